@@ -1,0 +1,55 @@
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "vln_copilot_ros"
+NODES = ("policy", "sim_bridge", "topo_map")
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Follows spoken-style instructions through buildings, and remembers them.",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    maintainer="The vln_copilot_ros maintainers",
+    license="Apache-2.0 AND LicenseRef-Matterport3D-Terms-of-Use",
+    license_files=["LICENSE", f"{NAME}/weights/TERMS.md"],
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={
+        NAME: ["py.typed", "weights/TERMS.md", "weights/default/*"],
+        f"{NAME}.worlds.matterport": ["sources.json"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", glob("config/*.yaml")),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+    ],
+    install_requires=[
+        "h5py>=3.6",
+        "huggingface_hub>=0.23",
+        "networkx>=2.4",
+        "numpy>=1.21",
+        "pydantic>=2.7,<3",
+        "pyyaml>=5.4",
+        "tokenizers>=0.19",
+        "tqdm>=4.57",
+    ],
+    extras_require={
+        # The two builds of ONNX Runtime overwrite each other, and a Jetson brings its own.
+        "cpu": ["onnxruntime>=1.17"],
+        "gpu": ["onnxruntime-gpu>=1.17"],
+        "torch": ["torch>=2.6", "onnx>=1.16"],
+        "vision": ["opencv-python-headless>=4.5", "transformers>=4.46"],
+        "test": ["pytest>=8", "pytest-timeout"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"vln-copilot = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.nodes.main:{node}" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)

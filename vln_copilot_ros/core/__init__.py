@@ -1,0 +1,1 @@
+"""Records, geometry, settings and errors: what every other package shares."""

@@ -1,0 +1,115 @@
+"""Reading users' files with clear errors, and writing ours whole or not at all."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.limits import MAX_FILE_BYTES
+
+T = TypeVar("T")
+
+
+def cache_folder() -> Path:
+    """Where downloads and caption embeddings are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vln_copilot_ros"
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    """The file's content as a `kind`, which is any type that pydantic can validate."""
+    try:
+        content = json.loads(_read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+    return validate(content, kind, str(path))
+
+
+def read_yaml(path: Path, kind: type[T]) -> T:
+    try:
+        content = yaml.safe_load(_read_bytes(path))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    return validate(content, kind, str(path))
+
+
+def validate(content: object, kind: type[T], source: str) -> T:
+    """`content` as a `kind`, or an error that says which value of `source` is wrong."""
+    try:
+        return _adapter(kind).validate_python(content)  # type: ignore[arg-type]
+    except ValidationError as error:
+        first = error.errors(include_url=False)[0]
+        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in first["loc"])
+        reason = first["msg"].removeprefix("Value error, ")
+        if first["type"] not in ("missing", "value_error"):
+            reason += f", got {_abridged(first['input'])}"
+        raise InputError(": ".join(filter(None, (source, where.lstrip("."), reason)))) from error
+
+
+def write_json(path: Path, content: object, indent: int | None = 2) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content, indent=indent, allow_nan=False) + "\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft file that takes the place of `path` only if the block ends well."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.unlink(missing_ok=True)
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def make_folder(path: Path) -> None:
+    """Create a folder for output, so that a bad one is found before the work and not after."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create the folder {path}: {error.strerror}") from error
+    if not os.access(path, os.W_OK):
+        raise InputError(f"cannot write in the folder {path}")
+
+
+def sha256(paths: Iterable[Path]) -> str:
+    """The digest of the files' contents, one after the other."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def _read_bytes(path: Path) -> bytes:
+    too_large = InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)  # A pipe has no size to look at.
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large
+    return content
+
+
+@cache
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _abridged(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return repr(value)[:80]

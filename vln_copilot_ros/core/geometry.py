@@ -1,0 +1,29 @@
+"""Directions. Frames follow REP 103: z is up, and yaw grows counter-clockwise from +x.
+
+Matterport3D's heading grows clockwise from +y. Elevation is positive upwards in both.
+"""
+
+import math
+
+Position = tuple[float, float, float]
+
+
+def wrap(angle_rad: float) -> float:
+    """The same angle in [-pi, pi)."""
+    return (angle_rad + math.pi) % math.tau - math.pi
+
+
+def yaw_from_heading(heading_rad: float) -> float:
+    """yaw = pi/2 - heading, in [-pi, pi)."""
+    return wrap(math.pi / 2 - heading_rad)
+
+
+def heading_from_yaw(yaw_rad: float) -> float:
+    """heading = pi/2 - yaw, in [0, 2 pi)."""
+    return (math.pi / 2 - yaw_rad) % math.tau
+
+
+def direction(source: Position, target: Position) -> tuple[float, float]:
+    """The yaw and the elevation at which `target` is seen from `source`."""
+    dx, dy, dz = (b - a for a, b in zip(source, target, strict=True))
+    return math.atan2(dy, dx), math.atan2(dz, math.hypot(dx, dy))

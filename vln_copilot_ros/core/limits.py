@@ -1,0 +1,78 @@
+"""The stated size limits, and the checks of records that come from outside."""
+
+import math
+
+import numpy as np
+
+from vln_copilot_ros.core.errors import InputError, InstructionError
+from vln_copilot_ros.core.records import Features, Observation
+
+MAX_INSTRUCTION_CHARS = 4000
+MAX_CAPTION_CHARS = 1000
+MAX_VIEWS = 72
+MAX_WAYPOINTS = 64
+MAX_BOXES = 200
+MAX_FEATURE_WIDTH = 8192
+MAX_PLACES = 5000
+MAX_STEPS = 99  # DUET embeds the step number in a table of 100 rows.
+MAX_FILE_BYTES = 512 * 2**20
+
+
+def check_instruction(instruction: str) -> None:
+    if len(instruction) > MAX_INSTRUCTION_CHARS:
+        raise InstructionError(
+            f"the instruction has {len(instruction):,} characters; "
+            f"the limit is {MAX_INSTRUCTION_CHARS:,}"
+        )
+    if not instruction.strip():
+        raise InstructionError("the instruction is empty")
+
+
+def check_observation(observation: Observation) -> None:
+    """Refuse an observation that a map could store but a policy could never read back."""
+    fault = _size_fault(observation) or _content_fault(observation)
+    if not fault and observation.features is not None:
+        fault = _features_fault(observation, observation.features)
+    if fault:
+        raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
+
+
+def _size_fault(observation: Observation) -> str | None:
+    longest = max((len(seen.caption) for seen in observation.views + observation.boxes), default=0)
+    for name, count, least, most in (
+        ("views", len(observation.views), 1, MAX_VIEWS),
+        ("waypoints", len(observation.waypoints), 0, MAX_WAYPOINTS),
+        ("boxes", len(observation.boxes), 0, MAX_BOXES),
+        ("characters in a caption", longest, 0, MAX_CAPTION_CHARS),
+    ):
+        if not least <= count <= most:
+            return f"{count} {name}; {least} to {most} are allowed"
+    return None
+
+
+def _content_fault(observation: Observation) -> str | None:
+    places = [observation.place, *(waypoint.place for waypoint in observation.waypoints)]
+    if not all(places) or len(set(places)) < len(places):
+        return "a place whose id is empty or repeated"
+    if not all(0 <= waypoint.view < len(observation.views) for waypoint in observation.waypoints):
+        return "a waypoint in a view that does not exist"
+    numbers = [observation.yaw, observation.elevation, *observation.position]
+    numbers += [x for waypoint in observation.waypoints for x in waypoint.position]
+    numbers += [view.yaw + view.elevation for view in observation.views]
+    numbers += [box.yaw + box.elevation + box.width + box.height for box in observation.boxes]
+    return None if math.isfinite(sum(numbers)) else "a position or an angle that is not finite"
+
+
+def _features_fault(observation: Observation, features: Features) -> str | None:
+    for name, values, rows in (
+        ("view", features.views, len(observation.views)),
+        ("box", features.boxes, len(observation.boxes)),
+    ):
+        if len(values) != rows or values.shape[1] > MAX_FEATURE_WIDTH:
+            return (
+                f"{name} features of shape {values.shape}; "
+                f"{rows} rows of at most {MAX_FEATURE_WIDTH} columns are needed"
+            )
+        if not np.isfinite(values).all():
+            return f"{name} features that are not finite"
+    return None

@@ -1,0 +1,115 @@
+"""The records that pass between worlds, the map and policies. Metres and radians throughout."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vln_copilot_ros.core.geometry import Position
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class View:
+    """One picture of a panorama. The caption is empty where only features are known."""
+
+    yaw: float
+    elevation: float
+    caption: str
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    """A place that can be reached directly, and the index of the view that shows it."""
+
+    place: str
+    position: Position
+    view: int
+
+
+@dataclass(frozen=True)
+class Box:
+    """An object that the agent may name. Its width and height are shares of a view's."""
+
+    id: str
+    yaw: float
+    elevation: float
+    width: float
+    height: float
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Image features, a float32 row for each view and each box, tagged by their encoder."""
+
+    encoder: str
+    views: Array
+    boxes: Array
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Features)
+            and self.encoder == other.encoder
+            and np.array_equal(self.views, other.views)
+            and np.array_equal(self.boxes, other.boxes)
+        )
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What the agent perceives from one place. All directions are in the map's frame."""
+
+    place: str
+    position: Position
+    yaw: float
+    elevation: float
+    views: tuple[View, ...]
+    waypoints: tuple[Waypoint, ...]
+    boxes: tuple[Box, ...] = ()
+    features: Features | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One decision of one episode, numbered from 1."""
+
+    episode: str
+    number: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A policy's logits for stopping and for each place that may be chosen.
+
+    `confidence`, from 0 to 1, says how good an ending the current place would be,
+    and `box` is the object that the policy would name there.
+    """
+
+    stop: float
+    places: Mapping[str, float]
+    confidence: float
+    box: str | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Walk `route`, which leaves out the current place. With `stop`, the episode then ends."""
+
+    step: Step
+    place: str
+    route: tuple[str, ...]
+    stop: bool
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every place that an episode passed, the object named and the confidence in the stop."""
+
+    path: tuple[str, ...] = ()
+    box: str | None = None
+    confidence: float = 0.0

@@ -1,0 +1,105 @@
+"""Settings. The command line and the nodes' parameters share these names, defaults and checks."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from vln_copilot_ros.core.files import cache_folder
+from vln_copilot_ros.core.limits import MAX_STEPS
+
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+# A ROS parameter cannot be null, so an empty string stands for "none".
+OptionalPath = Annotated[UserPath | None, BeforeValidator(lambda value: value or None)]
+Seconds = Annotated[float, Field(gt=0, le=86400)]
+
+Task = Literal["r2r", "reverie", "cvdn-target", "gsa-r2r"]
+Retention = Literal["fresh", "retained"]
+Order = Literal["file", "shuffled"]
+Provider = Literal["auto", "cpu", "cuda"]
+
+
+class Settings(BaseModel):
+    """Frozen values that refuse unknown names."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_names(cls, values: Any) -> Any:
+        for name in values if isinstance(values, dict) else ():
+            if name not in cls.model_fields:
+                known = ", ".join(cls.model_fields)
+                raise ValueError(f"unknown setting {name!r}; the settings are {known}")
+        return values
+
+
+def default_data_folder() -> Path:
+    return Path(os.environ.get("VLN_COPILOT_DATA") or cache_folder() / "mp3d").expanduser()
+
+
+class DataSettings(Settings):
+    data: Annotated[UserPath, BeforeValidator(lambda value: value or default_data_folder())] = (
+        Field(
+            default_factory=default_data_folder,
+            description="the Matterport3D folder (default: $VLN_COPILOT_DATA, else in ~/.cache)",
+        )
+    )
+
+
+class EpisodeSettings(DataSettings):
+    """Which episodes are meant."""
+
+    task: Annotated[Task, AnyCase] = Field(default="reverie", description="the benchmark")
+    split: str = Field(default="val_unseen", description="the benchmark's split")
+    episodes: OptionalPath = Field(
+        default=None, description="a file of episodes in the task's form, in place of a split"
+    )
+
+
+class RunSettings(EpisodeSettings):
+    """An evaluation: its episodes, what the world shows, and where the results go."""
+
+    view_features: OptionalPath = Field(
+        default=None, description="an HDF5 file of view features, for policies that read them"
+    )
+    object_features: OptionalPath = Field(
+        default=None, description="an HDF5 file of object features, for REVERIE checkpoints"
+    )
+    box_names: bool = Field(
+        default=False,
+        description="show a caption policy the annotated names of REVERIE's boxes (ground truth)",
+    )
+    order: Annotated[Order, AnyCase] = Field(default="file", description="the episodes' order")
+    seed: int = Field(default=0, ge=0, description="the seed of a shuffled order")
+    limit: int = Field(default=0, ge=0, description="run only the first episodes; 0 runs all")
+    out: OptionalPath = Field(
+        default=None,
+        description="the folder for results.json and metrics.json (default: a new one in runs/)",
+    )
+
+
+class PolicySettings(Settings):
+    policy: str = Field(
+        default="default",
+        min_length=1,
+        description="default, match, or the path of an ONNX bundle or a PyTorch checkpoint",
+    )
+    provider: Annotated[Provider, AnyCase] = Field(
+        default="auto", description="where the network runs; auto prefers CUDA"
+    )
+    max_steps: int = Field(
+        default=15, ge=1, le=MAX_STEPS, description="the most decisions in an episode"
+    )
+
+
+class MapSettings(Settings):
+    memory: Annotated[Retention, AnyCase] = Field(
+        default="fresh", description="whether an episode starts with what earlier ones saw"
+    )
+    maps: OptionalPath = Field(
+        default=None,
+        description="a folder that keeps each building's map between runs (default: none is kept)",
+    )
