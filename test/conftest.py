@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support import make_house
+from vln_copilot_ros.cli.main import main
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """A folder with mp3d/, duet/ and samples/, which cannot be shipped with the package."""
+    if folder := os.environ.get("VLN_COPILOT_TEST_DATA"):
+        return Path(folder)
+    reason = "needs Matterport3D reference data: set VLN_COPILOT_TEST_DATA (docs/development.md)"
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def mp3d(reference):
+    return reference / "mp3d"
+
+
+@pytest.fixture(scope="session")
+def duet(reference):
+    return reference / "duet"
+
+
+@pytest.fixture(scope="session")
+def bundles(duet, tmp_path_factory):
+    """The reference checkpoints, exported."""
+    folder = tmp_path_factory.mktemp("bundles")
+    for name in ("r2r", "reverie"):
+        assert main(["export", str(duet / f"tiny_{name}.pt"), "--out", str(folder / name)]) == 0
+    return folder
+
+
+@pytest.fixture
+def house(tmp_path):
+    return make_house(tmp_path / "data")
+
+
+@pytest.fixture
+def folder(house):
+    return DataFolder(house)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs `vln-copilot` and checks its status. Gives its output, or its error if it fails."""
+
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        assert code == status, err
+        assert "Traceback" not in err
+        return err if status else out
+
+    return run

@@ -1,0 +1,103 @@
+"""A made house in Matterport3D's layout, and small helpers that the tests share."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from vln_copilot_ros.core.records import Observation, View, Waypoint
+
+ROOT = Path(__file__).parents[1]
+SCAN = "house"
+
+#  kitchen - hall1 - hall2 - hall3 - bathroom        shed (joined to nothing)
+#                      |
+#                   bedroom
+ROOMS = {
+    "kitchen": ((0, 0), "a kitchen with a stove and a refrigerator"),
+    "hall1": ((2, 0), "a long empty hallway"),
+    "hall2": ((4, 0), "a hallway with a wooden floor"),
+    "hall3": ((6, 0), "a hallway with a white door"),
+    "bathroom": ((8, 0), "a bathroom with a toilet and a towel"),
+    "bedroom": ((4, -3), "a bedroom with a bed and a pillow"),
+    "shed": ((20, 20), "a shed with tools"),
+}
+EDGES = [
+    {"kitchen", "hall1"},
+    {"hall1", "hall2"},
+    {"hall2", "hall3"},
+    {"hall3", "bathroom"},
+    {"hall2", "bedroom"},
+]
+OBJECTS = {"kitchen": {"1": "stove"}, "bathroom": {"2": "towel", "3": "toilet"}}
+TO_BATHROOM = ["kitchen", "hall1", "hall2", "hall3", "bathroom"]
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content))
+    return path
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def row(path=TO_BATHROOM, instructions=("bring me the towel from the bathroom",), **more):
+    return {"scan": SCAN, "heading": 0, "path": path, "instructions": instructions, **more}
+
+
+def make_house(root):
+    viewpoints, captions = [], {}
+    for name, ((x, y), caption) in ROOMS.items():
+        pose = [0, 0, 0, x, 0, 0, 0, y, 0, 0, 0, 1.5, 0, 0, 0, 1]
+        joined = [{name, other} in EDGES for other in ROOMS]
+        viewpoints.append(
+            {"image_id": name, "pose": pose, "included": True, "unobstructed": joined}
+        )
+        detection = {"coordinates": "0 0 100 100", "caption": "a white towel on a rack"}
+        captions[name] = {
+            view: {"global_cap": caption, "dense_cap": [detection]} for view in range(36)
+        }
+        boxes = {
+            key: {"name": label, "visible_pos": [12], "bbox2d": [[200 * i, 0, 100, 100]]}
+            for i, (key, label) in enumerate(OBJECTS.get(name, {}).items())
+        }
+        boxes["9"] = {"name": "ghost", "visible_pos": [], "bbox2d": []}
+        write(root / f"reverie/BBox/{SCAN}_{name}.json", {name: boxes})
+    write(root / f"connectivity/{SCAN}_connectivity.json", viewpoints)
+    write(root / f"captions/{SCAN}.json", captions)
+    reverie = [
+        row(id="1_2", objId=2),
+        row(TO_BATHROOM[::-1], ["go to the kitchen and clean the stove"], id="2_1", objId=1),
+    ]
+    for split in ("train", "val_unseen"):
+        write(root / f"reverie/REVERIE_{split}.json", reverie)
+    write(root / "r2r/R2R_val_unseen.json", [row(path_id=1)])
+    return root
+
+
+def observation(place, position=(0.0, 0.0, 0.0), waypoints=None, caption="a room", **more):
+    joined = tuple(Waypoint(name, at, 0) for name, at in (waypoints or {}).items())
+    return Observation(place, position, 0.0, 0.0, (View(0.0, 0.0, caption),), joined, **more)
+
+
+def wait_for(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the wait ran out"
+        time.sleep(0.01)
+    return found
+
+
+def assert_reproduced(episodes, decisions, tolerance):
+    """`decisions` holds a list for each of the reference's `episodes`."""
+    assert len(episodes) == len(decisions) > 0
+    for episode, made in zip(episodes, decisions, strict=True):
+        assert [d.place for d in made] == [step["viewpoint"] for step in episode["steps"]]
+        for decision, step in zip(made, episode["steps"], strict=True):
+            logits = {"stop": decision.scores.stop, **decision.scores.places}
+            assert logits == pytest.approx(step["logits"], abs=tolerance, rel=0)
+        walks = [[made[0].place], *(list(d.route) for d in made if d.route)]
+        assert walks == episode["trajectory"]

@@ -1,0 +1,119 @@
+"""`data fetch` against a server on loopback."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from support import ROOMS, SCAN, read, write
+from vln_copilot_ros.core import download
+from vln_copilot_ros.core.files import sha256
+from vln_copilot_ros.worlds.matterport import sources
+
+CAPTIONS = f"captions/{SCAN}.json"
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves /owner/repo/commit/<path>. `faults` lists what goes wrong with a path, in turn."""
+
+    def do_GET(self):
+        name = self.path.split("/", 4)[4]
+        asked = self.headers.get("Range")
+        self.server.requests.append((name, asked))
+        faults = self.server.faults.get(name)
+        fault = faults.pop(0) if faults else None
+        body = (self.server.root / name).read_bytes()
+        start = int(asked[6:-1]) if asked and fault != "no ranges" else 0
+        if isinstance(fault, int) or start >= len(body):
+            return self.send_error(fault or 416)
+        body = {"corrupt": body[::-1], "endless": body * 50}.get(fault, body)[start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        return self.wfile.write(body[:1000] if fault == "cut" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(house, tmp_path, monkeypatch):
+    def source(folder, name, paths):
+        files = {name: [sum(path.stat().st_size for path in paths), sha256(paths)]}
+        return {
+            "repository": "o/r",
+            "commit": "c",
+            "remote": folder,
+            "local": folder,
+            "files": files,
+        }
+
+    graph = f"{SCAN}_connectivity.json"
+    listing = [
+        source("connectivity", graph, [house / "connectivity" / graph]),
+        source("reverie/BBox", f"{SCAN}_*.json", sorted((house / "reverie/BBox").iterdir())),
+        source("captions", f"{SCAN}.json", [house / CAPTIONS]),
+    ]
+    monkeypatch.setattr(sources, "SOURCES", write(tmp_path / "sources.json", listing))
+    monkeypatch.setattr(download, "_PAUSES_S", (0, 0, 0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.root, server.requests, server.faults = house, [], {}
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def fetch(cli, server, tmp_path):
+    def run(accept=("--accept-terms",), status=0):
+        mirror = f"http://127.0.0.1:{server.server_port}"
+        return cli(
+            "data", "fetch", "--data", tmp_path / "got", "--mirror", mirror, *accept, status=status
+        )
+
+    return run
+
+
+def test_nothing_is_fetched_before_the_terms_are_accepted(fetch, server):
+    assert "MP_TOS.pdf" in fetch(accept=(), status=2)
+    assert server.requests == []
+
+
+def test_each_file_is_fetched_once(fetch, server, house, tmp_path):
+    fetch()
+    fetch()
+    assert len(server.requests) == 2 + len(ROOMS)
+    for name, _ in server.requests:
+        assert (tmp_path / "got" / name).read_bytes() == (house / name).read_bytes()
+
+
+@pytest.mark.parametrize("then", [None, "no ranges", 503])
+def test_a_broken_transfer_resumes_in_the_next_run(fetch, server, house, tmp_path, then):
+    server.faults[CAPTIONS] = ["cut", 404, then]
+    assert "HTTP 404" in fetch(status=2)
+    assert not (tmp_path / "got" / CAPTIONS).exists()
+    fetch()
+    assert server.requests[-1] == (CAPTIONS, "bytes=1000-")
+    assert (tmp_path / "got" / CAPTIONS).read_bytes() == (house / CAPTIONS).read_bytes()
+
+
+@pytest.mark.parametrize("fault", ["corrupt", "endless"])
+def test_a_wrong_file_is_discarded(fetch, server, tmp_path, fault):
+    server.faults[f"reverie/BBox/{SCAN}_hall1.json"] = [fault]
+    assert "wrong hash" in fetch(status=2)
+    assert list((tmp_path / "got/reverie/BBox").iterdir()) == []
+    fetch()
+
+
+def test_a_users_own_file_is_not_overwritten(fetch, tmp_path):
+    mine = write(tmp_path / "got" / CAPTIONS, "my captions")
+    assert "move it away" in fetch(status=2)
+    assert read(mine) == "my captions"
+
+
+def test_the_pinned_hashes_are_the_published_files(mp3d):
+    """Every file is there already, so the mirror is never asked."""
+    sources.fetch(mp3d, "http://127.0.0.1:9")
+    listed = {source["local"] for source in read(sources.SOURCES)}
+    assert listed == {str(path.parent.relative_to(mp3d)) for path in mp3d.rglob("*.json")}

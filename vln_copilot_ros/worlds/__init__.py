@@ -1,0 +1,1 @@
+"""Worlds supply observations and carry out moves."""

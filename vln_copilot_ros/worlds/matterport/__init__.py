@@ -1,0 +1,1 @@
+"""Matterport3D's buildings as graphs, with no simulator to compile."""

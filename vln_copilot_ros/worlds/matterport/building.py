@@ -1,0 +1,78 @@
+"""A scanned building's navigation graph, and the 36 views of its panoramas."""
+
+import math
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import read_json
+from vln_copilot_ros.core.geometry import Position, direction, wrap, yaw_from_heading
+from vln_copilot_ros.core.records import Waypoint
+
+VIEW_SPACING = math.radians(30)
+VIEW_WIDTH, VIEW_HEIGHT = 640, 480
+VIEW_DIRECTIONS = tuple(
+    (yaw_from_heading(VIEW_SPACING * (view % 12)), VIEW_SPACING * (view // 12 - 1))
+    for view in range(36)
+)
+
+
+def nearest_view(yaw: float, elevation: float) -> int:
+    gaps = [math.hypot(wrap(yaw - y), elevation - e) for y, e in VIEW_DIRECTIONS]
+    return gaps.index(min(gaps))
+
+
+class _Viewpoint(BaseModel):
+    image_id: str
+    pose: list[FiniteFloat] = Field(min_length=16, max_length=16)
+    included: bool
+    unobstructed: list[bool]
+
+    @property
+    def position(self) -> Position:
+        return self.pose[3], self.pose[7], self.pose[11]
+
+
+class Building:
+    """The places of one scan, and the edges that join them."""
+
+    def __init__(self, scan: str, connectivity: Path) -> None:
+        rows = read_json(connectivity, list[_Viewpoint])
+        self.scan = scan
+        # The simulator shows agents single-precision positions. The official scorers use double.
+        self.positions: dict[str, Position] = {
+            row.image_id: tuple(np.array(row.position, np.float32).tolist())
+            for row in rows
+            if row.included
+        }
+        self.graph = nx.Graph()
+        self.graph.add_nodes_from(self.positions)
+        for row in rows:
+            if len(row.unobstructed) != len(rows):
+                raise InputError(
+                    f"{connectivity}: {row.image_id} has {len(row.unobstructed)} "
+                    f"`unobstructed` flags for {len(rows)} viewpoints"
+                )
+            for other, joined in zip(rows, row.unobstructed, strict=True):
+                if joined and row.included and other.included and other is not row:
+                    length = math.dist(row.position, other.position)
+                    self.graph.add_edge(row.image_id, other.image_id, weight=length)
+        self._distances: dict[str, dict[str, float]] = {}
+
+    def distance(self, source: str, target: str) -> float:
+        """Metres along the graph; infinite between its parts, where it is not connected."""
+        if target not in self._distances:
+            self._distances[target] = nx.single_source_dijkstra_path_length(self.graph, target)
+        return self._distances[target].get(source, math.inf)
+
+    def view_towards(self, source: str, target: str) -> int:
+        return nearest_view(*direction(self.positions[source], self.positions[target]))
+
+    def waypoints(self, place: str) -> tuple[Waypoint, ...]:
+        return tuple(
+            Waypoint(other, self.positions[other], self.view_towards(place, other))
+            for other in self.graph[place]
+        )

@@ -1,0 +1,45 @@
+"""An agent that hops between a building's viewpoints, as in the Matterport3D simulator."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vln_copilot_ros.core.errors import WorldError
+from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, VIEW_SPACING
+from vln_copilot_ros.worlds.matterport.scenery import Scenery
+
+
+class Stance(NamedTuple):
+    """Where the agent stands, and the index of the view that it faces."""
+
+    place: str
+    view: int
+
+
+class MatterportWorld:
+    """The agent starts level, at its heading rounded to 30 degrees, and faces as it walks."""
+
+    def __init__(self, scenery: Scenery, start: str, heading: float) -> None:
+        self.scenery = scenery
+        self.trajectory = [Stance(start, 12 + math.floor(heading / VIEW_SPACING + 0.5) % 12)]
+
+    def look(self, step: Step) -> Observation:
+        return self.observation()
+
+    def follow(self, decision: Decision) -> None:
+        self.walk(decision.route)
+
+    def observation(self) -> Observation:
+        place, view = self.trajectory[-1]
+        yaw, elevation = VIEW_DIRECTIONS[view]
+        return replace(self.scenery[place], yaw=yaw, elevation=elevation)
+
+    def walk(self, route: Sequence[str]) -> None:
+        for place in route:
+            here = self.trajectory[-1].place
+            view = next((w.view for w in self.scenery[here].waypoints if w.place == place), None)
+            if view is None:
+                raise WorldError(f"no edge joins {here} to {place}")
+            self.trajectory.append(Stance(place, view))
