@@ -1,0 +1,1 @@
+"""The topological map and the store that it is rebuilt from."""

@@ -1,0 +1,162 @@
+"""A map's SQLite file: its format, and opening it without ever harming it."""
+
+import fcntl
+import sqlite3
+import struct
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.files import replacing
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"VLNM", "big")
+_SQLITE_HEADER = struct.Struct(">16s44xI4xI")  # magic, user_version, application_id
+_BUSY_TIMEOUT_S = 5
+
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE map (id TEXT NOT NULL);
+CREATE TABLE episodes (
+    id TEXT PRIMARY KEY,
+    label TEXT NOT NULL,
+    instruction TEXT NOT NULL,
+    started REAL NOT NULL,
+    first_observation INTEGER NOT NULL,
+    ending TEXT,
+    outcome TEXT
+);
+CREATE TABLE panoramas (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL UNIQUE,
+    content TEXT NOT NULL,
+    encoder TEXT,
+    view_features BLOB,
+    box_features BLOB
+);
+CREATE TABLE observations (
+    number INTEGER PRIMARY KEY,
+    episode TEXT NOT NULL REFERENCES episodes,
+    step INTEGER NOT NULL,
+    yaw REAL NOT NULL,
+    elevation REAL NOT NULL,
+    panorama INTEGER NOT NULL REFERENCES panoramas,
+    UNIQUE (episode, step)
+);
+CREATE TABLE decisions (
+    episode TEXT NOT NULL REFERENCES episodes,
+    step INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    route TEXT NOT NULL,
+    stop INTEGER NOT NULL,
+    confidence REAL NOT NULL,
+    PRIMARY KEY (episode, step)
+);
+"""
+
+
+@contextmanager
+def explained(name: object) -> Iterator[None]:
+    """Turns the errors of SQLite and the file system into a MapError."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        if "full" in reason or "disk I/O" in reason or "No space" in reason:
+            raise MapError(
+                f"cannot write the map {name}: {reason}. Check the free space; "
+                "the map keeps all that was committed before"
+            ) from error
+        raise MapError(f"cannot use the map {name}: {reason}") from error
+
+
+def open_in_memory() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    _initialise(database)
+    return database
+
+
+def open_to_read(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        _check_header(path)
+        database = _connect(path)
+        database.execute("PRAGMA query_only = ON")
+    return database
+
+
+def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
+    """The database, created if need be, and the lock that keeps other writers out until closed."""
+    with explained(path):
+        if _has_content(path):
+            _check_header(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = _lock(path)
+        try:
+            if not _has_content(path):
+                with replacing(path.resolve()) as draft, closing(sqlite3.connect(draft)) as new:
+                    _initialise(new)
+            return _connect(path), lock
+        except BaseException:
+            lock.close()
+            raise
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _initialise(database: sqlite3.Connection) -> None:
+    database.executescript(_SCHEMA)
+    database.execute("INSERT INTO map VALUES (?)", (uuid.uuid4().hex,))
+    database.commit()
+
+
+def _check_header(path: Path) -> None:
+    """Done without SQLite, which may write to a database merely by opening it."""
+    with path.open("rb") as file:
+        header = file.read(_SQLITE_HEADER.size).ljust(_SQLITE_HEADER.size)
+    magic, version, application = _SQLITE_HEADER.unpack(header)
+    if magic != b"SQLite format 3\0" or application != _APPLICATION_ID:
+        raise MapError(f"{path} is not a vln_copilot_ros map, and was left as it is")
+    if version != FORMAT_VERSION:
+        raise MapError(
+            f"{path} has map format {version}, and this release reads {FORMAT_VERSION}; "
+            "a newer format needs a newer vln_copilot_ros"
+        )
+
+
+def _lock(path: Path) -> IO[bytes]:
+    """The kernel frees the lock when its holder dies, so it is never stale."""
+    real = path.resolve()
+    lock = real.with_name(f".{real.name}.lock").open("ab")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        lock.close()
+        raise MapError(f"the map {path} already has a writer; stop that one first") from error
+    return lock
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # The rollback journal keeps all that is committed in the one file, which is then safe
+    # to copy. Readers open it writable too, to undo a commit that a crash cut short.
+    database = sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode=rw",
+        timeout=_BUSY_TIMEOUT_S,
+        check_same_thread=False,
+        uri=True,
+    )
+    try:
+        database.execute("PRAGMA synchronous = EXTRA")
+        (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise MapError(f"the map {path} is damaged: {verdict.splitlines()[-1]}")
+    except BaseException:
+        database.close()
+        raise
+    return database

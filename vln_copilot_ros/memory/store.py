@@ -1,0 +1,209 @@
+"""The memory bank of GSA-VLN: every instruction, observation, action and path, in order."""
+
+import hashlib
+import io
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.limits import check_observation
+from vln_copilot_ros.core.records import (
+    Array,
+    Box,
+    Decision,
+    Features,
+    Observation,
+    Outcome,
+    Step,
+    View,
+    Waypoint,
+)
+from vln_copilot_ros.memory import map_file
+
+_PAGE = 64
+
+
+@dataclass(frozen=True)
+class Action:
+    place: str
+    route: tuple[str, ...]
+    stop: bool
+    confidence: float
+
+
+@dataclass(frozen=True)
+class StoredEpisode:
+    """`ending` and `outcome` are None if the episode is running, or its process died."""
+
+    id: str
+    label: str
+    instruction: str
+    actions: tuple[Action, ...]
+    ending: str | None
+    outcome: Outcome | None
+
+
+@dataclass(frozen=True)
+class _Panorama:
+    """The part of an observation that is the same whichever way the agent faces."""
+
+    place: str
+    position: Position
+    views: tuple[View, ...]
+    waypoints: tuple[Waypoint, ...]
+    boxes: tuple[Box, ...]
+
+
+_PANORAMA = TypeAdapter(_Panorama)
+_OUTCOME = TypeAdapter(Outcome)
+
+
+class MapStore:
+    """Each call that writes is one commit, and repeating it changes nothing.
+
+    With no path the store lasts as long as the process. A file has one writer at a time.
+    """
+
+    def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
+        self._name = path or "in memory"
+        self._lock = None
+        if path is None:
+            self._database = map_file.open_in_memory()
+        elif read_only:
+            self._database = map_file.open_to_read(path)
+        else:
+            self._database, self._lock = map_file.open_to_write(path)
+        self.id: str = self._rows("SELECT id FROM map")[0][0]
+
+    def close(self) -> None:
+        self._database.close()
+        if self._lock is not None:
+            self._lock.close()
+
+    def observation_count(self) -> int:
+        return int(self._rows("SELECT coalesce(max(number) + 1, 0) FROM observations")[0][0])
+
+    def begin_episode(self, episode: str, label: str, instruction: str) -> int:
+        """Returns the number that the episode's first observation has."""
+        row = (episode, label, instruction, time.time(), self.observation_count())
+        with self._commit() as database:
+            database.execute("INSERT OR IGNORE INTO episodes VALUES (?,?,?,?,?,NULL,NULL)", row)
+        return int(self._rows("SELECT first_observation FROM episodes WHERE id = ?", episode)[0][0])
+
+    def add_observation(self, step: Step, observation: Observation) -> None:
+        check_observation(observation)
+        self._check_begun(step.episode)
+        columns = _panorama_columns(observation)
+        digest = hashlib.sha256(b"\0".join(_as_bytes(column) for column in columns)).digest()
+        facing = (observation.yaw, observation.elevation)
+        with self._commit() as database:
+            database.execute(
+                "INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", (digest, *columns)
+            )
+            database.execute(
+                "INSERT OR IGNORE INTO observations SELECT ?,?,?,?,?,id FROM panoramas "
+                "WHERE digest = ?",
+                (self.observation_count(), step.episode, step.number, *facing, digest),
+            )
+
+    def add_decision(self, decision: Decision) -> None:
+        step, route = decision.step, json.dumps(decision.route)
+        self._check_begun(step.episode)
+        action = (decision.place, route, decision.stop, decision.scores.confidence)
+        with self._commit() as database:
+            database.execute(
+                "INSERT OR IGNORE INTO decisions VALUES (?,?,?,?,?,?)",
+                (step.episode, step.number, *action),
+            )
+
+    def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
+        self._check_begun(episode)
+        with self._commit() as database:
+            database.execute(
+                "UPDATE episodes SET ending = ?, outcome = ? WHERE id = ?",
+                (ending, json.dumps(asdict(outcome)), episode),
+            )
+
+    def observations(self, first: int = 0, end: int | None = None) -> Iterator[Observation]:
+        """Read page by page, so that a slow reader never holds up the writer."""
+        end = self.observation_count() if end is None else min(end, self.observation_count())
+        query = (
+            "SELECT yaw, elevation, content, encoder, view_features, box_features "
+            "FROM observations JOIN panoramas ON panorama = id "
+            "WHERE number >= ? AND number < ? ORDER BY number"
+        )
+        for start in range(first, end, _PAGE):
+            for row in self._rows(query, start, min(start + _PAGE, end)):
+                try:
+                    yield _observation(*row)
+                except (ValueError, EOFError) as error:
+                    raise MapError(f"the map {self._name} holds a damaged observation") from error
+
+    def episodes(self) -> Iterator[StoredEpisode]:
+        query = "SELECT id, label, instruction, ending, outcome FROM episodes ORDER BY rowid"
+        steps = (
+            "SELECT place, route, stop, confidence FROM decisions WHERE episode = ? ORDER BY step"
+        )
+        for episode, label, instruction, ending, outcome in self._rows(query):
+            actions = tuple(
+                Action(place, tuple(json.loads(route)), bool(stop), confidence)
+                for place, route, stop, confidence in self._rows(steps, episode)
+            )
+            outcome = outcome and _OUTCOME.validate_json(outcome)
+            yield StoredEpisode(episode, label, instruction, actions, ending, outcome)
+
+    def _check_begun(self, episode: str) -> None:
+        if not self._rows("SELECT 1 FROM episodes WHERE id = ?", episode):
+            raise MapError(f"the episode {episode} was not begun on the map {self._name}")
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with map_file.explained(self._name):
+            return self._database.execute(query, values).fetchall()
+
+    @contextmanager
+    def _commit(self) -> Iterator[sqlite3.Connection]:
+        with map_file.explained(self._name), self._database:
+            yield self._database
+
+
+def _panorama_columns(observation: Observation) -> tuple[str | bytes | None, ...]:
+    seen = observation.views, observation.waypoints, observation.boxes
+    content = _PANORAMA.dump_json(_Panorama(observation.place, observation.position, *seen))
+    if (features := observation.features) is None:
+        return content.decode(), None, None, None
+    return content.decode(), features.encoder, _packed(features.views), _packed(features.boxes)
+
+
+def _observation(
+    yaw: float, elevation: float, content: str, encoder: str | None, views: bytes, boxes: bytes
+) -> Observation:
+    observation = Observation(
+        yaw=yaw, elevation=elevation, **vars(_PANORAMA.validate_json(content))
+    )
+    if encoder is None:
+        return observation
+    return replace(observation, features=Features(encoder, _unpacked(views), _unpacked(boxes)))
+
+
+def _as_bytes(column: str | bytes | None) -> bytes:
+    return column.encode() if isinstance(column, str) else column or b""
+
+
+def _packed(array: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _unpacked(blob: bytes) -> Array:
+    return np.asarray(np.load(io.BytesIO(blob), allow_pickle=False))
