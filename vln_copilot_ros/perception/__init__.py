@@ -1,0 +1,1 @@
+"""Turning what the agent sees and hears into numbers."""

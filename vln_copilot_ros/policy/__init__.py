@@ -1,0 +1,1 @@
+"""Policies score the places on the map against an instruction."""

@@ -1,0 +1,41 @@
+"""What a policy must do, and how it describes itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from vln_copilot_ros.core.records import Observation, Scores
+from vln_copilot_ros.memory.topo_map import TopoMap
+
+
+@dataclass(frozen=True)
+class PolicyInfo:
+    """A policy reads image features of `view_width` columns, or captions where that is 0.
+
+    `box_width` is the same for boxes, which it reads only if it `grounds`.
+    """
+
+    name: str
+    digest: str
+    runtime: str
+    view_width: int = 0
+    box_width: int = 0
+    grounds: bool = True
+
+
+class Policy(Protocol):
+    """A policy keeps its own embeddings, and can rebuild them from a map's observations."""
+
+    info: PolicyInfo
+
+    def forget(self) -> None:
+        """Start on an empty map."""
+
+    def instruct(self, instruction: str) -> None:
+        """Start an episode."""
+
+    def observe(self, observation: Observation) -> None:
+        """Take in the map's next observation, whether new or remembered."""
+
+    def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        """Score stopping at the last of this episode's `visits`, and each choosable place."""

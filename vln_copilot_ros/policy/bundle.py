@@ -1,0 +1,74 @@
+"""A policy bundle: a folder with three ONNX graphs, and a manifest that describes them."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, JsonValue
+
+from vln_copilot_ros.core.errors import PolicyError
+from vln_copilot_ros.core.files import read_json, sha256, validate
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.perception.onnx_models import open_model
+from vln_copilot_ros.policy.config import NetworkConfig
+from vln_copilot_ros.policy.transformer import Runtime, Stage
+
+FORMAT_VERSION = 1
+MANIFEST = "bundle.json"
+TOKENIZER = "tokenizer.json"
+STAGES = ("text", "panorama", "planner")
+
+
+class Manifest(BaseModel):
+    """`files` maps each file's name to its SHA-256. `text_model` is the sentence encoder
+    of a caption policy, or else the source of the tokenizer."""
+
+    format_version: int = FORMAT_VERSION
+    written_by: str
+    terms: str
+    source: dict[str, JsonValue]
+    text_model: str
+    files: dict[str, str]
+    network: NetworkConfig
+
+
+def bundle_files(config: NetworkConfig) -> list[str]:
+    return [f"{stage}.onnx" for stage in STAGES] + [TOKENIZER] * (config.reads == "features")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest, once every file has been found to match it."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise PolicyError(f"{folder} is not a policy bundle: it has no {MANIFEST}")
+    content = read_json(path, dict[str, Any])
+    if content.get("format_version") != FORMAT_VERSION:
+        raise PolicyError(
+            f"{path} has bundle format {content.get('format_version')!r}, and this release reads "
+            f"{FORMAT_VERSION}; a newer format needs a newer vln_copilot_ros"
+        )
+    manifest = validate(content, Manifest, str(path))
+    for name in bundle_files(manifest.network):
+        if not (folder / name).is_file():
+            raise PolicyError(f"the bundle {folder} lacks {name}")
+        if sha256([folder / name]) != manifest.files.get(name):
+            raise PolicyError(f"{folder / name} is damaged: its hash is not the one in {MANIFEST}")
+    return manifest
+
+
+def onnx_runtime(folder: Path, provider: Provider) -> Runtime:
+    models = [open_model(folder / f"{stage}.onnx", provider) for stage in STAGES]
+    return Runtime(f"ONNX Runtime {models[-1].get_providers()[0]}", *map(_stage, models))
+
+
+def _stage(model: Any) -> Stage:
+    names = [argument.name for argument in model.get_inputs()]  # Export drops the unused ones.
+
+    def run(**arrays: Array) -> list[Array]:
+        try:
+            outputs = model.run(None, {name: arrays[name][None] for name in names})
+        except Exception as error:  # The runtime's exceptions share no base class.
+            raise PolicyError(f"ONNX Runtime failed: {error}") from error
+        return [output[0] for output in outputs]
+
+    return run

@@ -1,0 +1,42 @@
+"""The shape of a network. The defaults are DUET's published size."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vln_copilot_ros.core.limits import MAX_FEATURE_WIDTH
+from vln_copilot_ros.core.settings import Settings
+
+HEAD_WIDTH = 64
+MAX_TEXT_TOKENS = 200
+MAX_BOX_TOKENS = 20
+BERT = "google-bert/bert-base-uncased"
+
+Layers = Annotated[int, Field(ge=0, le=48)]
+Width = Annotated[int, Field(gt=0, le=MAX_FEATURE_WIDTH)]
+
+
+class NetworkConfig(Settings):
+    """A network that reads `captions` departs from DUET in three ways.
+
+    Its text starts from the frozen sentence encoder's vectors, not from a word table.
+    Nothing attends to its boxes, so annotations cannot steer it. And it counts the words
+    of `vocabulary` in each caption, to match them with the instruction's.
+    """
+
+    reads: Literal["features", "captions"] = "features"
+    hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 768
+    feedforward: Annotated[int, Field(gt=0, le=4 * MAX_FEATURE_WIDTH)] = 3072
+    text_layers: Layers = 9
+    panorama_layers: Layers = 2
+    local_layers: Layers = 4
+    global_layers: Layers = 4
+    view_width: Width = 512
+    box_width: Width | None = None  # None: boxes go through the views' projection.
+    fusion_head: bool = True
+    grounding_head: bool = False
+    vocabulary: tuple[str, ...] = ()
+
+    @property
+    def feature_width(self) -> int:
+        return max(self.view_width, self.box_width or 0)

@@ -1,0 +1,117 @@
+"""The arrays that the network reads at each step, as DUET defines them. No batch axis."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vln_copilot_ros.core.geometry import direction
+from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.memory.topo_map import TopoMap
+
+VIEW, WAYPOINT, BOX = 0, 1, 2
+UNREACHABLE_M = 95959595.0  # GR-DUET's stand-in for infinity, which its weights were trained on.
+_STOP_POSITION = (0, 1, 0, 1, 0, 0, 0)
+
+
+class TextInputs(NamedTuple):
+    tokens: Array  # (T,) word-piece ids, or (T, width) frozen vectors
+    words: Array  # (T,) each token's number in the vocabulary, from 1, or else 0
+
+
+class PanoramaInputs(NamedTuple):
+    """A token for each waypoint, then each view that holds none, then each box."""
+
+    features: Array  # (L, feature width)
+    locations: Array  # (L, 7)
+    kinds: Array  # (L,) VIEW, WAYPOINT or BOX
+
+
+class MapInputs(NamedTuple):
+    """Row 0 stands for stop. The other rows are the map's N places, or the panorama's L tokens."""
+
+    place_steps: Array  # (1 + N,)
+    place_positions: Array  # (1 + N, 7)
+    pair_lengths: Array  # (1 + N, 1 + N)
+    token_positions: Array  # (1 + L, 14)
+    fusion: Array  # (1 + N, 1 + L): which local scores add to each global one
+
+
+def panorama_inputs(
+    observation: Observation, view_features: Array, box_features: Array
+) -> PanoramaInputs:
+    """Only the boxes that `box_features` has a row for become tokens."""
+    waypoints, boxes = observation.waypoints, observation.boxes[: len(box_features)]
+    taken = [waypoint.view for waypoint in waypoints]
+    free = [view for view in range(len(observation.views)) if view not in taken]
+    directions = [direction(observation.position, waypoint.position) for waypoint in waypoints]
+    directions += [(observation.views[i].yaw, observation.views[i].elevation) for i in free]
+    directions += [(box.yaw, box.elevation) for box in boxes]
+    first_box = len(taken) + len(free)
+
+    locations = np.ones((len(directions), 7), np.float32)
+    yaws, elevations = np.array(directions).T
+    locations[:, :4] = _angle_terms(yaws, elevations, observation)
+    for row, box in enumerate(boxes, first_box):
+        locations[row, 4:] = box.height, box.width, box.height * box.width
+
+    width = max(view_features.shape[1], box_features.shape[1])
+    features = np.zeros((len(directions), width), np.float32)
+    features[:first_box, : view_features.shape[1]] = view_features[taken + free]
+    features[first_box:, : box_features.shape[1]] = box_features
+    kinds = [WAYPOINT] * len(taken) + [VIEW] * len(free) + [BOX] * len(boxes)
+    return PanoramaInputs(features, locations, np.array(kinds, np.int64))
+
+
+def map_inputs(
+    topo_map: TopoMap, observation: Observation, visits: Sequence[str], token_count: int
+) -> MapInputs:
+    visited = [1 + topo_map.index[place] for place in visits]
+    nearby = [1 + topo_map.index[waypoint.place] for waypoint in observation.waypoints]
+    size = 1 + len(topo_map.places)
+
+    steps = np.zeros(size, np.int64)
+    steps[visited] = np.arange(1, len(visits) + 1)
+    pair_lengths = np.zeros((size, size), np.float32)
+    pair_lengths[1:, 1:] = np.minimum(topo_map.lengths, UNREACHABLE_M)
+    positions = _positions(topo_map, observation)
+    token_positions = np.zeros((1 + token_count, 14), np.float32)
+    token_positions[:, :7] = positions[visited[0]]
+    token_positions[1 : 1 + len(nearby), 7:] = positions[nearby]
+    fusion = _fusion(size, 1 + token_count, nearby, visited)
+    return MapInputs(steps, positions, pair_lengths, token_positions, fusion)
+
+
+def _positions(topo_map: TopoMap, observation: Observation) -> Array:
+    """Each place's angle terms, straight distance / 30, path length / 30 and edges / 10."""
+    here = topo_map.index[observation.place]
+    offsets = topo_map.positions - topo_map.positions[here]
+    across = np.hypot(offsets[:, 0], offsets[:, 1])
+    # The current place has no direction. DUET gives it heading 0, which is along +y.
+    yaws = np.where(across > 0, np.arctan2(offsets[:, 1], offsets[:, 0]), math.pi / 2)
+    reachable = np.isfinite(topo_map.lengths[here])
+
+    positions = np.empty((1 + len(offsets), 7), np.float32)
+    positions[0] = _STOP_POSITION
+    positions[1:, :4] = _angle_terms(yaws, np.arctan2(offsets[:, 2], across), observation)
+    positions[1:, 4] = np.hypot(across, offsets[:, 2]) / 30
+    positions[1:, 5] = np.where(reachable, topo_map.lengths[here], UNREACHABLE_M) / 30
+    positions[1:, 6] = np.where(reachable, topo_map.hops[here], 1) / 10
+    return positions
+
+
+def _angle_terms(yaws: Array, elevations: Array, agent: Observation) -> Array:
+    """[sin h, cos h, sin e, cos e] relative to the agent. DUET's heading h grows clockwise."""
+    headings, rises = agent.yaw - yaws, elevations - agent.elevation
+    return np.stack([np.sin(headings), np.cos(headings), np.sin(rises), np.cos(rises)], axis=1)
+
+
+def _fusion(rows: int, columns: int, nearby: list[int], visited: list[int]) -> Array:
+    """Stop and each waypoint take their own local score. Any other place is reached by going
+    back, so it takes the sum of the visited waypoints' scores."""
+    fusion = np.zeros((rows, columns), np.float32)
+    fusion[1:, [token for token, place in enumerate(nearby, 1) if place in visited]] = 1
+    fusion[nearby] = 0
+    fusion[[0, *nearby], np.arange(1 + len(nearby))] = 1
+    return fusion

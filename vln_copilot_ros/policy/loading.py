@@ -1,0 +1,65 @@
+"""From a policy's name or path to the policy. Only a checkpoint imports PyTorch."""
+
+from pathlib import Path
+
+from vln_copilot_ros.core.errors import PolicyError
+from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.files import sha256
+from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.perception import sentences
+from vln_copilot_ros.perception.hub import model_file
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.bundle import MANIFEST, TOKENIZER, onnx_runtime, read_manifest
+from vln_copilot_ros.policy.config import BERT, NetworkConfig
+from vln_copilot_ros.policy.match import MatchPolicy
+from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader
+from vln_copilot_ros.policy.transformer import TransformerPolicy
+
+DEFAULT_BUNDLE = Path(__file__).parents[1] / "weights" / "default"
+
+
+def load_policy(name: str, provider: Provider = "auto") -> Policy:
+    if name.lower() == "match":
+        if provider == "cuda":
+            raise PolicyError("the provider cuda was asked for, but match runs on the CPU alone")
+        return MatchPolicy(sentences.SentenceEncoder())
+    if name.lower() == "default":
+        return _from_bundle("default", DEFAULT_BUNDLE, provider)
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise PolicyError(
+            f"there is no policy {name!r}: give default, match, or the path of an ONNX bundle "
+            "or a PyTorch checkpoint"
+        )
+    if path.is_dir():
+        return _from_bundle(name, path, provider)
+    if path.name == MANIFEST or path.suffix == ".onnx":
+        return _from_bundle(name, path.parent, provider)
+    return _from_checkpoint(name, path, provider)
+
+
+def _from_bundle(name: str, folder: Path, provider: Provider) -> Policy:
+    manifest = read_manifest(folder)
+    config, runtime = manifest.network, onnx_runtime(folder, provider)
+    if config.reads == "captions" and manifest.text_model != sentences.MODEL:
+        raise PolicyError(
+            f"{folder} reads through {manifest.text_model!r}; this release has {sentences.MODEL}"
+        )
+    reader = _reader(config, folder / TOKENIZER)
+    return TransformerPolicy(name, sha256([folder / MANIFEST]), config, reader, runtime)
+
+
+def _from_checkpoint(name: str, path: Path, provider: Provider) -> Policy:
+    require("torch", f"reading {path} as a checkpoint")
+    from vln_copilot_ros.policy.checkpoints import load_network
+    from vln_copilot_ros.policy.torch_runtime import torch_runtime
+
+    network = load_network(path)
+    config, runtime = network.config, torch_runtime(network, provider)
+    return TransformerPolicy(name, sha256([path]), config, _reader(config), runtime)
+
+
+def _reader(config: NetworkConfig, tokenizer: Path | None = None) -> CaptionReader | FeatureReader:
+    if config.reads == "captions":
+        return CaptionReader(sentences.SentenceEncoder(), config.vocabulary)
+    return FeatureReader(config, tokenizer or model_file(BERT, TOKENIZER))

@@ -1,0 +1,54 @@
+"""The `match` policy: text similarity and frontier exploration, with no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array, Observation, Scores
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.perception.sentences import SentenceEncoder
+from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
+from vln_copilot_ros.policy.readers import CaptionReader
+
+_CURIOSITY = 0.1  # Added for a place never stood on, which one glimpse shows poorly.
+_COST_PER_M = 0.003
+_SHARPNESS = 20.0  # Turns cosines into logits.
+
+
+class MatchPolicy:
+    """Goes to the place whose captions are most like the instruction, and stops where no other
+    is better: score = cosine(instruction, mean caption) + curiosity - cost of getting there."""
+
+    def __init__(self, encoder: SentenceEncoder) -> None:
+        self.info = PolicyInfo("match", encoder.digest, "ONNX Runtime CPUExecutionProvider")
+        self._reader = CaptionReader(encoder)
+        self.forget()
+
+    def forget(self) -> None:
+        self._places = PlaceEmbeddings()
+
+    def instruct(self, instruction: str) -> None:
+        self._instruction = self._reader.encoder.embed([instruction], keep=False)[0]
+
+    def observe(self, observation: Observation) -> None:
+        views = self._reader.view_features(observation)
+        glimpses = views[[waypoint.view for waypoint in observation.waypoints]]
+        self._places.update(observation, views.mean(axis=0), glimpses)
+        self._boxes = observation.boxes
+
+    def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        here = topo_map.index[visits[-1]]
+        likeness = self._likeness(self._places.table(topo_map.places))
+        worth = likeness + _CURIOSITY * ~topo_map.stood_on - _COST_PER_M * topo_map.lengths[here]
+        choices = np.flatnonzero(topo_map.choosable(visits))
+        box_likeness = self._likeness(self._reader.features([box.caption for box in self._boxes]))
+        return Scores(
+            stop=_SHARPNESS * float(worth[here]),
+            places={topo_map.places[i]: _SHARPNESS * float(worth[i]) for i in choices},
+            confidence=float(np.clip(likeness[here], 0, 1)),
+            box=self._boxes[box_likeness.argmax()].id if self._boxes else None,
+        )
+
+    def _likeness(self, embeddings: Array) -> Array:
+        return np.asarray(embeddings @ self._instruction / np.linalg.norm(embeddings, axis=1))

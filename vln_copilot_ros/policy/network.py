@@ -1,0 +1,197 @@
+"""DUET's dual-scale graph transformer (Chen et al., 2022), in three stages.
+
+`text` runs once for each instruction, `panorama` once for each observation and `planner` once
+for each decision. Shapes are those of `policy.inputs` behind a batch axis B. The `*_valid`
+masks mark what is not padding; a batch of one needs none.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from vln_copilot_ros.core.limits import MAX_STEPS
+from vln_copilot_ros.perception import sentences
+from vln_copilot_ros.policy.config import NetworkConfig
+from vln_copilot_ros.policy.inputs import BOX
+from vln_copilot_ros.policy.layers import (
+    CrossModalLayer,
+    PanoramaLayer,
+    TextLayer,
+    layer_norm,
+    padding_bias,
+    projection,
+    scoring_head,
+)
+
+_BERT_WORDS, _BERT_POSITIONS = 30522, 512
+
+
+class TextEncoder(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.tokens: nn.Module
+        if config.reads == "captions":
+            self.tokens = nn.Linear(sentences.WIDTH, config.hidden)
+        else:
+            self.tokens = nn.Embedding(_BERT_WORDS, config.hidden)
+        self.positions = nn.Embedding(_BERT_POSITIONS, config.hidden)
+        self.modalities = nn.Embedding(2, config.hidden)  # Text, then vision.
+        self.norm = layer_norm(config.hidden)
+        self.layers = nn.ModuleList(TextLayer(config) for _ in range(config.text_layers))
+
+    def forward(self, tokens: Tensor, valid: Tensor | None = None) -> Tensor:
+        positions = self.positions.weight[: tokens.shape[1]]
+        text = self.norm(self.tokens(tokens) + positions + self.modalities.weight[0])
+        bias = None if valid is None else padding_bias(valid)
+        for layer in self.layers:
+            text = layer(text, bias)
+        return text
+
+
+class PanoramaEncoder(nn.Module):
+    def __init__(self, config: NetworkConfig, modalities: nn.Embedding) -> None:
+        super().__init__()
+        self.config = config
+        self.modalities = modalities
+        self.views = projection(config.view_width, config.hidden)
+        self.boxes = projection(config.box_width, config.hidden) if config.box_width else None
+        self.locations = projection(7, config.hidden)
+        self.kinds = nn.Embedding(3, config.hidden)
+        self.input_norm = layer_norm(config.hidden)
+        self.layers = nn.ModuleList(PanoramaLayer(config) for _ in range(config.panorama_layers))
+        self.output_norm = layer_norm(config.hidden) if config.panorama_layers else nn.Identity()
+
+    def forward(
+        self, features: Tensor, locations: Tensor, kinds: Tensor, valid: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The tokens (B, L, hidden + words), and their mean, which embeds the place."""
+        config = self.config
+        seen = self.views(features[..., : config.view_width])
+        if self.boxes is not None:
+            boxes = self.boxes(features[..., : config.box_width])
+            seen = torch.where((kinds == BOX)[..., None], boxes, seen)
+        tokens = seen + self.locations(locations) + self.kinds(kinds) + self.modalities.weight[1]
+        tokens = self.input_norm(tokens)
+        attended = _attended(config, kinds, valid)
+        for layer in self.layers:
+            tokens = layer(tokens, padding_bias(attended))
+        tokens = self.output_norm(tokens)
+        if config.vocabulary:
+            tokens = torch.cat([tokens, features[..., sentences.WIDTH :]], dim=-1)
+        return tokens, (attended[:, None] @ tokens)[:, 0] / attended.sum(1, keepdim=True)
+
+
+class WordMatch(nn.Module):
+    """Adds to a token the instruction's words that its captions hold, each in its context.
+
+    DUET has nothing like it. A network this small cannot learn from 10,000 instructions
+    that each of hundreds of words matches itself.
+    """
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.meanings = nn.Linear(hidden, hidden)
+
+    def forward(self, shares: Tensor, text: Tensor, words: Tensor) -> Tensor:
+        """`shares` (B, n, words) holds the share of a token's captions that use each word."""
+        shares = _with_zero_first(shares.detach(), dim=2)
+        found = shares.gather(2, words[:, None].expand(-1, shares.shape[1], -1))  # (B, n, T)
+        return found.sqrt() @ self.meanings(text)
+
+
+class Branch(nn.Module):
+    """One scale: the whole map, or the current panorama. Token 0 is stop."""
+
+    def __init__(self, config: NetworkConfig, position_width: int, layers: int) -> None:
+        super().__init__()
+        self.hidden = config.hidden
+        self.positions = projection(position_width, config.hidden)
+        self.word_match = WordMatch(config.hidden) if config.vocabulary else None
+        self.layers = nn.ModuleList(CrossModalLayer(config) for _ in range(layers))
+        self.head = scoring_head(config.hidden, config.hidden)
+
+    def embed(self, embeddings: Tensor, positions: Tensor, text: Tensor, words: Tensor) -> Tensor:
+        tokens = embeddings[..., : self.hidden]
+        if self.word_match is not None:
+            tokens = tokens + self.word_match(embeddings[..., self.hidden :], text, words)
+        return _with_zero_first(tokens, dim=1) + self.positions(positions)
+
+    def forward(
+        self, tokens: Tensor, bias: Tensor | None, text: Tensor, text_valid: Tensor | None
+    ) -> Tensor:
+        text_bias = None if text_valid is None else padding_bias(text_valid)
+        for layer in self.layers:
+            tokens = layer(tokens, bias, text, text_bias)
+        return tokens
+
+
+class Planner(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.config = config
+        hidden = config.hidden
+        self.steps = nn.Embedding(MAX_STEPS + 1, hidden)
+        self.distance_bias = nn.Linear(1, 1)
+        self.coarse = Branch(config, 7, config.global_layers)
+        self.fine = Branch(config, 14, config.local_layers)
+        self.fusion_head = scoring_head(2 * hidden, hidden) if config.fusion_head else None
+        self.grounding_head = scoring_head(hidden, hidden) if config.grounding_head else None
+
+    def forward(
+        self,
+        text: Tensor,
+        words: Tensor,
+        places: Tensor,
+        tokens: Tensor,
+        kinds: Tensor,
+        place_steps: Tensor,
+        place_positions: Tensor,
+        pair_lengths: Tensor,
+        token_positions: Tensor,
+        fusion: Tensor,
+        text_valid: Tensor | None = None,
+        place_valid: Tensor | None = None,
+        token_valid: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Logits for stop and each place (B, 1 + N), and for naming each token (B, L)."""
+        bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
+        if place_valid is not None:
+            bias = bias + _bias_with_stop(place_valid.float())
+        coarse = self.coarse.embed(places, place_positions, text, words) + self.steps(place_steps)
+        coarse = self.coarse(coarse, bias, text, text_valid)
+
+        bias = _bias_with_stop(_attended(self.config, kinds, token_valid))
+        fine = self.fine.embed(tokens, token_positions, text, words)
+        fine = self.fine(fine, bias, text, text_valid)
+
+        weight: Tensor | float = 0.5
+        if self.fusion_head is not None:
+            weight = self.fusion_head(torch.cat([coarse[:, 0], fine[:, 0]], dim=1)).sigmoid()
+        global_logits = self.coarse.head(coarse)[..., 0]
+        local_logits = (fusion @ self.fine.head(fine))[..., 0]
+        logits = weight * global_logits + (1 - weight) * local_logits
+        if self.grounding_head is None:
+            return logits, torch.zeros_like(fine[:, 1:, 0])
+        return logits, self.grounding_head(fine[:, 1:])[..., 0]
+
+
+class Network(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.text = TextEncoder(config)
+        self.panorama = PanoramaEncoder(config, self.text.modalities)
+        self.planner = Planner(config)
+
+
+def _attended(config: NetworkConfig, kinds: Tensor, valid: Tensor | None) -> Tensor:
+    """1 for each token that others may attend to, and that counts towards its place."""
+    attended = (kinds < BOX if config.reads == "captions" else kinds <= BOX).float()
+    return attended if valid is None else attended * valid
+
+
+def _bias_with_stop(valid: Tensor) -> Tensor:
+    return padding_bias(torch.cat([torch.ones_like(valid[:, :1]), valid], dim=1))
+
+
+def _with_zero_first(x: Tensor, dim: int) -> Tensor:
+    return torch.cat([torch.zeros_like(x.narrow(dim, 0, 1)), x], dim)
