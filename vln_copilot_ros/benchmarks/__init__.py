@@ -1,0 +1,1 @@
+"""Episodes, result files, metrics and evaluation runs."""

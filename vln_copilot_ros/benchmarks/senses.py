@@ -1,0 +1,63 @@
+"""Decides what the world shows a policy, and refuses a mismatch before the run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.settings import RunSettings
+from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.worlds.matterport.features import FeatureFile
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.scenery import Senses
+
+
+def choose_senses(
+    settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
+) -> Senses:
+    with_boxes = settings.task == "reverie" and policy.grounds
+    if settings.box_names and (policy.view_width or not with_boxes):
+        raise InputError("--box-names is for a policy that reads captions, on REVERIE")
+    if not policy.view_width:
+        if settings.view_features or settings.object_features:
+            raise InputError(f"the policy {policy.name} reads captions, not feature files")
+        for scan in scans:
+            folder.file(f"captions/{scan}.json")
+        if not with_boxes:
+            return Senses()
+        return Senses(annotated_boxes="named" if settings.box_names else "captioned")
+
+    views = _open(settings.view_features, "--view-features", policy.name, policy.view_width)
+    for scan in scans:
+        views.check_views(f"{scan}_{place}" for place in folder.building(scan).positions)
+    if with_boxes:
+        objects = _open(
+            settings.object_features, "--object-features", policy.name, policy.box_width
+        )
+        return Senses(views, objects)
+    if settings.object_features:
+        raise InputError("--object-features is for a policy with a grounding head, on REVERIE")
+    return Senses(views)
+
+
+def ground_truth_given(senses: Senses) -> list[str]:
+    """The annotations that reach the agent, beyond the navigation graph that every agent has."""
+    if senses.object_features is not None:
+        return ["annotated boxes, for navigation and grounding"]
+    if senses.annotated_boxes == "named":
+        return ["annotated boxes and their names, for grounding only"]
+    if senses.annotated_boxes == "captioned":
+        return ["annotated boxes without their names, for grounding only"]
+    return []
+
+
+def _open(path: Path | None, option: str, policy: str, width: int) -> FeatureFile:
+    if path is None:
+        raise InputError(
+            f"the policy {policy} reads features {width} wide; give them with {option}"
+        )
+    features = FeatureFile(path)
+    if features.width < width:
+        raise InputError(
+            f"the features in {path} are {features.width} wide, and the policy needs {width}"
+        )
+    return features

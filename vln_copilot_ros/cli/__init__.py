@@ -1,0 +1,1 @@
+"""The vln-copilot command."""

@@ -1,0 +1,48 @@
+"""Download Matterport3D's public graphs, captions and instructions."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.settings import DataSettings
+from vln_copilot_ros.core.terms import MATTERPORT_TERMS
+
+_NOTICE = (
+    "These files derive from Matterport3D, which is for non-commercial academic use under "
+    f"its Terms of Use: {MATTERPORT_TERMS}"
+)
+
+
+def configure(parser: ArgumentParser) -> None:
+    text = "download what is missing (about 200 MB), and check every hash"
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    fetch = actions.add_parser("fetch", help=text, description=text, allow_abbrev=False)
+    fetch.add_argument(
+        "--accept-terms", action="store_true", help="accept Matterport's terms without being asked"
+    )
+    fetch.add_argument(
+        "--mirror",
+        default="https://raw.githubusercontent.com",
+        metavar="URL",
+        help="serves OWNER/REPOSITORY/COMMIT/PATH (default: %(default)s)",
+    )
+    add_options(fetch, DataSettings, "the data")
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.worlds.matterport.sources import fetch
+
+    folder = read_options(arguments, DataSettings).data
+    print(_NOTICE, file=sys.stderr)
+    if not arguments.accept_terms and not _accepted():
+        raise InputError("nothing was downloaded: read the terms, then pass --accept-terms")
+    fetch(folder, arguments.mirror)
+    print(f"{folder} is complete")
+
+
+def _accepted() -> bool:
+    if not sys.stdin.isatty():
+        return False
+    print("Do you accept them? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

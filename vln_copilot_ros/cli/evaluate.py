@@ -1,0 +1,29 @@
+"""Run a policy on a benchmark, and score it."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_options(parser, RunSettings, "the run")
+    add_options(parser, PolicySettings, "the policy")
+    add_options(parser, MapSettings, "the map")
+    parser.add_argument("--ros", action="store_true", help="run as three ROS 2 nodes")
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.benchmarks.evaluation import Evaluation, LocalAgent
+    from vln_copilot_ros.benchmarks.scoring import summary
+    from vln_copilot_ros.nodes.processes import evaluate_over_ros
+
+    settings = read_options(arguments, RunSettings)
+    policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)
+    if arguments.ros:
+        evaluate_over_ros(settings, policy, maps)
+        return
+    evaluation = Evaluation(settings)
+    with closing(LocalAgent(policy, maps)) as agent:
+        print(summary(evaluation.run(agent), evaluation.out))

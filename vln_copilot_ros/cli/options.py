@@ -1,0 +1,34 @@
+"""Command-line options made from settings, so that names, defaults and checks stand once."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Literal, TypeVar, get_args, get_origin
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import validate
+from vln_copilot_ros.core.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+_METAVARS = {"data": "DIR", "out": "DIR", "maps": "DIR", "split": "NAME", "policy": "POLICY"}
+
+
+def add_options(parser: ArgumentParser, kind: type[Settings], title: str) -> None:
+    group = parser.add_argument_group(title)
+    for name, field in kind.model_fields.items():
+        flag, text = "--" + name.replace("_", "-"), field.description or ""
+        if field.annotation is bool:
+            group.add_argument(flag, action="store_true", default=SUPPRESS, help=text)
+            continue
+        if isinstance(field.default, str | int):
+            text += f" (default: {field.default})"
+        if get_origin(field.annotation) is Literal:
+            metavar = "|".join(get_args(field.annotation))
+        else:
+            metavar = _METAVARS.get(name, "N" if field.annotation is int else "FILE")
+        group.add_argument(flag, default=SUPPRESS, metavar=metavar, help=text)
+
+
+def read_options(arguments: Namespace, kind: type[S]) -> S:
+    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields}
+    if "split" in given and "episodes" in given:
+        raise InputError("give --split or --episodes, not both")
+    return validate(given, kind, "")
