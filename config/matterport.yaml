@@ -1,0 +1,35 @@
+# The parameters of matterport.launch.py, at their defaults. An unknown name is an error.
+# An empty string stands for "none". Launch arguments override this file.
+
+sim_bridge:
+  ros__parameters:
+    data: ""                # The Matterport3D folder; empty: $VLN_COPILOT_DATA, else in ~/.cache
+    task: reverie           # r2r, reverie, cvdn-target or gsa-r2r
+    split: val_unseen
+    episodes: ""            # A file of episodes, in place of the split
+    order: file             # file or shuffled
+    seed: 0
+    limit: 0                # Run only the first episodes; 0 runs all
+    view_features: ""       # HDF5 files, for policies that read image features
+    object_features: ""
+    box_names: false        # Show the annotated names of REVERIE's boxes (ground truth)
+    out: ""                 # The folder for the results; empty: a new one in runs/
+    scan: ""                # Run no benchmark: stand in this scan for anyone's instructions
+    start: ""               # The viewpoint to stand on; empty: the scan's first
+    startup_timeout_s: 180  # For the other nodes, which may have to download a model
+    episode_timeout_s: 300
+
+policy:
+  ros__parameters:
+    policy: default         # default, match, or the path of an ONNX bundle or a checkpoint
+    provider: auto          # auto, cpu or cuda. One that is named must be there
+    max_steps: 15
+    look_timeout_s: 30      # For an observation
+    move_timeout_s: 120     # For an arrival
+    map_timeout_s: 15       # For each answer of topo_map
+
+topo_map:
+  ros__parameters:
+    memory: fresh           # fresh: each episode starts from nothing; retained: from all before it
+    maps: ""                # A folder that keeps <building>.sqlite between runs
+    building: ""            # The map to open at start-up. sim_bridge opens each scan's own

@@ -1,0 +1,13 @@
+# A move. It is repeated each second until the world reports the arrival.
+
+std_msgs/Header header
+Step step
+string place    # Where it was made
+string[] route  # The places to walk through, without the current one; may be empty on stop
+bool stop       # The episode ends at the end of the route
+
+float64 stop_logit
+string[] choices   # The places that could be chosen
+float64[] logits   # One for each choice
+float64 confidence # From 0 to 1: how good an ending the current place would be
+string box         # The object that the policy would name here, if any

@@ -1,0 +1,3 @@
+string[] path       # Every place passed, from the start
+string box          # The object named at the stop, if any
+float64 confidence  # From 0 to 1: the policy's own opinion of the stop, not a calibrated chance

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message, serialize_message
+from std_msgs.msg import Header
+from vln_copilot_interfaces import msg
+
+from support import observation
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Box, Decision, Features, Outcome, Scores, Step
+from vln_copilot_ros.nodes import messages
+
+ROWS = np.random.default_rng(0).random((2, 5), np.float32)
+BOXES = (Box("7", 0.1, 0.2, 0.3, 1, "a towel"),)
+
+
+def sent(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+@pytest.mark.parametrize("features", [None, Features("clip", ROWS[:1], ROWS[1:, :3])])
+def test_an_observation_round_trips(features):
+    seen = observation(
+        "a", (1, 1 / 3, 0), {"b": (0.1, 0, 2)}, "caf\u00e9", boxes=BOXES, features=features
+    )
+    message = messages.write_observation(seen, msg.Step(), Header())
+    assert messages.read_observation(sent(message)) == seen
+
+
+def test_a_decision_and_an_outcome_round_trip():
+    decision = Decision(Step("e", 2), "a", ("b", "c"), True, Scores(0.1, {"c": 1 / 3}, 0.7, "7"))
+    assert messages.read_decision(sent(messages.write_decision(decision, Header()))) == decision
+    outcome = Outcome(("a", "b"), None, 0.7)
+    assert messages.read_outcome(sent(messages.write_outcome(outcome))) == outcome
+
+
+def test_ragged_features_are_refused():
+    features = msg.Features(encoder="clip", view_width=2, views=[1.0])
+    with pytest.raises(InputError, match="1 features for 1 rows of 2"):
+        messages.read_observation(msg.Observation(views=[msg.View()], features=features))

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes. They translate messages and call the packages below them."""

@@ -1,0 +1,110 @@
+"""What the nodes share: checked parameters, diagnostics, and a clean start and end."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import Any, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import validate
+from vln_copilot_ros.core.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+DEPTH = 10
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class BaseNode(Node):
+    """Callbacks run on one thread and never block. Whatever waits runs in `work`, on another."""
+
+    def __init__(self, name: str, stopping: Event) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.stopping = stopping
+        self.facts: dict[str, object] = {}
+        self.fault = ""
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
+        self.create_timer(1.0, self._publish_diagnostics)
+
+    def work(self) -> None:
+        """Returns when the node is done, and soon after `stopping` is set."""
+        while not self.stopping.is_set():
+            time.sleep(0.05)
+
+    def close(self) -> None:
+        """Called once no callback can run any more."""
+
+    def header(self) -> Header:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id="map")
+
+    def read_settings(self, kind: type[S]) -> S:
+        """rclpy ignores a parameter that nobody declares. Here all are declared, then checked."""
+        given = {
+            name: parameter.value
+            for name, parameter in self.get_parameters_by_prefix("").items()
+            if not name.startswith(_ROS_PARAMETERS)
+        }
+        settings = validate(given, kind, "parameters")
+        for name, value in settings.model_dump(mode="json").items():
+            if name not in given:
+                descriptor = ParameterDescriptor(description=kind.model_fields[name].description)
+                self.declare_parameter(name, "" if value is None else value, descriptor)
+        self.add_on_set_parameters_callback(_refuse_changes)
+        return settings
+
+    def _publish_diagnostics(self) -> None:
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if self.fault else DiagnosticStatus.OK,
+            name=self.get_fully_qualified_name(),
+            message=self.fault or "OK",
+            values=[KeyValue(key=key, value=str(value)) for key, value in dict(self.facts).items()],
+        )
+        self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[status]))
+
+
+def _refuse_changes(parameters: list[Any]) -> SetParametersResult:
+    if all(parameter.name.startswith(_ROS_PARAMETERS) for parameter in parameters):
+        return SetParametersResult(successful=True)
+    return SetParametersResult(successful=False, reason="parameters are read once, at start-up")
+
+
+def serve(make_node: Callable[[Event], BaseNode], stopping: Event) -> None:
+    """Run a node until its work is done. A callback that raises ends it too."""
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f"ROS cannot start with these arguments: {error}") from error
+    try:
+        node = make_node(stopping)
+        try:
+            _spin_while_working(node)
+        finally:
+            node.close()
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+
+
+def _spin_while_working(node: BaseNode) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    with ThreadPoolExecutor(1) as pool:
+        work = pool.submit(node.work)
+        try:
+            while not work.done():
+                executor.spin_once(timeout_sec=0.05)
+        finally:
+            node.stopping.set()
+    executor.shutdown()
+    work.result()

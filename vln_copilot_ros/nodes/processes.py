@@ -1,0 +1,80 @@
+"""`eval --ros`: the three nodes as child processes, on a private graph on loopback."""
+
+import ctypes
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import yaml
+
+from vln_copilot_ros.core.errors import VlnError
+from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings, Settings
+from vln_copilot_ros.nodes.availability import require_ros
+
+_PR_SET_PDEATHSIG = 1
+_EXIT_DEADLINE_S = 10
+_WAYS_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
+
+
+def evaluate_over_ros(run: RunSettings, policy: PolicySettings, maps: MapSettings) -> None:
+    require_ros()
+    environment, namespace = private_environment(), f"/eval_{uuid.uuid4().hex[:8]}"
+    nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        children = {}
+        for name, settings in nodes.items():
+            command = node_command(name, settings.model_dump(mode="json"), folder, namespace)
+            children[name] = subprocess.Popen(
+                command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
+            )
+            stack.callback(stop_process, children[name])
+        # sim_bridge has a deadline for each of its waits, so one child always ends.
+        while not (ended := [name for name in nodes if children[name].poll() is not None]):
+            time.sleep(0.05)
+        if (status := children[ended[0]].returncode) or ended[0] != "sim_bridge":
+            raise VlnError(f"the {ended[0]} node ended with status {status}")
+
+
+def private_environment() -> dict[str, str]:
+    """Keeps traffic on this machine, and away from any robot that is running on it."""
+    environment = {k: v for k, v in os.environ.items() if k not in _WAYS_OUT}
+    taken = environment.get("ROS_DOMAIN_ID")
+    domain = random.SystemRandom().choice([str(n) for n in range(1, 101) if str(n) != taken])
+    environment |= {"ROS_DOMAIN_ID": domain, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    if environment.get("ROS_DISTRO") == "humble":
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment
+
+
+def node_command(
+    name: str, parameters: dict[str, object], folder: Path, namespace: str
+) -> list[str]:
+    """Writes the node's parameter file in `folder`. Quotes keep ROS from guessing at types."""
+    values = {key: "" if value is None else str(value) for key, value in parameters.items()}
+    file = folder / f"{name}.yaml"
+    content = yaml.safe_dump({"/**": {"ros__parameters": values}}, default_style='"')
+    file.write_text(content, encoding="utf-8")
+    arguments = ["--ros-args", "--params-file", str(file), "-r", f"__ns:={namespace}"]
+    return [sys.executable, "-m", "vln_copilot_ros.nodes.main", name, *arguments]
+
+
+def stop_process(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(_EXIT_DEADLINE_S)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait(_EXIT_DEADLINE_S)
+
+
+def _end_with_parent() -> None:
+    """An orphaned topo_map would keep its map locked."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -1,0 +1,89 @@
+"""The `sim_bridge` node: stands in for the robot on Matterport3D, and scores the episodes."""
+
+from contextlib import suppress
+from threading import Event
+
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.benchmarks.evaluation import Evaluation
+from vln_copilot_ros.benchmarks.scoring import summary
+from vln_copilot_ros.benchmarks.senses import choose_senses
+from vln_copilot_ros.core.errors import CancelledError, InputError, WorldError
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.parameters import SimBridgeParameters
+from vln_copilot_ros.nodes.remote_agent import RemoteAgent
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.scenery import load_scenery
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+_ANY_EPISODE = ""
+
+
+class SimBridgeNode(BaseNode):
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("sim_bridge", stopping)
+        self._settings = self.read_settings(SimBridgeParameters)
+        self._staged: tuple[MatterportWorld, str] | None = None
+        self._arrival = msg.Place()
+        self._agent = RemoteAgent(self, self._settings, self._stage)
+        self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
+        self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
+        self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
+        self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+
+    def work(self) -> None:
+        with suppress(CancelledError):
+            if self._settings.scan:
+                self._stand_in(self._settings.scan)
+            else:
+                self._evaluate()
+
+    def close(self) -> None:
+        self._agent.close()
+
+    def _evaluate(self) -> None:
+        if self._settings.start:
+            raise InputError("the parameter start needs a scan")
+        evaluation = Evaluation(self._settings)
+        self._agent.connect()
+        print(summary(evaluation.run(self._agent), evaluation.out), flush=True)
+
+    def _stand_in(self, scan: str) -> None:
+        """Obey anyone's instructions, each from where the last one ended."""
+        folder = DataFolder(self._settings.data)
+        places = folder.building(scan).positions
+        start = self._settings.start or next(iter(places), "")
+        if start not in places:
+            raise InputError(f"{start!r} is not a viewpoint of {scan}")
+        self._agent.connect()
+        senses = choose_senses(self._settings, self._agent.policy, folder, [scan])
+        self._agent.enter(scan)
+        self._stage(MatterportWorld(load_scenery(folder, scan, senses), start, 0), _ANY_EPISODE)
+        self.get_logger().info(f"standing at {start} in {scan}, ready for instructions")
+        super().work()
+
+    def _stage(self, world: MatterportWorld, episode: str) -> None:
+        self._staged = world, episode
+
+    def _world_for(self, step: msg.Step) -> MatterportWorld | None:
+        staged = self._staged
+        return staged[0] if staged and staged[1] in (step.episode, _ANY_EPISODE) else None
+
+    def _on_look(self, look: msg.Look) -> None:
+        if world := self._world_for(look.step):
+            message = messages.write_observation(world.observation(), look.step, self.header())
+            self._observations.publish(message)
+
+    def _on_decision(self, decision: msg.Decision) -> None:
+        world = self._world_for(decision.step)
+        if world is None:
+            return
+        if decision.step != self._arrival.step:  # A repeat is answered, but not walked again.
+            self._arrival = msg.Place(header=self.header(), step=decision.step)
+            try:
+                world.walk(decision.route)
+            except WorldError as error:
+                self._arrival.error = str(error)
+            self._arrival.place = self.facts["place"] = world.trajectory[-1].place
+        self._arrivals.publish(self._arrival)

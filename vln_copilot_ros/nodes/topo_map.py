@@ -1,0 +1,88 @@
+"""The `topo_map` node: the one writer of the map."""
+
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+from vln_copilot_interfaces import msg, srv
+
+from vln_copilot_ros.core.errors import VlnError
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.parameters import TopoMapParameters
+
+_PAGE = 16
+
+
+class TopoMapNode(BaseNode):
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("topo_map", stopping)
+        settings = self.read_settings(TopoMapParameters)
+        self._memory = LocalMemory(settings)
+        self.facts.update(memory=settings.memory, maps=settings.maps or "not kept")
+        if settings.building:
+            self._open(srv.OpenMap.Request(building=settings.building), srv.OpenMap.Response())
+        self._places = self.create_publisher(msg.Place, "place", DEPTH)
+        self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
+        self._offer(srv.OpenMap, "map/open", self._open)
+        self._offer(srv.ReadMap, "map/read", self._read)
+        self._offer(srv.BeginEpisode, "map/begin_episode", self._begin_episode)
+        self._offer(srv.AddDecision, "map/add_decision", self._add_decision)
+        self._offer(srv.EndEpisode, "map/end_episode", self._end_episode)
+
+    def close(self) -> None:
+        self._memory.close()
+
+    def _on_observation(self, message: msg.Observation) -> None:
+        def commit() -> None:
+            step = messages.read_step(message.step)
+            self._memory.add_observation(step, messages.read_observation(message))
+            self.facts["place"] = message.place
+
+        error = self._attempt(commit)
+        self._places.publish(
+            msg.Place(header=self.header(), step=message.step, place=message.place, error=error)
+        )
+
+    def _offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
+        def answer(request: Any, response: Any) -> Any:
+            response.error = self._attempt(lambda: handle(request, response))
+            return response
+
+        self.create_service(kind, name, answer)
+
+    def _attempt(self, action: Callable[[], None]) -> str:
+        """The error's message, if any. The node lives on, since a full disk can be emptied."""
+        try:
+            action()
+            self.fault = ""
+        except VlnError as error:
+            self.fault = str(error)
+            self.get_logger().error(self.fault)
+        return self.fault
+
+    def _open(self, request: srv.OpenMap.Request, response: srv.OpenMap.Response) -> None:
+        response.recalled = self._memory.open(request.building)
+        response.memory = self._memory.settings.memory
+        self.facts["building"] = request.building
+
+    def _read(self, request: srv.ReadMap.Request, response: srv.ReadMap.Response) -> None:
+        page = self._memory.observations(request.first, min(request.end, request.first + _PAGE))
+        response.observations = [
+            messages.write_observation(observation, msg.Step(), self.header())
+            for observation in page
+        ]
+
+    def _begin_episode(
+        self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
+    ) -> None:
+        recall = self._memory.begin_episode(request.episode, request.label, request.instruction)
+        response.map_id, response.first, response.end = recall.map_id, recall.first, recall.end
+
+    def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:
+        self._memory.add_decision(messages.read_decision(request.decision))
+
+    def _end_episode(self, request: srv.EndEpisode.Request, _: object) -> None:
+        outcome = messages.read_outcome(request.outcome)
+        self._memory.end_episode(request.episode, request.ending, outcome)
