@@ -17,7 +17,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>vln_copilot_interfaces</exec_depend>
-  <!-- The other Python libraries are newer than the distributions' own: setup.py lists them. -->
+  <!-- The distributions lack the other Python libraries: see requirements/runtime.txt. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <test_depend>python3-pytest</test_depend>

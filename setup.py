@@ -3,6 +3,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
 NODES = ("policy", "sim_bridge", "topo_map")
 
@@ -10,7 +11,7 @@ setup(
     name=NAME,
     version="0.1.0",
     description="Follows spoken-style instructions through buildings, and remembers them.",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     maintainer="The vln_copilot_ros maintainers",
     license="Apache-2.0 AND LicenseRef-Matterport3D-Terms-of-Use",
@@ -27,16 +28,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.yaml")),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
     ],
-    install_requires=[
-        "h5py>=3.6",
-        "huggingface_hub>=0.23",
-        "networkx>=2.4",
-        "numpy>=1.21",
-        "pydantic>=2.7,<3",
-        "pyyaml>=5.4",
-        "tokenizers>=0.19",
-        "tqdm>=4.57",
-    ],
+    install_requires=(HERE / "requirements/runtime.txt").read_text(encoding="utf-8").split(),
     extras_require={
         # The two builds of ONNX Runtime overwrite each other, and a Jetson brings its own.
         "cpu": ["onnxruntime>=1.17"],

@@ -1,0 +1,57 @@
+"""The nodes keep to the rclpy of Humble, the oldest ROS 2 that we support."""
+
+import ast
+
+import rclpy
+from rclpy.action import ActionClient, ActionServer
+from rclpy.action.client import ClientGoalHandle
+from rclpy.action.server import ServerGoalHandle
+from rclpy.client import Client
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.task import Task
+
+from support import ROOT
+
+# Each name, with the keywords that we give it, was found in the `humble` branch of ros2/rclpy.
+# Look a new one up there before adding it.
+IN_HUMBLE = {
+    "ActionServer": {"cancel_callback", "handle_accepted_callback", "result_timeout"},
+    "QoSProfile": {"depth", "durability"},
+    "init": {"signal_handler_options"},
+    "send_goal_async": {"goal_uuid"},
+    "spin_once": {"timeout_sec"},
+    **dict.fromkeys(
+        """
+        ActionClient CancelResponse DurabilityPolicy Future Node ServerGoalHandle
+        SignalHandlerOptions SingleThreadedExecutor abort add_done_callback add_node
+        add_on_set_parameters_callback call_async canceled create_client create_guard_condition
+        create_publisher create_service create_subscription create_task create_timer
+        declare_parameter destroy destroy_node done execute executor get_clock
+        get_fully_qualified_name get_logger get_parameters_by_prefix get_result_async goal_id
+        is_cancel_requested publish publish_feedback remove_pending_request request result
+        server_is_ready set_result shutdown succeed try_shutdown
+        """.split(),  # noqa: SIM905
+        frozenset(),
+    ),
+}
+USED_TYPES = [rclpy, ActionClient, ActionServer, Client, ClientGoalHandle, Node, Publisher]
+USED_TYPES += [ServerGoalHandle, SingleThreadedExecutor, Task]
+
+
+def test_the_nodes_use_only_calls_that_humble_has():
+    rclpy_names = {name for kind in USED_TYPES for name in dir(kind) if not name.startswith("_")}
+    used = set()
+    for path in (ROOT / "vln_copilot_ros/nodes").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("rclpy"):
+                used |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.Attribute) and node.attr in rclpy_names:
+                used.add(node.attr)
+            elif isinstance(node, ast.Call):
+                name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+                keywords = {keyword.arg for keyword in node.keywords}
+                assert keywords <= IN_HUMBLE.get(name, keywords), f"{path.name}: {name}"
+    assert "create_client" in used
+    assert used <= IN_HUMBLE.keys()
