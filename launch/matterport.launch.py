@@ -1,6 +1,7 @@
 """Runs a benchmark on Matterport3D with the three nodes, and ends when it is scored."""
 
 # Only ROS's own libraries are imported: `ros2 launch` may run outside the nodes' environment.
+import sys
 from pathlib import Path
 
 import yaml
@@ -14,6 +15,7 @@ from launch_ros.substitutions import FindPackageShare
 from launch import LaunchContext, LaunchDescription
 
 PACKAGE = "vln_copilot_ros"
+BUILT_IN_ARGUMENTS = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 OVERRIDES = {
     "sim_bridge": {
         "data": "the Matterport3D folder",
@@ -59,6 +61,7 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def start_nodes(context: LaunchContext) -> list[Node]:
+    check_arguments(context.argv)
     given = context.launch_configurations
     sections = read_sections(Path(given["params_file"]).expanduser())
     nodes = []
@@ -79,6 +82,16 @@ def start_nodes(context: LaunchContext) -> list[Node]:
             )
         )
     return nodes
+
+
+def check_arguments(argv: list[str]) -> None:
+    """Launch would pass over a misspelt argument. A file that includes this one has its own."""
+    if not any(word.endswith(Path(__file__).name) for word in sys.argv):
+        return
+    known = ["params_file", "namespace", *(name for node in OVERRIDES.values() for name in node)]
+    for name in (word.partition(":=")[0] for word in argv):
+        if name not in known and not name.startswith(BUILT_IN_ARGUMENTS):
+            raise ValueError(f"unknown argument {name!r}; the arguments are {', '.join(known)}")
 
 
 def read_sections(path: Path) -> dict[str, dict[str, object]]:

@@ -81,7 +81,9 @@ def launched_nodes(path, monkeypatch, **arguments):
     if arguments.pop("every", False):
         given = {name: value or "1" for name, value in given.items()}
     start = ros.OpaqueFunction.call_args.kwargs["function"]
-    return start(SimpleNamespace(launch_configurations=given | arguments))
+    argv = [f"{name}:={value}" for name, value in arguments.items()]
+    monkeypatch.setattr(sys, "argv", ["ros2", "launch", PACKAGE.name, path.name, *argv])
+    return start(SimpleNamespace(launch_configurations=given | arguments, argv=argv))
 
 
 @pytest.mark.parametrize("path", LAUNCH_FILES, ids=lambda path: path.name)
@@ -97,7 +99,9 @@ def test_a_launch_files_executables_files_and_parameters_exist(path, monkeypatch
         assert node.parameters[0].keys() <= PARAMETERS[node.executable].model_fields.keys()
 
 
-def test_a_misspelt_node_in_a_parameter_file_is_an_error(monkeypatch, tmp_path):
+def test_a_misspelt_argument_or_node_is_an_error(monkeypatch, tmp_path):
+    with pytest.raises(ValueError, match="unknown argument 'memroy'"):
+        launched_nodes(LAUNCH_FILES[0], monkeypatch, memroy="retained")
     (tmp_path / "mine.yaml").write_text("polcy: {ros__parameters: {max_steps: 3}}")
     with pytest.raises(ValueError, match="'polcy' must be one of"):
         launched_nodes(LAUNCH_FILES[0], monkeypatch, params_file=str(tmp_path / "mine.yaml"))

@@ -8,13 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from tqdm import tqdm
-
 from vln_copilot_ros.benchmarks.episodes import Episode, load_benchmark
 from vln_copilot_ros.benchmarks.results import Result, submission_row
 from vln_copilot_ros.benchmarks.scoring import Report, score
 from vln_copilot_ros.benchmarks.senses import choose_senses, ground_truth_given
 from vln_copilot_ros.core.files import make_folder, write_json
+from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -98,7 +97,7 @@ class Evaluation:
 
     def _walk_all(self, agent: Agent, senses: Senses, by_scan: dict[str, list[Episode]]) -> None:
         """Scan by scan. Each has its own map, so only the order within one matters."""
-        with tqdm(total=len(self._episodes), unit="episode", mininterval=1) as progress:
+        with progress(None, "evaluating", total=len(self._episodes), unit="episode") as bar:
             for scan, episodes in by_scan.items():
                 scenery = load_scenery(self._folder, scan, senses)
                 self._recalled += agent.enter(scan)
@@ -106,7 +105,7 @@ class Evaluation:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
                     self._record(episode, world, outcome.box)
-                    progress.update()
+                    bar.update()
 
     def _record(self, episode: Episode, world: MatterportWorld, box: str | None) -> None:
         """What is scored is the world's own trajectory, not the agent's account of it."""

@@ -70,8 +70,9 @@ def summary(report: Report, out: Path | None = None) -> str:
         lines += [f"ground truth given: {given}" for given in source["ground_truth_given"]]
     lines += ["".join(f"{label:>8}" for label in labels)]
     lines += ["".join(f"{report[key]:8.2f}" for key in keys)]
+    missing = "MISSING episodes, which the means leave out"
     for count, note in (
-        (report["missing_episodes"], "MISSING episodes, which the means leave out"),
+        (report["missing_episodes"], "episodes past the limit" if source.get("limit") else missing),
         (report["unknown_episodes"], "results for episodes not in that file, which were ignored"),
         (report["episodes_without_boxes"], "episodes whose target no place sees, which fail"),
         (source.get("observations_recalled"), "observations recalled from earlier runs"),

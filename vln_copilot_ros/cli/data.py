@@ -15,7 +15,7 @@ _NOTICE = (
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = "download what is missing (about 200 MB), and check every hash"
+    text = "download what is missing (181 MB), and check every hash"
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     fetch = actions.add_parser("fetch", help=text, description=text, allow_abbrev=False)
     fetch.add_argument(

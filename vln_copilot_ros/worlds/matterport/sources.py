@@ -6,11 +6,11 @@ from pathlib import Path
 from threading import Event
 
 from pydantic import BaseModel
-from tqdm import tqdm
 
 from vln_copilot_ros.core.download import Parcel, download
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, read_json
+from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 SOURCES = Path(__file__).with_name("sources.json")
@@ -37,10 +37,10 @@ def fetch(root: Path, mirror: str) -> None:
     sources = read_json(SOURCES, list[Source])
     make_folder(root)
     total = sum(size for source in sources for size, _ in source.files.values())
-    with tqdm(total=total, unit="B", unit_scale=True, mininterval=1) as progress:
+    with progress(None, "fetching", total=total, unit="B", unit_scale=True) as bar:
         for source in sources:  # The graphs come first, since they name the box files.
             for parcel in _downloaded(_parcels(source, root, mirror)):
-                progress.update(parcel.size)
+                bar.update(parcel.size)
 
 
 def _parcels(source: Source, root: Path, mirror: str) -> Iterator[Parcel]:
