@@ -24,7 +24,8 @@ from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
 SMALL = {
     "network": {"hidden": 64, "feedforward": 64},
-    "episodes_per_scan": 2,
+    "fresh_episodes": 2,
+    "retained_episodes": 2,
     "checkpoint_every": 2,
 }
 

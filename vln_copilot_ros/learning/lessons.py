@@ -53,22 +53,26 @@ def all_captions(scans: list[TrainingScan]) -> set[str]:
     }
 
 
-def draw_lessons(scans: list[TrainingScan], recipe: Recipe, rng: random.Random) -> list[Lesson]:
-    # All maps of an update are fresh or all are retained, so that little of a batch is padding.
-    retained = rng.random() < recipe.retained_share
-    weights = [len(scan.episodes) for scan in scans]
-    lessons = []
-    for scan in rng.choices(scans, weights, k=recipe.scans_per_update):
+def draw_lessons(
+    scans: list[TrainingScan], recipe: Recipe, rng: random.Random
+) -> tuple[list[Lesson], list[Lesson]]:
+    """Fresh maps in several buildings, and one retained map that is encoded once for all its
+    episodes. They are batched apart, since their maps differ so in size."""
+
+    def draw(count: int, retained: bool) -> Lesson:
+        (scan,) = rng.choices(scans, [len(scan.episodes) for scan in scans])
         scenery = scan.named if rng.random() < recipe.named_boxes_share else scan.captioned
         episodes = tuple(
             _restarted(episode, scan.building, rng)
             if rng.random() < recipe.random_start_share
             else episode
-            for episode in rng.choices(scan.episodes, k=recipe.episodes_per_scan)
+            for episode in rng.choices(scan.episodes, k=count)
         )
         remembered = _earlier_walks(scan.building, scenery, rng) if retained else ()
-        lessons.append(Lesson(scan.building, scenery, remembered, episodes))
-    return lessons
+        return Lesson(scan.building, scenery, remembered, episodes)
+
+    fresh = [draw(1, retained=False) for _ in range(recipe.fresh_episodes)]
+    return fresh, [draw(recipe.retained_episodes, retained=True)]
 
 
 def _word_counts(encoder: SentenceEncoder, sentences: list[str]) -> Counter[str]:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -22,6 +21,8 @@ from vln_copilot_ros.policy.network import Network
 from vln_copilot_ros.policy.readers import CaptionReader
 from vln_copilot_ros.worlds.matterport.building import Building
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+_GOAL_WEIGHT = 0.3
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Walker:
     building: Building
     world: MatterportWorld
     recollection: _Recollection
+    go_on_share: float
     visits: list[str] = field(default_factory=list)
 
 
@@ -66,8 +68,11 @@ class Rollout:
                 self._observe(lesson.remembered, [remembered] * len(lesson.remembered))
             for episode in lesson.episodes:
                 world = MatterportWorld(lesson.scenery, episode.path[0], episode.heading)
-                own = _Recollection(deepcopy(remembered.topo_map), dict(remembered.rows))
-                self.walkers.append(Walker(len(self.walkers), episode, lesson.building, world, own))
+                own = _Recollection(remembered.topo_map.copy(), dict(remembered.rows))
+                # On a large map each step is costly, and the first teaches the most.
+                go_on = recipe.retained_go_on_share if lesson.remembered else 1
+                number = len(self.walkers)
+                self.walkers.append(Walker(number, episode, lesson.building, world, own, go_on))
         texts = [reader.text(walker.episode.instruction) for walker in self.walkers]
         tokens, self._words = padded_fields(texts)
         self._text_valid = valid_mask([len(text.words) for text in texts])
@@ -75,12 +80,14 @@ class Rollout:
         self._text = network.text(tokens, self._text_valid)
 
     def loss(self, rng: random.Random) -> Tensor:
-        """Walk every episode to its goal: the mean over episodes of their summed losses."""
+        """Walk every episode to its goal: the sum of the decisions' losses."""
         total, walkers = torch.zeros(()), self.walkers
         for _ in range(self._recipe.max_steps):
-            logits, box_logits = self.decide(walkers)
+            logits, box_logits, goal_logits = self.decide(walkers)
             right = padded([self._right_actions(walker) for walker in walkers])
             total = total + _any_right_loss(logits, right) + _grounding_loss(walkers, box_logits)
+            if self._network.config.goal_head:
+                total = total + _goal_loss(walkers, goal_logits, logits.isfinite())
             walkers = [
                 walker
                 for walker, scores, answers in zip(walkers, logits.detach(), right, strict=True)
@@ -88,10 +95,10 @@ class Rollout:
             ]
             if not walkers:
                 break
-        return total / len(self.walkers)
+        return total
 
-    def decide(self, walkers: list[Walker]) -> tuple[Tensor, list[Tensor]]:
-        """Look around. Logits for stop and each place, -inf where barred, and for the boxes."""
+    def decide(self, walkers: list[Walker]) -> tuple[Tensor, list[Tensor], Tensor]:
+        """Look around. The planner's logits, with -inf where barred and for the boxes alone."""
         observations = [walker.world.observation() for walker in walkers]
         tokens, kinds, valid = self._observe(observations, [w.recollection for w in walkers])
         maps, allowed = [], []
@@ -102,7 +109,7 @@ class Rollout:
             allowed.append(np.append(True, topo_map.choosable(walker.visits)))
         places, place_valid = self._places([walker.recollection for walker in walkers])
         numbers = [walker.number for walker in walkers]
-        logits, token_logits = self._network.planner(
+        logits, token_logits, goal_logits = self._network.planner(
             self._text[numbers],
             self._words[numbers],
             places,
@@ -114,7 +121,7 @@ class Rollout:
             token_valid=valid,
         )
         box_logits = [row[kind == BOX] for row, kind in zip(token_logits, kinds, strict=True)]
-        return logits.masked_fill(~padded(allowed), -torch.inf), box_logits
+        return logits.masked_fill(~padded(allowed), -torch.inf), box_logits, goal_logits
 
     def _observe(
         self, observations: Sequence[Observation], recollections: Sequence[_Recollection]
@@ -150,7 +157,7 @@ class Rollout:
 
     def _move(self, walker: Walker, logits: Tensor, right: Tensor, rng: random.Random) -> bool:
         """Go where the teacher or the network draws, unless the episode is over."""
-        if right[0] or not right.any():
+        if right[0] or not right.any() or rng.random() >= walker.go_on_share:
             return False
         if rng.random() < self._recipe.teacher_share:
             logits = logits.masked_fill(~right, -torch.inf)
@@ -165,6 +172,17 @@ def _any_right_loss(logits: Tensor, right: Tensor) -> Tensor:
     taught = right.any(1)
     logits, right = logits[taught], right[taught]
     return (logits.logsumexp(1) - logits.masked_fill(~right, -torch.inf).logsumexp(1)).sum()
+
+
+def _goal_loss(walkers: list[Walker], goal_logits: Tensor, allowed: Tensor) -> Tensor:
+    """Binary cross-entropy on whether each place that may be chosen is a goal."""
+    truths = []
+    for walker in walkers:
+        places = [walker.visits[-1], *walker.recollection.topo_map.places]
+        truths.append(np.array([place in (walker.episode.goals or ()) for place in places], "f"))
+    return _GOAL_WEIGHT * torch.nn.functional.binary_cross_entropy_with_logits(
+        goal_logits[allowed], padded(truths)[allowed], reduction="sum"
+    )
 
 
 def _grounding_loss(walkers: list[Walker], box_logits: list[Tensor]) -> Tensor:

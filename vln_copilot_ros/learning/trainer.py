@@ -5,17 +5,17 @@ import math
 import random
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
-from tqdm import tqdm
 
 from vln_copilot_ros.benchmarks.episodes import Episode, load_benchmark
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, replacing
+from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.settings import EpisodeSettings
 from vln_copilot_ros.learning.lessons import TrainingScan, all_captions, common_words, draw_lessons
+from vln_copilot_ros.learning.optimizer import make_optimizers
 from vln_copilot_ros.learning.recipe import Recipe
 from vln_copilot_ros.learning.rollout import Rollout
 from vln_copilot_ros.perception.sentences import SentenceEncoder
@@ -41,38 +41,43 @@ def train(recipe: Recipe, data: Path, checkpoint: Path) -> None:
     torch.set_flush_denormal(True)  # Attention to far places underflows, which is slow on a CPU.
     torch.manual_seed(recipe.seed)
     network = _new_network(recipe.network.network_config(vocabulary))
-    optimizer = _new_optimizer(network, recipe)
+    optimizers = make_optimizers(network, recipe.weight_decay)
     if saved is not None:
         if saved["network"] != network.config.model_dump():
             raise InputError(f"{checkpoint} was trained on other data; choose another --out")
         network.load_state_dict(saved["weights"])
-        optimizer.load_state_dict(saved["optimizer"])
+        for optimizer, state in zip(optimizers, saved["optimizers"], strict=True):
+            optimizer.load_state_dict(state)
 
     done, losses = saved["updates"] if saved else 0, []
-    for update in tqdm(range(done, recipe.updates), "training", initial=done, total=recipe.updates):
+    for update in progress(
+        range(done, recipe.updates), "training", initial=done, total=recipe.updates
+    ):
         # Seeding each update anew is what makes a resumed run equal an unbroken one.
         rng = random.Random(f"{recipe.seed}/{update}")
         torch.manual_seed(rng.getrandbits(63))
-        loss = Rollout(network, reader, recipe, draw_lessons(scans, recipe, rng)).loss(rng)
-        optimizer.zero_grad()
+        rollouts = [Rollout(network, reader, recipe, b) for b in draw_lessons(scans, recipe, rng)]
+        loss = torch.stack([rollout.loss(rng) for rollout in rollouts]).sum()
+        loss = loss / (recipe.fresh_episodes + recipe.retained_episodes)
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(
             network.parameters(), recipe.gradient_norm, error_if_nonfinite=True
         )
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(recipe, update)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate(recipe, update)
+            optimizer.step()
         losses.append(loss.item())
         if (update + 1) % recipe.checkpoint_every == 0 or update + 1 == recipe.updates:
             _log.info("update %d: mean loss %.3f", update + 1, sum(losses) / len(losses))
             losses.clear()
-            progress = {
+            state = {
                 "recipe": recipe.model_dump(),
                 "updates": update + 1,
-                "optimizer": optimizer.state_dict(),
+                "optimizers": [optimizer.state_dict() for optimizer in optimizers],
             }
             with replacing(checkpoint) as draft:
-                torch.save(checkpoint_content(network) | progress, draft)
+                torch.save(checkpoint_content(network) | state, draft)
 
 
 def learning_rate(recipe: Recipe, update: int) -> float:
@@ -99,7 +104,7 @@ def _load_scans(data: Path) -> list[TrainingScan]:
             load_scenery(folder, scan, Senses(annotated_boxes="named")),
             tuple(episodes),
         )
-        for scan, episodes in tqdm(by_scan.items(), "reading scans")
+        for scan, episodes in progress(by_scan.items(), "reading scans")
     ]
 
 
@@ -108,7 +113,7 @@ def _warm_reader(
 ) -> CaptionReader:
     captions = sorted(all_captions(scans))
     reader = CaptionReader(encoder, vocabulary, capacity=10 * len(captions))
-    for first in tqdm(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
+    for first in progress(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
         reader.features(captions[first : first + 1000])
     return reader
 
@@ -120,11 +125,6 @@ def _new_network(config: NetworkConfig) -> Network:
             nn.init.normal_(module.weight, std=0.02)
     # Attention starts out local. A positive slope would give it all to unreachable places.
     nn.init.constant_(network.planner.distance_bias.weight, -0.3)
+    if network.planner.goal_head is not None:  # Few places are goals.
+        nn.init.constant_(network.planner.goal_head.get_parameter("3.bias"), -3)
     return network
-
-
-def _new_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    matrices = [p for p in network.parameters() if p.ndim > 1 and p.numel() > 1]
-    others = [p for p in network.parameters() if p.ndim == 1 or p.numel() == 1]
-    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay)

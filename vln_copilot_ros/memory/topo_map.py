@@ -42,6 +42,11 @@ class TopoMap:
             self.stood_on[here] = True
             self._shorten_through(here)
 
+    def copy(self) -> "TopoMap":
+        twin = TopoMap()
+        vars(twin).update({name: value.copy() for name, value in vars(self).items()})
+        return twin
+
     def route(self, source: str, target: str) -> tuple[str, ...]:
         """The shortest known path, without `source`."""
         at, end = self.index[source], self.index[target]

@@ -17,11 +17,10 @@ Width = Annotated[int, Field(gt=0, le=MAX_FEATURE_WIDTH)]
 
 
 class NetworkConfig(Settings):
-    """A network that reads `captions` departs from DUET in three ways.
+    """A network that reads `captions` starts from the frozen sentence encoder's vectors, not
+    from a word table, and nothing attends to its boxes, so annotations cannot steer it.
 
-    Its text starts from the frozen sentence encoder's vectors, not from a word table.
-    Nothing attends to its boxes, so annotations cannot steer it. And it counts the words
-    of `vocabulary` in each caption, to match them with the instruction's.
+    The last three fields are additions to DUET, which docs/policies.md explains.
     """
 
     reads: Literal["features", "captions"] = "features"
@@ -35,6 +34,8 @@ class NetworkConfig(Settings):
     box_width: Width | None = None  # None: boxes go through the views' projection.
     fusion_head: bool = True
     grounding_head: bool = False
+    instruction_gate: bool = False
+    goal_head: bool = False
     vocabulary: tuple[str, ...] = ()
 
     @property

@@ -38,7 +38,7 @@ _TOLERANCE = 1e-3
 _OUTPUTS: dict[str, dict[str, Axes]] = {
     "text": {"text": ("T",)},
     "panorama": {"tokens": ("L",), "place": ()},
-    "planner": {"logits": ("N_and_stop",), "token_logits": ("L",)},
+    "planner": {"logits": ("N_and_stop",), "token_logits": ("L",), "goal_logits": ("N_and_stop",)},
 }
 
 

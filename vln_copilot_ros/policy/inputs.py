@@ -21,7 +21,7 @@ class TextInputs(NamedTuple):
 
 
 class PanoramaInputs(NamedTuple):
-    """A token for each waypoint, then each view that holds none, then each box."""
+    """A token for each waypoint, then those of the views, then one for each box."""
 
     features: Array  # (L, feature width)
     locations: Array  # (L, 7)
@@ -41,27 +41,26 @@ class MapInputs(NamedTuple):
 def panorama_inputs(
     observation: Observation, view_features: Array, box_features: Array
 ) -> PanoramaInputs:
-    """Only the boxes that `box_features` has a row for become tokens."""
-    waypoints, boxes = observation.waypoints, observation.boxes[: len(box_features)]
-    taken = [waypoint.view for waypoint in waypoints]
+    """DUET's tokens: each waypoint's view, then each view that holds none."""
+    taken = [waypoint.view for waypoint in observation.waypoints]
     free = [view for view in range(len(observation.views)) if view not in taken]
-    directions = [direction(observation.position, waypoint.position) for waypoint in waypoints]
-    directions += [(observation.views[i].yaw, observation.views[i].elevation) for i in free]
-    directions += [(box.yaw, box.elevation) for box in boxes]
-    first_box = len(taken) + len(free)
+    facing = [(observation.views[i].yaw, observation.views[i].elevation) for i in free]
+    return _tokens(observation, facing, view_features[taken + free], box_features)
 
-    locations = np.ones((len(directions), 7), np.float32)
-    yaws, elevations = np.array(directions).T
-    locations[:, :4] = _angle_terms(yaws, elevations, observation)
-    for row, box in enumerate(boxes, first_box):
-        locations[row, 4:] = box.height, box.width, box.height * box.width
 
-    width = max(view_features.shape[1], box_features.shape[1])
-    features = np.zeros((len(directions), width), np.float32)
-    features[:first_box, : view_features.shape[1]] = view_features[taken + free]
-    features[first_box:, : box_features.shape[1]] = box_features
-    kinds = [WAYPOINT] * len(taken) + [VIEW] * len(free) + [BOX] * len(boxes)
-    return PanoramaInputs(features, locations, np.array(kinds, np.int64))
+def pooled_inputs(
+    observation: Observation, view_features: Array, box_features: Array
+) -> PanoramaInputs:
+    """The mean of the views towards each waypoint, then the mean of all.
+
+    One caption says little, and pooling makes 12 views look like 36.
+    """
+    yaws = np.array([view.yaw for view in observation.views], np.float32)
+    towards = yaws[[waypoint.view for waypoint in observation.waypoints]]
+    weights = np.cos(towards[:, None] - yaws).clip(0) ** 8  # A third at 30 degrees.
+    weights = np.vstack([weights, np.ones_like(yaws)])
+    means = weights / weights.sum(axis=1, keepdims=True) @ view_features
+    return _tokens(observation, [(observation.yaw, observation.elevation)], means, box_features)
 
 
 def map_inputs(
@@ -81,6 +80,32 @@ def map_inputs(
     token_positions[1 : 1 + len(nearby), 7:] = positions[nearby]
     fusion = _fusion(size, 1 + token_count, nearby, visited)
     return MapInputs(steps, positions, pair_lengths, token_positions, fusion)
+
+
+def _tokens(
+    observation: Observation,
+    view_directions: list[tuple[float, float]],
+    seen_features: Array,
+    box_features: Array,
+) -> PanoramaInputs:
+    """Only the boxes that `box_features` has a row for become tokens."""
+    waypoints, boxes = observation.waypoints, observation.boxes[: len(box_features)]
+    directions = [direction(observation.position, waypoint.position) for waypoint in waypoints]
+    directions += view_directions + [(box.yaw, box.elevation) for box in boxes]
+    first_box = len(seen_features)
+
+    locations = np.ones((len(directions), 7), np.float32)
+    yaws, elevations = np.array(directions).T
+    locations[:, :4] = _angle_terms(yaws, elevations, observation)
+    for row, box in enumerate(boxes, first_box):
+        locations[row, 4:] = box.height, box.width, box.height * box.width
+
+    width = max(seen_features.shape[1], box_features.shape[1])
+    features = np.zeros((len(directions), width), np.float32)
+    features[:first_box, : seen_features.shape[1]] = seen_features
+    features[first_box:, : box_features.shape[1]] = box_features
+    kinds = [WAYPOINT] * len(waypoints) + [VIEW] * len(view_directions) + [BOX] * len(boxes)
+    return PanoramaInputs(features, locations, np.array(kinds, np.int64))
 
 
 def _positions(topo_map: TopoMap, observation: Observation) -> Array:

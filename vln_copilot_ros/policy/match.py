@@ -11,8 +11,9 @@ from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.readers import CaptionReader
 
-_CURIOSITY = 0.1  # Added for a place never stood on, which one glimpse shows poorly.
-_COST_PER_M = 0.003
+# Chosen on six training scans.
+_CURIOSITY = 0.25  # Added for a place never stood on, which one glimpse shows poorly.
+_COST_PER_M = 0.002
 _SHARPNESS = 20.0  # Turns cosines into logits.
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from vln_copilot_ros.core.limits import MAX_STEPS
 from vln_copilot_ros.perception import sentences
 from vln_copilot_ros.policy.config import NetworkConfig
-from vln_copilot_ros.policy.inputs import BOX
+from vln_copilot_ros.policy.inputs import BOX, VIEW
 from vln_copilot_ros.policy.layers import (
     CrossModalLayer,
     PanoramaLayer,
@@ -63,7 +63,8 @@ class PanoramaEncoder(nn.Module):
     def forward(
         self, features: Tensor, locations: Tensor, kinds: Tensor, valid: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The tokens (B, L, hidden + words), and their mean, which embeds the place."""
+        """The tokens (B, L, hidden + words), and the place's embedding: their mean, or for
+        captions the one token that holds all views."""
         config = self.config
         seen = self.views(features[..., : config.view_width])
         if self.boxes is not None:
@@ -77,7 +78,8 @@ class PanoramaEncoder(nn.Module):
         tokens = self.output_norm(tokens)
         if config.vocabulary:
             tokens = torch.cat([tokens, features[..., sentences.WIDTH :]], dim=-1)
-        return tokens, (attended[:, None] @ tokens)[:, 0] / attended.sum(1, keepdim=True)
+        counted = attended * (kinds == VIEW) if config.reads == "captions" else attended
+        return tokens, (counted[:, None] @ tokens)[:, 0] / counted.sum(1, keepdim=True)
 
 
 class WordMatch(nn.Module):
@@ -92,10 +94,10 @@ class WordMatch(nn.Module):
         self.meanings = nn.Linear(hidden, hidden)
 
     def forward(self, shares: Tensor, text: Tensor, words: Tensor) -> Tensor:
-        """`shares` (B, n, words) holds the share of a token's captions that use each word."""
+        """`shares` (B, n, words) says how much a token's captions use each word."""
         shares = _with_zero_first(shares.detach(), dim=2)
         found = shares.gather(2, words[:, None].expand(-1, shares.shape[1], -1))  # (B, n, T)
-        return found.sqrt() @ self.meanings(text)
+        return found @ self.meanings(text)
 
 
 class Branch(nn.Module):
@@ -106,11 +108,14 @@ class Branch(nn.Module):
         self.hidden = config.hidden
         self.positions = projection(position_width, config.hidden)
         self.word_match = WordMatch(config.hidden) if config.vocabulary else None
+        self.gate = nn.Linear(config.hidden, config.hidden) if config.instruction_gate else None
         self.layers = nn.ModuleList(CrossModalLayer(config) for _ in range(layers))
         self.head = scoring_head(config.hidden, config.hidden)
 
     def embed(self, embeddings: Tensor, positions: Tensor, text: Tensor, words: Tensor) -> Tensor:
         tokens = embeddings[..., : self.hidden]
+        if self.gate is not None:
+            tokens = tokens * (1 + self.gate(text[:, :1]))  # Token 0 is [CLS].
         if self.word_match is not None:
             tokens = tokens + self.word_match(embeddings[..., self.hidden :], text, words)
         return _with_zero_first(tokens, dim=1) + self.positions(positions)
@@ -135,6 +140,7 @@ class Planner(nn.Module):
         self.fine = Branch(config, 14, config.local_layers)
         self.fusion_head = scoring_head(2 * hidden, hidden) if config.fusion_head else None
         self.grounding_head = scoring_head(hidden, hidden) if config.grounding_head else None
+        self.goal_head = scoring_head(hidden, hidden) if config.goal_head else None
 
     def forward(
         self,
@@ -151,8 +157,9 @@ class Planner(nn.Module):
         text_valid: Tensor | None = None,
         place_valid: Tensor | None = None,
         token_valid: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
-        """Logits for stop and each place (B, 1 + N), and for naming each token (B, L)."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits for choosing stop or a place (B, 1 + N), for naming each token (B, L), and for
+        stopping being success, here and at each place (B, 1 + N). An absent head gives zeros."""
         bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
         if place_valid is not None:
             bias = bias + _bias_with_stop(place_valid.float())
@@ -169,9 +176,11 @@ class Planner(nn.Module):
         global_logits = self.coarse.head(coarse)[..., 0]
         local_logits = (fusion @ self.fine.head(fine))[..., 0]
         logits = weight * global_logits + (1 - weight) * local_logits
-        if self.grounding_head is None:
-            return logits, torch.zeros_like(fine[:, 1:, 0])
-        return logits, self.grounding_head(fine[:, 1:])[..., 0]
+
+        goal_logits = _scores(self.goal_head, coarse)
+        here = goal_logits.gather(1, place_steps.argmax(1, keepdim=True))
+        goal_logits = torch.cat([here, goal_logits[:, 1:]], dim=1)
+        return logits + goal_logits, _scores(self.grounding_head, fine[:, 1:]), goal_logits
 
 
 class Network(nn.Module):
@@ -183,8 +192,12 @@ class Network(nn.Module):
         self.planner = Planner(config)
 
 
+def _scores(head: nn.Module | None, tokens: Tensor) -> Tensor:
+    return torch.zeros_like(tokens[..., 0]) if head is None else head(tokens)[..., 0]
+
+
 def _attended(config: NetworkConfig, kinds: Tensor, valid: Tensor | None) -> Tensor:
-    """1 for each token that others may attend to, and that counts towards its place."""
+    """1 for each token that others may attend to."""
     attended = (kinds < BOX if config.reads == "captions" else kinds <= BOX).float()
     return attended if valid is None else attended * valid
 

@@ -11,7 +11,9 @@ from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception.hub import load_tokenizer
 from vln_copilot_ros.perception.sentences import WIDTH, SentenceEncoder
 from vln_copilot_ros.policy.config import MAX_BOX_TOKENS, MAX_TEXT_TOKENS, NetworkConfig
-from vln_copilot_ros.policy.inputs import PanoramaInputs, TextInputs, panorama_inputs
+from vln_copilot_ros.policy.inputs import PanoramaInputs, TextInputs, panorama_inputs, pooled_inputs
+
+_EMBEDDING_SCALE = 4  # Makes a place's mean embedding about as long as its words' part.
 
 
 def stem(piece: str) -> str:
@@ -33,7 +35,10 @@ class CaptionReader:
 
     def panorama(self, observation: Observation) -> PanoramaInputs:
         boxes = self.features([box.caption for box in observation.boxes[:MAX_BOX_TOKENS]])
-        return panorama_inputs(observation, self.view_features(observation), boxes)
+        inputs = pooled_inputs(observation, self.view_features(observation), boxes)
+        inputs.features[:, :WIDTH] *= _EMBEDDING_SCALE
+        inputs.features[:, WIDTH:] **= 0.5  # The first mention of a word tells most.
+        return inputs
 
     def view_features(self, observation: Observation) -> Array:
         captions = [view.caption for view in observation.views]

@@ -41,7 +41,7 @@ class TransformerPolicy:
         self.info = PolicyInfo(
             name, digest, runtime.name, view_width, box_width, config.grounding_head
         )
-        self._reader, self._runtime = reader, runtime
+        self._config, self._reader, self._runtime = config, reader, runtime
         self.forget()
 
     def forget(self) -> None:
@@ -60,7 +60,7 @@ class TransformerPolicy:
         self._places.update(observation, whole, self._tokens[: len(observation.waypoints)])
 
     def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
-        logits, token_logits = self._runtime.planner(
+        logits, token_logits, goal_logits = self._runtime.planner(
             text=self._text,
             words=self._words,
             places=self._places.table(topo_map.places),
@@ -73,11 +73,14 @@ class TransformerPolicy:
         if not np.isfinite(logits).all():
             raise PolicyError(f"the network's scores at {visits[-1]} are not finite")
         box_logits = token_logits[self._kinds == BOX]
-        weights = np.exp(logits - logits.max())
+        confidence = np.exp(logits[0] - np.logaddexp.reduce(logits))
+        if self._config.goal_head:
+            confidence = np.exp(-np.logaddexp(0, -goal_logits[0]))
+            logits[1:] = _with_frontiers_together(logits[1:], ~topo_map.stood_on[choices])
         return Scores(
             stop=float(logits[0]),
             places={topo_map.places[i]: float(x) for i, x in zip(choices, logits[1:], strict=True)},
-            confidence=float(weights[0] / weights.sum()),
+            confidence=float(confidence),
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
 
@@ -90,3 +93,14 @@ class TransformerPolicy:
                 f"the map holds features of {self._encoder!r} and of "
                 f"{observation.features.encoder!r}, which cannot be compared; use another map"
             )
+
+
+def _with_frontiers_together(logits: Array, frontier: Array) -> Array:
+    """Raises the frontiers until the best holds the chance of them all.
+
+    Else the agent stops at a 20% chance whenever the other 80% is spread over five frontiers.
+    """
+    if not frontier.any():
+        return logits
+    together = np.logaddexp.reduce(logits[frontier])
+    return np.asarray(logits + frontier * (together - logits[frontier].max()))
