@@ -9,7 +9,6 @@ network:
   local_layers: 1
   global_layers: 2
   words: 384                # Words matched between instruction and captions; 0 turns that off
-  instruction_gate: true
   goal_head: true
 
 seed: 0

@@ -21,7 +21,6 @@ class Shape(Settings):
     local_layers: Layers = 1
     global_layers: Layers = 2
     words: Annotated[int, Field(ge=0, le=4096)] = 384
-    instruction_gate: bool = True
     goal_head: bool = True
 
     def network_config(self, vocabulary: tuple[str, ...]) -> NetworkConfig:

@@ -20,7 +20,7 @@ class NetworkConfig(Settings):
     """A network that reads `captions` starts from the frozen sentence encoder's vectors, not
     from a word table, and nothing attends to its boxes, so annotations cannot steer it.
 
-    The last three fields are additions to DUET, which docs/policies.md explains.
+    The last two fields are additions to DUET, which docs/policies.md explains.
     """
 
     reads: Literal["features", "captions"] = "features"
@@ -34,7 +34,6 @@ class NetworkConfig(Settings):
     box_width: Width | None = None  # None: boxes go through the views' projection.
     fusion_head: bool = True
     grounding_head: bool = False
-    instruction_gate: bool = False
     goal_head: bool = False
     vocabulary: tuple[str, ...] = ()
 

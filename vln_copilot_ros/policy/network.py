@@ -108,14 +108,11 @@ class Branch(nn.Module):
         self.hidden = config.hidden
         self.positions = projection(position_width, config.hidden)
         self.word_match = WordMatch(config.hidden) if config.vocabulary else None
-        self.gate = nn.Linear(config.hidden, config.hidden) if config.instruction_gate else None
         self.layers = nn.ModuleList(CrossModalLayer(config) for _ in range(layers))
         self.head = scoring_head(config.hidden, config.hidden)
 
     def embed(self, embeddings: Tensor, positions: Tensor, text: Tensor, words: Tensor) -> Tensor:
         tokens = embeddings[..., : self.hidden]
-        if self.gate is not None:
-            tokens = tokens * (1 + self.gate(text[:, :1]))  # Token 0 is [CLS].
         if self.word_match is not None:
             tokens = tokens + self.word_match(embeddings[..., self.hidden :], text, words)
         return _with_zero_first(tokens, dim=1) + self.positions(positions)
