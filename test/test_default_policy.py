@@ -1,0 +1,80 @@
+"""The shipped bundle."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import onnx
+import onnxruntime
+import pytest
+
+from support import ROOT, SCAN, read, write
+from vln_copilot_ros.core.errors import PolicyError
+from vln_copilot_ros.core.files import read_yaml
+from vln_copilot_ros.learning.recipe import Recipe
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
+from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
+
+
+@pytest.mark.parametrize("memory", ["fresh", "retained"])
+def test_it_beats_match(cli, mp3d, tmp_path, memory):
+    """In one unseen building, all 549 instructions."""
+    rows = read(mp3d / "reverie/REVERIE_val_unseen.json")
+    episodes = write(tmp_path / "e.json", [row for row in rows if row["scan"] == "zsNo4HB9uLZ"])
+    reports = {}
+    for policy in ("default", "match"):
+        options = ["--policy", policy, "--memory", memory, "--out", tmp_path]
+        cli("eval", "--data", mp3d, "--episodes", episodes, *options)
+        reports[policy] = read(tmp_path / "metrics.json")
+    assert all(reports["default"][key] > reports["match"][key] for key in ("sr", "spl"))
+
+
+def test_annotated_boxes_cannot_steer_it(folder):
+    seen = load_scenery(folder, SCAN, Senses(annotated_boxes="named"))["bathroom"]
+    policy, topo_map, scores = load_policy("default"), TopoMap(), []
+    topo_map.add(seen)
+    policy.instruct("bring me the towel")
+    for observation in (seen, replace(seen, boxes=())):
+        policy.forget()
+        policy.observe(observation)
+        scores.append(policy.score(topo_map, ["bathroom"]))
+    assert [score.box for score in scores] == ["2", None]
+    assert scores[0].stop == pytest.approx(scores[1].stop, abs=1e-5)
+    assert scores[0].places == pytest.approx(scores[1].places, abs=1e-5)
+
+
+def test_it_runs_without_pytorch():
+    code = "from vln_copilot_ros.policy.loading import *; load_policy('default').instruct('go')"
+    code += "; import sys; print('torch' in sys.modules)"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == "False\n"
+    )
+
+
+def test_it_is_small_portable_and_made_by_the_published_recipe():
+    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.iterdir()) < 25e6
+    for graph in map(onnx.load, DEFAULT_BUNDLE.glob("*.onnx")):
+        assert (graph.ir_version, graph.opset_import[0].version) == (8, 17)
+    recipe = Recipe(**read(DEFAULT_BUNDLE / "bundle.json")["source"]["recipe"])
+    assert recipe == Recipe() == read_yaml(ROOT / "config/train_default.yaml", Recipe)
+
+
+def test_a_damaged_or_newer_bundle_is_refused(tmp_path):
+    bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
+    (bundle / "planner.onnx").write_bytes(b"")
+    with pytest.raises(PolicyError, match=r"planner\.onnx is damaged"):
+        load_policy(str(bundle))
+    write(bundle / "bundle.json", {"format_version": 2})
+    with pytest.raises(PolicyError, match="bundle format 2"):
+        load_policy(str(bundle))
+
+
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="has CUDA"
+)
+def test_an_absent_provider_is_refused():
+    assert load_policy("default", "auto").info.runtime == "ONNX Runtime CPUExecutionProvider"
+    with pytest.raises(PolicyError, match="cannot use CUDAExecutionProvider"):
+        load_policy("default", "cuda")
