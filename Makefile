@@ -1,17 +1,23 @@
 SHELL := /bin/bash
 ACTIVATE := source .venv/bin/activate &&
 
-.PHONY: setup lint test test-jetson
+.PHONY: setup renderer demo lint test test-jetson
 
 setup:
 	@tools/setup.sh
 
+renderer:
+	@tools/renderer.sh
+
+demo: setup renderer
+	$(ACTIVATE) vln-copilot demo
+
 lint: setup
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy
 
-test: lint
+test: lint renderer
 	$(ACTIVATE) python -m pytest
 
 # The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.
-test-jetson:
+test-jetson: renderer
 	tools/test_jetson.sh

@@ -5,7 +5,16 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
-NODES = ("policy", "sim_bridge", "topo_map")
+NODES = "captioner house_sim motion panorama policy sim_bridge topo_map watchdog".split()  # noqa: SIM905
+VISION = [
+    "opencv-python-headless>=4.5",
+    "pillow>=9",
+    "scikit-image>=0.19",
+    "scipy>=1.8",
+    "sentencepiece",
+    "torch>=2.6",
+    "transformers>=4.52",
+]
 
 setup(
     name=NAME,
@@ -20,13 +29,14 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: ["py.typed", "weights/TERMS.md", "weights/default/*"],
+        f"{NAME}.benchmarks": ["pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/config", glob("config/*.yaml")),
-        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
     install_requires=(HERE / "requirements/runtime.txt").read_text(encoding="utf-8").split(),
     extras_require={
@@ -34,7 +44,8 @@ setup(
         "cpu": ["onnxruntime>=1.17"],
         "gpu": ["onnxruntime-gpu>=1.17"],
         "torch": ["torch>=2.6", "onnx>=1.16"],
-        "vision": ["opencv-python-headless>=4.5", "transformers>=4.46"],
+        "vision": VISION,
+        "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
         "test": ["pytest>=8", "pytest-timeout"],
     },
     entry_points={

@@ -24,6 +24,7 @@ policy:
     policy: default         # default, match, or the path of an ONNX bundle or a checkpoint
     provider: auto          # auto, cpu or cuda. One that is named must be there
     max_steps: 15
+    min_confidence: 0.0     # A stop with less ends the goal as NOT_FOUND
     look_timeout_s: 30      # For an observation
     move_timeout_s: 120     # For an arrival
     map_timeout_s: 15       # For each answer of topo_map
@@ -33,3 +34,4 @@ topo_map:
     memory: fresh           # fresh: each episode starts from nothing; retained: from all before it
     maps: ""                # A folder that keeps <building>.sqlite between runs
     building: ""            # The map to open at start-up. sim_bridge opens each scan's own
+    map: ""                 # A map file to open at start-up, in place of that

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import make_house
+from support import TINY, make_house
 from vln_copilot_ros.cli.main import main
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
@@ -38,6 +38,27 @@ def bundles(duet, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def tiny_blip(tmp_path_factory):
+    """BLIP's real classes with random weights, in a folder."""
+    import torch
+    import transformers
+
+    folder, words = tmp_path_factory.mktemp("blip"), ["a", "room", "with", "sofa", "bed", "white"]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    tokenizer = transformers.BertTokenizer.from_pretrained(folder)
+    pictures = transformers.BlipImageProcessor(size={"height": 32, "width": 32})
+    text = {"vocab_size": len(pieces), "bos_token_id": 2, "sep_token_id": 3, "pad_token_id": 0}
+    config = transformers.BlipConfig(
+        text_config=TINY | text, vision_config=TINY | {"image_size": 32, "patch_size": 16}
+    )
+    torch.manual_seed(0)
+    transformers.BlipForConditionalGeneration(config).save_pretrained(folder)
+    transformers.BlipProcessor(pictures, tokenizer).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def house(tmp_path):
     return make_house(tmp_path / "data")
@@ -50,7 +71,7 @@ def folder(house):
 
 @pytest.fixture
 def cli(capfd):
-    """Runs `vln-copilot` and checks its status. Gives its output, or its error if it fails."""
+    """Runs `vln-copilot` and checks its status. Gives its output, and its error if it fails."""
 
     def run(*arguments, status=0):
         capfd.readouterr()
@@ -58,6 +79,6 @@ def cli(capfd):
         out, err = capfd.readouterr()
         assert code == status, err
         assert "Traceback" not in err
-        return err if status else out
+        return out + err if status else out
 
     return run

@@ -10,6 +10,12 @@ from vln_copilot_ros.core.records import Observation, View, Waypoint
 
 ROOT = Path(__file__).parents[1]
 SCAN = "house"
+TINY = {
+    "hidden_size": 16,
+    "intermediate_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 1,
+}
 
 #  kitchen - hall1 - hall2 - hall3 - bathroom        shed (joined to nothing)
 #                      |
@@ -101,3 +107,13 @@ def assert_reproduced(episodes, decisions, tolerance):
             assert logits == pytest.approx(step["logits"], abs=tolerance, rel=0)
         walks = [[made[0].place], *(list(d.route) for d in made if d.route)]
         assert walks == episode["trajectory"]
+
+
+def short_demo(folder, blip, max_steps=1):
+    """The arguments of a demo that ends soon, wherever it is."""
+    sections = {
+        "captioner": {"captioner": "blip", "caption_model": str(blip)},
+        "policy": {"max_steps": max_steps, "min_confidence": 0},
+    }
+    content = {node: {"ros__parameters": values} for node, values in sections.items()}
+    return ["demo", "--out", folder, "--params-file", write(folder / "short.yaml", content)]

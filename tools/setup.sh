@@ -43,17 +43,17 @@ make_environment() {
 
 export AMENT_PREFIX_PATH="$VIRTUAL_ENV${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}"
 export CMAKE_PREFIX_PATH="$VIRTUAL_ENV${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}"
-if [ -f "$VIRTUAL_ENV/ros/local_setup.sh" ]; then
-    COLCON_CURRENT_PREFIX="$VIRTUAL_ENV/ros"
-    . "$VIRTUAL_ENV/ros/local_setup.sh"
-fi
+for COLCON_CURRENT_PREFIX in "$VIRTUAL_ENV/ros" "$VIRTUAL_ENV/stand-ins"; do
+    [ ! -f "$COLCON_CURRENT_PREFIX/local_setup.sh" ] || . "$COLCON_CURRENT_PREFIX/local_setup.sh"
+done
+unset COLCON_CURRENT_PREFIX
 END
   echo "$ros $venv" > "$venv/.made_for"
 }
 
 install_libraries() {
   # A Jetson's own builds of ONNX Runtime and PyTorch are kept.
-  local extras=torch,vision,test wanted=(-r requirements/development.txt)
+  local extras=torch,demo,test wanted=(-r requirements/development.txt)
   has onnxruntime || extras+=,cpu
   has torch || wanted+=(torch==2.13.0)
   if [[ $ros == wheels ]]; then
@@ -66,13 +66,34 @@ install_libraries() {
   [[ $ros != wheels ]] || "$venv/bin/python" tools/repair_ros_wheels.py
 }
 
+build() {
+  python -m colcon --log-base "$2-build/log" build --base-paths "$1" --build-base "$2-build/build" \
+    --install-base "$2" --merge-install \
+    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python"
+}
+
 build_interfaces() (
   rm -rf "$venv/ros" "$venv/ros-build"
   set +u
   source "$venv/bin/activate"
-  python -m colcon --log-base "$venv/ros-build/log" build --base-paths interfaces \
-    --build-base "$venv/ros-build" --install-base "$venv/ros" --merge-install \
-    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python"
+  build interfaces "$venv/ros"
+)
+
+# Other people's messages, from their field lists. They are built only where the real ones are absent.
+build_stand_ins() (
+  rm -rf "$venv/stand-ins" "$venv/stand-ins-build"
+  set +u
+  source "$venv/bin/activate"
+  for name in $(ls tools/stand_ins); do
+    has "$name" && continue
+    package=$venv/stand-ins-build/src/$name
+    mkdir -p "$package"
+    cp -r "tools/stand_ins/$name"/* "$package"
+    for file in CMakeLists.txt package.xml; do
+      sed "s/vln_copilot_interfaces/$name/" "interfaces/$file" > "$package/$file"
+    done
+  done
+  [[ ! -d $venv/stand-ins-build ]] || build "$venv/stand-ins-build/src" "$venv/stand-ins"
 )
 
 for tool in cmake c++; do
@@ -84,3 +105,4 @@ done
 [[ "$ros $venv" == "$(cat "$venv/.made_for" 2>/dev/null)" ]] || make_environment
 step install_libraries setup.py requirements/*.txt tools/repair_ros_wheels.py
 step build_interfaces interfaces/*.* interfaces/*/*
+step build_stand_ins tools/stand_ins/*/*/*

@@ -1,15 +1,21 @@
 """The loop: look, remember, score, move. Every world and every transport runs this one."""
 
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Protocol
 
-from vln_copilot_ros.core.errors import CancelledError, VlnError
-from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Scores, Step
+from vln_copilot_ros.core.errors import BlockedError, CancelledError, NotFoundError, VlnError
+from vln_copilot_ros.core.limits import MAX_PLACES, check_instruction
+from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Scores, Step
 from vln_copilot_ros.memory.recall import Memory, Recall
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.errands import Scorer, choose_scorer, explore
+
+_ENDINGS = {CancelledError: "cancelled", NotFoundError: "not found", BlockedError: "blocked"}
 
 
 class World(Protocol):
@@ -17,62 +23,119 @@ class World(Protocol):
         """What is seen from where the agent stands."""
 
     def follow(self, decision: Decision) -> None:
-        """Walk the decision's route, and return on arrival."""
+        """Walk the decision's route, and return on arrival or raise a WorldError."""
 
 
 class Navigator:
     """Follows instructions in turn. `outcome` is the latest one's, even if that failed."""
 
-    def __init__(self, policy: Policy, memory: Memory, max_steps: int = 15) -> None:
+    def __init__(
+        self, policy: Policy, memory: Memory, max_steps: int = 15, min_confidence: float = 0
+    ) -> None:
         self.policy = policy
         self.memory = memory
         self.max_steps = max_steps
+        self.min_confidence = min_confidence
         self.map = TopoMap()
         self.outcome = Outcome()
         self._held: Recall | None = None
+        self._obstacle: BlockedError | None = None
 
     def navigate(
         self, instruction: str, world: World, label: str = "", episode: str | None = None
     ) -> Outcome:
-        self.outcome = Outcome()
+        self.outcome, self._obstacle = Outcome(), None
         check_instruction(instruction)
         episode = episode or uuid.uuid4().hex
         recall = self.memory.begin_episode(episode, label, instruction)
         try:
             self._catch_up(recall)
-            self._walk(episode, instruction, world)
+            self._avoid(recall.blocked)
+            self.policy.instruct(instruction)
+            self._walk(
+                episode, instruction, choose_scorer(instruction, recall.names, self.policy), world
+            )
         except VlnError as error:
-            ending = "cancelled" if isinstance(error, CancelledError) else "failed"
+            ending = _ENDINGS.get(type(error), "failed")
             with suppress(VlnError):  # The first error is the one to report.
                 self.memory.end_episode(episode, ending, self.outcome)
             raise
         self.memory.end_episode(episode, "stopped", self.outcome)
         return self.outcome
 
-    def _walk(self, episode: str, instruction: str, world: World) -> None:
-        self.policy.instruct(instruction)
+    def _walk(self, episode: str, instruction: str, score: Scorer, world: World) -> None:
         scored: dict[str, Scores] = {}
-        for number in range(1, self.max_steps + 1):
+        seen: dict[str, Observation] = {}
+        steps = MAX_PLACES if score is explore else self.max_steps
+        for number in range(1, steps + 1):
             step = Step(episode, number)
-            observation = world.look(step)
-            self.memory.add_observation(step, observation)
-            self._take_in(observation)
+            observation = self._look(step, world)
             here = observation.place
-            self.outcome = Outcome(self.outcome.path or (here,))
+            scored.pop(here, None)  # After a blocked move the agent may be where it was.
+            scored[here], seen[here] = score(self.map, [*scored, here]), observation
 
-            visits = [*scored, here]
-            scores = self.policy.score(self.map, visits)
-            scored[here] = scores
-            target, stop = choose(scored, here, last=number == self.max_steps)
-            decision = Decision(step, here, self.map.route(here, target), stop, scores)
-
-            self.memory.add_decision(decision)
-            world.follow(decision)
-            path = self.outcome.path + decision.route
+            target, stop = choose(scored, here, last=number == steps)
+            decision = self._decision(step, here, target, stop, scored[here])
             if stop:
-                self.outcome = Outcome(path, scored[target].box, scored[target].confidence)
+                self._check_found(scored[target].confidence, len(scored))
+                asked = asked_for(instruction, seen[target].boxes, scored[target].box)
+                decision = replace(decision, facing=asked.yaw if asked else None)
+            if self._move(decision, world, last=number == steps) and stop:
+                ending = scored[target]
+                self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
                 return
-            self.outcome = Outcome(path)
+
+    def _look(self, step: Step, world: World) -> Observation:
+        observation = world.look(step)
+        self.memory.add_observation(step, observation)
+        self._take_in(observation)
+        if self.outcome.path[-1:] != (observation.place,):
+            self.outcome = Outcome((*self.outcome.path, observation.place))
+        return observation
+
+    def _decision(self, step: Step, here: str, target: str, stop: bool, scores: Scores) -> Decision:
+        if not self.map.joins(here, target):
+            raise BlockedError(f"every known way to {target} is blocked")
+        route = self.map.route(here, target)
+        positions = self.map.positions[[self.map.index[place] for place in (here, *route)]]
+        return Decision(step, here, route, stop, scores, tuple(map(tuple, positions.tolist())))
+
+    def _check_found(self, confidence: float, places: int) -> None:
+        if confidence < self.min_confidence:
+            self.outcome = replace(self.outcome, confidence=confidence)
+            raise self._obstacle or NotFoundError(
+                f"no place fits the instruction: the best of {places} visited has a confidence "
+                f"of {confidence:.2f}, and {self.min_confidence:.2f} is needed"
+            )
+
+    def _move(self, decision: Decision, world: World, last: bool) -> bool:
+        """False if an edge was blocked, and the episode can go on around it."""
+        self.memory.add_decision(decision)
+        try:
+            world.follow(decision)
+        except BlockedError as error:
+            if error.edge is None:
+                raise
+            self.memory.block(error.edge)
+            self.map.set_blocked([*self.map.blocked, error.edge])
+            target = decision.route[-1]
+            destination = self.map.stood_on[self.map.index[target]]
+            if last or (destination and not self.map.joins(decision.place, target)):
+                raise
+            if not self.map.joins(decision.place, target):  # The goal may lie behind it.
+                self._obstacle = error
+            return False
+        self.outcome = Outcome(self.outcome.path + decision.route)
+        return True
+
+    def _avoid(self, blocked: Sequence[Edge]) -> None:
+        """An edge that was blocked in an earlier episode is tried if there is no way round it."""
+        self.map.set_blocked(blocked)
+        avoided = list(blocked)
+        for edge in reversed(blocked):
+            if not self.map.joins(*edge):
+                avoided.remove(edge)
+                self.map.set_blocked(avoided)
 
     def _catch_up(self, recall: Recall) -> None:
         """Make the map and the policy hold just what the episode recalls."""

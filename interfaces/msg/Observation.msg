@@ -10,3 +10,8 @@ View[] views
 Waypoint[] waypoints
 Box[] boxes
 Features features
+
+# From a robot only:
+string caption    # Of the whole place
+float64[] ranges  # Metres to the nearest obstacle on each degree of yaw; 0 where unknown
+float64 taken_at  # The Unix time of the panorama, which is earlier for a recalled one

@@ -17,11 +17,11 @@ from vln_copilot_ros.nodes.processes import node_command, private_environment, s
 
 class Graph:
     def __init__(self, folder):
-        self._folder, self._namespace = folder, f"/test_{uuid.uuid4().hex[:8]}"
+        self._folder, self.namespace = folder, f"/test_{uuid.uuid4().hex[:8]}"
         self._processes = []
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context)
-        self.node = rclpy.create_node("test", namespace=self._namespace, context=self._context)
+        self.node = rclpy.create_node("test", namespace=self.namespace, context=self._context)
         self._client = ActionClient(self.node, Navigate, "navigate")
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
@@ -31,9 +31,7 @@ class Graph:
 
     def start(self, name, prelude="", **parameters):
         """`prelude` is Python to run in the node's process before it starts."""
-        python, _, module, *arguments = node_command(
-            name, parameters, self._folder, self._namespace
-        )
+        python, _, module, *arguments = node_command(name, parameters, self._folder, self.namespace)
         code = f"{prelude}\nimport runpy; runpy.run_module('{module}', run_name='__main__')"
         with (self._folder / f"{name}.log").open("w") as log:
             self._processes.append(subprocess.Popen([python, "-c", code, *arguments], stderr=log))
@@ -62,6 +60,8 @@ class Graph:
         return sent.result().result()
 
     def close(self):
+        for process in self._processes:
+            process.terminate()
         for process in self._processes:
             stop_process(process)
         self._closing.set()

@@ -1,6 +1,7 @@
 """The nodes keep to the rclpy of Humble, the oldest ROS 2 that we support."""
 
 import ast
+from inspect import ismodule
 
 import rclpy
 from rclpy.action import ActionClient, ActionServer
@@ -18,20 +19,27 @@ from support import ROOT
 # Look a new one up there before adding it.
 IN_HUMBLE = {
     "ActionServer": {"cancel_callback", "handle_accepted_callback", "result_timeout"},
-    "QoSProfile": {"depth", "durability"},
-    "init": {"signal_handler_options"},
+    "QoSProfile": {"depth", "durability", "reliability"},
+    "Clock": {"clock_type"},
+    "Future": {"executor"},
+    "create_timer": {"clock"},
+    "init": {"args", "signal_handler_options"},
     "send_goal_async": {"goal_uuid"},
     "spin_once": {"timeout_sec"},
     **dict.fromkeys(
         """
-        ActionClient CancelResponse DurabilityPolicy Future Node ServerGoalHandle
+        ActionClient CancelResponse DurabilityPolicy Node ServerGoalHandle
         SignalHandlerOptions SingleThreadedExecutor abort add_done_callback add_node
         add_on_set_parameters_callback call_async canceled create_client create_guard_condition
-        create_publisher create_service create_subscription create_task create_timer
+        create_publisher create_service create_subscription create_task
         declare_parameter destroy destroy_node done execute executor get_clock
         get_fully_qualified_name get_logger get_parameters_by_prefix get_result_async goal_id
         is_cancel_requested publish publish_feedback remove_pending_request request result
-        server_is_ready set_result shutdown succeed try_shutdown
+        server_is_ready set_result shutdown succeed try_shutdown ClockType NameValidationException
+        ReliabilityPolicy accepted cancel cancel_goal_async count_publishers count_subscribers
+        get_namespace get_publishers_info_by_topic get_subscription_count
+        get_subscriptions_info_by_topic get_topic_names_and_types resolve_topic_name
+        service_is_ready stamp status
         """.split(),  # noqa: SIM905
         frozenset(),
     ),
@@ -42,8 +50,10 @@ USED_TYPES += [ServerGoalHandle, SingleThreadedExecutor, Task]
 
 def test_the_nodes_use_only_calls_that_humble_has():
     rclpy_names = {name for kind in USED_TYPES for name in dir(kind) if not name.startswith("_")}
+    rclpy_names -= {name for name, value in vars(rclpy).items() if ismodule(value)}
     used = set()
-    for path in (ROOT / "vln_copilot_ros/nodes").glob("*.py"):
+    folder = ROOT / "vln_copilot_ros/nodes"
+    for path in set(folder.glob("*.py")) - {folder / "launching.py"}:  # Its Node is launch_ros's.
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("rclpy"):
                 used |= {alias.name for alias in node.names}

@@ -7,10 +7,18 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from vln_copilot_ros import __version__
-from vln_copilot_ros.cli import data, evaluate, export, score, train
+from vln_copilot_ros.cli import data, demo, doctor, evaluate, export, score, train
 from vln_copilot_ros.core.errors import VlnError
 
-_COMMANDS = {"eval": evaluate, "score": score, "train": train, "export": export, "data": data}
+_COMMANDS = {
+    "demo": demo,
+    "doctor": doctor,
+    "eval": evaluate,
+    "score": score,
+    "train": train,
+    "export": export,
+    "data": data,
+}
 
 
 def build_parser() -> ArgumentParser:

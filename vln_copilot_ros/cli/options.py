@@ -1,6 +1,7 @@
 """Command-line options made from settings, so that names, defaults and checks stand once."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Container
 from typing import Literal, TypeVar, get_args, get_origin
 
 from vln_copilot_ros.core.errors import InputError
@@ -9,16 +10,21 @@ from vln_copilot_ros.core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 _METAVARS = {"data": "DIR", "out": "DIR", "maps": "DIR", "split": "NAME", "policy": "POLICY"}
+_METAVARS |= {"house": "SEED", "start": "SEED", "caption_model": "MODEL", "feature_model": "MODEL"}
 
 
-def add_options(parser: ArgumentParser, kind: type[Settings], title: str) -> None:
+def add_options(
+    parser: ArgumentParser, kind: type[Settings], title: str, without: Container[str] = ()
+) -> None:
     group = parser.add_argument_group(title)
     for name, field in kind.model_fields.items():
+        if name in without:
+            continue
         flag, text = "--" + name.replace("_", "-"), field.description or ""
         if field.annotation is bool:
             group.add_argument(flag, action="store_true", default=SUPPRESS, help=text)
             continue
-        if isinstance(field.default, str | int):
+        if isinstance(field.default, str | int) and field.default != "":
             text += f" (default: {field.default})"
         if get_origin(field.annotation) is Literal:
             metavar = "|".join(get_args(field.annotation))

@@ -4,12 +4,31 @@ from importlib.util import find_spec
 
 from vln_copilot_ros.core.errors import MissingDependencyError
 
-_EXTRAS = {"onnxruntime": "cpu", "torch": "torch", "onnx": "torch"}
+# Each module's package, and the extra that brings it.
+_SOURCES = {
+    "onnxruntime": ("onnxruntime", "cpu"),
+    "torch": ("torch", "torch"),
+    "onnx": ("onnx", "torch"),
+    "cv2": ("opencv-python-headless", "vision"),
+    "skimage": ("scikit-image", "vision"),
+    "transformers": ("transformers", "vision"),
+    "PIL": ("pillow", "vision"),
+    "mujoco": ("mujoco", "demo"),
+    "trimesh": ("trimesh", "demo"),
+}
 
 
-def require(module: str, purpose: str) -> None:
+def require_extra(extra: str, purpose: str) -> None:
+    """For `vision`, or for `demo`, which includes it."""
+    for module, (_, source) in _SOURCES.items():
+        if module == "torch" or source in (extra, "vision"):
+            require(module, purpose, extra)
+
+
+def require(module: str, purpose: str, extra: str = "") -> None:
     if find_spec(module) is None:
+        package, source = _SOURCES[module]
         raise MissingDependencyError(
-            f"{purpose} needs {module}. Install it with `pip install {module}`, "
-            f"or with `pip install '.[{_EXTRAS[module]}]'` in a clone of this package"
+            f"{purpose} needs {module}. Install it with `pip install {package}`, "
+            f"or with `pip install '.[{extra or source}]'` in a clone of this package"
         )

@@ -9,6 +9,8 @@ from vln_copilot_ros.core.records import Features, Observation
 
 MAX_INSTRUCTION_CHARS = 4000
 MAX_CAPTION_CHARS = 1000
+MAX_NAME_CHARS = 100
+MAX_THUMBNAIL_BYTES = 2**16
 MAX_VIEWS = 72
 MAX_WAYPOINTS = 64
 MAX_BOXES = 200
@@ -38,12 +40,16 @@ def check_observation(observation: Observation) -> None:
 
 
 def _size_fault(observation: Observation) -> str | None:
-    longest = max((len(seen.caption) for seen in observation.views + observation.boxes), default=0)
+    captions = [seen.caption for seen in observation.views + observation.boxes]
+    longest = max(map(len, [observation.caption, *captions]))
+    largest = max((len(view.thumbnail) for view in observation.views), default=0)
     for name, count, least, most in (
         ("views", len(observation.views), 1, MAX_VIEWS),
         ("waypoints", len(observation.waypoints), 0, MAX_WAYPOINTS),
         ("boxes", len(observation.boxes), 0, MAX_BOXES),
         ("characters in a caption", longest, 0, MAX_CAPTION_CHARS),
+        ("bytes in a thumbnail", largest, 0, MAX_THUMBNAIL_BYTES),
+        ("ranges", len(observation.ranges), 360 * bool(observation.ranges), 360),
     ):
         if not least <= count <= most:
             return f"{count} {name}; {least} to {most} are allowed"
@@ -57,6 +63,7 @@ def _content_fault(observation: Observation) -> str | None:
     if not all(0 <= waypoint.view < len(observation.views) for waypoint in observation.waypoints):
         return "a waypoint in a view that does not exist"
     numbers = [observation.yaw, observation.elevation, *observation.position]
+    numbers += [observation.taken_at, *observation.ranges]
     numbers += [x for waypoint in observation.waypoints for x in waypoint.position]
     numbers += [view.yaw + view.elevation for view in observation.views]
     numbers += [box.yaw + box.elevation + box.width + box.height for box in observation.boxes]

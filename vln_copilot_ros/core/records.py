@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vln_copilot_ros.core.geometry import Position
 
 Array = NDArray[Any]
+Edge = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class View:
     yaw: float
     elevation: float
     caption: str
+    thumbnail: bytes = b""  # JPEG
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,11 @@ class Features:
 
 @dataclass(frozen=True)
 class Observation:
-    """What the agent perceives from one place. All directions are in the map's frame."""
+    """What the agent perceives from one place. All directions are in the map's frame.
+
+    A robot adds a `caption` of the whole place, the `ranges` to the nearest obstacle on each
+    degree of yaw (0 where unknown), and the Unix time at which the panorama was taken.
+    """
 
     place: str
     position: Position
@@ -71,6 +77,9 @@ class Observation:
     waypoints: tuple[Waypoint, ...]
     boxes: tuple[Box, ...] = ()
     features: Features | None = None
+    caption: str = ""
+    ranges: tuple[float, ...] = ()
+    taken_at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -97,13 +106,18 @@ class Scores:
 
 @dataclass(frozen=True)
 class Decision:
-    """Walk `route`, which leaves out the current place. With `stop`, the episode then ends."""
+    """Walk `route`, which leaves out the current place. With `stop`, the episode then ends.
+
+    `positions` are those of `place` and of the route. `facing` is the yaw to turn to at the end.
+    """
 
     step: Step
     place: str
     route: tuple[str, ...]
     stop: bool
     scores: Scores
+    positions: tuple[Position, ...] = ()
+    facing: float | None = None
 
 
 @dataclass(frozen=True)

@@ -103,3 +103,30 @@ class MapSettings(Settings):
         default=None,
         description="a folder that keeps each building's map between runs (default: none is kept)",
     )
+
+
+class TourSettings(Settings):
+    """A simulated house, and what the robot is asked in it."""
+
+    instruction: str = Field(default="", description="your own words, in place of drawn requests")
+    house: int = Field(default=1, ge=0, description="the seed of the house")
+    episodes: int = Field(default=3, ge=1, le=1000, description="how many requests to draw")
+    start: int = Field(default=0, ge=0, description="the seed of the start; 0 is in the hallway")
+    sensors: Annotated[Literal["laser", "depth"], AnyCase] = Field(
+        default="laser",
+        description="a laser beside the depth camera, or a stock TurtleBot2's alone",
+    )
+    out: OptionalPath = Field(
+        default=None, description="the folder for the report (default: a new one in runs/)"
+    )
+
+
+class CaptionSettings(Settings):
+    captioner: Annotated[Literal["auto", "blip", "vlm", "siglip"], AnyCase] = Field(
+        default="auto", description="auto is blip on a GPU, and else siglip"
+    )
+    caption_model: str = Field(default="", description="another model or folder for the captioner")
+    feature_model: str = Field(default="", description="a CLIP or ViT model, for image features")
+    provider: Annotated[Provider, AnyCase] = Field(
+        default="auto", description="where the models run; auto prefers CUDA"
+    )

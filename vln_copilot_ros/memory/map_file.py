@@ -57,6 +57,8 @@ CREATE TABLE decisions (
     confidence REAL NOT NULL,
     PRIMARY KEY (episode, step)
 );
+CREATE TABLE names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE blocks (a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b));
 """
 
 
@@ -153,6 +155,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     )
     try:
         database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA secure_delete = ON")  # A forgotten place leaves no picture.
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise MapError(f"the map {path} is damaged: {verdict.splitlines()[-1]}")

@@ -1,23 +1,33 @@
 """What an episode remembers: all of its building's store, or only its own part."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
+from vln_copilot_ros.core.limits import MAX_NAME_CHARS
+from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.core.words import words_of
+from vln_copilot_ros.memory.places import Directory, PlaceIndex
 from vln_copilot_ros.memory.store import MapStore
+
+_BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
 
 
 @dataclass(frozen=True)
 class Recall:
-    """An episode starts from the observations numbered `first` up to `end` of this map."""
+    """An episode starts from the observations numbered `first` up to `end` of this map,
+    with the `names` of some of its places, and the edges that were lately `blocked`."""
 
     map_id: str
     first: int
     end: int
+    names: Mapping[str, str] = field(default_factory=dict)
+    blocked: tuple[Edge, ...] = ()
 
 
 class Memory(Protocol):
@@ -31,6 +41,8 @@ class Memory(Protocol):
 
     def add_decision(self, decision: Decision) -> None: ...
 
+    def block(self, edge: Edge) -> None: ...
+
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None: ...
 
 
@@ -41,9 +53,14 @@ class LocalMemory:
         self.settings = settings
         self._building: str | None = None
         self._store: MapStore | None = None
+        self._first = 0
+        self._index = PlaceIndex("", 0)
 
-    def open(self, building: str) -> int:
-        """Turn to a building's map. Returns how many observations an episode would recall."""
+    def open(self, building: str, file: Path | None = None) -> int:
+        """Turn to a building's map, in `file` or else among the settings' `maps`.
+
+        Returns how many observations an episode would recall.
+        """
         if building != self._building:
             if not re.fullmatch(r"\w[\w. -]{0,99}", building):
                 raise MapError(
@@ -51,9 +68,9 @@ class LocalMemory:
                     "spaces, dots and dashes"
                 )
             folder = self.settings.maps
-            store = MapStore(folder / f"{building}.sqlite" if folder else None)
+            store = MapStore(file or (folder / f"{building}.sqlite" if folder else None))
             self.close()
-            self._building, self._store = building, store
+            self._building, self._store, self._first = building, store, 0
         return self.store.observation_count() if self.settings.memory == "retained" else 0
 
     def close(self) -> None:
@@ -69,7 +86,11 @@ class LocalMemory:
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
         end = self.store.begin_episode(episode, label, instruction)
-        return Recall(self.store.id, 0 if self.settings.memory == "retained" else end, end)
+        if self.settings.memory == "fresh":
+            self._first = end
+            return Recall(self.store.id, end, end)
+        blocked = tuple(self.store.blocks(since=time.time() - _BLOCKED_S))
+        return Recall(self.store.id, 0, end, self.store.names(), blocked)
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
         return self.store.observations(first, end)
@@ -82,3 +103,40 @@ class LocalMemory:
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         self.store.end_episode(episode, ending, outcome)
+
+    def block(self, edge: Edge) -> None:
+        self.store.block(edge)
+
+    def observation(self, number: int) -> Observation:
+        for observation in self.store.observations(number, number + 1):
+            return observation
+        raise MapError(f"the map has no observation {number}")
+
+    def directory(self) -> Directory:
+        """The places that the latest episode knows."""
+        if (self._index.map_id, self._index.first) != (self.store.id, self._first):
+            self._index = PlaceIndex(self.store.id, self._first)
+        self._index.extend(self.store.observations(self._index.end))
+        places = self._index.places(self.store.names())
+        return Directory(self.store.id, self.store.path is not None, places)
+
+    def name_place(self, place: str, name: str) -> None:
+        """An empty name removes the place's. A name that is taken is refused."""
+        if len(name) > MAX_NAME_CHARS or (name and not words_of(name)):
+            raise MapError(f"a name needs a word, and at most {MAX_NAME_CHARS} characters")
+        place = self._find(place)
+        for other, taken in self.store.names().items():
+            if other != place and words_of(taken) == words_of(name):
+                raise MapError(f"{taken!r} already names {other}; remove that name first")
+        self.store.set_name(place, name.strip())
+
+    def forget_place(self, place: str) -> None:
+        self.store.forget(self._find(place))
+        self._first = min(self._first, self.store.observation_count())
+
+    def _find(self, id_or_name: str) -> str:
+        for place in self.directory().places:
+            named = place.name and words_of(place.name) == words_of(id_or_name)
+            if named or place.id == id_or_name:
+                return place.id
+        raise MapError(f"the map has no place {id_or_name[:MAX_NAME_CHARS]!r}")

@@ -1,34 +1,22 @@
 """The memory bank of GSA-VLN: every instruction, observation, action and path, in order."""
 
-import hashlib
-import io
 import json
 import sqlite3
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.limits import check_observation
-from vln_copilot_ros.core.records import (
-    Array,
-    Box,
-    Decision,
-    Features,
-    Observation,
-    Outcome,
-    Step,
-    View,
-    Waypoint,
-)
+from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
 from vln_copilot_ros.memory import map_file
+from vln_copilot_ros.memory.panorama_rows import read_row, write_row
 
 _PAGE = 64
 
@@ -53,18 +41,6 @@ class StoredEpisode:
     outcome: Outcome | None
 
 
-@dataclass(frozen=True)
-class _Panorama:
-    """The part of an observation that is the same whichever way the agent faces."""
-
-    place: str
-    position: Position
-    views: tuple[View, ...]
-    waypoints: tuple[Waypoint, ...]
-    boxes: tuple[Box, ...]
-
-
-_PANORAMA = TypeAdapter(_Panorama)
 _OUTCOME = TypeAdapter(Outcome)
 
 
@@ -75,7 +51,7 @@ class MapStore:
     """
 
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
-        self._name = path or "in memory"
+        self.path, self._name = path, path or "in memory"
         self._lock = None
         if path is None:
             self._database = map_file.open_in_memory()
@@ -103,18 +79,8 @@ class MapStore:
     def add_observation(self, step: Step, observation: Observation) -> None:
         check_observation(observation)
         self._check_begun(step.episode)
-        columns = _panorama_columns(observation)
-        digest = hashlib.sha256(b"\0".join(_as_bytes(column) for column in columns)).digest()
-        facing = (observation.yaw, observation.elevation)
-        with self._commit() as database:
-            database.execute(
-                "INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", (digest, *columns)
-            )
-            database.execute(
-                "INSERT OR IGNORE INTO observations SELECT ?,?,?,?,?,id FROM panoramas "
-                "WHERE digest = ?",
-                (self.observation_count(), step.episode, step.number, *facing, digest),
-            )
+        with self._commit():
+            self._insert(self.observation_count(), step, observation)
 
     def add_decision(self, decision: Decision) -> None:
         step, route = decision.step, json.dumps(decision.route)
@@ -145,7 +111,7 @@ class MapStore:
         for start in range(first, end, _PAGE):
             for row in self._rows(query, start, min(start + _PAGE, end)):
                 try:
-                    yield _observation(*row)
+                    yield read_row(*row)
                 except (ValueError, EOFError) as error:
                     raise MapError(f"the map {self._name} holds a damaged observation") from error
 
@@ -162,6 +128,54 @@ class MapStore:
             outcome = outcome and _OUTCOME.validate_json(outcome)
             yield StoredEpisode(episode, label, instruction, actions, ending, outcome)
 
+    def names(self) -> dict[str, str]:
+        """The name that a user gave to each of some places."""
+        return dict(self._rows("SELECT place, name FROM names"))
+
+    def set_name(self, place: str, name: str) -> None:
+        """An empty name removes the place's."""
+        with self._commit() as database:
+            database.execute("INSERT OR REPLACE INTO names VALUES (?,?)", (place, name))
+            database.execute("DELETE FROM names WHERE name = ''")
+
+    def block(self, edge: Edge) -> None:
+        with self._commit() as database:
+            database.execute("INSERT OR REPLACE INTO blocks VALUES (?,?,?)", (*edge, time.time()))
+
+    def blocks(self, since: float) -> list[Edge]:
+        """The edges that were found blocked after a Unix time, the latest first."""
+        return self._rows("SELECT a, b FROM blocks WHERE time > ? ORDER BY time DESC", since)
+
+    def forget(self, place: str) -> None:
+        """Erase what was seen from a place, and every edge to it. The map gets a new id, so
+        that whoever holds its observations reads them again."""
+        steps = self._rows("SELECT episode, step FROM observations ORDER BY number")
+        kept = [
+            (Step(*step), seen)
+            for step, seen in zip(steps, self.observations(), strict=True)
+            if seen.place != place
+        ]
+        new_id = uuid.uuid4().hex
+        with self._commit() as database:
+            database.execute("DELETE FROM observations")
+            database.execute("DELETE FROM panoramas")
+            database.execute("DELETE FROM names WHERE place = ?", (place,))
+            database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
+            database.execute("UPDATE map SET id = ?", (new_id,))
+            for number, (step, seen) in enumerate(kept):
+                others = tuple(waypoint for waypoint in seen.waypoints if waypoint.place != place)
+                self._insert(number, step, replace(seen, waypoints=others))
+        self.id = new_id
+
+    def _insert(self, number: int, step: Step, observation: Observation) -> None:
+        row = write_row(observation)
+        self._database.execute("INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", row)
+        self._database.execute(
+            "INSERT OR IGNORE INTO observations SELECT ?,?,?,?,?,id FROM panoramas "
+            "WHERE digest = ?",
+            (number, step.episode, step.number, observation.yaw, observation.elevation, row[0]),
+        )
+
     def _check_begun(self, episode: str) -> None:
         if not self._rows("SELECT 1 FROM episodes WHERE id = ?", episode):
             raise MapError(f"the episode {episode} was not begun on the map {self._name}")
@@ -174,36 +188,3 @@ class MapStore:
     def _commit(self) -> Iterator[sqlite3.Connection]:
         with map_file.explained(self._name), self._database:
             yield self._database
-
-
-def _panorama_columns(observation: Observation) -> tuple[str | bytes | None, ...]:
-    seen = observation.views, observation.waypoints, observation.boxes
-    content = _PANORAMA.dump_json(_Panorama(observation.place, observation.position, *seen))
-    if (features := observation.features) is None:
-        return content.decode(), None, None, None
-    return content.decode(), features.encoder, _packed(features.views), _packed(features.boxes)
-
-
-def _observation(
-    yaw: float, elevation: float, content: str, encoder: str | None, views: bytes, boxes: bytes
-) -> Observation:
-    observation = Observation(
-        yaw=yaw, elevation=elevation, **vars(_PANORAMA.validate_json(content))
-    )
-    if encoder is None:
-        return observation
-    return replace(observation, features=Features(encoder, _unpacked(views), _unpacked(boxes)))
-
-
-def _as_bytes(column: str | bytes | None) -> bytes:
-    return column.encode() if isinstance(column, str) else column or b""
-
-
-def _packed(array: Array) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, array, allow_pickle=False)
-    return buffer.getvalue()
-
-
-def _unpacked(blob: bytes) -> Array:
-    return np.asarray(np.load(io.BytesIO(blob), allow_pickle=False))

@@ -1,14 +1,14 @@
 """The topological map: places, and the shortest known paths between them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.limits import MAX_PLACES
-from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.core.records import Array, Edge, Observation
 
 _NO_GAIN_M = 1e-9
 
@@ -28,12 +28,15 @@ class TopoMap:
         self.lengths: Array = np.empty((0, 0))
         self.hops: Array = np.empty((0, 0), np.int16)
         self._next: Array = np.empty((0, 0), np.int16)
+        self._edges: dict[Edge, None] = {}
+        self.blocked: set[Edge] = set()
 
     def add(self, observation: Observation) -> None:
         """Stand on the observation's place, and join it to its waypoints."""
         seen = {waypoint.place: waypoint.position for waypoint in observation.waypoints}
         self._add_places({observation.place: observation.position, **seen})
         here = self.index[observation.place]
+        self._edges |= dict.fromkeys((observation.place, place) for place in seen)
         joined = [there for place in seen if self._join(here, there := self.index[place])]
         for there in joined:
             if self.stood_on[there]:
@@ -41,6 +44,23 @@ class TopoMap:
         if joined or not self.stood_on[here]:
             self.stood_on[here] = True
             self._shorten_through(here)
+
+    def set_blocked(self, edges: Iterable[Edge]) -> None:
+        """Paths now avoid these edges, in both directions, and no others."""
+        blocked = {way for a, b in edges for way in ((a, b), (b, a))}
+        if blocked == self.blocked:
+            return
+        self.blocked = blocked
+        self.lengths.fill(np.inf)
+        np.fill_diagonal(self.lengths, 0)
+        for a, b in self._edges:
+            self._join(self.index[a], self.index[b])
+        for place in np.flatnonzero(self.stood_on).tolist():
+            self._shorten_through(place)
+
+    def joins(self, a: str, b: str) -> bool:
+        known = a in self.index and b in self.index
+        return known and math.isfinite(self.lengths[self.index[a], self.index[b]])
 
     def copy(self) -> "TopoMap":
         twin = TopoMap()
@@ -83,7 +103,8 @@ class TopoMap:
     def _join(self, a: int, b: int) -> bool:
         """Add an edge, and say whether it is shorter than the path known so far."""
         length = math.dist(self.positions[a], self.positions[b])
-        if length >= self.lengths[a, b] - _NO_GAIN_M:
+        barred = (self.places[a], self.places[b]) in self.blocked
+        if barred or length >= self.lengths[a, b] - _NO_GAIN_M:
             return False
         self.lengths[a, b] = self.lengths[b, a] = length
         self.hops[a, b] = self.hops[b, a] = 1

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -16,14 +18,13 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.settings import Settings
+from vln_copilot_ros.nodes.parameters import ROS_PARAMETERS, checked
 
 S = TypeVar("S", bound=Settings)
 
 DEPTH = 10
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class BaseNode(Node):
@@ -35,7 +36,7 @@ class BaseNode(Node):
         self.facts: dict[str, object] = {}
         self.fault = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
-        self.create_timer(1.0, self._publish_diagnostics)
+        self.every(1.0, self._publish_diagnostics)
 
     def work(self) -> None:
         """Returns when the node is done, and soon after `stopping` is set."""
@@ -45,17 +46,22 @@ class BaseNode(Node):
     def close(self) -> None:
         """Called once no callback can run any more."""
 
-    def header(self) -> Header:
-        return Header(stamp=self.get_clock().now().to_msg(), frame_id="map")
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """A timer on the wall clock, which runs even if simulated time stands still."""
+        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def header(self, frame: str = "map") -> Header:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
     def read_settings(self, kind: type[S]) -> S:
         """rclpy ignores a parameter that nobody declares. Here all are declared, then checked."""
         given = {
-            name: parameter.value
-            for name, parameter in self.get_parameters_by_prefix("").items()
-            if not name.startswith(_ROS_PARAMETERS)
+            name: parameter.value for name, parameter in self.get_parameters_by_prefix("").items()
         }
-        settings = validate(given, kind, "parameters")
+        settings = checked(given, kind)
         for name, value in settings.model_dump(mode="json").items():
             if name not in given:
                 descriptor = ParameterDescriptor(description=kind.model_fields[name].description)
@@ -74,19 +80,21 @@ class BaseNode(Node):
 
 
 def _refuse_changes(parameters: list[Any]) -> SetParametersResult:
-    if all(parameter.name.startswith(_ROS_PARAMETERS) for parameter in parameters):
+    if all(parameter.name.startswith(ROS_PARAMETERS) for parameter in parameters):
         return SetParametersResult(successful=True)
     return SetParametersResult(successful=False, reason="parameters are read once, at start-up")
 
 
-def serve(make_node: Callable[[Event], BaseNode], stopping: Event) -> None:
+def serve(
+    make_node: Callable[[Event], BaseNode], stopping: Event, arguments: list[str] | None = None
+) -> None:
     """Run a node until its work is done. A callback that raises ends it too."""
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise InputError(f"ROS cannot start with these arguments: {error}") from error
     try:
-        node = make_node(stopping)
+        node = _made(make_node, stopping)
         try:
             _spin_while_working(node)
         finally:
@@ -94,6 +102,13 @@ def serve(make_node: Callable[[Event], BaseNode], stopping: Event) -> None:
             node.destroy_node()
     finally:
         rclpy.try_shutdown()
+
+
+def _made(make_node: Callable[[Event], BaseNode], stopping: Event) -> BaseNode:
+    try:
+        return make_node(stopping)
+    except NameValidationException as error:
+        raise InputError(" ".join(str(error).split()).rstrip(" ^")) from error
 
 
 def _spin_while_working(node: BaseNode) -> None:

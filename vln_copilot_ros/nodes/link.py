@@ -7,7 +7,7 @@ from typing import Any
 from vln_copilot_interfaces import msg, srv
 
 from vln_copilot_ros.core.errors import InputError, MapError, WorldError
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
+from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
 from vln_copilot_ros.memory.recall import Recall
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
@@ -29,12 +29,13 @@ class Link:
     ) -> None:
         self._node, self._settings, self._report = node, settings, report
         self._waiter = Waiter(check)
-        self._step = Step("", 0)
+        self._step, self._frame = Step("", 0), "map"
         self._replies: dict[tuple[Step, str], Any] = {}
         self._looks = node.create_publisher(msg.Look, "look", DEPTH)
         self._decisions = node.create_publisher(msg.Decision, "decision", DEPTH)
         for kind, topic in (
             (msg.Observation, "observation"),
+            (msg.Place, "look_failure"),
             (msg.Place, "place"),
             (msg.Place, "arrival"),
         ):
@@ -42,33 +43,41 @@ class Link:
         self._read = node.create_client(srv.ReadMap, "map/read")
         self._begin = node.create_client(srv.BeginEpisode, "map/begin_episode")
         self._decide = node.create_client(srv.AddDecision, "map/add_decision")
+        self._block = node.create_client(srv.BlockEdge, "map/block")
         self._end = node.create_client(srv.EndEpisode, "map/end_episode")
 
     def look(self, step: Step) -> Observation:
         self._step, self._replies = step, {}
         timeout_s = self._settings.look_timeout_s
         silence = WorldError(f"nothing came on `observation` within {timeout_s:g} s")
-        message = self._waiter.until(self._reply("observation"), timeout_s, silence, self._look)
+        seen, failed = self._reply("observation"), self._reply("look_failure")
+        message = self._waiter.until(lambda: seen() or failed(), timeout_s, silence, self._look)
+        if isinstance(message, msg.Place):
+            messages.raise_fault(message.fault)
+        self._frame = message.header.frame_id
         try:
             return messages.read_observation(message)
         except InputError as error:
             raise WorldError(str(error)) from error
 
     def follow(self, decision: Decision) -> None:
-        message = messages.write_decision(decision, self._node.header())
+        message = messages.write_decision(decision, self._node.header(self._frame))
         self._report(message)
         timeout_s = self._settings.move_timeout_s
         silence = WorldError(f"nothing came on `arrival` within {timeout_s:g} s")
         send = partial(self._decisions.publish, message)
         arrival = self._waiter.until(self._reply("arrival"), timeout_s, silence, send)
         target = (decision.place, *decision.route)[-1]
-        if arrival.error or arrival.place != target:
-            raise WorldError(arrival.error or f"the move to {target} ended at {arrival.place}")
+        messages.raise_fault(arrival.fault)
+        if arrival.place != target:
+            raise WorldError(f"the move to {target} ended at {arrival.place}")
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
         request = srv.BeginEpisode.Request(episode=episode, label=label, instruction=instruction)
         response = self._call(self._begin, request)
-        return Recall(response.map_id, response.first, response.end)
+        names, ends = zip(response.named_places, response.names, strict=True), response.blocked_ends
+        blocked = tuple(zip(ends[::2], ends[1::2], strict=True))
+        return Recall(response.map_id, response.first, response.end, dict(names), blocked)
 
     def observations(self, first: int, end: int) -> Iterator[Observation]:
         while first < end:
@@ -83,12 +92,14 @@ class Link:
         timeout_s = self._settings.map_timeout_s
         silence = MapError(f"topo_map did not acknowledge the observation within {timeout_s:g} s")
         place = self._waiter.until(self._reply("place"), timeout_s, silence, self._look, asked=True)
-        if place.error:
-            raise MapError(place.error)
+        messages.raise_fault(place.fault)
 
     def add_decision(self, decision: Decision) -> None:
-        message = messages.write_decision(decision, self._node.header())
+        message = messages.write_decision(decision, self._node.header(self._frame))
         self._call(self._decide, srv.AddDecision.Request(decision=message))
+
+    def block(self, edge: Edge) -> None:
+        self._call(self._block, srv.BlockEdge.Request(edge=list(edge)))
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         """An interrupted episode is recorded too, so this wait ignores interruptions."""

@@ -1,14 +1,17 @@
 """The nodes' entry points. `python -m vln_copilot_ros.nodes.main NODE` runs one too."""
 
+import logging
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from threading import Event
 
 from vln_copilot_ros.core.errors import VlnError
+from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.nodes.availability import require_ros
 
-_CLASSES = {"policy": "PolicyNode", "sim_bridge": "SimBridgeNode", "topo_map": "TopoMapNode"}
+_EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "house_sim": "demo"}
 
 
 def run(name: str) -> int:
@@ -17,28 +20,30 @@ def run(name: str) -> int:
     stopping = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("vln_copilot_ros").setLevel(logging.INFO)
     try:
         require_ros()
+        if name in _EXTRAS:
+            require_extra(_EXTRAS[name], f"the {name} node")
         from vln_copilot_ros.nodes.base import serve
 
-        serve(getattr(import_module(f"{__package__}.{name}"), _CLASSES[name]), stopping)
+        module = import_module(f"{__package__}.{name}")
+        serve(getattr(module, name.title().replace("_", "") + "Node"), stopping)
     except (VlnError, OSError) as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 2
     return 0
 
 
-def policy() -> int:
-    return run("policy")
-
-
-def sim_bridge() -> int:
-    return run("sim_bridge")
-
-
-def topo_map() -> int:
-    return run("topo_map")
-
+captioner = partial(run, "captioner")
+house_sim = partial(run, "house_sim")
+motion = partial(run, "motion")
+panorama = partial(run, "panorama")
+policy = partial(run, "policy")
+sim_bridge = partial(run, "sim_bridge")
+topo_map = partial(run, "topo_map")
+watchdog = partial(run, "watchdog")
 
 if __name__ == "__main__":
     raise SystemExit(run(sys.argv[1]))

@@ -6,8 +6,10 @@ from dataclasses import asdict, fields
 import numpy as np
 from geometry_msgs.msg import Point
 from std_msgs.msg import Header
-from vln_copilot_interfaces import msg
+from vln_copilot_interfaces import msg, srv
+from vln_copilot_interfaces.action import Navigate
 
+from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import (
@@ -22,7 +24,37 @@ from vln_copilot_ros.core.records import (
     View,
     Waypoint,
 )
+from vln_copilot_ros.memory.places import Directory, KnownPlace
 from vln_copilot_ros.policy.base import PolicyInfo
+
+_FAULTS: dict[int, type[errors.VlnError]] = {  # The narrower kinds come first.
+    Navigate.Result.CANCELLED: errors.CancelledError,
+    Navigate.Result.NOT_FOUND: errors.NotFoundError,
+    Navigate.Result.BLOCKED: errors.BlockedError,
+    Navigate.Result.HALTED: errors.HaltedError,
+    Navigate.Result.WORLD_FAILED: errors.WorldError,
+    Navigate.Result.MAP_FAILED: errors.MapError,
+    Navigate.Result.INVALID_INSTRUCTION: errors.InstructionError,
+    Navigate.Result.POLICY_FAILED: errors.PolicyError,
+}
+
+
+def write_fault(
+    error: errors.VlnError | None, default: int = Navigate.Result.WORLD_FAILED
+) -> msg.Fault:
+    if error is None:
+        return msg.Fault()
+    code = next((code for code, kind in _FAULTS.items() if isinstance(error, kind)), default)
+    edge = error.edge if isinstance(error, errors.BlockedError) else None
+    return msg.Fault(code=code, message=str(error), blocked_edge=list(edge or ()))
+
+
+def raise_fault(fault: msg.Fault) -> None:
+    """Raise the error that was sent, if one was."""
+    if len(fault.blocked_edge) == 2:
+        raise errors.BlockedError(fault.message, (fault.blocked_edge[0], fault.blocked_edge[1]))
+    if fault.message:
+        raise _FAULTS.get(fault.code, errors.WorldError)(fault.message)
 
 
 def write_step(step: Step) -> msg.Step:
@@ -38,19 +70,16 @@ def write_observation(observation: Observation, step: msg.Step, header: Header) 
         header=header,
         step=step,
         place=observation.place,
-        position=_write_point(observation.position),
+        position=write_point(observation.position),
         yaw=float(observation.yaw),
         elevation=float(observation.elevation),
-        views=[
-            msg.View(yaw=float(view.yaw), elevation=float(view.elevation), caption=view.caption)
-            for view in observation.views
-        ],
-        waypoints=[
-            msg.Waypoint(place=w.place, position=_write_point(w.position), view=int(w.view))
-            for w in observation.waypoints
-        ],
+        views=[_write_view(view) for view in observation.views],
+        waypoints=[write_waypoint(waypoint) for waypoint in observation.waypoints],
         boxes=[_write_box(box) for box in observation.boxes],
         features=_write_features(observation.features),
+        caption=observation.caption,
+        ranges=array("d", observation.ranges),
+        taken_at=float(observation.taken_at),
     )
 
 
@@ -63,14 +92,41 @@ def read_observation(message: msg.Observation) -> Observation:
         features = Features(given.encoder, views, boxes)
     return Observation(
         message.place,
-        _read_point(message.position),
+        read_point(message.position),
         message.yaw,
         message.elevation,
-        tuple(View(view.yaw, view.elevation, view.caption) for view in message.views),
-        tuple(Waypoint(w.place, _read_point(w.position), w.view) for w in message.waypoints),
+        tuple(View(v.yaw, v.elevation, v.caption, bytes(v.thumbnail)) for v in message.views),
+        tuple(map(read_waypoint, message.waypoints)),
         tuple(Box(b.id, b.yaw, b.elevation, b.width, b.height, b.caption) for b in message.boxes),
         features,
+        message.caption,
+        tuple(message.ranges),
+        message.taken_at,
     )
+
+
+def write_waypoint(waypoint: Waypoint) -> msg.Waypoint:
+    position = write_point(waypoint.position)
+    return msg.Waypoint(place=waypoint.place, position=position, view=int(waypoint.view))
+
+
+def read_waypoint(message: msg.Waypoint) -> Waypoint:
+    return Waypoint(message.place, read_point(message.position), message.view)
+
+
+def write_known_place(place: KnownPlace) -> msg.KnownPlace:
+    own = {"position": write_point(place.position), "neighbours": list(place.neighbours)}
+    return msg.KnownPlace(**asdict(place) | own)
+
+
+def read_directory(response: srv.ListPlaces.Response) -> Directory:
+    places = [
+        KnownPlace(
+            p.id, read_point(p.position), p.observation, p.caption, tuple(p.neighbours), p.name
+        )
+        for p in response.places
+    ]
+    return Directory(response.map_id, response.saved, places)
 
 
 def write_decision(decision: Decision, header: Header) -> msg.Decision:
@@ -81,6 +137,8 @@ def write_decision(decision: Decision, header: Header) -> msg.Decision:
         place=decision.place,
         route=list(decision.route),
         stop=decision.stop,
+        positions=[write_point(position) for position in decision.positions],
+        facing=[] if decision.facing is None else [float(decision.facing)],
         stop_logit=float(scores.stop),
         choices=list(scores.places),
         logits=array("d", scores.places.values()),
@@ -94,8 +152,15 @@ def read_decision(message: msg.Decision) -> Decision:
         raise InputError("a decision's choices and logits differ in number")
     logits = dict(zip(message.choices, message.logits, strict=True))
     scores = Scores(message.stop_logit, logits, message.confidence, message.box or None)
-    step = read_step(message.step)
-    return Decision(step, message.place, tuple(message.route), message.stop, scores)
+    return Decision(
+        read_step(message.step),
+        message.place,
+        tuple(message.route),
+        message.stop,
+        scores,
+        tuple(map(read_point, message.positions)),
+        next(iter(message.facing), None),
+    )
 
 
 def write_outcome(outcome: Outcome) -> msg.Outcome:
@@ -116,13 +181,18 @@ def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:
     return PolicyInfo(**{field.name: getattr(message, field.name) for field in fields(PolicyInfo)})
 
 
-def _write_point(position: Position) -> Point:
+def write_point(position: Position) -> Point:
     x, y, z = map(float, position)
     return Point(x=x, y=y, z=z)
 
 
-def _read_point(point: Point) -> Position:
+def read_point(point: Point) -> Position:
     return point.x, point.y, point.z
+
+
+def _write_view(view: View) -> msg.View:
+    angles = {"yaw": float(view.yaw), "elevation": float(view.elevation)}
+    return msg.View(**angles, caption=view.caption, thumbnail=array("B", view.thumbnail))
 
 
 def _write_box(box: Box) -> msg.Box:

@@ -19,6 +19,7 @@ from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S
 from vln_copilot_ros.nodes.link import Link
 from vln_copilot_ros.nodes.parameters import PolicyParameters
 from vln_copilot_ros.policy.loading import load_policy
@@ -29,7 +30,6 @@ _INTERRUPTIONS = {
     Result.REPLACED: "a later instruction replaced this one",
     Result.SHUTDOWN: "the policy node is shutting down",
 }
-_ERROR_CODES = {errors.WorldError: Result.WORLD_FAILED, errors.MapError: Result.MAP_FAILED}
 _LAST_RESULTS_S = 0.2
 
 
@@ -58,13 +58,15 @@ class PolicyNode(BaseNode):
         self.facts.update(policy=policy.info.name, runtime=policy.info.runtime)
         self.get_logger().info(f"running {policy.info.name} on {policy.info.runtime}")
         self._link = Link(self, settings, self._check_interruption, self._give_feedback)
-        self._navigator = Navigator(policy, self._link, settings.max_steps)
+        self._navigator = Navigator(policy, self._link, settings.max_steps, settings.min_confidence)
 
         self._jobs: dict[str, _Job] = {}
         self._latest = self._running = _Job("", "")
         self._waiting: SimpleQueue[_Job] = SimpleQueue()
         self._results: SimpleQueue[tuple[_Job, Result]] = SimpleQueue()
         self._results_ready = self.create_guard_condition(self._deliver_results)
+        self._heartbeats = self.create_publisher(msg.Heartbeat, "policy/heartbeat", 1)
+        self.every(HEARTBEAT_S, self._beat)
         self.create_subscription(String, "instruction", self._on_instruction, DEPTH)
         self._server = ActionServer(
             self,
@@ -84,7 +86,9 @@ class PolicyNode(BaseNode):
                 self._running = self._waiting.get(timeout=0.05)
             except Empty:
                 continue
+            self._beat()
             self._results.put((self._running, self._navigate(self._running)))
+            self._running = _Job("", "")
             self._results_ready.trigger()
         time.sleep(_LAST_RESULTS_S)  # Callbacks run for as long as this does.
 
@@ -98,18 +102,27 @@ class PolicyNode(BaseNode):
         self.fault = ""
         try:
             self._navigator.navigate(job.instruction, self._link, label, job.episode)
-        except errors.CancelledError as error:
-            result = Result(error_code=job.interruption, error_msg=str(error))
         except errors.VlnError as error:
-            code = _ERROR_CODES.get(type(error), Result.POLICY_FAILED)
-            result, self.fault = Result(error_code=code, error_msg=str(error)), str(error)
+            fault = messages.write_fault(error, default=Result.POLICY_FAILED)
+            if job.interruption:  # The world may notice an interruption first, and fail of it.
+                fault = msg.Fault(code=job.interruption, message=_INTERRUPTIONS[job.interruption])
+            elif fault.code != Result.NOT_FOUND:
+                self.fault = fault.message
+            result = Result(error_code=fault.code, error_msg=fault.message)
         result.outcome = messages.write_outcome(self._navigator.outcome)
         return result
 
-    def _check_interruption(self) -> None:
+    def _beat(self) -> None:
+        """The robot may move only for the episode that this names."""
+        job = self._running
         if self.stopping.is_set():
-            self._running.interrupt(Result.SHUTDOWN)
-        if self._running.interruption:
+            job.interrupt(Result.SHUTDOWN)
+        episode = "" if job.interruption else job.episode
+        self._heartbeats.publish(msg.Heartbeat(busy=bool(episode), episode=episode))
+
+    def _check_interruption(self) -> None:
+        if self.stopping.is_set() or self._running.interruption:
+            self._beat()
             raise errors.CancelledError(_INTERRUPTIONS[self._running.interruption])
 
     def _give_feedback(self, decision: msg.Decision) -> None:
@@ -127,6 +140,7 @@ class PolicyNode(BaseNode):
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
         if job := self._jobs.get(_episode(goal)):
             job.interrupt(Result.CANCELLED)
+            self._beat()
         return CancelResponse.ACCEPT
 
     def _submit(self, job: _Job) -> None:
@@ -137,10 +151,12 @@ class PolicyNode(BaseNode):
             self._finish(job, Result(error_code=Result.INVALID_INSTRUCTION, error_msg=str(error)))
             return
         self._latest.interrupt(Result.REPLACED)
+        self._beat()
         self._latest = job
         self._waiting.put(job)
 
     def _deliver_results(self) -> None:
+        self._beat()
         while not self._results.empty():
             self._finish(*self._results.get())
 

@@ -1,4 +1,4 @@
-"""`eval --ros`: the three nodes as child processes, on a private graph on loopback."""
+"""Nodes as child processes, on a private graph on loopback."""
 
 import ctypes
 import os
@@ -17,6 +17,7 @@ import yaml
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings, Settings
 from vln_copilot_ros.nodes.availability import require_ros
+from vln_copilot_ros.nodes.profiles import Parameters
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
@@ -24,22 +25,26 @@ _WAYS_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
 
 
 def evaluate_over_ros(run: RunSettings, policy: PolicySettings, maps: MapSettings) -> None:
-    require_ros()
-    environment, namespace = private_environment(), f"/eval_{uuid.uuid4().hex[:8]}"
     nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
+    run_nodes({name: kind.model_dump(mode="json") for name, kind in nodes.items()}, "sim_bridge")
+
+
+def run_nodes(nodes: Parameters, leader: str) -> None:
+    """Returns when the leader is done. It has a deadline for each of its waits."""
+    require_ros()
+    environment, namespace = private_environment(), f"/run_{uuid.uuid4().hex[:8]}"
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         children = {}
-        for name, settings in nodes.items():
-            command = node_command(name, settings.model_dump(mode="json"), folder, namespace)
+        for name, parameters in nodes.items():
+            command = node_command(name, parameters, folder, namespace)
             children[name] = subprocess.Popen(
                 command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
             )
             stack.callback(stop_process, children[name])
-        # sim_bridge has a deadline for each of its waits, so one child always ends.
         while not (ended := [name for name in nodes if children[name].poll() is not None]):
             time.sleep(0.05)
-        if (status := children[ended[0]].returncode) or ended[0] != "sim_bridge":
+        if (status := children[ended[0]].returncode) or ended[0] != leader:
             raise VlnError(f"the {ended[0]} node ended with status {status}")
 
 
@@ -59,10 +64,12 @@ def node_command(
 ) -> list[str]:
     """Writes the node's parameter file in `folder`. Quotes keep ROS from guessing at types."""
     values = {key: "" if value is None else str(value) for key, value in parameters.items()}
+    simulated = values.pop("use_sim_time", "false").lower()
     file = folder / f"{name}.yaml"
     content = yaml.safe_dump({"/**": {"ros__parameters": values}}, default_style='"')
     file.write_text(content, encoding="utf-8")
     arguments = ["--ros-args", "--params-file", str(file), "-r", f"__ns:={namespace}"]
+    arguments += ["-p", f"use_sim_time:={simulated}"]
     return [sys.executable, "-m", "vln_copilot_ros.nodes.main", name, *arguments]
 
 

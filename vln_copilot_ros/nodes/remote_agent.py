@@ -3,16 +3,17 @@
 import uuid
 from collections.abc import Callable
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.action import ActionClient
-from unique_identifier_msgs.msg import UUID
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.core.errors import CancelledError, PolicyError
+from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
 from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import LATCHED, BaseNode
-from vln_copilot_ros.nodes.parameters import SimBridgeParameters
+from vln_copilot_ros.nodes.actions import ActionCall
+from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.parameters import ClientParameters
 from vln_copilot_ros.nodes.waiting import Waiter
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
@@ -29,8 +30,8 @@ class RemoteAgent:
     def __init__(
         self,
         node: BaseNode,
-        settings: SimBridgeParameters,
-        stage: Callable[[MatterportWorld, str], None],
+        settings: ClientParameters,
+        stage: Callable[[MatterportWorld, str], None] = lambda world, episode: None,
     ) -> None:
         self._node, self._settings, self._stage = node, settings, stage
         self._waiter = Waiter(self._check_stopping)
@@ -48,6 +49,19 @@ class RemoteAgent:
         self.policy = messages.read_policy_info(self._infos[-1])
         self.max_steps = self._infos[-1].max_steps
 
+    def await_nodes(self, names: set[str]) -> None:
+        """A node's diagnostics begin once it has loaded its models and is listening."""
+        missing = {f"{self._node.get_namespace().rstrip('/')}/{name}" for name in names}
+
+        def on_diagnostics(message: DiagnosticArray) -> None:
+            missing.difference_update(status.name for status in message.status)
+
+        listen = self._node.create_subscription, DiagnosticArray, "/diagnostics", on_diagnostics
+        self._node.executor.create_task(*listen, DEPTH)
+        timeout_s = self._settings.startup_timeout_s
+        silence = WorldError(f"not all of {', '.join(sorted(names))} ran within {timeout_s:g} s")
+        self._waiter.until(lambda: not missing, timeout_s, silence)
+
     def enter(self, building: str) -> int:
         request = srv.OpenMap.Request(building=building)
         response = self._waiter.call_map(self._open, request, self._settings.startup_timeout_s)
@@ -55,30 +69,26 @@ class RemoteAgent:
         return int(response.recalled)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        key, timeout_s = uuid.uuid4(), self._settings.episode_timeout_s
+        key = uuid.uuid4()
         self._stage(world, key.hex)
-        silence = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
-        goal = Navigate.Goal(instruction=instruction, label=label)
-        # An action client is not thread-safe, so it is used from the executor's thread alone.
-        task = self._node.executor.create_task(self._pursue, goal, key)
-        task.add_done_callback(self._waiter.notify)
-        self._waiter.until(task.done, timeout_s, silence)
-        result = task.result()
+        result = self.pursue(instruction, label, key)
         if result.error_code:
-            self._check_stopping()
             raise PolicyError(f"episode {label} failed: {result.error_msg}")
         return messages.read_outcome(result.outcome)
 
+    def pursue(self, instruction: str, label: str, key: uuid.UUID) -> Navigate.Result:
+        timeout_s = self._settings.episode_timeout_s
+        silence = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
+        goal = Navigate.Goal(instruction=instruction, label=label)
+        call = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
+        return self._waiter.until(lambda: call.answer, timeout_s, silence).result
+
     def close(self) -> None:
         self._client.destroy()
-
-    async def _pursue(self, goal: Navigate.Goal, key: uuid.UUID) -> Navigate.Result:
-        handle = await self._client.send_goal_async(goal, goal_uuid=UUID(uuid=list(key.bytes)))
-        return (await handle.get_result_async()).result
 
     def _on_info(self, message: msg.PolicyInfo) -> None:
         self._infos.append(message)
 
     def _check_stopping(self) -> None:
         if self._node.stopping.is_set():
-            raise CancelledError("sim_bridge is shutting down")
+            raise CancelledError("the node is shutting down")

@@ -84,6 +84,6 @@ class SimBridgeNode(BaseNode):
             try:
                 world.walk(decision.route)
             except WorldError as error:
-                self._arrival.error = str(error)
+                self._arrival.fault = messages.write_fault(error)
             self._arrival.place = self.facts["place"] = world.trajectory[-1].place
         self._arrivals.publish(self._arrival)

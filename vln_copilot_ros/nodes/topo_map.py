@@ -1,15 +1,18 @@
 """The `topo_map` node: the one writer of the map."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event
 from typing import Any
 
+from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
 
-from vln_copilot_ros.core.errors import VlnError
+from vln_copilot_ros.core.errors import MapError, VlnError
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.markers import draw_map
 from vln_copilot_ros.nodes.parameters import TopoMapParameters
 
 _PAGE = 16
@@ -21,8 +24,15 @@ class TopoMapNode(BaseNode):
         settings = self.read_settings(TopoMapParameters)
         self._memory = LocalMemory(settings)
         self.facts.update(memory=settings.memory, maps=settings.maps or "not kept")
-        if settings.building:
+        if settings.map:
+            self._memory.open("map", settings.map)
+            self.facts["maps"] = settings.map
+        elif settings.building:
             self._open(srv.OpenMap.Request(building=settings.building), srv.OpenMap.Response())
+        self._here, self._decision, self._undrawn = "", msg.Decision(header=self.header()), True
+        self._markers = self.create_publisher(MarkerArray, "markers", LATCHED)
+        self.every(0.5, self._draw)
+        self.create_subscription(msg.Place, "arrival", self._on_arrival, DEPTH)
         self._places = self.create_publisher(msg.Place, "place", DEPTH)
         self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
         self._offer(srv.OpenMap, "map/open", self._open)
@@ -30,6 +40,10 @@ class TopoMapNode(BaseNode):
         self._offer(srv.BeginEpisode, "map/begin_episode", self._begin_episode)
         self._offer(srv.AddDecision, "map/add_decision", self._add_decision)
         self._offer(srv.EndEpisode, "map/end_episode", self._end_episode)
+        self._offer(srv.BlockEdge, "map/block", self._block)
+        self._offer(srv.ListPlaces, "map/places", self._list)
+        self._offer(srv.NamePlace, "map/name", self._name)
+        self._offer(srv.ForgetPlace, "map/forget", self._forget)
 
     def close(self) -> None:
         self._memory.close()
@@ -38,12 +52,24 @@ class TopoMapNode(BaseNode):
         def commit() -> None:
             step = messages.read_step(message.step)
             self._memory.add_observation(step, messages.read_observation(message))
-            self.facts["place"] = message.place
+            self._here = self.facts["place"] = message.place
+            self._decision = msg.Decision(header=message.header, place=message.place)
 
         error = self._attempt(commit)
+        fault = messages.write_fault(MapError(error) if error else None)
         self._places.publish(
-            msg.Place(header=self.header(), step=message.step, place=message.place, error=error)
+            msg.Place(header=self.header(), step=message.step, place=message.place, fault=fault)
         )
+
+    def _on_arrival(self, arrival: msg.Place) -> None:
+        if not arrival.fault.message:
+            self._here = self.facts["place"] = arrival.place
+
+    def _draw(self) -> None:
+        if self._undrawn and self._markers.get_subscription_count():
+            self._undrawn = False
+            with suppress(MapError):
+                self._markers.publish(draw_map(self._memory.directory().places, self._decision))
 
     def _offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
         def answer(request: Any, response: Any) -> Any:
@@ -54,6 +80,7 @@ class TopoMapNode(BaseNode):
 
     def _attempt(self, action: Callable[[], None]) -> str:
         """The error's message, if any. The node lives on, since a full disk can be emptied."""
+        self._undrawn = True
         try:
             action()
             self.fault = ""
@@ -79,10 +106,29 @@ class TopoMapNode(BaseNode):
     ) -> None:
         recall = self._memory.begin_episode(request.episode, request.label, request.instruction)
         response.map_id, response.first, response.end = recall.map_id, recall.first, recall.end
+        response.named_places, response.names = list(recall.names), list(recall.names.values())
+        response.blocked_ends = [place for edge in recall.blocked for place in edge]
 
     def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:
         self._memory.add_decision(messages.read_decision(request.decision))
+        self._decision = request.decision
 
     def _end_episode(self, request: srv.EndEpisode.Request, _: object) -> None:
         outcome = messages.read_outcome(request.outcome)
         self._memory.end_episode(request.episode, request.ending, outcome)
+
+    def _block(self, request: srv.BlockEdge.Request, _: object) -> None:
+        self._memory.block((request.edge[0], request.edge[1]))
+
+    def _list(self, _: object, response: srv.ListPlaces.Response) -> None:
+        directory = self._memory.directory()
+        response.map_id, response.saved = directory.map_id, directory.saved
+        response.places = [messages.write_known_place(place) for place in directory.places]
+
+    def _name(self, request: srv.NamePlace.Request, _: object) -> None:
+        if not (request.place or self._here):
+            raise MapError("the robot has arrived nowhere yet; give a place from map/places")
+        self._memory.name_place(request.place or self._here, request.name)
+
+    def _forget(self, request: srv.ForgetPlace.Request, _: object) -> None:
+        self._memory.forget_place(request.place)

@@ -1,0 +1,19 @@
+# The simulated TurtleBot2 of house.launch.py and `vln-copilot demo`, over robot.yaml.
+
+/**:
+  ros__parameters:
+    use_sim_time: true
+
+house_sim:
+  ros__parameters:
+    use_sim_time: false             # It is the source of /clock
+    house: 1                        # The seed of the house
+    start: 0                        # The seed of the robot's start; 0 is in the hallway
+    sensors: laser                  # A laser beside the depth camera; depth for the camera alone
+    localiser: true                 # Publish a noisy map frame, in place of AMCL
+    lockstep: false                 # true steps at each velocity command, not in real time
+    episodes: 0                     # Make this many requests, score them and end
+    instruction: ""                 # Or make this one
+    out: ""                         # The folder for their report; empty: a new one in runs/
+    startup_timeout_s: 900          # For the other nodes, which may have to download models
+    episode_timeout_s: 3600

@@ -1,0 +1,10 @@
+# A LoCoBot on a Kobuki base, over locobot.yaml.
+
+/**:
+  ros__parameters:
+    velocity_topic: commands/velocity
+
+motion:
+  ros__parameters:
+    hazards: kobuki
+    hazard_topic: events

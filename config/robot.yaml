@@ -1,0 +1,63 @@
+# The parameters of robot.launch.py for a TurtleBot2 with an Astra camera and a laser.
+# Other profiles, your own `params_file` and launch arguments go over these, in that order.
+# An unknown name is an error.
+
+/**:
+  ros__parameters:
+    radius_m: 0.178
+    height_m: 1.0                   # The robot passes under what is higher
+    map_frame: map                  # The localiser's, if one runs
+    odom_frame: odom
+    base_frame: base_footprint      # On the floor, on the turning axis
+    tf_topic: /tf                   # Static transforms are on <this>_static
+    laser_topic: scan               # none for a stock TurtleBot2
+    depth_topic: camera/depth/image_raw  # none for no depth; .../compressedDepth works too
+    depth_info_topic: camera/depth/camera_info
+    velocity_topic: commands/velocity
+    velocity_type: twist            # or twist_stamped
+    nav2_action: navigate_to_pose
+
+panorama:
+  ros__parameters:
+    camera: fixed                   # fixed takes 12 views; tilting and equirectangular take 36
+    camera_topic: camera/color/image_raw  # .../compressed works too
+    camera_info_topic: camera/color/camera_info
+    head_topic: commands/joint_group  # Of a tilting camera
+    spacing_m: 2.0                  # The least distance between places
+    refresh_days: 7                 # An older panorama is taken anew
+    sensor_timeout_s: 10
+
+captioner:
+  ros__parameters:
+    captioner: auto                 # blip on a GPU, else siglip; or vlm
+    caption_model: ""               # Another model's name or folder for that back end
+    feature_model: ""               # A CLIP or ViT model, for policies that read image features
+    provider: auto                  # auto, cpu or cuda
+
+motion:
+  ros__parameters:
+    driver: auto                    # Nav2 whenever it runs; or nav2, or builtin
+    speed_m_s: 0.3
+    turn_rad_s: 1.5
+    stale_s: 0.6                    # An older reading stops the robot
+    patience_s: 6                   # The wait for a way to clear
+    nav2_timeout_s: 10              # The wait for Nav2 to take a goal
+    hazards: kobuki                 # kobuki, create3 or none
+    hazard_topic: events            # For a Kobuki, the prefix of its three topics
+
+policy:
+  ros__parameters:
+    policy: default                 # default, match, or the path of a bundle or a checkpoint
+    provider: auto
+    max_steps: 40
+    min_confidence: 0.0             # A stop with less ends the goal as NOT_FOUND
+    look_timeout_s: 600             # A panorama and its captions
+    move_timeout_s: 1800
+    map_timeout_s: 15
+
+topo_map:
+  ros__parameters:
+    memory: retained
+    map: ""                         # A file that keeps the map between runs; it needs a localiser
+    maps: ""                        # Or a folder that keeps <building>.sqlite
+    building: home

@@ -1,0 +1,4 @@
+# Sent ten times a second by the wall clock, and on each change. Silence stops the robot.
+
+bool busy
+string episode

@@ -1,0 +1,177 @@
+"""Requests in a simulated house, one after another, scored by where the robot truly went."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from vln_copilot_ros import __version__
+from vln_copilot_ros.benchmarks.house_requests import Request, draw_requests, understand
+from vln_copilot_ros.benchmarks.scoring import FORMAT_VERSION, Report
+from vln_copilot_ros.core.files import make_folder, write_json
+from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.records import Decision, Observation, Outcome
+from vln_copilot_ros.core.settings import TourSettings
+from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.robot.transforms import Pose
+from vln_copilot_ros.worlds.house.builder import build_plan
+from vln_copilot_ros.worlds.house.furniture import Furniture
+from vln_copilot_ros.worlds.house.ground import Ground
+from vln_copilot_ros.worlds.house.library import furniture_folder
+from vln_copilot_ros.worlds.house.simulator import STEP_S, Simulator
+
+# Follows an instruction. Gives the outcome, and why it failed or else nothing.
+Pursue = Callable[[str], tuple[Outcome, str]]
+
+
+@dataclass
+class Stop:
+    """One look, from the robot's true pose. A `recalled` one came from the map."""
+
+    pose: Pose
+    observation: Observation
+    recalled: bool
+    decision: Decision | None = None
+
+
+@dataclass
+class Trip:
+    """One request, and what came of it. It has a pose for each step of the simulator."""
+
+    request: Request
+    stops: dict[int, Stop] = field(default_factory=dict)
+    poses: list[Pose] = field(default_factory=list)
+    outcome: Outcome = field(default_factory=Outcome)
+    failure: str = ""
+    collisions: int = 0
+    room: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> str:
+        if self.failure:
+            return f"gave up in the {self.room}: {self.failure}"
+        judgement = {1.0: ": success", 0.0: ": wrong"}.get(self.metrics.get("sr", -1), "")
+        return f"stopped in the {self.room}{judgement}"
+
+
+class Tour:
+    """Owns the simulator. It watches the agent through `see` and `decide`, and tells it nothing."""
+
+    def __init__(self, settings: TourSettings, localiser: bool = True) -> None:
+        self.settings, self.furniture = settings, Furniture(furniture_folder())
+        plan = self.plan = build_plan(settings.house, self.furniture)
+        self.out = settings.out or Path("runs", f"demo-{datetime.now():%Y%m%d-%H%M%S}")
+        self.requests = draw_requests(plan, settings.episodes)
+        if settings.instruction:
+            check_instruction(settings.instruction)
+            self.requests = [understand(plan, settings.instruction)]
+        if self.requests:
+            make_folder(self.out)
+        self.trips: list[Trip] = []
+        self._ground, self._started = Ground(plan), time.time()
+        self._panoramas: set[float] = set()
+        start, laser = self._ground.start(settings.start), settings.sensors == "laser"
+        self.simulator = Simulator(plan, self.furniture, start, laser, localiser)
+
+    def see(self, number: int, observation: Observation) -> None:
+        stops, taken_at = self.trips[-1].stops, observation.taken_at
+        if number not in stops:
+            recalled = taken_at < self._started or taken_at in self._panoramas
+            self._panoramas.add(taken_at)
+            stops[number] = Stop(self.simulator.pose, observation, recalled)
+            verb = "recalls" if recalled else "sees"
+            print(f"  {number:2}. {verb} {observation.caption}", flush=True)
+
+    def decide(self, decision: Decision) -> None:
+        if stop := self.trips[-1].stops.get(decision.step.number):
+            stop.decision = decision
+
+    def run(self, pursue: Pursue, policy: PolicyInfo, transport: str) -> Report:
+        """Writes metrics.json and episodes.json after each trip."""
+        agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
+        for request in self.requests:
+            print(f'\n"{request.instruction}"', flush=True)
+            trip = self._drive(request, pursue)
+            driven = f"{trip.metrics['tl']:.1f} m in {trip.metrics['seconds']:.0f} s"
+            print(f"  {trip.verdict} ({driven})", flush=True)
+            write_json(self.out / "episodes.json", [*map(_row, self.trips)], indent=None)
+            write_json(self.out / "metrics.json", self._report(agent))
+        return self._report(agent)
+
+    def _drive(self, request: Request, pursue: Pursue) -> Trip:
+        simulator, trip = self.simulator, Trip(request)
+        first, collisions = len(simulator.trace) - 1, simulator.collisions
+        self.trips.append(trip)
+        trip.outcome, trip.failure = pursue(request.instruction)
+        trip.poses, trip.collisions = simulator.trace[first:], simulator.collisions - collisions
+        trip.room = self.plan.room_at(*trip.poses[-1].xy).kind
+        trip.metrics = _measured(trip, self._ground)
+        return trip
+
+    def _report(self, agent: dict[str, str]) -> Report:
+        def mean(key: str, scale: int = 1) -> float | None:
+            values = [trip.metrics[key] for trip in self.trips if key in trip.metrics]
+            return scale * fmean(values) if values else None
+
+        return {
+            "episodes": len(self.trips),
+            **{key: mean(key, 100) for key in ("sr", "osr", "spl")},
+            **{key: mean(key) for key in ("tl", "ne", "seconds")},
+            "collisions": self.simulator.collisions,
+            "panoramas": sum(not s.recalled for trip in self.trips for s in trip.stops.values()),
+            "format_version": FORMAT_VERSION,
+            "produced_by": {
+                "package": f"vln_copilot_ros {__version__}",
+                "task": "house",
+                **self.settings.model_dump(include={"house", "start", "sensors"}),
+                **agent,
+                "seconds": round(time.time() - self._started, 1),
+            },
+        }
+
+
+def summary(report: Report, out: Path) -> str:
+    judged = "" if report["sr"] is None else f"SR {report['sr']:.0f}, SPL {report['spl']:.0f}, "
+    return f"\n{judged}collisions {report['collisions']}. Open {out / 'report.html'}"
+
+
+def _measured(trip: Trip, ground: Ground) -> dict[str, float]:
+    """Distances are the shortest that the robot's outline allows. Seconds are simulated."""
+    points = np.array(trip.poses)[:, :2]
+    from_start = ground.travel_m(points[0])
+    metrics = {
+        "tl": float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()),
+        "seconds": round(STEP_S * (len(points) - 1), 1),
+        "shortest_to_stop": float(from_start[ground.nearest(points[-1])]),
+    }
+    goal = np.array([trip.request.is_met(x, y) for x, y in ground.points.tolist()])
+    if np.isfinite(from_start[goal]).any():
+        there, shortest = trip.request.is_met(*points[-1].tolist()), float(from_start[goal].min())
+        success = float(there and not trip.failure)
+        metrics |= {
+            "shortest_to_goal": shortest,
+            "sr": success,
+            "osr": float(any(trip.request.is_met(x, y) for x, y in points.tolist())),
+            "spl": success * (shortest / metrics["tl"] if metrics["tl"] > shortest else 1),
+            "ne": 0.0 if there else float(ground.travel_m(points[-1])[goal].min()),
+        }
+    return {key: value for key, value in metrics.items() if np.isfinite(value)}
+
+
+def _row(trip: Trip) -> dict[str, object]:
+    return {
+        "instruction": trip.request.instruction,
+        "failure": trip.failure or None,
+        "confidence": trip.outcome.confidence,
+        "object": trip.outcome.box,
+        "room": trip.room,
+        "collisions": trip.collisions,
+        **trip.metrics,
+        "goals": trip.request.goals,
+        "poses": np.round(trip.poses, 3).tolist(),
+    }

@@ -1,0 +1,59 @@
+"""Watch the robot follow instructions in a simulated house."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from importlib.util import find_spec
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.settings import TourSettings
+from vln_copilot_ros.nodes.parameters import check_all
+from vln_copilot_ros.nodes.processes import run_nodes
+from vln_copilot_ros.nodes.profiles import house_parameters
+
+# Each option's node, metavar and help.
+_OVERRIDES = {
+    "policy": ("policy", "POLICY", "default, match, or the path of a bundle or a checkpoint"),
+    "captioner": ("captioner", "auto|blip|vlm|siglip", "auto is blip on a GPU, and else siglip"),
+    "map": ("topo_map", "FILE", "keeps the map, and starts from it if it exists"),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    text = "your own words, in place of drawn requests"
+    parser.add_argument("instruction", nargs="?", default=SUPPRESS, help=text)
+    add_options(parser, TourSettings, "the house", without={"instruction"})
+    robot = parser.add_argument_group("the robot")
+    for name, (_, metavar, text) in _OVERRIDES.items():
+        robot.add_argument(f"--{name}", metavar=metavar, help=text)
+    robot.add_argument("--params-file", default="", metavar="FILE", help="the nodes' parameters")
+    robot.add_argument(
+        "--transport",
+        type=str.lower,
+        choices=("auto", "ros", "in-process"),
+        default="auto",
+        help="auto runs the ROS 2 nodes if ROS is there",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    tour = read_options(arguments, TourSettings)
+    if "instruction" in arguments:
+        check_instruction(tour.instruction)
+    parameters = house_parameters(vars(arguments).get("sensors", ""), arguments.params_file)
+    parameters["house_sim"] |= {"lockstep": True, "episodes": tour.episodes}
+    parameters["house_sim"] |= tour.model_dump(mode="json", exclude_unset=True)
+    for name, (node, *_) in _OVERRIDES.items():
+        if (value := getattr(arguments, name)) is not None:
+            parameters[node][name] = value
+    check_all(parameters)
+    require_extra("demo", "the demo")
+    needed = ("rclpy", "vln_copilot_interfaces", "tf2_msgs", "kobuki_ros_interfaces")
+    if arguments.transport == "ros" or (
+        arguments.transport == "auto" and all(map(find_spec, needed))
+    ):
+        run_nodes(parameters, leader="house_sim")
+    else:
+        from vln_copilot_ros.nodes.in_process import tour_in_process
+
+        tour_in_process(parameters)

@@ -1,0 +1,61 @@
+"""An observation as the columns of a map's `panoramas` table, and back."""
+
+import hashlib
+import io
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter, with_config
+
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.records import Array, Box, Features, Observation, View, Waypoint
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True)
+class _Panorama:
+    """The part of an observation that is the same whichever way the agent faces."""
+
+    place: str
+    position: Position
+    views: tuple[View, ...]
+    waypoints: tuple[Waypoint, ...]
+    boxes: tuple[Box, ...]
+    caption: str = ""
+    ranges: tuple[float, ...] = ()
+    taken_at: float = 0.0
+
+
+_PANORAMA = TypeAdapter(_Panorama)
+
+
+def write_row(observation: Observation) -> tuple[str | bytes | None, ...]:
+    """The digest of the rest, the content, the encoder, and the views' and boxes' features."""
+    panorama = _Panorama(*(getattr(observation, field.name) for field in fields(_Panorama)))
+    content = _PANORAMA.dump_json(panorama, exclude_defaults=True)
+    if (features := observation.features) is None:
+        return hashlib.sha256(content).digest(), content.decode(), None, None, None
+    arrays = _packed(features.views), _packed(features.boxes)
+    digest = hashlib.sha256(b"\0".join((content, features.encoder.encode(), *arrays))).digest()
+    return digest, content.decode(), features.encoder, *arrays
+
+
+def read_row(
+    yaw: float, elevation: float, content: str, encoder: str | None, views: bytes, boxes: bytes
+) -> Observation:
+    observation = Observation(
+        yaw=yaw, elevation=elevation, **vars(_PANORAMA.validate_json(content))
+    )
+    if encoder is None:
+        return observation
+    return replace(observation, features=Features(encoder, _unpacked(views), _unpacked(boxes)))
+
+
+def _packed(array: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _unpacked(blob: bytes) -> Array:
+    return np.asarray(np.load(io.BytesIO(blob), allow_pickle=False))

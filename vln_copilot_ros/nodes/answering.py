@@ -1,0 +1,58 @@
+"""What `panorama` and `captioner` share: slow work for the latest step, done once."""
+
+import time
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.core.errors import CancelledError, VlnError
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+
+_POLL_S = 0.02
+
+
+class AnsweringNode(BaseNode):
+    """Only the latest request is kept, so memory stays flat. A repeat gets the same answer."""
+
+    def __init__(self, name: str, stopping: Event) -> None:
+        super().__init__(name, stopping)
+        self.request: Any = None
+        self._answered: tuple[msg.Step, Callable[[], None]] | None = None
+        self._outlets = {
+            msg.Observation: self.create_publisher(msg.Observation, "observation", DEPTH),
+            msg.Place: self.create_publisher(msg.Place, "look_failure", DEPTH),
+        }
+
+    def answer(self, request: Any) -> Any:
+        """The message to publish."""
+        raise NotImplementedError
+
+    def answer_on(self, kind: Any, topic: str) -> None:
+        self._outlets[kind] = self.create_publisher(kind, topic, 1)
+
+    def on_request(self, request: Any) -> None:
+        self.request = request
+        if (answered := self._answered) and answered[0] == request.step:
+            answered[1]()
+
+    def work(self) -> None:
+        while not self.stopping.is_set():
+            request = self.request
+            if request is None or (self._answered and self._answered[0] == request.step):
+                time.sleep(_POLL_S)
+            else:
+                self._answer(request)
+
+    def _answer(self, request: Any) -> None:
+        try:
+            answer, self.fault = self.answer(request), ""
+        except VlnError as error:
+            self.fault = "" if isinstance(error, CancelledError) else str(error)
+            fault = messages.write_fault(error)
+            answer = msg.Place(header=self.header(), step=request.step, fault=fault)
+        publisher = self._outlets[type(answer)]
+        self._answered = request.step, lambda: publisher.publish(answer)
+        publisher.publish(answer)

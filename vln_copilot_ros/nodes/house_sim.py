@@ -1,0 +1,85 @@
+"""The `house_sim` node: a TurtleBot2 in a furnished house. It can also make requests of it."""
+
+import time
+import uuid
+from contextlib import suppress
+from threading import Event
+
+from geometry_msgs.msg import Twist
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.benchmarks.house_report import write_report
+from vln_copilot_ros.benchmarks.house_tour import Tour, summary
+from vln_copilot_ros.core.errors import CancelledError
+from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.parameters import HouseSimParameters
+from vln_copilot_ros.nodes.profiles import ROBOT_NODES
+from vln_copilot_ros.nodes.remote_agent import RemoteAgent
+from vln_copilot_ros.nodes.turtlebot_topics import TurtlebotTopics
+from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.worlds.house.simulator import STEP_S
+
+_LOCKSTEP_PATIENCE_S = 0.5
+
+
+class HouseSimNode(BaseNode):
+    """The simulator runs in callbacks, on the thread that made its OpenGL context."""
+
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("house_sim", stopping)
+        settings = self._settings = self.read_settings(HouseSimParameters)
+        self._tour, self._topics = Tour(settings, settings.localiser), TurtlebotTopics(self)
+        self._agent = RemoteAgent(self, settings)
+        self._episode, self._next_step_at = "", 0.0
+        self.create_subscription(Twist, "commands/velocity", self._on_velocity, DEPTH)
+        self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
+        self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+        self.every(STEP_S, self._on_timer)
+
+    def work(self) -> None:
+        tour = self._tour
+        if not tour.requests:
+            self.get_logger().info(f"house {tour.plan.seed} is ready for instructions")
+            return super().work()
+        with suppress(CancelledError):
+            self._agent.connect()
+            self._agent.await_nodes(set(ROBOT_NODES))
+            report = tour.run(self._pursue, self._agent.policy, self._agent.transport)
+            write_report(tour, report)
+            print(summary(report, tour.out), flush=True)
+
+    def close(self) -> None:
+        self._agent.close()
+        self._tour.simulator.camera.close()
+
+    def _pursue(self, instruction: str) -> tuple[Outcome, str]:
+        key = uuid.uuid4()
+        self._episode = key.hex
+        result = self._agent.pursue(instruction, f"request {len(self._tour.trips)}", key)
+        return messages.read_outcome(result.outcome), result.error_msg
+
+    def _on_velocity(self, twist: Twist) -> None:
+        velocity = Velocity(twist.linear.x, twist.angular.z)
+        self._tour.simulator.command(velocity)
+        if self._settings.lockstep:
+            self._step()
+            waiting_s = _LOCKSTEP_PATIENCE_S if any(velocity) else STEP_S
+            self._next_step_at = time.monotonic() + waiting_s
+
+    def _on_timer(self) -> None:
+        if time.monotonic() >= self._next_step_at:
+            self._step()
+
+    def _step(self) -> None:
+        self._topics.publish(self._tour.simulator.step())
+        self.facts["collisions"] = self._tour.simulator.collisions
+
+    def _on_observation(self, message: msg.Observation) -> None:
+        if self._episode and message.step.episode == self._episode:
+            self._tour.see(message.step.number, messages.read_observation(message))
+
+    def _on_decision(self, message: msg.Decision) -> None:
+        if self._episode and message.step.episode == self._episode:
+            self._tour.decide(messages.read_decision(message))

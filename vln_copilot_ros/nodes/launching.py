@@ -1,0 +1,106 @@
+"""What the launch files share. Like `profiles`, it needs only what ROS itself brings."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.nodes.profiles import Parameters, config_file
+
+Given = Mapping[str, str]
+Descriptions = dict[str, str]
+
+# Arguments that set the parameter of the same name, by node.
+ROBOT_OVERRIDES = {
+    "topo_map": {"map": "a file that keeps the map between runs; it needs a localiser"},
+    "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint"},
+    "captioner": {"captioner": "auto, blip, vlm or siglip"},
+    "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
+}
+RVIZ = {"rviz": "true also starts RViz"}
+_COMMON = {"params_file": "parameters, over those of config/", "namespace": "of all the nodes"}
+_BUILT_IN = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
+
+
+def describe(
+    file: str,
+    configure: Callable[[Given], tuple[str, Parameters]],
+    overrides: dict[str, Descriptions],
+    others: Descriptions,
+) -> LaunchDescription:
+    """`configure` gives the namespace and each node's parameters, which `overrides` then change.
+
+    The launch ends when any node does, and fails if that node failed.
+    """
+    arguments = others | _COMMON | {k: v for node in overrides.values() for k, v in node.items()}
+
+    def start_nodes(context: Any) -> list[Node]:
+        _check_arguments(file, context.argv, arguments)
+        given = {name: context.launch_configurations[name] for name in arguments}
+        namespace, parameters = configure(given)
+        for node, names in overrides.items():
+            parameters[node] |= {name: given[name] for name in names if given[name]}
+        nodes = [_node(name, namespace, values) for name, values in parameters.items()]
+        return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
+
+    declarations = (
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in arguments.items()
+    )
+    return LaunchDescription([*declarations, OpaqueFunction(function=start_nodes)])
+
+
+def is_set(given: Given, name: str) -> bool:
+    value = given.get(name, "").lower()
+    if value not in ("", "true", "false", "1", "0"):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return value in ("true", "1")
+
+
+def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
+    parameters = {
+        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for key, value in values.items()
+    }
+    return Node(
+        package="vln_copilot_ros",
+        executable=name,
+        namespace=namespace,
+        parameters=[parameters],
+        output="screen",
+        on_exit=_end_launch,
+    )
+
+
+def _rviz(namespace: str, parameters: Parameters) -> Node:
+    camera = parameters["panorama"]
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["-d", str(config_file("robot.rviz")), "-f", camera["map_frame"]],
+        parameters=[{"use_sim_time": camera.get("use_sim_time", False)}],
+    )
+
+
+def _check_arguments(file: str, argv: list[str], known: Descriptions) -> None:
+    """Launch would pass over a misspelt argument. A file that includes this one has its own."""
+    if not any(word.endswith(Path(file).name) for word in sys.argv):
+        return
+    for name in (word.partition(":=")[0] for word in argv):
+        if name not in known and not name.startswith(_BUILT_IN):
+            raise InputError(f"unknown argument {name!r}; the arguments are {', '.join(known)}")
+
+
+def _end_launch(event: Any, context: Any) -> list[Shutdown]:
+    if context.is_shutdown:
+        return []
+    if event.returncode:  # Raising is the one way to give `ros2 launch` a failing status.
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}")
+    return [Shutdown(reason=f"{event.process_name} has finished")]

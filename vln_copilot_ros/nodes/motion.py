@@ -1,0 +1,210 @@
+"""The `motion` node: carries out decisions and turns, and stops the robot when in doubt."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from threading import Event
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+from vln_copilot_interfaces import msg
+from vln_copilot_interfaces.action import Turn
+
+from vln_copilot_ros.core.errors import (
+    CancelledError,
+    HaltedError,
+    MissingDependencyError,
+    VlnError,
+)
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.feed import Feed
+from vln_copilot_ros.nodes.hazards import HazardTopic, hazard_topics
+from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S, Pulse
+from vln_copilot_ros.nodes.nav2 import Nav2, Nav2Leg
+from vln_copilot_ros.nodes.parameters import MotionParameters
+from vln_copilot_ros.nodes.wheels import Wheels, why_unheard
+from vln_copilot_ros.robot import legs
+from vln_copilot_ros.robot.driver import PERIOD_S, Driver, Task, legs_of
+
+_ZEROS = 6  # After a stop; then the topic is left to a joystick or to Nav2.
+_FAREWELL_S = 0.4
+_FROZEN_CLOCK_S = 10.0
+
+
+class MotionNode(BaseNode):
+    """Everything here runs in callbacks, on one thread."""
+
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("motion", stopping)
+        settings = self._settings = self.read_settings(MotionParameters)
+        self._wheels, self._zeros_due = Wheels(self, settings), 0
+        self._driver = Driver(settings, Feed(self, settings).sensors)
+        self._nav2 = self._find_nav2()
+        self._episode, self._ticked_at = "", time.monotonic()
+        self._barred: tuple[str, VlnError] | None = None
+        self._step, self._arrival = msg.Step(), None
+        self._turning: ServerGoalHandle | None = None
+
+        self._heartbeats = self.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
+        self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
+        self._policy = Pulse(self, "policy/heartbeat", self._check_wanted)
+        for topic in hazard_topics(settings):
+            on_hazard = partial(self._on_hazard, topic)
+            self.create_subscription(topic.kind, topic.name, on_hazard, topic.qos)
+        self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+        self.create_service(Trigger, "stop", self._on_stop)
+        self._server = ActionServer(
+            self, Turn, "turn", self._turn, cancel_callback=self._on_cancel, result_timeout=10
+        )
+        self.create_timer(PERIOD_S, self._tick)
+        self.every(HEARTBEAT_S, self._beat)
+        self.every(1.0, self._check_health)
+
+    def work(self) -> None:
+        while not self.stopping.is_set():
+            time.sleep(0.02)
+        self.executor.create_task(self._stop, HaltedError("halted: `motion` is shutting down"))
+        time.sleep(_FAREWELL_S)  # The zeros, Nav2's cancel and the last heartbeat go out.
+
+    def close(self) -> None:
+        if self._driver.task is not None:  # A callback raised.
+            self._wheels.send()
+        self._server.destroy()
+        if self._nav2 is not None:
+            self._nav2.client.destroy()
+
+    def _find_nav2(self) -> Nav2 | None:
+        if self._settings.driver == "nav2":
+            return Nav2(self, self._settings)
+        with suppress(MissingDependencyError):
+            return Nav2(self, self._settings) if self._settings.driver == "auto" else None
+        return None
+
+    def _tick(self) -> None:
+        self._ticked_at = time.monotonic()
+        if self._driver.task is not None:
+            self._driver.tick(self.now())
+            if self._driver.task is not None and self._driver.velocity is not None:
+                self._wheels.send(*self._driver.velocity, frame=self._settings.base_frame)
+        elif self._zeros_due:
+            self._zeros_due -= 1
+            self._wheels.send(frame=self._settings.base_frame)
+
+    def _beat(self) -> None:
+        busy = self._driver.task is not None
+        self._heartbeats.publish(msg.Heartbeat(busy=busy, episode=self._episode if busy else ""))
+
+    def _check_health(self) -> None:
+        self.fault = why_unheard(self, self._settings)
+        if time.monotonic() - self._ticked_at > _FROZEN_CLOCK_S:
+            self.fault = "use_sim_time is set, but `/clock` stands still"
+            self._driver.halt(HaltedError(f"halted: {self.fault}"))
+
+    def _begin(
+        self, episode: str, plan: deque[legs.Leg], finished: Callable[[VlnError | None], None]
+    ) -> None:
+        def stop_and_report(error: VlnError | None) -> None:
+            self._send_zeros()
+            if isinstance(error, HaltedError) and (why := why_unheard(self, self._settings)):
+                error = HaltedError(f"{error}; {why}")
+            self.facts["last move"] = error or "done"
+            finished(error)
+
+        if self.stopping.is_set():
+            finished(HaltedError("halted: `motion` is shutting down"))
+        elif self._barred and self._barred[0] == episode:
+            finished(self._barred[1])
+        elif episode and not self._policy.names(episode):
+            finished(CancelledError("the policy has left this episode"))
+        else:
+            self._driver.begin(Task(plan, stop_and_report), self.now())
+            self._episode, self._zeros_due = episode, 0
+            self._beat()  # The watchdog must know before a wheel turns.
+
+    def _send_zeros(self) -> None:
+        self._wheels.send(frame=self._settings.base_frame)
+        self._zeros_due = _ZEROS
+
+    def _stop(self, reason: HaltedError) -> None:
+        """Also bars the running episode, which may be between two moves."""
+        if self._policy.latest.episode:
+            self._barred = self._policy.latest.episode, reason
+        if self._driver.task is None:
+            self._send_zeros()
+        self._driver.halt(reason)
+
+    def _check_wanted(self) -> None:
+        if self._episode and not self._policy.names(self._episode):
+            silence = HaltedError("halted: the policy node has gone silent")
+            left = CancelledError("the policy has left this episode")
+            self._driver.halt(silence if self._policy.silent else left)
+
+    def _on_stop(self, _: object, response: Trigger.Response) -> Trigger.Response:
+        self._stop(HaltedError("halted by the stop service"))
+        response.success = True
+        return response
+
+    def _on_hazard(self, topic: HazardTopic, message: Any) -> None:
+        for sensor, hazard in topic.read(message).items():
+            if self._driver.set_hazard(sensor, hazard, self.now()):
+                self._stop(HaltedError(f"halted by a {hazard}"))
+
+    def _on_decision(self, message: msg.Decision) -> None:
+        """One that comes before its episode's heartbeat is dropped, and will be repeated."""
+        if message.step == self._step:
+            if self._arrival is not None:
+                self._arrivals.publish(self._arrival)
+        elif self._policy.names(message.step.episode):
+            self._driver.halt(CancelledError("a later move replaced this one"))
+            self._step, self._arrival = message.step, None
+            report = partial(self._report, message)
+            try:
+                self._begin(message.step.episode, self._legs(message), report)
+            except VlnError as error:
+                report(error)
+
+    def _legs(self, message: msg.Decision) -> deque[legs.Leg]:
+        decision = messages.read_decision(message)
+        nav2, follow = self._nav2, legs.Follow
+        if nav2 and (self._settings.driver == "nav2" or nav2.client.server_is_ready()):
+            follow = partial(Nav2Leg, nav2)  # type: ignore[assignment]
+        self.facts["driver"] = "builtin" if follow is legs.Follow else "nav2"
+        return legs_of(decision, message.header.frame_id, self._settings, follow)
+
+    def _report(self, decision: msg.Decision, error: VlnError | None) -> None:
+        self._arrival = msg.Place(
+            header=self.header(decision.header.frame_id),
+            step=decision.step,
+            place="" if error else (decision.place, *decision.route)[-1],
+            fault=messages.write_fault(error),
+        )
+        self._arrivals.publish(self._arrival)
+
+    async def _turn(self, goal: ServerGoalHandle) -> Turn.Result:
+        request, ended = goal.request, Future(executor=self.executor)
+        turn = legs.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
+        if goal.is_cancel_requested:
+            ended.set_result(CancelledError("the turn was cancelled"))
+        else:
+            self._begin(request.episode, deque([turn]), ended.set_result)
+            self._turning = self._turning if ended.done() else goal
+        error = await ended
+        self._turning = None if self._turning is goal else self._turning
+        if error is None:
+            goal.succeed()
+        elif goal.is_cancel_requested:
+            goal.canceled()
+        else:
+            goal.abort()
+        return Turn.Result(fault=messages.write_fault(error))
+
+    def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
+        if goal is self._turning:
+            self._driver.halt(CancelledError("the turn was cancelled"))
+        return CancelResponse.ACCEPT

@@ -1,0 +1,106 @@
+"""The `panorama` node: answers a look with a new panorama, or with what the map recalls."""
+
+import time
+from threading import Event
+
+from rclpy.action import ActionClient
+from vln_copilot_interfaces import msg, srv
+from vln_copilot_interfaces.action import Turn
+
+from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
+from vln_copilot_ros.core.records import Observation
+from vln_copilot_ros.memory.places import Directory
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.actions import ActionCall
+from vln_copilot_ros.nodes.answering import AnsweringNode
+from vln_copilot_ros.nodes.base import DEPTH
+from vln_copilot_ros.nodes.feed import Feed
+from vln_copilot_ros.nodes.foreign import foreign
+from vln_copilot_ros.nodes.heartbeat import Pulse
+from vln_copilot_ros.nodes.panorama_messages import write_panorama
+from vln_copilot_ros.nodes.parameters import PanoramaParameters
+from vln_copilot_ros.nodes.waiting import Waiter
+from vln_copilot_ros.robot.looker import Looker
+
+_TURN_S = 60.0
+_PAUSE_S = 0.01
+
+
+class PanoramaNode(AnsweringNode):
+    """The looker's Body and Atlas."""
+
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("panorama", stopping)
+        settings = self._settings = self.read_settings(PanoramaParameters)
+        feed = Feed(self, settings)
+        feed.add_camera(settings.camera_topic, settings.camera_info_topic)
+        self._looker = Looker(settings, feed.sensors, self, self)
+        self._step, self._waiter = msg.Step(), Waiter(self._check_wanted)
+        self._policy = Pulse(self, "policy/heartbeat", self._waiter.notify)
+        if settings.camera == "tilting":
+            kind = foreign("interbotix_xs_msgs.msg", "a tilting camera").JointGroupCommand
+            self._head = self.create_publisher(kind, settings.head_topic, DEPTH)
+        self._turns = ActionClient(self, Turn, "turn")
+        self._list = self.create_client(srv.ListPlaces, "map/places")
+        self._read = self.create_client(srv.ReadMap, "map/read")
+        self.answer_on(msg.Panorama, "panorama")
+        self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
+
+    def close(self) -> None:
+        self._turns.destroy()
+
+    def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation:
+        self._step = request.step
+        seen = self._looker.look()
+        header = self.header(self._looker.frame)
+        self.facts.update(frame=header.frame_id, place=seen.place)
+        if isinstance(seen, Observation):
+            return messages.write_observation(seen, request.step, header)
+        return write_panorama(seen, request.step, header)
+
+    def pause(self) -> None:
+        self._check_wanted()
+        time.sleep(_PAUSE_S)
+
+    def turn_to(self, yaw: float) -> None:
+        timeout_s = self._settings.sensor_timeout_s
+        absence = WorldError(f"no `motion` node offered `turn` within {timeout_s:g} s")
+        self._waiter.until(self._turns.server_is_ready, timeout_s, absence)
+        goal = Turn.Goal(episode=self._step.episode, yaw=float(yaw))
+        call = ActionCall(self, self._turns, goal, self._waiter.notify)
+        silence = WorldError(f"`motion` did not finish a turn within {_TURN_S:g} s")
+        try:
+            answer = self._waiter.until(lambda: call.answer, _TURN_S, silence)
+        finally:
+            call.cancel()
+        messages.raise_fault(answer.result.fault)
+
+    def tilt_to(self, elevation: float) -> None:
+        absence = WorldError(f"nothing listens on `{self._settings.head_topic}` to tilt the head")
+        Waiter(lambda: None).until(self._head.get_subscription_count, 2, absence)
+        # Pan, then tilt, which is positive downwards.
+        self._head.publish(self._head.msg_type(name="camera", cmd=[0.0, -float(elevation)]))
+
+    def directory(self) -> Directory:
+        request, timeout_s = srv.ListPlaces.Request(), self._settings.sensor_timeout_s
+        return messages.read_directory(self._waiter.call_map(self._list, request, timeout_s))
+
+    def observation(self, number: int) -> Observation:
+        request = srv.ReadMap.Request(first=number, end=number + 1)
+        page = self._waiter.call_map(self._read, request, self._settings.sensor_timeout_s)
+        if not page.observations:
+            raise MapError("the map changed while it was being read")
+        return messages.read_observation(page.observations[0])
+
+    def _on_look(self, look: msg.Look) -> None:
+        """One that comes before its episode's heartbeat is dropped, and will be repeated."""
+        if self._policy.names(look.step.episode):
+            self.on_request(look)
+
+    def _check_wanted(self) -> None:
+        # Mere silence is for `motion` to judge: it alone can tell a turn from a stand.
+        left = self._policy.latest.episode != self._step.episode
+        if self.stopping.is_set():
+            raise WorldError("`panorama` is shutting down")
+        if left or self.request.step != self._step:
+            raise CancelledError("the look is no longer wanted")

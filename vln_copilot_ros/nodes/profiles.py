@@ -1,0 +1,106 @@
+"""Each node's parameters, from layers of files.
+
+`ros2 launch` may run outside the nodes' environment, so this module needs only PyYAML.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from vln_copilot_ros.core.errors import InputError
+
+Parameters = dict[str, dict[str, object]]
+
+ROBOT_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "watchdog")
+HOUSE_NODES = (*ROBOT_NODES, "house_sim")
+_PROFILES = {
+    ("turtlebot2", "kobuki"): (),
+    ("locobot", "create3"): ("locobot.yaml",),
+    ("locobot", "kobuki"): ("locobot.yaml", "locobot_kobuki.yaml"),
+}
+_EVERY_NODE = "/**"
+_MAX_BYTES = 2**20
+
+
+def config_file(name: str) -> Path:
+    """In a checkout, or else where pip or colcon installed it."""
+    here = Path(__file__).resolve()
+    shares = (parent / "share" / "vln_copilot_ros" for parent in here.parents)
+    for folder in (here.parents[2], *shares):
+        if (folder / "package.xml").is_file() and (folder / "config" / name).is_file():
+            return folder / "config" / name
+    raise InputError(f"the package's config/{name} is not installed")
+
+
+def robot_parameters(
+    robot: str, base: str, namespace: str, own_file: str
+) -> tuple[str, Parameters]:
+    """The namespace, and a robot's profile under the user's file. Empty means the usual."""
+    robot = robot.lower()
+    bases = [fitted for name, fitted in _PROFILES if name == robot]
+    if not bases:
+        raise InputError(f"the robot {robot!r} is neither turtlebot2 nor locobot")
+    if (base := base.lower() or bases[0]) not in bases:
+        raise InputError(f"a {robot} has no base {base!r}: give {' or '.join(bases)}")
+    parameters = read_layers(ROBOT_NODES, ["robot.yaml", *_PROFILES[robot, base]])
+    if robot == "locobot":  # Its name is both its namespace and the prefix of its frames.
+        namespace = namespace or "locobot"
+        for values in parameters.values():
+            for key in ("odom_frame", "base_frame"):
+                values[key] = str(values[key]).replace("locobot", namespace.strip("/"))
+    return namespace, overlaid(parameters, own_file)
+
+
+def house_parameters(sensors: str = "", own_file: str = "") -> Parameters:
+    parameters = overlaid(read_layers(HOUSE_NODES, ["robot.yaml", "house.yaml"]), own_file)
+    parameters["house_sim"]["sensors"] = sensors or parameters["house_sim"]["sensors"]
+    if str(parameters["house_sim"]["sensors"]).lower() == "depth":
+        for values in parameters.values():
+            values["laser_topic"] = "none"
+    return parameters
+
+
+def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:
+    parameters: Parameters = {node: {} for node in nodes}
+    for name in names:
+        parameters = overlaid(parameters, str(config_file(name)))
+    return parameters
+
+
+def overlaid(parameters: Parameters, file: str) -> Parameters:
+    """ROS would pass over a misspelt node name in silence. The nodes check the rest."""
+    if not file:
+        return parameters
+    sections: Parameters = {}
+    for node, section in _read(Path(file).expanduser()).items():
+        name = node if node == _EVERY_NODE else str(node).removeprefix(_EVERY_NODE).lstrip("/")
+        sound = isinstance(section, dict) and list(section) == ["ros__parameters"]
+        values = (section["ros__parameters"] or {}) if sound else None  # type: ignore[index]
+        if name not in (*parameters, _EVERY_NODE) or not isinstance(values, dict):
+            raise InputError(
+                f"{file}: {node!r} must be one of {', '.join(parameters)} or {_EVERY_NODE}, "
+                "and hold only a mapping named ros__parameters"
+            )
+        for key, value in values.items():
+            if not isinstance(value, str | int | float):
+                raise InputError(f'{file}: {node}: {key} needs a word, a number or ""')
+        sections[name] = values
+    shared = sections.get(_EVERY_NODE, {})
+    return {node: old | shared | sections.get(node, {}) for node, old in parameters.items()}
+
+
+def _read(path: Path) -> dict[str, object]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of 1 MiB")
+        sections = yaml.safe_load(content) or {}
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(sections, dict):
+        raise InputError(f"{path} must map nodes' names to their ros__parameters")
+    return sections

@@ -1,0 +1,50 @@
+"""The `watchdog` node: stops the base and Nav2 if `motion` dies during a move."""
+
+import time
+from threading import Event
+
+from action_msgs.srv import CancelGoal
+
+from vln_copilot_ros.nodes.base import BaseNode
+from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S, Pulse
+from vln_copilot_ros.nodes.parameters import BaseParameters
+from vln_copilot_ros.nodes.wheels import Wheels
+
+_ZEROS = 15  # They outlast the second for which Nav2's smoother goes on.
+_FAREWELL_S = 3.0
+
+
+class WatchdogNode(BaseNode):
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("watchdog", stopping)
+        settings = self.read_settings(BaseParameters)
+        self._wheels, self._zeros_due = Wheels(self, settings), 0
+        self._cancel = self.create_client(CancelGoal, f"{settings.nav2_action}/_action/cancel_goal")
+        self._motion = Pulse(self, "motion/heartbeat", self._on_change)
+        self.every(HEARTBEAT_S, self._send_zero)
+
+    def work(self) -> None:
+        """A launch ends every node when one dies, so this one stays until the robot stands."""
+        super().work()
+        deadline = time.monotonic() + _FAREWELL_S
+        while self._may_be_moving() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def _may_be_moving(self) -> bool:
+        return self._motion.latest.busy and not (self.fault and not self._zeros_due)
+
+    def _on_change(self) -> None:
+        if not self._motion.silent:
+            self.fault, self._zeros_due = "", 0
+        elif self._motion.latest.busy:
+            self._zeros_due = _ZEROS
+            self._send_zero()
+            if self._cancel.service_is_ready():
+                self._cancel.call_async(CancelGoal.Request())  # No id and no stamp: every goal.
+            self.fault = "`motion` went silent during a move, so the robot was stopped"
+            self.get_logger().error(self.fault)
+
+    def _send_zero(self) -> None:
+        if self._zeros_due:
+            self._zeros_due -= 1
+            self._wheels.send()

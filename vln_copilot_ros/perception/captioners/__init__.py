@@ -1,0 +1,1 @@
+"""Models that put pictures into words. Importing one imports PyTorch."""

@@ -1,0 +1,156 @@
+"""Pictures from ROS's image encodings, without cv_bridge. Colour is RGB, and depth is metres."""
+
+import math
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Array
+
+MAX_PIXELS = 2**26
+
+# An encoding's type, channels, and conversion to RGB. OpenCV names a Bayer pattern by its 2nd row.
+_COLOUR: dict[str, tuple[str, int, int | None]] = {
+    "rgb8": ("u1", 3, None),
+    "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
+    "rgba8": ("u1", 4, cv2.COLOR_RGBA2RGB),
+    "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
+    "mono8": ("u1", 1, cv2.COLOR_GRAY2RGB),
+    "mono16": ("u2", 1, cv2.COLOR_GRAY2RGB),
+    "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    "bayer_rggb8": ("u1", 1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg8": ("u1", 1, cv2.COLOR_BayerGB2RGB),
+}
+_DEPTH = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
+_DEPTH_HEADER = struct.Struct("=iff")
+
+
+class Lens(NamedTuple):
+    """A pinhole camera, in shares of the picture's width and height, so that any size fits."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def of(cls, k: Array, width: int, height: int) -> "Lens":
+        """From CameraInfo's row-major matrix."""
+        if not (np.isfinite(k).all() and min(k[0], k[4], width, height) > 0):
+            raise InputError("the camera is not calibrated: its CameraInfo has no focal length")
+        return cls(k[0] / width, k[4] / height, (k[2] + 0.5) / width, (k[5] + 0.5) / height)
+
+    def matrix(self, width: int, height: int) -> Array:
+        centre = self.cx * width - 0.5, self.cy * height - 0.5
+        return np.array(
+            [[self.fx * width, 0, centre[0]], [0, self.fy * height, centre[1]], [0, 0, 1]]
+        )
+
+    @property
+    def field_rad(self) -> float:
+        """From side to side."""
+        return math.atan2(self.cx, self.fx) + math.atan2(1 - self.cx, self.fx)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Most pictures are never looked at, so `pixels` decodes on demand."""
+
+    stamp: float
+    frame: str
+    pixels: Callable[[], Array]
+    lens: Lens | None
+
+
+class Raw(NamedTuple):
+    """The fields of sensor_msgs/Image."""
+
+    encoding: str
+    width: int
+    height: int
+    step: int
+    is_bigendian: bool
+    data: bytes
+
+
+def decode_colour(raw: Raw) -> Array:
+    if raw.encoding.lower() not in _COLOUR:
+        raise InputError(f"the image encoding {raw.encoding!r} is none of {', '.join(_COLOUR)}")
+    kind, channels, conversion = _COLOUR[raw.encoding.lower()]
+    pixels = _rows(raw, kind, channels)
+    pixels = np.ascontiguousarray(pixels >> 8 if kind == "u2" else pixels, np.uint8)
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def decode_depth(raw: Raw) -> Array:
+    """Along the optical axis. As in REP 118, a pixel with no reading is 0 or not finite."""
+    if raw.encoding.lower() not in _DEPTH:
+        raise InputError(f"the depth encoding {raw.encoding!r} is not 16UC1 or 32FC1")
+    kind, unit_m = _DEPTH[raw.encoding.lower()]
+    return np.asarray(_rows(raw, kind, 1)[..., 0].astype(np.float32) * np.float32(unit_m))
+
+
+def decompress_colour(data: bytes) -> Array:
+    return cv2.cvtColor(_decompressed(data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+
+def decompress_depth(form: str, data: bytes) -> Array:
+    """compressedDepth's PNG forms, or a bare PNG of millimetres."""
+    if "rvl" in form.lower():
+        raise InputError("RVL depth is not supported: set the transport's format to png")
+    start = _DEPTH_HEADER.size if "compresseddepth" in form.lower() else 0
+    values = _decompressed(data[start:], cv2.IMREAD_ANYDEPTH).astype(np.float32)
+    if not (start and form.upper().startswith("32FC1")):
+        return np.asarray(values / 1000)
+    _, scale, offset = _DEPTH_HEADER.unpack_from(data)
+    return np.divide(scale, values - offset, out=np.zeros_like(values), where=values > 0)
+
+
+def jpeg(pixels: Array, quality: int = 92) -> bytes:
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def shrunk(pixels: Array, width: int) -> Array:
+    """No wider than `width`."""
+    if pixels.shape[1] <= width:
+        return pixels
+    height = max(round(pixels.shape[0] * width / pixels.shape[1]), 1)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def sharpness(pixels: Array) -> float:
+    """The variance of the Laplacian. It compares pictures of one scene, and of no two."""
+    grey = cv2.cvtColor(shrunk(pixels, 320), cv2.COLOR_RGB2GRAY)
+    return float(cv2.Laplacian(grey, cv2.CV_32F).var())
+
+
+def _rows(raw: Raw, kind: str, channels: int) -> Array:
+    dtype = np.dtype(kind).newbyteorder(">" if raw.is_bigendian else "<")
+    used = raw.width * channels * dtype.itemsize
+    fits = used <= raw.step and raw.step * raw.height <= len(raw.data)
+    if not (fits and 0 < raw.width * raw.height <= MAX_PIXELS):
+        raise InputError(
+            f"{len(raw.data):,} bytes in rows of {raw.step} are no {raw.encoding} image of "
+            f"{raw.width} x {raw.height}, or it has over {MAX_PIXELS:,} pixels"
+        )
+    rows = np.frombuffer(raw.data, np.uint8, raw.step * raw.height).reshape(raw.height, -1)
+    return np.ascontiguousarray(rows[:, :used]).view(dtype).reshape(raw.height, -1, channels)
+
+
+def _decompressed(data: bytes, flags: int) -> Array:
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        pixels = None
+    if pixels is None or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise InputError(f"a compressed image is damaged, or has over {MAX_PIXELS:,} pixels")
+    return pixels

@@ -1,0 +1,64 @@
+"""From a panorama to an observation: captions, objects, thumbnails and perhaps features."""
+
+import time
+from collections.abc import Callable
+from importlib import import_module
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Features, Observation, View
+from vln_copilot_ros.core.settings import CaptionSettings
+from vln_copilot_ros.perception.captioners.base import Captioner
+from vln_copilot_ros.perception.images import jpeg, shrunk
+from vln_copilot_ros.perception.objects import find_objects
+from vln_copilot_ros.perception.panorama import Panorama, shot_towards
+
+_THUMBNAIL_PX, _THUMBNAIL_QUALITY = 160, 70
+
+
+class Observer:
+    def __init__(self, settings: CaptionSettings) -> None:
+        from vln_copilot_ros.perception.encoders import ImageEncoder
+        from vln_copilot_ros.perception.torch_models import torch_device
+
+        self.device = torch_device(settings.provider)
+        name = settings.captioner
+        if name == "auto":
+            name = "blip" if self.device == "cuda" else "siglip"
+        module = import_module(f"{__package__}.captioners.{name}")
+        make: Callable[[str, str], Captioner] = getattr(module, name.capitalize())
+        self.captioner = make(settings.caption_model, self.device)
+        model = settings.feature_model
+        self._encoder = ImageEncoder(model, self.device) if model else None
+
+    def observe(self, panorama: Panorama) -> Observation:
+        if not panorama.shots:
+            raise InputError("a panorama has no pictures")
+        pictures = [shot.pixels for shot in panorama.shots]
+        captions = self.captioner.caption(pictures)
+        views = tuple(
+            View(
+                shot.yaw,
+                shot.elevation,
+                caption,
+                jpeg(shrunk(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
+            )
+            for shot, caption in zip(panorama.shots, captions.views, strict=True)
+        )
+        boxes, features = find_objects(views), None
+        if self._encoder is not None:
+            rows = self._encoder.encode(pictures)
+            box_rows = rows[[shot_towards(panorama.shots, box.yaw) for box in boxes]]
+            features = Features(self._encoder.name, rows, box_rows)
+        return Observation(
+            place=panorama.place,
+            position=panorama.position,
+            yaw=panorama.yaw,
+            elevation=0.0,
+            views=views,
+            waypoints=panorama.waypoints,
+            boxes=boxes,
+            features=features,
+            caption=captions.place,
+            ranges=panorama.ranges,
+            taken_at=time.time(),
+        )

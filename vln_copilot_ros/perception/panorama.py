@@ -1,0 +1,71 @@
+"""The pictures taken at one place, before they are put into words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from vln_copilot_ros.core.geometry import Position, wrap
+from vln_copilot_ros.core.records import Array, Waypoint
+
+HEADINGS = 12
+SPACING_RAD = math.tau / HEADINGS
+VIEW_WIDTH_PX = 640
+_CUT_HEIGHT_PX = 480
+_CUT_FOCAL_PX = _CUT_HEIGHT_PX / 2 / math.tan(math.radians(30))  # As in Matterport3D.
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """An RGB picture, the direction of its centre, and its field of view from side to side."""
+
+    yaw: float
+    elevation: float
+    field_rad: float
+    pixels: Array
+
+
+@dataclass(frozen=True)
+class Panorama:
+    """Its other fields are those of the Observation that it becomes."""
+
+    place: str
+    position: Position
+    yaw: float
+    shots: tuple[Shot, ...]
+    waypoints: tuple[Waypoint, ...] = ()
+    ranges: tuple[float, ...] = ()
+
+
+def elevations(views: int) -> tuple[float, ...]:
+    return (0.0,) if views == HEADINGS else (-SPACING_RAD, 0.0, SPACING_RAD)
+
+
+def cut_equirectangular(pixels: Array, yaw: float, views: int) -> tuple[Shot, ...]:
+    """12 or 36 views of a level picture whose centre looks along `yaw`."""
+    field_rad = 2 * math.atan2(VIEW_WIDTH_PX / 2, _CUT_FOCAL_PX)
+    return tuple(
+        Shot(wrap(yaw + turn), elevation, field_rad, _view(pixels, turn, elevation))
+        for elevation in elevations(views)
+        for turn in (SPACING_RAD * heading for heading in range(HEADINGS))
+    )
+
+
+def shot_towards(shots: Sequence[Shot], yaw: float) -> int:
+    """The index of the shot that best shows the level direction `yaw`."""
+    return int(np.argmin([math.hypot(wrap(shot.yaw - yaw), shot.elevation) for shot in shots]))
+
+
+def _view(pixels: Array, turn: float, elevation: float) -> Array:
+    left, up = np.meshgrid(
+        (VIEW_WIDTH_PX - 1) / 2 - np.arange(VIEW_WIDTH_PX, dtype=np.float32),
+        (_CUT_HEIGHT_PX - 1) / 2 - np.arange(_CUT_HEIGHT_PX, dtype=np.float32),
+    )
+    cos, sin = math.cos(elevation), math.sin(elevation)
+    forward, up = _CUT_FOCAL_PX * cos - up * sin, _CUT_FOCAL_PX * sin + up * cos
+    height, width = pixels.shape[:2]
+    columns = (0.5 - (np.arctan2(left, forward) + turn) / math.tau) % 1 * width - 0.5
+    rows = (0.5 - np.arctan2(up, np.hypot(left, forward)) / math.pi) * height - 0.5
+    return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)

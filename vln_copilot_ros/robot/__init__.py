@@ -1,0 +1,1 @@
+"""A wheeled robot without ROS: transforms, sensors, looking around, driving and safety."""

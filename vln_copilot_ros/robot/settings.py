@@ -1,0 +1,56 @@
+"""What is known about the robot. The defaults are a TurtleBot2's."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from vln_copilot_ros.core.settings import AnyCase, Seconds, Settings
+
+Camera = Literal["fixed", "tilting", "equirectangular"]
+Name = Annotated[str, Field(min_length=1)]
+# A launch argument cannot be empty.
+OptionalName = Annotated[
+    str, BeforeValidator(lambda name: "" if str(name).lower() == "none" else name)
+]
+
+
+class BodySettings(Settings):
+    radius_m: float = Field(default=0.178, gt=0, le=0.6, description="of the robot's outline")
+    height_m: float = Field(default=1.0, ge=0.2, le=2, description="it passes under what is higher")
+    map_frame: Name = Field(default="map", description="the localiser's frame")
+    odom_frame: Name = Field(default="odom", description="the odometry's frame")
+    base_frame: Name = Field(default="base_footprint", description="on the robot's turning axis")
+    laser_topic: OptionalName = Field(default="scan", description="none for no laser")
+    depth_topic: OptionalName = Field(
+        default="camera/depth/image_raw", description="none for no depth"
+    )
+    depth_info_topic: Name = Field(default="camera/depth/camera_info", description="its CameraInfo")
+
+    @property
+    def range_topics(self) -> list[str]:
+        """The sensors that find obstacles, the one with the wider view first."""
+        return [topic for topic in (self.laser_topic, self.depth_topic) if topic]
+
+    @model_validator(mode="after")
+    def _needs_a_range_sensor(self) -> "BodySettings":
+        if not self.range_topics:
+            raise ValueError("give laser_topic or depth_topic: the robot must see obstacles")
+        return self
+
+
+class MotionSettings(BodySettings):
+    speed_m_s: float = Field(default=0.3, gt=0, le=0.7, description="the top speed")
+    turn_rad_s: float = Field(default=1.5, ge=0.2, le=1.9, description="the top rate of turn")
+    stale_s: float = Field(default=0.6, gt=0, le=2, description="older readings stop the robot")
+    patience_s: Seconds = Field(default=6, description="the wait for a way to clear")
+
+
+class LookSettings(BodySettings):
+    camera: Annotated[Camera, AnyCase] = Field(
+        default="fixed", description="fixed takes 12 views; tilting and equirectangular take 36"
+    )
+    camera_topic: Name = Field(default="camera/color/image_raw", description="colour pictures")
+    camera_info_topic: Name = Field(default="camera/color/camera_info", description="their lens")
+    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="the least between places")
+    refresh_days: float = Field(default=7, ge=0, description="an older panorama is taken anew")
+    sensor_timeout_s: Seconds = Field(default=10, description="the wait for a reading")

@@ -1,0 +1,141 @@
+"""Draws a house from a seed: rooms on both sides of a hallway, and their furniture."""
+
+import math
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from vln_copilot_ros.worlds.house.decor import DECORS, OTHER_ROOMS, USUAL_ROOMS, Piece
+from vln_copilot_ros.worlds.house.furniture import Furniture
+from vln_copilot_ros.worlds.house.plan import WALL_M, Item, Plan, Rectangle, Room
+
+_DOOR_M = (0.9, 1.1)
+_BEFORE_DOORS_M = 0.9
+_TRIES = 60
+
+
+def build_plan(seed: int, furniture: Furniture) -> Plan:
+    """Six or seven rooms. Each opens on the hallway, and some on their neighbour too."""
+    rng = random.Random(f"house {seed}")
+    kinds = [*USUAL_ROOMS, *rng.sample(OTHER_ROOMS, rng.choice((1, 2)))]
+    rng.shuffle(kinds)
+    half = rng.uniform(*DECORS["hallway"].width_m) / 2
+    south = _side(kinds[:3], -half - rng.uniform(3.8, 4.4), -half, rng)
+    north = _side(kinds[3:], half, half + rng.uniform(3.8, 4.4), rng)
+    hallway = Rectangle(0, -half, max(south[-1].area.x1, north[-1].area.x1), half)
+
+    doorways = []
+    for side, y in ((south, -half), (north, half)):
+        for room in side:
+            x = rng.uniform(room.area.x0 + 0.8, room.area.x1 - 0.8)
+            doorways.append(Rectangle.around(x, y, rng.uniform(*_DOOR_M), 2 * WALL_M))
+        for left, right in pairwise(side):
+            if not {left.kind, right.kind} & {"bathroom", "laundry room"} and rng.random() < 0.4:
+                y_door = rng.uniform(left.area.y0 + 0.8, left.area.y1 - 0.8)
+                width = rng.uniform(*_DOOR_M)
+                doorways.append(Rectangle.around(left.area.x1, y_door, 2 * WALL_M, width))
+    rooms = [Room("hallway", hallway, ()), *south, *north]
+    furnished = (_furnished(room, doorways, furniture, rng) for room in rooms)
+    return Plan(seed, tuple(furnished), tuple(doorways))
+
+
+def _side(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Room]:
+    rooms: list[Room] = []
+    for kind in kinds:
+        x = rooms[-1].area.x1 if rooms else 0.0
+        rooms.append(Room(kind, Rectangle(x, y0, x + rng.uniform(*DECORS[kind].width_m), y1), ()))
+    return rooms
+
+
+def _furnished(
+    room: Room, doorways: list[Rectangle], furniture: Furniture, rng: random.Random
+) -> Room:
+    """A row that finds no space is left out."""
+    decor, inside = DECORS[room.kind], room.area.grown(-WALL_M - 0.02)
+    taken = [_before(doorway) for doorway in doorways]
+    items: list[Item] = []
+    if decor.table:
+        items += _moved(_laid_table(decor.table, furniture, rng), *inside.centre, quarters=0)
+        taken += [item.area.grown(0.3) for item in items]
+    for pieces in decor.rows:
+        row = _row(pieces, furniture, rng)
+        for _ in range(_TRIES):
+            placed = _against_a_wall(row, inside, rng)
+            if all(
+                inside.grown(1e-3).shared(item.area) == item.area
+                and not any(item.area.shared(area) for area in taken)
+                for item in placed
+            ):
+                items += placed
+                taken += [item.area.grown(0.15) for item in placed]
+                break
+    return replace(room, items=tuple(items))
+
+
+def _before(doorway: Rectangle) -> Rectangle:
+    sides = (side + 0.2 if side > 0.5 else 2 * _BEFORE_DOORS_M for side in doorway.size)
+    return Rectangle.around(*doorway.centre, *sides)
+
+
+def _row(pieces: tuple[Piece, ...], furniture: Furniture, rng: random.Random) -> list[Item]:
+    """Along +x from the origin, with their backs on the x axis."""
+    items, x = [], 0.0
+    models = {piece: rng.choice(piece.models) for piece in pieces}
+    for piece in pieces:
+        width, depth, height = furniture.size(models[piece])
+        area = Rectangle(x, 0, x + width, depth)
+        items.append(Item(models[piece], piece.name, area, piece.elevation, 0))
+        items += _companions(piece, area, height, furniture, rng)
+        x += width
+    return items
+
+
+def _companions(
+    piece: Piece, area: Rectangle, height: float, furniture: Furniture, rng: random.Random
+) -> Iterator[Item]:
+    for other in filter(None, (piece.on_top, piece.above, piece.facing)):
+        model = rng.choice(other.models)
+        width, depth, _ = furniture.size(model)
+        if other is piece.on_top:
+            y, elevation, yaw = max(area.centre[1], depth / 2), height, 0.0
+        elif other is piece.above:
+            y, elevation, yaw = depth / 2, other.elevation, 0.0
+        else:
+            y, elevation, yaw = area.y1 + 0.2 + depth / 2, 0.0, math.pi
+        yield Item(model, "", Rectangle.around(area.centre[0], y, width, depth), elevation, yaw)
+
+
+def _laid_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[Item]:
+    """About the origin, with two chairs tucked in on each long side."""
+    model = rng.choice(table.models)
+    width, depth, height = furniture.size(model)
+    items = [Item(model, table.name, Rectangle.around(0, 0, width, depth), 0, 0)]
+    if table.on_top:
+        bowl = rng.choice(table.on_top.models)
+        items.append(Item(bowl, "", Rectangle.around(0, 0, *furniture.size(bowl)[:2]), height, 0))
+    if table.facing:
+        chair = rng.choice(table.facing.models)
+        for x in (-width / 4.5, width / 4.5):
+            for y, yaw in ((-depth / 2, 0), (depth / 2, math.pi)):
+                items.append(
+                    Item(chair, "", Rectangle.around(x, y, *furniture.size(chair)[:2]), 0, yaw)
+                )
+    return items
+
+
+def _against_a_wall(row: list[Item], inside: Rectangle, rng: random.Random) -> list[Item]:
+    wall = rng.randrange(4)
+    spare = inside.size[wall % 2] - max(item.area.x1 for item in row)
+    return _moved(_moved(row, rng.uniform(0, spare), 0, 0), *inside.corners[wall], wall)
+
+
+def _moved(items: list[Item], x: float, y: float, quarters: int) -> list[Item]:
+    """Turned about the origin by quarter turns, then shifted."""
+    moved = []
+    for item in items:
+        centre = complex(*item.area.centre) * 1j**quarters + complex(x, y)
+        size = item.area.size[::-1] if quarters % 2 else item.area.size
+        area = Rectangle.around(centre.real, centre.imag, *size)
+        moved.append(replace(item, area=area, yaw=item.yaw + quarters * math.pi / 2))
+    return moved

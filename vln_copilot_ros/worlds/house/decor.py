@@ -1,0 +1,143 @@
+"""What each kind of room holds."""
+
+from dataclasses import dataclass
+
+_LIBRARIES = {"S": "Scopia", "0": "Blend Swap CC-0", "B": "Blend Swap CC-BY", "K": "Kator Legaz"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One of `choices`, with perhaps something on it, on the wall above it and facing it."""
+
+    choices: str
+    name: str = ""
+    on_top: "Piece | None" = None
+    above: "Piece | None" = None
+    facing: "Piece | None" = None
+    elevation: float = 0.0
+
+    @property
+    def models(self) -> list[str]:
+        pairs = (choice.split(":") for choice in self.choices.split())
+        return [f"{_LIBRARIES[library]}#{model}" for library, model in pairs]
+
+
+@dataclass(frozen=True)
+class Decor:
+    """Each row stands side by side against a wall. A `table` stands free, among its chairs."""
+
+    floor: str
+    width_m: tuple[float, float]
+    rows: tuple[tuple[Piece, ...], ...]
+    table: Piece | None = None
+
+
+_CUPBOARD = Piece("0:upperCabinet 0:glassDoorCabinet", elevation=1.45)
+_NIGHTSTAND = Piece("0:bedsideTable2 B:bedsideTable", on_top=Piece("S:little_lamp2 B:lamp"))
+_BOOKCASE = Piece("K:full-bookcase", "bookcase")
+_PLANT = Piece("0:plant B:yuccaPlant", "plant")
+
+DECORS = {
+    "hallway": Decor("wood", (1.6, 1.9), ()),
+    "kitchen": Decor(
+        "tiles",
+        (3.6, 4.2),
+        (
+            (
+                Piece("0:lowerCabinet", on_top=Piece("K:coffee-maker"), above=_CUPBOARD),
+                Piece("B:largeStove", "stove", above=Piece("B:hood", elevation=1.55)),
+                Piece("0:drawersCabinet", on_top=Piece("S:toaster"), above=_CUPBOARD),
+            ),
+            (
+                Piece("0:lowerCabinet", on_top=Piece("B:microwave"), above=_CUPBOARD),
+                Piece("0:sinkCabinet"),
+                Piece("0:drawersCabinet", on_top=Piece("S:bowlWithFruits"), above=_CUPBOARD),
+            ),
+            (Piece("0:refrigerator 0:largeFridge", "refrigerator"),),
+        ),
+    ),
+    "living room": Decor(
+        "wood",
+        (4.2, 5.0),
+        (
+            (
+                Piece(
+                    "S:clear_sofa 0:sofa2 B:sofa2 K:mid-century-sofa B:couch3 S:simple_sofa",
+                    "sofa",
+                    facing=Piece("S:coffee_table S:coffee-table2"),
+                ),
+                Piece("S:living_lamp"),
+            ),
+            (Piece("B:tvStand", "television", on_top=Piece("S:wall-flat-tv 0:led_tv")),),
+            (Piece("S:fireplace1 S:fireplace2", "fireplace"),),
+            (Piece("0:armchair2 B:armchair1 S:armchair K:mid-century-chair", "armchair"),),
+        ),
+    ),
+    "bedroom": Decor(
+        "carpet",
+        (3.8, 4.6),
+        (
+            (_NIGHTSTAND, Piece("S:bed1 0:bed2 0:bed3", "bed"), _NIGHTSTAND),
+            (Piece("B:wardrobe2 S:wardrobe1 B:wardrobe", "wardrobe"),),
+            (Piece("B:dresserWithDrawers S:dressing-table"),),
+        ),
+    ),
+    "bathroom": Decor(
+        "tiles",
+        (2.8, 3.2),
+        (
+            (Piece("S:islandBath B:bath_jay_hardy", "bathtub"),),
+            (Piece("0:toiletsUnit B:modernToilet B:toilets_unit_jay_hardy", "toilet"),),
+            (Piece("0:modernVanity B:washbasin_jay_hardy"),),
+            (Piece("0:towel3", "towel", elevation=0.6),),
+        ),
+    ),
+    "office": Decor(
+        "carpet",
+        (3.2, 3.8),
+        (
+            (
+                Piece(
+                    "S:desk_table 0:lbDesk S:wooden_office_pear_table_rect",
+                    "desk",
+                    on_top=Piece("S:apple_pc B:laptop"),
+                    facing=Piece("S:office_chair 0:armchair"),
+                ),
+                Piece("K:filing-cabinet", on_top=Piece("S:inkjet_and_scanner_printer")),
+            ),
+            (_BOOKCASE, _BOOKCASE),
+            (Piece("0:whiteBoard"),),
+        ),
+    ),
+    "dining room": Decor(
+        "wood",
+        (4.4, 5.0),
+        ((Piece("S:box_room", on_top=Piece("S:vase1 S:jar")),), (_PLANT,)),
+        table=Piece(
+            "S:table4 B:table S:black_table",
+            "dining table",
+            on_top=Piece("S:bowlWithFruits"),
+            facing=Piece("S:chair S:chair4 0:chair2 K:dining-chair B:chair3"),
+        ),
+    ),
+    "laundry room": Decor(
+        "tiles",
+        (2.8, 3.2),
+        (
+            (Piece("S:clothes_washing_machine", "washing machine"), Piece("S:dryer_machine")),
+            (Piece("S:clothes-basket"), Piece("S:broom")),
+            (Piece("S:clothes-horse S:clothes-rack"),),
+        ),
+    ),
+    "gym": Decor(
+        "carpet",
+        (3.4, 4.0),
+        (
+            (Piece("B:treadmill", "treadmill"),),
+            (Piece("S:indoor-bike"),),
+            (Piece("S:punching-ball"),),
+        ),
+    ),
+}
+USUAL_ROOMS = ("kitchen", "living room", "bedroom", "bathroom", "office")
+OTHER_ROOMS = ("dining room", "laundry room", "gym")

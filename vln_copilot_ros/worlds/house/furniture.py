@@ -1,0 +1,102 @@
+"""Reads furniture models from Sweet Home 3D's .sh3f libraries."""
+
+import io
+import re
+import zipfile
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Array
+
+_CATALOGUE = "PluginFurnitureCatalog.properties"
+_PROPERTY = re.compile(r"^(\w+)#(\d+)=(.*?)\s*$", re.MULTILINE)
+_Y_UP_TO_Z_UP = np.array([[-1, 0, 0], [0, 0, 1], [0, 1, 0]])  # And the front from +z to +y.
+_TEXTURE_PX = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Triangles of one material. A `texture` is RGB, and comes with `uv` for each vertex."""
+
+    vertices: Array
+    faces: Array
+    colour: tuple[float, ...]
+    texture: Array | None = None
+    uv: Array | None = None
+
+
+class Furniture:
+    """Models by id, such as "Scopia#bed1". Each stands on the origin and faces +y."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries: dict[str, tuple[Path, dict[str, str]]] = {}
+        for path in sorted(folder.glob("*.[sS][hH]3[fF]")):
+            self._entries |= {entry["id"]: (path, entry) for entry in _read_catalogue(path)}
+
+    def size(self, model: str) -> tuple[float, float, float]:
+        """Width, depth and height in metres."""
+        entry = self._entry(model)[1]
+        width, depth, height = (float(entry[key]) / 100 for key in ("width", "depth", "height"))
+        return width, depth, height
+
+    def creator(self, model: str) -> str:
+        return self._entry(model)[1].get("creator", model.partition("#")[0])
+
+    def surfaces(self, model: str) -> list[Surface]:
+        path, entry = self._entry(model)
+        meshes = _read_meshes(path, entry["model"].lstrip("/"))
+        rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float)
+        turned = [mesh.vertices @ (_Y_UP_TO_Z_UP @ rotation.reshape(3, 3)).T for mesh in meshes]
+        low, high = np.vstack(turned).min(axis=0), np.vstack(turned).max(axis=0)
+        foot = np.array([*(low + high)[:2] / 2, low[2]])
+        scale = np.array(self.size(model)) / np.maximum(high - low, 1e-9)
+        return [
+            _surface(mesh, (vertices - foot) * scale)
+            for mesh, vertices in zip(meshes, turned, strict=True)
+        ]
+
+    def _entry(self, model: str) -> tuple[Path, dict[str, str]]:
+        if model not in self._entries:
+            raise InputError(f"no .sh3f library in {self._folder} holds the model {model}")
+        return self._entries[model]
+
+
+def _read_catalogue(path: Path) -> list[dict[str, str]]:
+    try:
+        with zipfile.ZipFile(path) as library:
+            text = library.read(_CATALOGUE).decode("unicode_escape")
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise InputError(f"{path} is not a furniture library: {error}") from error
+    entries: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, number, value in _PROPERTY.findall(text):
+        entries[number][key] = value
+    return [entry for entry in entries.values() if "id" in entry]
+
+
+def _read_meshes(path: Path, name: str) -> list[Any]:
+    import trimesh
+
+    folder = name.rpartition("/")[0] + "/"
+    with zipfile.ZipFile(path) as library:
+        beside = [n for n in library.namelist() if n.startswith(folder) and n != folder]
+        files = {n.removeprefix(folder): library.read(n) for n in beside if not n.endswith(".obj")}
+        content = io.BytesIO(library.read(name))
+    scene = trimesh.load_scene(content, "obj", resolver=files, process=False, group_material=True)
+    return [mesh for mesh in scene.geometry.values() if len(getattr(mesh, "faces", ())) > 1]
+
+
+def _surface(mesh: Any, vertices: Array) -> Surface:
+    material, faces = getattr(mesh.visual, "material", None), np.asarray(mesh.faces)
+    if material is None:
+        return Surface(vertices, faces, (0.8, 0.8, 0.8, 1))
+    image, uv = material.image, mesh.visual.uv
+    if image is None or uv is None or min(image.size) <= 2:
+        return Surface(vertices, faces, (*(material.diffuse[:3] / 255), 1))
+    texture = np.asarray(image.convert("RGB").resize((_TEXTURE_PX, _TEXTURE_PX)))
+    return Surface(vertices, faces, (1, 1, 1, 1), texture, uv * (1, -1) + (0, 1))

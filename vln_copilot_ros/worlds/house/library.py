@@ -1,0 +1,65 @@
+"""Finds Sweet Home 3D's furniture libraries, and fetches them through APT if need be."""
+
+import logging
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from vln_copilot_ros.core.errors import MissingDependencyError
+from vln_copilot_ros.core.files import cache_folder, make_folder
+
+PACKAGE = "sweethome3d-furniture"
+_INSTALLED = Path("/usr/share/sweethome3d/furniture")
+_DEADLINE_S = 1800
+_log = logging.getLogger(__name__)
+
+
+def furniture_folder() -> Path:
+    """A folder of .sh3f files: the user's, the system's, or else one in the cache."""
+    if given := os.environ.get("VLN_COPILOT_FURNITURE"):
+        return Path(given).expanduser()
+    if any(_INSTALLED.glob("Scopia*.sh3f")):
+        return _INSTALLED
+    cached = cache_folder() / "furniture"
+    if not cached.is_dir():
+        _fetch(cached)
+    return cached
+
+
+def _fetch(folder: Path) -> None:
+    """Needs no root. APT checks the archive's signature and hash."""
+    make_folder(folder.parent)
+    _log.info("fetching %s (120 MB) into %s", PACKAGE, folder)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        Path(scratch, "lists/partial").mkdir(parents=True)
+        own_lists = ["-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+        if _run(scratch, "apt-get", "download", PACKAGE):  # The system's lists may be stale.
+            _run(scratch, "apt-get", *own_lists, "update")
+            _check(_run(scratch, "apt-get", *own_lists, "download", PACKAGE))
+        _check(_run(scratch, "dpkg", "-x", str(next(Path(scratch).glob("*.deb"))), "unpacked"))
+        unpacked = Path(scratch, "unpacked", *_INSTALLED.parts[1:])
+        shutil.copy(Path(scratch, "unpacked/usr/share/doc", PACKAGE, "copyright"), unpacked)
+        if not folder.is_dir():  # Another process may have been quicker.
+            unpacked.replace(folder)
+
+
+def _run(folder: str, *command: str) -> str:
+    """Why the command failed, or nothing."""
+    try:
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=_DEADLINE_S
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.strip() or "it failed").splitlines()[-1] if done.returncode else ""
+
+
+def _check(failure: str) -> None:
+    if failure:
+        raise MissingDependencyError(
+            f"cannot fetch the house's furniture: {failure}. On Debian or Ubuntu, install "
+            f"{PACKAGE}. Elsewhere, set VLN_COPILOT_FURNITURE to a folder with Sweet Home 3D's "
+            "free libraries: BlendSwap-CC-0, BlendSwap-CC-BY, KatorLegaz and Scopia (.sh3f)"
+        )

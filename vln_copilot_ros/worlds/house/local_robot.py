@@ -1,0 +1,72 @@
+"""The robot's whole stack on the simulator, in one process and without ROS."""
+
+from collections import deque
+from collections.abc import Callable
+
+from vln_copilot_ros.core.errors import VlnError, WorldError
+from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.perception.panorama import Panorama
+from vln_copilot_ros.robot.driver import Driver, Task, legs_of
+from vln_copilot_ros.robot.legs import Leg, Turn
+from vln_copilot_ros.robot.looker import Atlas, Looker
+from vln_copilot_ros.robot.sensors import Sensors
+from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
+from vln_copilot_ros.worlds.house.simulator import MOUNTS, Simulator
+
+
+class LocalRobot:
+    """A World for the navigator and a Body for the looker. It reads only `Readings`.
+
+    Time passes when the robot waits or moves, and not while it computes.
+    """
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        atlas: Atlas,
+        observe: Callable[[Panorama], Observation],
+        look: LookSettings,
+        motion: MotionSettings,
+    ) -> None:
+        self._simulator, self._observe, self._motion = simulator, observe, motion
+        self._sensors = Sensors(motion)
+        for mount in MOUNTS:
+            self._sensors.transforms.add(mount)
+        self._driver = Driver(motion, self._sensors)
+        self._looker = Looker(look, self._sensors, self, atlas)
+
+    def look(self, step: Step) -> Observation:
+        seen = self._looker.look()
+        return self._observe(seen) if isinstance(seen, Panorama) else seen
+
+    def follow(self, decision: Decision) -> None:
+        self._carry_out(legs_of(decision, self._looker.frame, self._motion))
+
+    def now(self) -> float:
+        return self._simulator.now
+
+    def pause(self) -> None:
+        readings, sensors = self._simulator.step(), self._sensors
+        for transform in readings.transforms:
+            sensors.transforms.add(transform)
+        sensors.scans.extend(filter(None, [readings.scan]))
+        sensors.depths.extend(filter(None, [readings.depth]))
+        sensors.pictures.extend(filter(None, [readings.colour]))
+        self._driver.set_hazard("bumper", None if readings.bumper is None else "bump", self.now())
+        self._driver.tick(self.now())
+        if self._driver.velocity is not None:
+            self._simulator.command(self._driver.velocity)
+
+    def turn_to(self, yaw: float) -> None:
+        self._carry_out(deque([Turn(self._motion.odom_frame, yaw)]))
+
+    def tilt_to(self, elevation: float) -> None:
+        raise WorldError("the simulated TurtleBot2 has no tilting head")
+
+    def _carry_out(self, legs: deque[Leg]) -> None:
+        endings: list[VlnError | None] = []
+        self._driver.begin(Task(legs, endings.append), self.now())
+        while not endings:
+            self.pause()
+        if endings[0] is not None:
+            raise endings[0]

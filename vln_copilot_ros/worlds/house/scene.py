@@ -1,0 +1,173 @@
+"""A plan as a MuJoCo model."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import cv2
+import mujoco
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.worlds.house import turtlebot
+from vln_copilot_ros.worlds.house.decor import DECORS
+from vln_copilot_ros.worlds.house.furniture import Furniture, Surface
+from vln_copilot_ros.worlds.house.plan import CEILING_M, DOOR_HEIGHT_M, Item, Plan, Rectangle, Room
+from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
+
+# MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
+WALLS, TRIM, SEEN, UNSEEN, SOLIDS = range(5)
+_CELL_M = 0.03
+_BASE = f"""
+<mujoco>
+  <option timestep="0.01" gravity="0 0 0" integrator="implicitfast"/>
+  <statistic extent="10"/>
+  <visual>
+    <global offwidth="{turtlebot.IMAGE_SIZE[0]}" offheight="{turtlebot.IMAGE_SIZE[1]}"/>
+    <quality offsamples="0" shadowsize="0"/>
+    <map znear="0.005" zfar="3"/>
+    <headlight ambient="0.5 0.5 0.5" diffuse="0.2 0.2 0.2" specular="0 0 0"/>
+  </visual>
+  <worldbody>
+    <light dir="0.5 0.3 -0.8" diffuse="0.35 0.35 0.33" castshadow="false" type="directional"/>
+    <light dir="-0.4 -0.7 -0.3" diffuse="0.22 0.22 0.24" castshadow="false" type="directional"/>
+    <body name="robot">
+      <joint name="x" type="slide" axis="1 0 0"/>
+      <joint name="y" type="slide" axis="0 1 0"/>
+      <joint name="yaw" type="hinge" axis="0 0 1"/>
+      <geom name="robot" type="cylinder" mass="6.3" group="{SOLIDS}" condim="1" conaffinity="0"
+            fromto="0 0 0.02 0 0 {turtlebot.HEIGHT_M}" size="{turtlebot.RADIUS_M}"/>
+      <camera name="camera" pos="{" ".join(map(str, turtlebot.CAMERA_POSITION))}"
+              xyaxes="0 -1 0 0 0 1" fovy="{turtlebot.VERTICAL_FIELD_DEG}"/>
+    </body>
+  </worldbody>
+  <actuator>
+    <velocity joint="x" kv="400"/>
+    <velocity joint="y" kv="400"/>
+    <velocity joint="yaw" kv="10"/>
+  </actuator>
+</mujoco>
+"""
+
+
+def build_model(plan: Plan, furniture: Furniture) -> Any:
+    """Each room's geoms belong to a body named by the room's number."""
+    scene = _Scene(furniture)
+    rng = np.random.default_rng(plan.seed)
+    for number, room in enumerate(plan.rooms):
+        body = scene.spec.worldbody.add_body(name=str(number))
+        scene.add_shell(body, plan, room, rng)
+        for item in room.items:
+            scene.add_item(body, item)
+    return scene.spec.compile()
+
+
+def cast_rays(
+    model: Any, data: Any, origin: Array, yaws: Array, groups: Sequence[int]
+) -> tuple[Array, Array]:
+    """The geom that each level ray meets, and its distance. Both are -1 where it meets none."""
+    directions = np.stack([np.cos(yaws), np.sin(yaws), np.zeros_like(yaws)], axis=1).ravel()
+    geoms, distances = np.zeros(len(yaws), np.int32), np.zeros(len(yaws))
+    mask = np.isin(range(6), groups).astype(np.uint8)
+    mujoco.mj_multiRay(
+        model, data, origin, directions, mask, True, -1, geoms, distances, None, len(yaws), 30
+    )
+    return geoms, distances
+
+
+class _Scene:
+    def __init__(self, furniture: Furniture) -> None:
+        self.spec = mujoco.MjSpec.from_string(_BASE)
+        self._surfaces = cache(furniture.surfaces)
+        self._looks = cache(self._add_looks)
+        self._materials = 0
+
+    def add_shell(self, body: Any, plan: Plan, room: Room, rng: np.random.Generator) -> None:
+        floor = self._add_material(floor_texture(DECORS[room.kind].floor, rng), tiled=True)
+        paint = self._add_material(wall_texture(rng), tiled=True, emission=0.1)
+        white = self._add_material(colour=(0.95, 0.95, 0.93, 1), emission=0.25)
+        _add_box(body, room.area, -0.1, 0, TRIM, floor)
+        _add_box(body, room.area, CEILING_M, CEILING_M + 0.1, TRIM, white)
+        for wall in plan.walls(room):
+            _add_box(body, wall, 0, CEILING_M, WALLS, paint)
+            _add_box(body, wall.grown(0.008), 0, 0.09, TRIM, white)
+        for doorway in plan.doorways:
+            if lintel := doorway.shared(room.area):
+                _add_box(body, lintel, DOOR_HEIGHT_M, CEILING_M, TRIM, paint)
+
+    def add_item(self, body: Any, item: Item) -> None:
+        """It looks like its mesh, and is as solid as the part of it that the robot can touch."""
+        quat = (math.cos(item.yaw / 2), 0, 0, math.sin(item.yaw / 2))
+        frame = body.add_frame(pos=(*item.area.centre, item.elevation), quat=quat)
+        for mesh, material in self._looks(item.model):
+            geom = body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, material=material)
+            geom.group, geom.contype, geom.conaffinity = SEEN, 0, 0
+            geom.set_frame(frame)
+        for area in _solid_parts(self._surfaces(item.model), turtlebot.HEIGHT_M - item.elevation):
+            _add_box(body, area, 0, turtlebot.HEIGHT_M, SOLIDS).set_frame(frame)
+
+    def _add_looks(self, model: str) -> list[tuple[str, str]]:
+        looks = []
+        for number, surface in enumerate(self._surfaces(model)):
+            mesh = self.spec.add_mesh(name=f"{model}/{number}")
+            mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+            mesh.uservert = surface.vertices.ravel()
+            mesh.userface = surface.faces.ravel()
+            if surface.uv is not None:
+                mesh.usertexcoord = surface.uv.ravel()
+            looks.append((mesh.name, self._add_material(surface.texture, surface.colour)))
+        return looks
+
+    def _add_material(
+        self,
+        pixels: Array | None = None,
+        colour: tuple[float, ...] = (1, 1, 1, 1),
+        tiled: bool = False,
+        emission: float = 0.0,
+    ) -> str:
+        self._materials += 1
+        name = f"material {self._materials}"
+        material = self.spec.add_material(name=name, rgba=colour, specular=0.1, emission=emission)
+        if pixels is not None:
+            height, width, _ = pixels.shape
+            texture = self.spec.add_texture(name=name, width=width, height=height, nchannel=3)
+            texture.type, texture.data = mujoco.mjtTexture.mjTEXTURE_2D, pixels.tobytes()
+            material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+            material.texuniform = tiled
+        return name
+
+
+def _add_box(
+    body: Any, area: Rectangle, bottom: float, top: float, group: int, material: str = ""
+) -> Any:
+    return body.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_BOX,
+        pos=(*area.centre, (bottom + top) / 2),
+        size=np.array([*area.size, top - bottom]) / 2,
+        group=group,
+        material=material,
+        condim=1,
+        contype=0,
+        conaffinity=int(group != TRIM),
+    )
+
+
+def _solid_parts(surfaces: list[Surface], below_m: float) -> Iterator[Rectangle]:
+    """Rectangles that cover the triangles which reach under a height, seen from above."""
+    triangles = np.vstack([surface.vertices[surface.faces] for surface in surfaces])
+    triangles = triangles[triangles[..., 2].min(axis=1) < below_m][..., :2]
+    if not len(triangles):
+        return
+    origin = triangles.min(axis=(0, 1))
+    cells = np.unique(((triangles - origin) / _CELL_M).astype(np.int32), axis=0)
+    solid = np.zeros(cells.max(axis=(0, 1))[::-1] + 1, np.uint8)
+    for triangle in cells:
+        cv2.fillConvexPoly(solid, triangle, (1,))
+    while solid.any():
+        row, column = np.argwhere(solid)[0]
+        width = np.append(solid[row, column:], 0).argmin()
+        depth = np.append(solid[row:, column : column + width].all(axis=1), False).argmin()
+        solid[row : row + depth, column : column + width] = 0
+        low = origin + np.array([column, row]) * _CELL_M
+        yield Rectangle(*low, *(low + np.array([width, depth]) * _CELL_M))
