@@ -6,15 +6,10 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
 NODES = "captioner house_sim motion panorama policy sim_bridge topo_map watchdog".split()  # noqa: SIM905
-VISION = [
-    "opencv-python-headless>=4.5",
-    "pillow>=9",
-    "scikit-image>=0.19",
-    "scipy>=1.8",
-    "sentencepiece",
-    "torch>=2.6",
-    "transformers>=4.52",
-]
+RUNTIME, VISION = (
+    (HERE / "requirements" / name).read_text(encoding="utf-8").split()
+    for name in ("runtime.txt", "vision.txt")
+)
 
 setup(
     name=NAME,
@@ -38,7 +33,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
-    install_requires=(HERE / "requirements/runtime.txt").read_text(encoding="utf-8").split(),
+    install_requires=RUNTIME,
     extras_require={
         # The two builds of ONNX Runtime overwrite each other, and a Jetson brings its own.
         "cpu": ["onnxruntime>=1.17"],

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=$PWD/.venv-jetson
-stamp=$(sha256sum setup.py requirements/runtime.txt tools/test_jetson.sh | sha256sum)
+stamp=$(sha256sum setup.py requirements/*.txt tools/test_jetson.sh | sha256sum)
 
 # The wheels of another environment must not lend this one their libraries.
 unset PYTHONPATH LD_LIBRARY_PATH
