@@ -50,7 +50,7 @@ policy:
     policy: default                 # default, match, or the path of a bundle or a checkpoint
     provider: auto
     max_steps: 40
-    min_confidence: 0.0             # A stop with less ends the goal as NOT_FOUND
+    min_confidence: 0.1             # A stop with less ends the goal as NOT_FOUND
     look_timeout_s: 600             # A panorama and its captions
     move_timeout_s: 1800
     map_timeout_s: 15
