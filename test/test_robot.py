@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from vln_copilot_ros.core import errors
-from vln_copilot_ros.core.records import Scores
+from vln_copilot_ros.core.records import Decision, Scores, Step
 from vln_copilot_ros.core.settings import CaptionSettings, MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator
@@ -48,6 +48,7 @@ def boot(tiny_blip, tmp_path_factory):
             go=lambda words: navigator.navigate(words, robot),
             places=lambda: {p.id: p for p in memory.directory().places},
             panoramas=lambda: len({seen.taken_at for seen in memory.store.observations()}),
+            follow=robot.follow,
             memory=memory,
             navigator=navigator,
             simulator=simulator,
@@ -149,6 +150,16 @@ def test_a_stock_turtlebot_explores_with_odometry_alone_and_says_so(boot, caplog
     assert {PLAN.room_at(*pose.xy).kind for pose in robot.simulator.trace} == {"hallway", "gym"}
     assert robot.simulator.collisions == 0
     assert "no localiser" in caplog.text
+
+
+def test_it_turns_to_the_object_and_draws_near_but_keeps_its_distance(boot, saved):
+    robot = boot(saved)
+    robot.navigator.max_steps = 1
+    robot.go("stay")
+    for yaw, end in ((math.pi, (1.3, 1.2)), (math.pi / 2, (1.3, 2.7))):
+        robot.follow(Decision(Step("", 1), "", (), True, Scores(0, {}, 1), ((1.3, 1.2, 0),), yaw))
+        assert robot.simulator.pose.xy == pytest.approx(end, abs=0.3)
+        assert math.cos(robot.simulator.pose.yaw - yaw) > 0.98
 
 
 def test_stuck_odometry_ends_the_goal(boot, monkeypatch):

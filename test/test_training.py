@@ -18,7 +18,7 @@ from vln_copilot_ros.policy.checkpoints import load_network
 from vln_copilot_ros.policy.network import Network
 from vln_copilot_ros.policy.readers import CaptionReader
 from vln_copilot_ros.policy.torch_runtime import torch_runtime
-from vln_copilot_ros.policy.transformer import TransformerPolicy
+from vln_copilot_ros.policy.transformer import TransformerPolicy, _with_frontiers_together
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
@@ -109,5 +109,8 @@ def test_a_padded_training_batch_scores_as_the_deployed_policy_does(mp3d):
             policy.observe(walker.world.observation())
             scores = policy.score(walker.recollection.topo_map, walker.visits)
             expected = [scores.stop, *scores.places.values()]
-            assert logits[logits.isfinite()].tolist() == pytest.approx(expected, abs=1e-4)
+            actual, known = logits[logits.isfinite()].detach().numpy(), walker.recollection.topo_map
+            frontier = ~known.stood_on[known.choosable(walker.visits)]
+            actual[1:] = _with_frontiers_together(actual[1:], frontier)
+            assert actual == pytest.approx(expected, abs=1e-4)
             walker.world.walk([walker.episode.path[step]])

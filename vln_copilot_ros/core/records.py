@@ -108,7 +108,9 @@ class Scores:
 class Decision:
     """Walk `route`, which leaves out the current place. With `stop`, the episode then ends.
 
-    `positions` are those of `place` and of the route. `facing` is the yaw to turn to at the end.
+    `positions` are those of `place` and of the route. `facing` is the yaw of the object
+    that was asked for, which a robot turns to and draws near.
+
     """
 
     step: Step

@@ -14,7 +14,7 @@ from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Decision
 from vln_copilot_ros.perception.floor import FloorMemory
 from vln_copilot_ros.perception.sweeps import BEARINGS, Sweep
-from vln_copilot_ros.robot.legs import Follow, Leg, Situation, Turn, Velocity
+from vln_copilot_ros.robot.legs import Approach, Follow, Leg, Situation, Turn, Velocity
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -43,7 +43,7 @@ def legs_of(
     places, points = (decision.place, *decision.route), np.reshape(decision.positions, (-1, 3))
     if len(points) != len(places) or not np.isfinite(points).all():
         raise WorldError("a decision must give a finite position for each of its places")
-    facing = [] if decision.facing is None else [Turn(frame, decision.facing)]
+    facing = [] if decision.facing is None else [Turn(frame, decision.facing), Approach(settings)]
     return deque([follow(settings, frame, places, points[:, :2]), *facing])
 
 

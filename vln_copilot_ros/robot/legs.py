@@ -22,6 +22,7 @@ _PROGRESS_M = 0.25
 _REPLAN_S = 0.5
 _BRAKING_M_S2 = 0.4
 _DRIVING_CONE_RAD = 0.7
+_STAND_OFF_M, _MOST_APPROACH_M = 1.2, 1.6
 
 
 class Velocity(NamedTuple):
@@ -61,6 +62,22 @@ class Turn(Leg):
             raise WorldError(f"cannot turn to a yaw of {self._yaw}")
         error = wrap(situation.odom_from(self._frame).yaw + self._yaw - situation.pose.yaw)
         return None if abs(error) < _FACING_RAD else Velocity(0, _turn_rate(error))
+
+
+class Approach(Leg):
+    """Goes a little way straight on, towards whatever the robot faces. It never fails."""
+
+    def __init__(self, settings: MotionSettings) -> None:
+        self._settings = settings
+        self._start: Pose | None = None
+
+    def steer(self, situation: Situation) -> Velocity | None:
+        start = self._start = self._start or situation.pose
+        room_m = free_ahead_m(situation.floor, situation.pose, self._settings.radius_m)
+        left_m = min(
+            room_m - _STAND_OFF_M, _MOST_APPROACH_M - math.dist(start.xy, situation.pose.xy)
+        )
+        return None if left_m < _ARRIVED_M else Velocity(math.sqrt(2 * _BRAKING_M_S2 * left_m))
 
 
 class Follow(Leg):

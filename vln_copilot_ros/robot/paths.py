@@ -11,7 +11,7 @@ from vln_copilot_ros.robot.transforms import Pose
 
 _COMFORT_M = 0.25
 _NEAR_ENOUGH_M = 0.45
-_LOOK_AHEAD_M = 1.0
+_LOOK_AHEAD_M = 1.6
 _CELL_ERROR_M = 0.04  # An obstacle may lie this far from the centre of its cell.
 
 

@@ -21,6 +21,7 @@ SIZE_PX = (192, 144)  # Half the patches that the model was trained on, and twic
 _NOTHING = ("a white wall", "an empty room", "a doorway", "the corner of an empty room")
 _SHARPNESS = 100.0
 _RARITY = 2.5  # In logits. Without it any cabinet makes a closet, and any table leg a balcony.
+_BARENESS = 2.0  # Likewise: most views are mostly wall, whatever stands before it.
 _OBJECT_CHANCE = 0.2
 _ROOM_CHANCE = 0.4
 _BATCH = 12
@@ -37,7 +38,8 @@ class Siglip:
         embeddings = self.embed(pictures)
         priors = np.array([-_RARITY * (room in RARER_ROOMS) for room in (*ROOMS, *_NOTHING)])
         rooms = softmax(_SHARPNESS * embeddings @ self._rooms.T + priors, axis=1)
-        objects = softmax(_SHARPNESS * embeddings @ self._objects.T, axis=1)
+        priors = np.repeat([0, -_BARENESS], [len(OBJECTS), len(_NOTHING)])
+        objects = softmax(_SHARPNESS * embeddings @ self._objects.T + priors, axis=1)
         views = [_worded(*chances) for chances in zip(rooms, objects, strict=True)]
         # A bare wall says nothing of the room that it stands in.
         room = rooms[:, : len(ROOMS)].sum(axis=0)
