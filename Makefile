@@ -16,7 +16,7 @@ lint: setup
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy
 
 test: lint renderer
-	$(ACTIVATE) python -m pytest --durations=10
+	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --durations=10
 
 # The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.
 test-jetson: renderer

@@ -41,7 +41,7 @@ setup(
         "torch": ["torch>=2.6", "onnx>=1.16"],
         "vision": VISION,
         "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
-        "test": ["pytest>=8", "pytest-timeout"],
+        "test": ["pytest>=8", "pytest-timeout", "pytest-xdist"],
     },
     entry_points={
         "console_scripts": [

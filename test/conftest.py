@@ -8,6 +8,16 @@ from vln_copilot_ros.cli.main import main
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# Tests run side by side, where the software renderer is quicker without threads of its own.
+os.environ.setdefault("LP_NUM_THREADS", "0")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share their fixtures, and no two ROS graphs run at once."""
+    for item in items:
+        group = "ros" if item.path.parent.name == "ros" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

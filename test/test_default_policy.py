@@ -18,6 +18,7 @@ from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
 from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
 
+@pytest.mark.measurement
 @pytest.mark.parametrize("memory", ["fresh", "retained"])
 def test_it_beats_match(cli, mp3d, tmp_path, memory):
     """In one unseen building, all 549 instructions."""

@@ -62,7 +62,8 @@ install_libraries() {
     wanted+=("numpy==$("$venv/bin/python" -c 'import numpy; print(numpy.__version__[0])').*")
   fi
   "$venv/bin/python" -m pip install -qq --upgrade pip
-  "$venv/bin/python" -m pip install -qq "${wanted[@]}" -e ".[$extras]"
+  # Two editable installs at once would both write the package's metadata.
+  flock . "$venv/bin/python" -m pip install -qq "${wanted[@]}" -e ".[$extras]"
   [[ $ros != wheels ]] || "$venv/bin/python" tools/repair_ros_wheels.py
 }
 

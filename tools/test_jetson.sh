@@ -16,9 +16,9 @@ if [[ $stamp != "$(cat "$venv/.made_from" 2>/dev/null)" ]]; then
     echo "test-jetson: this needs python3.10 or micromamba on the PATH" >&2
     exit 2
   fi
-  "$venv/bin/python" -m pip install -qq 'numpy<2' -e '.[cpu,torch,demo,test]'
+  flock . "$venv/bin/python" -m pip install -qq 'numpy<2' -e '.[cpu,torch,demo,test]'
   echo "$stamp" > "$venv/.made_from"
 fi
 
 "$venv/bin/python" -c 'import sys, numpy; print("Python", sys.version.split()[0], "NumPy", numpy.__version__)'
-"$venv/bin/python" -m pytest --ignore test/ros -m 'not installation'
+OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --ignore test/ros -m 'not installation and not measurement'

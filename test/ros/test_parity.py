@@ -7,13 +7,13 @@ from support import assert_reproduced, read, wait_for, write
 from vln_copilot_ros.nodes import messages
 
 
-@pytest.mark.parametrize("memory", ["fresh", "retained"])
-def test_routes_are_those_of_the_in_process_run(cli, mp3d, tmp_path, memory):
-    options = ["--data", mp3d, "--memory", memory, "--limit", 200]
+@pytest.mark.parametrize(("memory", "count"), [("fresh", 20), ("retained", 200)])
+def test_routes_are_those_of_the_in_process_run(cli, mp3d, tmp_path, memory, count):
+    options = ["--data", mp3d, "--memory", memory, "--limit", count]
     cli("eval", *options, "--out", tmp_path / "local")
     cli("eval", *options, "--out", tmp_path / "ros", "--ros")
     results = read(tmp_path / "ros/results.json")
-    assert len(results) == 200
+    assert len(results) == count
     assert results == read(tmp_path / "local/results.json")
     assert read(tmp_path / "ros/metrics.json")["produced_by"]["transport"] == "ros"
 

@@ -1,7 +1,7 @@
 """The simulator's readings, on the topics and with the QoS of a TurtleBot2's own drivers."""
 
 from nav_msgs.msg import Odometry
-from rosgraph_msgs.msg import Clock
+from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 
 from vln_copilot_ros.nodes import sensor_messages
@@ -18,7 +18,7 @@ class TurtlebotTopics:
     def __init__(self, node: BaseNode) -> None:
         self._tf_message = foreign("tf2_msgs.msg", "house_sim").TFMessage
         self._bumper_event = foreign("kobuki_ros_interfaces.msg", "house_sim").BumperEvent
-        self._clock = node.create_publisher(Clock, "/clock", 1)
+        self._clock = node.create_publisher(ClockMessage, "/clock", 1)
         self._transforms = node.create_publisher(self._tf_message, "/tf", 100)
         self._mounts = node.create_publisher(self._tf_message, "/tf_static", LATCHED)
         self._odometry = node.create_publisher(Odometry, "odom", DEPTH)
@@ -55,7 +55,7 @@ class TurtlebotTopics:
         odometry.pose.pose = sensor_messages.write_pose(readings.odometry)
         odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = readings.velocity
         self._odometry.publish(odometry)
-        self._clock.publish(Clock(clock=header.stamp))
+        self._clock.publish(ClockMessage(clock=header.stamp))
 
     def _publish_picture(self, camera: str, picture: Picture) -> None:
         images, infos = self._cameras[camera]
