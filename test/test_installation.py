@@ -41,7 +41,7 @@ def outside(tmp_path_factory):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_eval_runs_with_the_shipped_weights(source, outside, house, tmp_path):
     (wheel,) = outside.glob("*.whl")
-    url = wheel.as_uri() if source == "wheel" else f"git+{(outside / 'repository').as_uri()}"
+    url = wheel.as_uri() if source == "wheel" else f"git+file://localhost{outside}/repository"
     run("env/bin/pip", "uninstall", "-y", "vln_copilot_ros", cwd=outside)
     run("env/bin/pip", "install", "--no-compile", f"vln_copilot_ros[cpu] @ {url}", cwd=outside)
     command = outside / "env/bin/vln-copilot"
