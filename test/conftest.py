@@ -14,9 +14,10 @@ os.environ.setdefault("LP_NUM_THREADS", "0")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share their fixtures, and no two ROS graphs run at once."""
+    """A file's tests share their fixtures, and those that use /tf must not run at once."""
     for item in items:
-        group = "ros" if item.path.parent.name == "ros" else item.path.stem
+        name = item.path.stem
+        group = "tf" if name in ("test_demo", "test_motion", "test_profiles") else name
         item.add_marker(pytest.mark.xdist_group(group))
 
 

@@ -10,6 +10,7 @@ import rclpy
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from vln_copilot_interfaces.action import Navigate
+from vln_copilot_interfaces.msg import Heartbeat
 
 from support import wait_for
 from vln_copilot_ros.nodes.processes import node_command, private_environment, stop_process
@@ -23,6 +24,7 @@ class Graph:
         rclpy.init(args=[], context=self._context)
         self.node = rclpy.create_node("test", namespace=self.namespace, context=self._context)
         self._client = ActionClient(self.node, Navigate, "navigate")
+        self._beats = self.listen(Heartbeat, "policy/heartbeat")
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closing = threading.Event()
@@ -47,7 +49,9 @@ class Graph:
 
     def send(self, instruction, feedback=None):
         """The accepted goal's handle."""
+        # A reply is lost unless the server has found the client too, which its heartbeats show.
         assert self._client.wait_for_server(60)
+        wait_for(lambda: len(self._beats) > 3)
         goal = Navigate.Goal(instruction=instruction)
         return self.ask(self._client.send_goal_async, goal, feedback)
 

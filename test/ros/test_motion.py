@@ -5,6 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.task import Future
@@ -29,7 +30,7 @@ def robot(graph):
         base = FakeBase(graph.node, make)
         observations = graph.node.create_publisher(msg.Observation, "observation", 1)
         arrivals = graph.listen(msg.Place, "arrival")
-        beats = [graph.listen(msg.Heartbeat, f"{name}/heartbeat") for name in ("motion", "policy")]
+        reports = graph.listen(DiagnosticArray, "/diagnostics")
 
         def answer(look):
             seen = observation("near", (base.pose.x, 0, 0), {"far": (4, 0, 0)})
@@ -46,7 +47,7 @@ def robot(graph):
             motion=graph.start("motion", **motion),
             watchdog=graph.start("watchdog"),
         )
-        wait_for(lambda: all(beats) and graph.node.count_subscribers("motion/heartbeat") == 2)
+        wait_for(lambda: any(fact.value == "heard" for r in reports for fact in r.status[0].values))
         return nodes
 
     return start
@@ -69,7 +70,8 @@ class FakeNav2:
 
     def _cancel(self, goal):
         self.cancelled_at.append(time.monotonic())
-        self._cancelled.set_result(None)
+        if not self._cancelled.done():
+            self._cancelled.set_result(None)
         return CancelResponse.ACCEPT
 
 

@@ -34,13 +34,12 @@ class WatchdogNode(BaseNode):
         return self._motion.latest.busy and not (self.fault and not self._zeros_due)
 
     def _on_change(self) -> None:
+        self.facts["motion"] = "silent" if self._motion.silent else "heard"
         if not self._motion.silent:
             self.fault, self._zeros_due = "", 0
         elif self._motion.latest.busy:
             self._zeros_due = _ZEROS
             self._send_zero()
-            if self._cancel.service_is_ready():
-                self._cancel.call_async(CancelGoal.Request())  # No id and no stamp: every goal.
             self.fault = "`motion` went silent during a move, so the robot was stopped"
             self.get_logger().error(self.fault)
 
@@ -48,3 +47,6 @@ class WatchdogNode(BaseNode):
         if self._zeros_due:
             self._zeros_due -= 1
             self._wheels.send()
+            # Repeated, since a goal that `motion` had just sent may not have been accepted yet.
+            if self._cancel.service_is_ready():
+                self._cancel.call_async(CancelGoal.Request())  # No id and no stamp: every goal.
