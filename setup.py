@@ -38,7 +38,7 @@ setup(
         # The two builds of ONNX Runtime overwrite each other, and a Jetson brings its own.
         "cpu": ["onnxruntime>=1.17"],
         "gpu": ["onnxruntime-gpu>=1.17"],
-        "torch": ["torch>=2.6", "onnx>=1.16"],
+        "torch": ["torch>=2.6", "onnx>=1.16", "safetensors", "tensorboardX>=2.6"],
         "vision": VISION,
         "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
         "test": ["pytest>=8", "pytest-timeout"],

@@ -8,14 +8,18 @@ sim_bridge:
     split: val_unseen
     episodes: ""            # A file of episodes, in place of the split
     order: file             # file or shuffled
+    orders: 1               # Above 1, average over this many shuffled orders
+    start: benchmark        # Or a random one: anywhere (within 25 m) or near (within 3 m)
     seed: 0
+    views: 36               # 12 shows only the level ones
+    shard: 1/1              # The Kth of N shares of the scans
     limit: 0                # Run only the first episodes; 0 runs all
     view_features: ""       # HDF5 files, for policies that read image features
     object_features: ""
     box_names: false        # Show the annotated names of REVERIE's boxes (ground truth)
     out: ""                 # The folder for the results; empty: a new one in runs/
     scan: ""                # Run no benchmark: stand in this scan for anyone's instructions
-    start: ""               # The viewpoint to stand on; empty: the scan's first
+    viewpoint: ""           # The viewpoint to stand on; empty: the scan's first
     startup_timeout_s: 180  # For the other nodes, which may have to download a model
     episode_timeout_s: 300
 
@@ -31,7 +35,8 @@ policy:
 
 topo_map:
   ros__parameters:
-    memory: fresh           # fresh: each episode starts from nothing; retained: from all before it
+    memory: fresh           # fresh: each episode starts from nothing; retained: from all before it;
+                            # explored: from a map of the whole building
     maps: ""                # A folder that keeps <building>.sqlite between runs
     building: ""            # The map to open at start-up. sim_bridge opens each scan's own
     map: ""                 # A map file to open at start-up, in place of that

@@ -11,14 +11,17 @@ OVERRIDES = {
         "split": "the benchmark's split",
         "episodes": "a file of episodes, in place of the split",
         "order": "file or shuffled",
-        "seed": "the seed of a shuffled order",
+        "orders": "above 1, average over this many shuffled orders",
+        "start": "benchmark, anywhere or near",
+        "seed": "the seed of random starts and shuffled orders",
+        "views": "36, or 12 for the level ones alone",
         "limit": "run only the first episodes",
         "view_features": "an HDF5 file of view features",
         "object_features": "an HDF5 file of object features",
         "box_names": "show the annotated names of REVERIE's boxes",
         "out": "the folder for the results",
         "scan": "run no benchmark: stand in this scan for anyone's instructions",
-        "start": "the viewpoint to stand on in that scan",
+        "viewpoint": "the viewpoint to stand on in that scan",
     },
     "policy": {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
@@ -26,7 +29,7 @@ OVERRIDES = {
         "max_steps": "the most decisions in an episode",
     },
     "topo_map": {
-        "memory": "fresh or retained",
+        "memory": "fresh, retained or explored",
         "maps": "a folder that keeps each building's map between runs",
     },
 }

@@ -80,7 +80,9 @@ def make_house(root):
     ]
     for split in ("train", "val_unseen"):
         write(root / f"reverie/REVERIE_{split}.json", reverie)
-    write(root / "r2r/R2R_val_unseen.json", [row(path_id=1)])
+        write(root / f"r2r/R2R_{split}.json", [row(path_id=1)])
+    classes = {"kitchen": 10, "bathroom": 18, "bedroom": 1, "hall1": 7, "shed": 29}
+    write(root / "regions/house_pano_info.json", {SCAN: classes})
     return root
 
 

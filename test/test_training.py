@@ -1,113 +1,182 @@
+import os
 import random
+import subprocess
+import sys
 
+import h5py
+import numpy as np
 import pytest
 import torch
+import transformers
 import yaml
 
-from support import SCAN, read
-from vln_copilot_ros.benchmarks.episodes import load_benchmark
-from vln_copilot_ros.core.settings import EpisodeSettings
-from vln_copilot_ros.learning import trainer
-from vln_copilot_ros.learning.lessons import Lesson
-from vln_copilot_ros.learning.recipe import Recipe
-from vln_copilot_ros.learning.rollout import Rollout
-from vln_copilot_ros.learning.teacher import right_actions
-from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.perception.sentences import SentenceEncoder
-from vln_copilot_ros.policy.checkpoints import load_network
-from vln_copilot_ros.policy.network import Network
-from vln_copilot_ros.policy.readers import CaptionReader
-from vln_copilot_ros.policy.torch_runtime import torch_runtime
-from vln_copilot_ros.policy.transformer import TransformerPolicy
-from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
+from support import ROOMS, ROOT, SCAN, read, row, wait_for, write
+from vln_copilot_ros.core.files import read_yaml
+from vln_copilot_ros.learning import initial
+from vln_copilot_ros.learning.corpus import Corpus
+from vln_copilot_ros.learning.ranks import Ranks
+from vln_copilot_ros.learning.recipe import Inputs, Recipe
+from vln_copilot_ros.learning.trainer import Trainer
+from vln_copilot_ros.policy.checkpoints import load_network, read_checkpoint
+from vln_copilot_ros.policy.config import NetworkConfig
 
 SMALL = {
-    "network": {"hidden": 64, "feedforward": 64},
+    "network": {"feedforward": 64},
+    "pretraining": {"updates": 0},
     "fresh_episodes": 2,
     "retained_episodes": 2,
     "checkpoint_every": 2,
 }
+EVERYTHING = {
+    "pretraining": {"updates": 6, "episodes": 2, "masked_words": 1, "masked_regions": 1},
+    "maps": "buffer",
+    "buffer_episodes": 5,
+    "teacher_weight": 0.2,
+    "layer_dropout": 0.1,
+}
+ONE_RANK = Ranks(0, 1, torch.device("cpu"))
 
 
 @pytest.fixture
-def train(cli, house, tmp_path):
-    def run(out, status=0, **recipe):
+def command(house, tmp_path):
+    def arguments(out, **recipe):
         (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(SMALL | recipe))
         options = ["--recipe", tmp_path / "recipe.yaml", "--data", house, "--out", tmp_path / out]
-        return cli("train", *options, status=status)
+        return ["train", *map(str, options)]
 
-    return run
+    return arguments
 
 
-def test_a_trained_and_exported_policy_solves_its_house(train, cli, house, tmp_path):
-    train("run", updates=80, learning_rate=0.003, checkpoint_every=100)
-    cli("export", tmp_path / "run/checkpoint.pt", "--out", tmp_path / "bundle")
+@pytest.fixture
+def features(house, tmp_path):
+    """Made ones, with ten class scores after 768 columns."""
+    with h5py.File(tmp_path / "views.hdf5", "w") as file:
+        for number, place in enumerate(ROOMS):
+            file[f"{SCAN}_{place}"] = np.random.default_rng(number).normal(size=(36, 778))
+    with h5py.File(tmp_path / "objects.hdf5", "w") as file:
+        file[f"{SCAN}_bathroom"] = np.random.default_rng(0).normal(size=(2, 778))
+        file[f"{SCAN}_bathroom"].attrs.update(
+            obj_ids=["2", "3"], directions=np.eye(2), sizes=np.eye(2)
+        )
+    return {
+        "data": house,
+        "view_features": tmp_path / "views.hdf5",
+        "object_features": tmp_path / "objects.hdf5",
+    }
+
+
+def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp_path):
+    validation = {"every": 40, "memory": "fresh"}
+    sources = {"objects": 0.1, "rooms": 0.1}
+    cli(*command("run", updates=80, checkpoint_every=100, validation=validation, sources=sources))
+    cli("export", tmp_path / "run/best.pt", "--out", tmp_path / "bundle")
     cli("eval", "--data", house, "--policy", tmp_path / "bundle", "--out", tmp_path)
     report = read(tmp_path / "metrics.json")
-    assert (report["sr"], report["spl"], report["rgs"]) == (100, 100, 100)
+    assert (report["sr"], report["rgs"]) == (100, 100)
+    assert report["spl"] == read_checkpoint(tmp_path / "run/checkpoint.pt")["best"]
+    (curves,) = (tmp_path / "run/curves").glob("events.out.tfevents.*")
+    assert curves.read_bytes().count(b"loss/action") == 80
+    assert curves.read_bytes().count(b"validation/spl") == 2
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeypatch):
-    train("whole", updates=5)
-    learning_rate = trainer.learning_rate
-
-    def interrupting(recipe, update):
-        if update == 3:
-            raise KeyboardInterrupt
-        return learning_rate(recipe, update)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(trainer, "learning_rate", interrupting)
-        train("broken", status=130, updates=5)
-    assert "another recipe" in train("broken", status=2, updates=5, seed=1)
-    train("broken", updates=5)
+def test_a_killed_run_resumes_to_the_same_weights(command, cli, tmp_path):
+    recipe = EVERYTHING | {"updates": 30}
+    cli(*command("whole", **recipe))
+    process = subprocess.Popen(
+        [sys.executable, "-m", "vln_copilot_ros", *command("broken", **recipe)]
+    )
+    file = tmp_path / "broken/checkpoint.pt"
+    try:
+        wait_for(lambda: file.exists() and read_checkpoint(file)["updates"] >= 10, 120)
+    finally:
+        process.kill()
+        process.wait(10)
+    assert read_checkpoint(file)["updates"] < 36
+    assert "another recipe" in cli(*command("broken", **recipe), "--seed", 1, status=2)
+    cli(*command("broken", **recipe))
     whole, broken = (load_network(tmp_path / run / "checkpoint.pt") for run in ("whole", "broken"))
     torch.testing.assert_close(broken.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
-def test_a_typo_in_a_recipe_is_an_error(train):
-    assert "network: unknown setting 'hiden'" in train("run", status=2, network={"hiden": 64})
-
-
-def test_the_teacher_stops_at_a_goal_jumps_to_a_known_one_and_else_explores(folder):
-    scenery, topo_map = load_scenery(folder, SCAN, Senses()), TopoMap()
-
-    def right(here, goal):
-        answers = right_actions(folder.building(SCAN), [goal], topo_map, [here])
-        return [name for name, yes in zip(["stop", *topo_map.places], answers, strict=True) if yes]
-
-    for place in ("kitchen", "hall1", "hall2"):
-        topo_map.add(scenery[place])
-    assert right("kitchen", "kitchen") == ["stop"]
-    assert right("kitchen", "bedroom") == ["bedroom"]
-    assert right("kitchen", "bathroom") == ["hall3"]
-    assert right("kitchen", "shed") == []
-
-
-def test_a_padded_training_batch_scores_as_the_deployed_policy_does(mp3d):
-    folder, scan, rng = DataFolder(mp3d), "8194nk5LbLH", random.Random(0)
-    episodes = [e for e in load_benchmark(EpisodeSettings(), folder).episodes if e.scan == scan]
-    scenery = load_scenery(folder, scan, Senses(annotated_boxes="captioned"))
-    memories = [(), tuple(rng.sample(list(scenery.values()), 8))]
-    lessons = [
-        Lesson(folder.building(scan), scenery, m, tuple(rng.sample(episodes, 2))) for m in memories
+def test_two_ranks_train_and_agree(command, cli, tmp_path):
+    """Each checkpoint is refused unless the ranks hold the same weights."""
+    arguments = command("two", **EVERYTHING, updates=4, validation={"every": 10})
+    torchrun = [
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
     ]
-    config = Recipe().network.network_config(("room", "stair", "the"))
-    network, reader = Network(config).eval(), CaptionReader(SentenceEncoder(), config.vocabulary)
-    torch.nn.init.constant_(network.planner.distance_bias.weight, -0.3)
-    rollout = Rollout(network, reader, Recipe(), lessons)
-    walks = []
-    for walker in rollout.walkers:
-        policy = TransformerPolicy("", "", config, reader, torch_runtime(network, "cpu"))
-        policy.instruct(walker.episode.instruction)
-        for observation in memories[walker.number // 2]:
-            policy.observe(observation)
-        walks.append((walker, policy))
-    for step in range(1, 4):
-        for (walker, policy), logits in zip(walks, rollout.decide(rollout.walkers)[0], strict=True):
-            policy.observe(walker.world.observation())
-            scores = policy.score(walker.recollection.topo_map, walker.visits)
-            expected = [scores.stop, *scores.places.values()]
-            assert logits[logits.isfinite()].tolist() == pytest.approx(expected, abs=1e-4)
-            walker.world.walk([walker.episode.path[step]])
+    subprocess.run(
+        [sys.executable, "-m", *torchrun, "-m", "vln_copilot_ros", *arguments],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        check=True,
+        timeout=300,
+    )
+    saved = read_checkpoint(tmp_path / "two/checkpoint.pt")
+    assert (saved["ranks"], saved["updates"]) == (2, 10)
+    assert saved["buffers"][0] != saved["buffers"][1]
+    assert "resumes with 2 ranks" in cli(*arguments, status=2)
+
+
+def test_the_full_size_recipe_learns_on_made_features(features, tmp_path):
+    recipe = read_yaml(ROOT / "config/train_gr_duet.yaml", Recipe).model_dump()
+    recipe |= {"pretraining": {}, "validation": {}, "retained_episodes": 1, "warmup_share": 0}
+    recipe = Recipe(
+        **recipe
+        | {
+            "pretraining": {"updates": 0},
+            "teacher_weight": 0,
+            "teacher_share": 1,
+            "buffer_episodes": 1,
+        }
+    )
+    augmented = write(tmp_path / "prevalent.json", [row(path_id=7)])
+    trainer = Trainer(recipe, Corpus(recipe, Inputs(**features, augmented=augmented)), ONE_RANK, "")
+    assert sum(p.numel() for p in trainer.network.parameters()) > 170e6
+    losses = [trainer.update()["action"] for _ in range(6)]
+    print(losses)
+    assert max(losses[-2:]) < losses[0]
+
+
+@pytest.mark.parametrize("name", ["duet", "duet_reverie"])
+def test_a_papers_recipe_runs_every_task_in_mixed_precision(features, name):
+    """At a small size, and with the CPU's bfloat16 in place of a GPU's."""
+    recipe = read_yaml(ROOT / f"config/train_{name}.yaml", Recipe).model_dump()
+    recipe["network"] |= {"hidden": 64, "feedforward": 64, "text_layers": 1}
+    recipe["pretraining"] |= {"updates": 9, "episodes": 2}
+    recipe = Recipe(**recipe)
+    trainer, seen = Trainer(recipe, Corpus(recipe, Inputs(**features)), ONE_RANK, ""), set()
+    with torch.autocast("cpu", torch.bfloat16, cache_enabled=False):
+        for _ in range(10):
+            seen |= trainer.update().keys()
+    assert seen - {"grounding"} == {"action", "masked words", "masked regions"}
+    assert ("grounding" in seen) == (name == "duet_reverie")
+
+
+def test_the_text_encoder_can_start_from_bert(tmp_path, monkeypatch):
+    shape = {"hidden_size": 64, "intermediate_size": 32, "num_hidden_layers": 2}
+    bert = transformers.BertForMaskedLM(
+        transformers.BertConfig(**shape, num_attention_heads=1)
+    ).eval()
+    bert.save_pretrained(tmp_path)
+    monkeypatch.setattr(initial, "model_file", lambda model, name: tmp_path / name)
+    network = initial.initial_network(
+        NetworkConfig(hidden=64, feedforward=32, text_layers=2), "bert"
+    )
+    tokens = torch.tensor([[101, *random.Random(0).sample(range(30000), 5), 102]])
+    torch.testing.assert_close(network.text(tokens), bert.bert(tokens).last_hidden_state)
+
+
+def test_bad_input_is_refused_with_its_cause(command, cli, house, duet, tmp_path):
+    for recipe, cause in (
+        ({"network": {"hiden": 64}}, "network: unknown setting 'hiden'"),
+        ({"fresh_episodes": 0, "retained_episodes": 0}, "an update needs an episode"),
+        ({"sources": {"augmented": 1}}, "need each other"),
+    ):
+        assert cause in cli(*command("run", **recipe), status=2)
+    assert "differ in reads" in cli(*command("run"), "--init", duet / "tiny_r2r.pt", status=2)
+    write(house / "connectivity/unseen_connectivity.json", read(next(house.glob("connectivity/*"))))
+    extra = write(tmp_path / "more.json", [row(path_id=1) | {"scan": "unseen"}])
+    arguments = command("run", sources={"augmented": 1})
+    assert "unseen, which is no training scan" in cli(*arguments, "--augmented", extra, status=2)

@@ -36,7 +36,7 @@ def stand(graph, house, tmp_path):
         nodes = [
             graph.start("topo_map", memory="retained", maps=tmp_path),
             graph.start("policy", prelude, policy="match"),
-            graph.start("sim_bridge", data=house, scan=SCAN, start="kitchen"),
+            graph.start("sim_bridge", data=house, scan=SCAN, viewpoint="kitchen"),
         ]
         wait_for(lambda: "ready for instructions" in graph.log("sim_bridge"))
         return nodes

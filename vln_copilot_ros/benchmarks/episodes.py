@@ -13,7 +13,7 @@ from vln_copilot_ros.benchmarks.splits import find_split
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.settings import EpisodeSettings, Task
+from vln_copilot_ros.core.settings import EpisodeSettings, Start, Task
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 
@@ -50,6 +50,7 @@ class Benchmark:
     task: Task
     file: Path
     episodes: tuple[Episode, ...]
+    start: Start = "benchmark"
 
 
 class _Row(BaseModel):

@@ -3,15 +3,19 @@
 import logging
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from vln_copilot_ros.benchmarks.episodes import Episode, load_benchmark
+from vln_copilot_ros.benchmarks.curve import draw_curve, success_curve
+from vln_copilot_ros.benchmarks.episodes import Episode
+from vln_copilot_ros.benchmarks.metrics import episode_metrics
 from vln_copilot_ros.benchmarks.results import Result, submission_row
-from vln_copilot_ros.benchmarks.scoring import Report, score
+from vln_copilot_ros.benchmarks.scoring import Report, over_orders, score
 from vln_copilot_ros.benchmarks.senses import choose_senses, ground_truth_given
+from vln_copilot_ros.benchmarks.starts import load_episodes
+from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, write_json
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Outcome
@@ -21,8 +25,8 @@ from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
-from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+from vln_copilot_ros.worlds.matterport.scenery import Scenery, Senses, load_scenery
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld, Stance
 
 _log = logging.getLogger(__name__)
 
@@ -66,57 +70,83 @@ class Evaluation:
 
     def __init__(self, settings: RunSettings) -> None:
         self._started = time.monotonic()
+        if settings.orders > 1:
+            settings = settings.model_copy(update={"order": "shuffled"})
         self._settings = settings
         self._folder = DataFolder(settings.data)
-        self._benchmark = load_benchmark(settings, self._folder)
-        self._episodes = ordered(self._benchmark.episodes, settings)
-        self._rows: dict[str, dict[str, object]] = {}
-        self._results: list[Result] = []
+        self._benchmark = load_episodes(settings, self._folder)
+        self._chosen = sharded(ordered(self._benchmark.episodes, settings), settings.shard)
         self._recalled = 0
+        self._successes: list[list[float]] = []
         self.out = settings.out or Path("runs", f"{settings.task}-{datetime.now():%Y%m%d-%H%M%S}")
 
     def run(self, agent: Agent) -> Report:
-        """Writes results.json and metrics.json, or results.partial.json if it is cut short."""
-        by_scan: dict[str, list[Episode]] = {}
-        for episode in self._episodes:
-            by_scan.setdefault(episode.scan, []).append(episode)
-        senses = choose_senses(self._settings, agent.policy, self._folder, by_scan)
+        """Writes results.json and metrics.json, or results.partial.json if it is cut short.
+
+        Each further order has maps of its own, and writes results-<number>.json.
+        """
+        settings, reports = self._settings, []
+        senses = choose_senses(settings, agent.policy, self._folder, by_scan(self._chosen))
         make_folder(self.out)
-        try:
-            self._walk_all(agent, senses, by_scan)
-        except BaseException:
-            if self._rows:
-                path = self._write_results("results.partial.json")
-                _log.warning("the %d episodes that finished are in %s", len(self._rows), path)
-            raise
-        self._write_results("results.json")
-        report = score(self._results, self._benchmark, self._folder)
+        for number in range(1, settings.orders + 1):
+            episodes, suffix = list(self._chosen), f"-{number}" * (number > 1)
+            if number > 1:
+                random.Random(f"{settings.seed}/{number}").shuffle(episodes)
+            reports.append(self._run_order(agent, senses, episodes, suffix))
+        report = over_orders(reports) if len(reports) > 1 else reports[0]
         report["produced_by"] |= self._provenance(agent, senses)
+        if agent.retention != "fresh" and any(self._successes):
+            report["sr_by_episode"] = success_curve(self._successes)
+            draw_curve(report["sr_by_episode"], self.out / "success.svg")
         write_json(self.out / "metrics.json", report)
         return report
 
-    def _walk_all(self, agent: Agent, senses: Senses, by_scan: dict[str, list[Episode]]) -> None:
+    def _run_order(
+        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
+    ) -> Report:
+        """What is scored is the world's own trajectory, not the agent's account of it."""
+        rows: dict[str, dict[str, object]] = {}
+        results = []
+
+        def write(name: str) -> Path:
+            write_json(self.out / name, [rows[e.id] for e in episodes if e.id in rows], indent=None)
+            return self.out / name
+
+        try:
+            for episode, walked, box in self._walk_all(agent, senses, episodes, suffix):
+                rows[episode.id] = submission_row(self._settings.task, episode.id, walked, box)
+                results.append(Result(episode.id, tuple(stance.place for stance in walked), box))
+                self._note_success(episode, results[-1])
+        except BaseException:
+            if rows:
+                path = write("results.partial.json")
+                _log.warning("the %d episodes that finished are in %s", len(rows), path)
+            raise
+        write(f"results{suffix}.json")
+        return score(results, self._benchmark, self._folder)
+
+    def _walk_all(
+        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
+    ) -> Iterator[tuple[Episode, list[Stance], str | None]]:
         """Scan by scan. Each has its own map, so only the order within one matters."""
-        with progress(None, "evaluating", total=len(self._episodes), unit="episode") as bar:
-            for scan, episodes in by_scan.items():
+        with progress(None, "evaluating", total=len(episodes), unit="episode") as bar:
+            for scan, own in by_scan(episodes).items():
                 scenery = load_scenery(self._folder, scan, senses)
-                self._recalled += agent.enter(scan)
-                for episode in episodes:
+                self._recalled += agent.enter(scan + suffix)
+                self._successes.append([])
+                if agent.retention == "explored":
+                    _explore(agent, scenery, [episode.path[0] for episode in own])
+                for episode in own:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
-                    self._record(episode, world, outcome.box)
+                    yield episode, world.trajectory, outcome.box
                     bar.update()
 
-    def _record(self, episode: Episode, world: MatterportWorld, box: str | None) -> None:
-        """What is scored is the world's own trajectory, not the agent's account of it."""
-        task, walked = self._settings.task, world.trajectory
-        self._rows[episode.id] = submission_row(task, episode.id, walked, box)
-        self._results.append(Result(episode.id, tuple(stance.place for stance in walked), box))
-
-    def _write_results(self, name: str) -> Path:
-        rows = [self._rows[episode.id] for episode in self._episodes if episode.id in self._rows]
-        write_json(self.out / name, rows, indent=None)
-        return self.out / name
+    def _note_success(self, episode: Episode, result: Result) -> None:
+        building, task = self._folder.building(episode.scan), self._settings.task
+        metrics = episode_metrics(task, building, episode, result.places[-1:], None)
+        if "sr" in metrics:
+            self._successes[-1].append(metrics["sr"])
 
     def _provenance(self, agent: Agent, senses: Senses) -> Report:
         files = [file.path.name for file in (senses.view_features, senses.object_features) if file]
@@ -130,7 +160,9 @@ class Evaluation:
             "memory": agent.retention,
             "observations_recalled": self._recalled,
             "max_steps": agent.max_steps,
-            **self._settings.model_dump(include={"order", "seed", "limit"}),
+            **self._settings.model_dump(
+                include={"order", "orders", "seed", "limit", "views", "shard"}
+            ),
             "seconds": round(time.monotonic() - self._started, 1),
         }
 
@@ -140,3 +172,32 @@ def ordered(episodes: Sequence[Episode], settings: RunSettings) -> list[Episode]
     if settings.order == "shuffled":
         random.Random(settings.seed).shuffle(chosen)
     return chosen[: settings.limit or None]
+
+
+def by_scan(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
+    scans: dict[str, list[Episode]] = {}
+    for episode in episodes:
+        scans.setdefault(episode.scan, []).append(episode)
+    return scans
+
+
+def sharded(episodes: Sequence[Episode], shard: str) -> list[Episode]:
+    """For "K/N", the Kth of N shares of about equal size. A scan is never split."""
+    number, count = map(int, shard.split("/"))
+    scans = sorted(by_scan(episodes).items(), key=lambda item: (-len(item[1]), item[0]))
+    if not number <= count <= len(scans):
+        raise InputError(f"there is no shard {shard} of {len(scans)} scans")
+    sizes, shares = [0] * count, {}
+    for scan, own in scans:
+        shares[scan] = sizes.index(min(sizes))
+        sizes[shares[scan]] += len(own)
+    return [episode for episode in episodes if shares[episode.scan] == number - 1]
+
+
+def _explore(agent: Agent, scenery: Scenery, starts: list[str]) -> None:
+    """An `explore` goal in each part of the building that an episode starts in."""
+    covered: set[str] = set()
+    for start in starts:
+        if start not in covered:
+            world = MatterportWorld(scenery, start, 0)
+            covered |= set(agent.navigate("explore", world, "explore").path)

@@ -4,31 +4,22 @@ import math
 from base64 import b64encode
 from itertools import groupby
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from vln_copilot_ros.benchmarks.house_tour import Tour
 from vln_copilot_ros.benchmarks.scoring import Report
-from vln_copilot_ros.core.files import replacing
+from vln_copilot_ros.benchmarks.templates import write_page
 
 
 def write_report(tour: Tour, report: Report) -> None:
-    pages = Environment(
-        loader=PackageLoader(__package__, "pages"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"points": _points, "jpeg": _jpeg, "degrees": math.degrees}
     models = {item.model for room in tour.plan.rooms for item in room.items}
-    page = pages.get_template("house.html").render(
+    write_page(
+        "house.html",
+        tour.out / "report.html",
+        {"points": _points, "jpeg": _jpeg, "degrees": math.degrees},
         plan=tour.plan,
         trips=tour.trips,
         report=report,
         creators=sorted({tour.furniture.creator(model) for model in models}),
     )
-    with replacing(tour.out / "report.html") as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _points(points: list[tuple[float, ...]]) -> str:

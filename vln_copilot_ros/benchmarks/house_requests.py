@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from vln_copilot_ros.benchmarks.wordings import FOR_OBJECTS, FOR_ROOMS
 from vln_copilot_ros.core.words import find_phrase
 from vln_copilot_ros.perception.vocabulary import OBJECTS
 from vln_copilot_ros.worlds.house.plan import Item, Plan, Room
@@ -13,23 +14,6 @@ from vln_copilot_ros.worlds.house.plan import Item, Plan, Room
 Polygon = list[tuple[float, float]]
 
 NEAR_OBJECT_M = 2.0
-_FOR_ROOMS = (
-    "go to the {room}",
-    "{room}, please",
-    "take me to the {room}",
-    "could you head over to the {room}?",
-    "wait for me in the {room}",
-    "I need you in the {room}",
-    "drive into the {room} and stop there",
-)
-_FOR_OBJECTS = (
-    "find the {thing}",
-    "go and stand by the {thing}",
-    "show me where the {thing} is",
-    "go to the {room} and check the {thing}",
-    "please clean the {thing} in the {room}",
-    "meet me at the {thing}",
-)
 
 
 @dataclass(frozen=True)
@@ -55,10 +39,10 @@ def draw_requests(plan: Plan, count: int) -> list[Request]:
         if number % 2 and names:
             name = rng.choice(names)
             thing = rng.choice(OBJECTS[name][:2])
-            instruction = rng.choice(_FOR_OBJECTS).format(thing=thing, room=room.kind)
+            instruction = rng.choice(FOR_OBJECTS).format(thing=thing, room=room.kind)
             requests.append(Request(instruction, _near_each([room], name)))
         else:
-            instruction = rng.choice(_FOR_ROOMS).format(room=room.kind)
+            instruction = rng.choice(FOR_ROOMS).format(room=room.kind)
             requests.append(Request(instruction, [room.area.corners]))
     return requests
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 from vln_copilot_ros import __version__
@@ -48,10 +49,19 @@ def score(results: Sequence[Result], benchmark: Benchmark, folder: DataFolder) -
         "produced_by": {
             "package": f"vln_copilot_ros {__version__}",
             "task": benchmark.task,
+            "start": benchmark.start,
             "annotations": str(benchmark.file),
             "annotations_sha256": sha256([benchmark.file]),
         },
     }
+
+
+def over_orders(reports: Sequence[Report]) -> Report:
+    """The means of several runs, with their standard errors."""
+    keys = [key for key in PERCENTAGES + METRES if reports[0][key] is not None]
+    values = {key: [report[key] for report in reports] for key in keys}
+    errors = {key: stdev(values[key]) / len(reports) ** 0.5 for key in keys}
+    return reports[-1] | {key: fmean(values[key]) for key in keys} | {"standard_error": errors}
 
 
 def summary(report: Report, out: Path | None = None) -> str:
@@ -62,17 +72,24 @@ def summary(report: Report, out: Path | None = None) -> str:
     total = report["episodes"] + report["missing_episodes"]
     counted = f"{report['episodes']:,} of the {total:,} episodes"
     lines = [f"{source['task']}: {counted} in {source['annotations']}"]
+    if source["start"] != "benchmark":
+        lines.append(f"random starts ({source['start']}), not the benchmark's")
     if "policy" in source:
         lines.append(
-            f"policy {source['policy']} on {source['input']}, {source['memory']} map, "
+            f"policy {source['policy']} on {source['input']} of {source['views']} views, "
+            f"{source['memory']} map, "
             f"{source['order']} order, {source['runtime']}"
         )
         lines += [f"ground truth given: {given}" for given in source["ground_truth_given"]]
     lines += ["".join(f"{label:>8}" for label in labels)]
     lines += ["".join(f"{report[key]:8.2f}" for key in keys)]
+    if errors := report.get("standard_error"):
+        spread = "".join(f"{errors[key]:8.2f}" for key in keys)
+        lines.append(f"{spread}  standard errors over {source['orders']} orders")
+    partial = source.get("limit") or source.get("shard", "1/1") != "1/1"
     missing = "MISSING episodes, which the means leave out"
     for count, note in (
-        (report["missing_episodes"], "episodes past the limit" if source.get("limit") else missing),
+        (report["missing_episodes"], "episodes not asked for" if partial else missing),
         (report["unknown_episodes"], "results for episodes not in that file, which were ignored"),
         (report["episodes_without_boxes"], "episodes whose target no place sees, which fail"),
         (source.get("observations_recalled"), "observations recalled from earlier runs"),
@@ -80,7 +97,7 @@ def summary(report: Report, out: Path | None = None) -> str:
         if count:
             lines.append(f"{note}: {count:,}")
     if out is not None:
-        lines.append(f"results.json and metrics.json are in {out}")
+        lines.append(f"the results and metrics.json are in {out}")
     return "\n".join(lines)
 
 

@@ -1,6 +1,7 @@
 """Decides what the world shows a policy, and refuses a mismatch before the run."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from vln_copilot_ros.core.errors import InputError
@@ -12,6 +13,12 @@ from vln_copilot_ros.worlds.matterport.scenery import Senses
 
 
 def choose_senses(
+    settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
+) -> Senses:
+    return replace(_inputs(settings, policy, folder, scans), views=settings.views)
+
+
+def _inputs(
     settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
 ) -> Senses:
     with_boxes = settings.task == "reverie" and policy.grounds
@@ -26,11 +33,11 @@ def choose_senses(
             return Senses()
         return Senses(annotated_boxes="named" if settings.box_names else "captioned")
 
-    views = _open(settings.view_features, "--view-features", policy.name, policy.view_width)
+    views = open_features(settings.view_features, "--view-features", policy.name, policy.view_width)
     for scan in scans:
         views.check_views(f"{scan}_{place}" for place in folder.building(scan).positions)
     if with_boxes:
-        objects = _open(
+        objects = open_features(
             settings.object_features, "--object-features", policy.name, policy.box_width
         )
         return Senses(views, objects)
@@ -50,7 +57,7 @@ def ground_truth_given(senses: Senses) -> list[str]:
     return []
 
 
-def _open(path: Path | None, option: str, policy: str, width: int) -> FeatureFile:
+def open_features(path: Path | None, option: str, policy: str, width: int) -> FeatureFile:
     if path is None:
         raise InputError(
             f"the policy {policy} reads features {width} wide; give them with {option}"

@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from vln_copilot_ros import __version__
-from vln_copilot_ros.cli import data, demo, doctor, evaluate, export, score, train
+from vln_copilot_ros.cli import data, demo, doctor, evaluate, export, instructions, score, train
 from vln_copilot_ros.core.errors import VlnError
 
 _COMMANDS = {
@@ -18,6 +18,7 @@ _COMMANDS = {
     "train": train,
     "export": export,
     "data": data,
+    "instructions": instructions,
 }
 
 

@@ -10,7 +10,13 @@ from vln_copilot_ros.core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 _METAVARS = {"data": "DIR", "out": "DIR", "maps": "DIR", "split": "NAME", "policy": "POLICY"}
-_METAVARS |= {"house": "SEED", "start": "SEED", "caption_model": "MODEL", "feature_model": "MODEL"}
+_METAVARS |= {
+    "house": "SEED",
+    "start": "SEED",
+    "shard": "K/N",
+    "caption_model": "MODEL",
+    "feature_model": "MODEL",
+}
 
 
 def add_options(
@@ -27,7 +33,7 @@ def add_options(
         if isinstance(field.default, str | int) and field.default != "":
             text += f" (default: {field.default})"
         if get_origin(field.annotation) is Literal:
-            metavar = "|".join(get_args(field.annotation))
+            metavar = "|".join(map(str, get_args(field.annotation)))
         else:
             metavar = _METAVARS.get(name, "N" if field.annotation is int else "FILE")
         group.add_argument(flag, default=SUPPRESS, metavar=metavar, help=text)

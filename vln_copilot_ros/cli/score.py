@@ -9,19 +9,22 @@ from vln_copilot_ros.core.settings import EpisodeSettings
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="the results")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="the results, or their shards"
+    )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     add_options(parser, EpisodeSettings, "the episodes")
 
 
 def run(arguments: Namespace) -> None:
-    from vln_copilot_ros.benchmarks.episodes import load_benchmark
     from vln_copilot_ros.benchmarks.results import read_results
     from vln_copilot_ros.benchmarks.scoring import score, summary
+    from vln_copilot_ros.benchmarks.starts import load_episodes
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     settings = read_options(arguments, EpisodeSettings)
-    results, folder = read_results(arguments.file), DataFolder(settings.data)
-    report = score(results, load_benchmark(settings, folder), folder)
-    report["produced_by"]["results"] = str(arguments.file)
+    results = [result for file in arguments.files for result in read_results(file)]
+    folder = DataFolder(settings.data)
+    report = score(results, load_episodes(settings, folder), folder)
+    report["produced_by"]["results"] = ", ".join(map(str, arguments.files))
     print(json.dumps(report, indent=2) if arguments.json else summary(report))

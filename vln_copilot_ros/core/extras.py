@@ -9,6 +9,8 @@ _SOURCES = {
     "onnxruntime": ("onnxruntime", "cpu"),
     "torch": ("torch", "torch"),
     "onnx": ("onnx", "torch"),
+    "safetensors": ("safetensors", "torch"),
+    "tensorboardX": ("tensorboardX", "torch"),
     "cv2": ("opencv-python-headless", "vision"),
     "skimage": ("scikit-image", "vision"),
     "transformers": ("transformers", "vision"),

@@ -10,13 +10,15 @@ from vln_copilot_ros.core.files import cache_folder
 from vln_copilot_ros.core.limits import MAX_STEPS
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_AS_NUMBER = BeforeValidator(lambda value: int(value) if str(value).isdecimal() else value)
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 # A ROS parameter cannot be null, so an empty string stands for "none".
 OptionalPath = Annotated[UserPath | None, BeforeValidator(lambda value: value or None)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 Task = Literal["r2r", "reverie", "cvdn-target", "gsa-r2r"]
-Retention = Literal["fresh", "retained"]
+Retention = Literal["fresh", "retained", "explored"]
+Start = Literal["benchmark", "anywhere", "near"]
 Order = Literal["file", "shuffled"]
 Provider = Literal["auto", "cpu", "cuda"]
 
@@ -57,6 +59,10 @@ class EpisodeSettings(DataSettings):
     episodes: OptionalPath = Field(
         default=None, description="a file of episodes in the task's form, in place of a split"
     )
+    start: Annotated[Start, AnyCase] = Field(
+        default="benchmark", description="the annotated start, or a random one within 25 or 3 m"
+    )
+    seed: int = Field(default=0, ge=0, description="the seed of random starts and shuffled orders")
 
 
 class RunSettings(EpisodeSettings):
@@ -73,7 +79,17 @@ class RunSettings(EpisodeSettings):
         description="show a caption policy the annotated names of REVERIE's boxes (ground truth)",
     )
     order: Annotated[Order, AnyCase] = Field(default="file", description="the episodes' order")
-    seed: int = Field(default=0, ge=0, description="the seed of a shuffled order")
+    orders: int = Field(
+        default=1, ge=1, le=100, description="above 1, average over this many shuffled orders"
+    )
+    views: Annotated[Literal[12, 36], _AS_NUMBER] = Field(
+        default=36, description="12 shows only the level views, as a TurtleBot2 has them"
+    )
+    shard: str = Field(
+        default="1/1",
+        pattern=r"^[1-9]\d{0,3}/[1-9]\d{0,3}$",
+        description="run the Kth of N shares of the scans; `score` joins their results",
+    )
     limit: int = Field(default=0, ge=0, description="run only the first episodes; 0 runs all")
     out: OptionalPath = Field(
         default=None,
@@ -97,7 +113,8 @@ class PolicySettings(Settings):
 
 class MapSettings(Settings):
     memory: Annotated[Retention, AnyCase] = Field(
-        default="fresh", description="whether an episode starts with what earlier ones saw"
+        default="fresh",
+        description="an episode starts from nothing, from what earlier ones saw, or from all",
     )
     maps: OptionalPath = Field(
         default=None,

@@ -15,7 +15,7 @@ def padded(arrays: Sequence[Array]) -> Tensor:
     batch = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for row, array in zip(batch, arrays, strict=True):
         row[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(batch)
+    return torch.as_tensor(batch)
 
 
 def padded_fields(records: Sequence[Sequence[Array]]) -> list[Tensor]:

@@ -2,102 +2,111 @@
 
 import math
 import random
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import networkx as nx
 
 from vln_copilot_ros.benchmarks.episodes import Episode
+from vln_copilot_ros.benchmarks.starts import ANYWHERE_M, NEAR_M, restarted
 from vln_copilot_ros.core.records import Observation
+from vln_copilot_ros.learning.corpus import TrainingScan
 from vln_copilot_ros.learning.recipe import Recipe
-from vln_copilot_ros.perception.sentences import SentenceEncoder
-from vln_copilot_ros.policy.readers import stem
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, Building
 from vln_copilot_ros.worlds.matterport.scenery import Scenery
 
-
-@dataclass(frozen=True)
-class TrainingScan:
-    building: Building
-    captioned: Scenery
-    named: Scenery
-    episodes: tuple[Episode, ...]
+_AT_GOAL_SHARE = 0.3  # Of made requests that start near: told to go where it is, a robot stays.
 
 
 @dataclass(frozen=True)
 class Lesson:
     """Episodes in one building, each of which starts from the `remembered` observations."""
 
-    building: Building
+    scan: TrainingScan
     scenery: Scenery
     remembered: tuple[Observation, ...]
     episodes: tuple[Episode, ...]
 
 
-def common_words(
-    scans: list[TrainingScan], encoder: SentenceEncoder, count: int
-) -> tuple[str, ...]:
-    """The words that most often stand in both an instruction and a caption."""
-    in_captions = _word_counts(encoder, sorted(all_captions(scans)))
-    instructions = [episode.instruction for scan in scans for episode in scan.episodes]
-    shared = _word_counts(encoder, instructions) & in_captions
-    return tuple(sorted(shared, key=lambda word: (-shared[word], word))[:count])
+class Syllabus:
+    """`buffers` are GR-DUET's graphs: for each scan, the places of each episode since its reset."""
 
+    def __init__(self, scans: list[TrainingScan], recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._weights = {name: w for name, w in recipe.sources.model_dump().items() if w}
+        self._scans, self._sizes = scans, [self._size(scan) for scan in scans]
+        self.buffers: dict[str, list[list[str]]] = {}
 
-def all_captions(scans: list[TrainingScan]) -> set[str]:
-    return {
-        seen.caption
-        for scan in scans
-        for observation in (*scan.captioned.values(), *scan.named.values())
-        for seen in observation.views + observation.boxes
-    }
+    def fresh(self, rng: random.Random) -> list[Lesson]:
+        return [self._lesson(1, rng) for _ in range(self._recipe.fresh_episodes)]
 
+    def retained(self, rng: random.Random) -> Lesson:
+        """All in one building, so that its map is encoded once, with the present weights."""
+        recipe = self._recipe
+        lesson = self._lesson(recipe.retained_episodes, rng)
+        building = lesson.scan.building
+        if recipe.maps == "buffer":
+            places = [place for visits in self.buffers.get(building.scan, ()) for place in visits]
+        else:
+            least, most = recipe.least_proportion, recipe.most_proportion
+            places = _walked(building, rng.triangular(least, most, most), rng)
+        return _remembering(lesson, places, rng)
 
-def draw_lessons(
-    scans: list[TrainingScan], recipe: Recipe, rng: random.Random
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Fresh maps in several buildings, and one retained map that is encoded once for all its
-    episodes. They are batched apart, since their maps differ so in size."""
+    def whole(self, rng: random.Random) -> Lesson:
+        lesson = self._lesson(self._recipe.pretraining.episodes, rng)
+        return _remembering(lesson, list(lesson.scenery), rng)
 
-    def draw(count: int, retained: bool) -> Lesson:
-        (scan,) = rng.choices(scans, [len(scan.episodes) for scan in scans])
-        scenery = scan.named if rng.random() < recipe.named_boxes_share else scan.captioned
-        episodes = tuple(
-            _restarted(episode, scan.building, rng)
-            if rng.random() < recipe.random_start_share
-            else episode
-            for episode in rng.choices(scan.episodes, k=count)
+    def remember(self, scan: str, visits: list[str]) -> None:
+        """A full buffer starts again, so that training sees maps of every size."""
+        if self._recipe.maps == "buffer":
+            buffer = self.buffers.setdefault(scan, [])
+            buffer.append(visits)
+            if len(buffer) >= self._recipe.buffer_episodes:
+                buffer.clear()
+
+    def _size(self, scan: TrainingScan) -> float:
+        return sum(
+            weight * len(scan.episodes.get(name, ())) for name, weight in self._weights.items()
         )
-        remembered = _earlier_walks(scan.building, scenery, rng) if retained else ()
-        return Lesson(scan.building, scenery, remembered, episodes)
 
-    fresh = [draw(1, retained=False) for _ in range(recipe.fresh_episodes)]
-    return fresh, [draw(recipe.retained_episodes, retained=True)]
+    def _lesson(self, count: int, rng: random.Random) -> Lesson:
+        (scan,) = rng.choices(self._scans, self._sizes)
+        sceneries, shares = zip(*scan.sceneries, strict=True)
+        names = [name for name in self._weights if scan.episodes.get(name)]
+        sources = rng.choices(names, [self._weights[name] for name in names], k=count)
+        episodes = tuple(self._episode(scan, source, rng) for source in sources)
+        return Lesson(scan, rng.choices(sceneries, shares)[0], (), episodes)
+
+    def _episode(self, scan: TrainingScan, source: str, rng: random.Random) -> Episode:
+        """A policy that sees only REVERIE's starts drives past a target that stands beside it.
+
+        Instructions that describe a route keep theirs.
+        """
+        episode, recipe, draw = rng.choice(scan.episodes[source]), self._recipe, rng.random()
+        made = source in ("rooms", "objects")
+        if not made and (source != "reverie" or draw >= recipe.near_share + recipe.anywhere_share):
+            return episode
+        if draw >= recipe.near_share:
+            return restarted(episode, scan.building, rng.uniform(*ANYWHERE_M), rng, 0)
+        if made and rng.random() < _AT_GOAL_SHARE:
+            return restarted(episode, scan.building, 0, rng, 0)
+        return restarted(episode, scan.building, NEAR_M, rng, 0 if rng.random() < 0.5 else 1e-9)
 
 
-def _word_counts(encoder: SentenceEncoder, sentences: list[str]) -> Counter[str]:
-    pieces = (piece for text in sentences for piece in encoder.pieces(text)[1:-1])
-    return Counter(stem(piece) for piece in pieces if piece.lstrip("#").isalpha())
+def _remembering(lesson: Lesson, places: list[str], rng: random.Random) -> Lesson:
+    seen = (lesson.scenery[place] for place in dict.fromkeys(places))
+    return replace(
+        lesson, remembered=tuple(replace(o, yaw=rng.choice(VIEW_DIRECTIONS)[0]) for o in seen)
+    )
 
 
-def _restarted(episode: Episode, building: Building, rng: random.Random) -> Episode:
-    """The episode from a random start. The benchmark's own all lie 4 to 7 edges from the goal,
-    and a policy that learns this drives past a target that stands beside it."""
-    radius_m, goal = rng.uniform(1, 25), episode.path[-1]
-    starts = [place for place in building.positions if building.distance(place, goal) <= radius_m]
-    return replace(episode, path=(rng.choice(starts),), heading=rng.uniform(0, math.tau))
-
-
-def _earlier_walks(
-    building: Building, scenery: Scenery, rng: random.Random
-) -> tuple[Observation, ...]:
-    """What walks between random places saw, until they had covered a random share of them."""
+def _walked(building: Building, share: float, rng: random.Random) -> list[str]:
+    """The places of walks between random places, until they cover a share of them."""
     places = list(building.positions)
-    wanted = rng.triangular(0.1, 1, 1) * len(places)
     stood_on: dict[str, None] = {}
-    while len(stood_on) < wanted:
+    while len(stood_on) < share * len(places):
         source, target = rng.choice([p for p in places if p not in stood_on]), rng.choice(places)
         joined = math.isfinite(building.distance(source, target))
-        walk = nx.shortest_path(building.graph, source, target) if joined else [source]
-        stood_on |= dict.fromkeys(walk)
-    return tuple(replace(scenery[place], yaw=rng.choice(VIEW_DIRECTIONS)[0]) for place in stood_on)
+        stood_on |= dict.fromkeys(
+            nx.shortest_path(building.graph, source, target) if joined else [source]
+        )
+    return list(stood_on)

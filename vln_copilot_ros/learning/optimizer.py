@@ -39,7 +39,11 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     return x
 
 
-def make_optimizers(network: nn.Module, weight_decay: float) -> list[torch.optim.Optimizer]:
+def make_optimizers(
+    network: nn.Module, kind: str, weight_decay: float
+) -> list[torch.optim.Optimizer]:
+    if kind == "adamw":
+        return [torch.optim.AdamW(network.parameters(), weight_decay=weight_decay)]
     layers = (module for module in network.modules() if isinstance(module, nn.Linear))
     matrices = [layer.get_parameter("weight") for layer in layers if min(layer.weight.shape) > 1]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]

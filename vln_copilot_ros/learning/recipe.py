@@ -1,55 +1,158 @@
-"""A training recipe, as the YAML files in config/ give it."""
+"""A training recipe. config/train_default.yaml says what each setting does."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from vln_copilot_ros.core.limits import MAX_STEPS
-from vln_copilot_ros.core.settings import Settings
+from vln_copilot_ros.core.settings import (
+    AnyCase,
+    DataSettings,
+    OptionalPath,
+    Provider,
+    Settings,
+    Task,
+)
 from vln_copilot_ros.perception import sentences
 from vln_copilot_ros.policy.config import HEAD_WIDTH, Layers, NetworkConfig, Width
+from vln_copilot_ros.worlds.matterport.regions import ROOM_KINDS
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
 
 
 class Shape(Settings):
+    reads: Annotated[Literal["captions", "features"], AnyCase] = "captions"
     hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 64
     feedforward: Width = 128
     text_layers: Layers = 1
     panorama_layers: Layers = 0
     local_layers: Layers = 1
     global_layers: Layers = 2
-    words: Annotated[int, Field(ge=0, le=4096)] = 384
+    view_width: Width = 512
+    box_width: Width | None = None
+    grounding_head: bool = True
     goal_head: bool = True
+    context: bool = True
+    words: Annotated[int, Field(ge=0, le=4096)] = 384
+    objects: Annotated[int, Field(ge=0, le=4096)] = 128
+
+    @model_validator(mode="after")
+    def _check_additions(self) -> "Shape":
+        if self.reads == "features" and (self.words or self.objects):
+            raise ValueError("words and objects must be 0 for a network that reads features")
+        if self.objects and not self.context:
+            raise ValueError("objects must be 0 without context")
+        return self
 
     def network_config(self, vocabulary: tuple[str, ...]) -> NetworkConfig:
-        return NetworkConfig(
-            reads="captions",
-            view_width=sentences.WIDTH + len(vocabulary),
-            grounding_head=True,
-            vocabulary=vocabulary,
-            **self.model_dump(exclude={"words"}),
-        )
+        values = self.model_dump(exclude={"words"})
+        if self.reads == "captions":
+            values |= {"view_width": sentences.WIDTH + len(vocabulary), "box_width": None}
+        rooms = len(ROOM_KINDS) if self.objects else 0
+        return NetworkConfig(**values, vocabulary=vocabulary, rooms=rooms)
+
+
+class Sources(Settings):
+    reverie: Weight = 0.5
+    r2r: Weight = 0.1
+    augmented: Weight = 0
+    objects: Weight = 0.27
+    rooms: Weight = 0.1
+    turns: Weight = 0.03
+
+
+class Pretraining(Settings):
+    updates: Count = 0
+    episodes: Positive = 48
+    learning_rate: Annotated[float, Field(gt=0)] = 4e-3
+    actions: Weight = 1
+    masked_words: Weight = 0
+    masked_regions: Weight = 0
+
+
+class Validation(Settings):
+    every: Count = 0
+    task: Annotated[Task, AnyCase] = "reverie"
+    split: str = "val_unseen"
+    episodes: Count = 1000
+    memory: Annotated[Literal["fresh", "retained"], AnyCase] = "retained"
 
 
 class Recipe(Settings):
-    """config/train_default.yaml says what each setting does."""
-
     network: Shape = Shape()
-    seed: Annotated[int, Field(ge=0)] = 0
+    sources: Sources = Sources()
+    pretraining: Pretraining = Pretraining()
+    validation: Validation = Validation()
+    seed: Count = 0
     updates: Count = 1400
     fresh_episodes: Count = 6
     retained_episodes: Count = 32
+    checkpoint_every: Positive = 100
+
+    maps: Annotated[Literal["proportion", "buffer"], AnyCase] = "proportion"
+    least_proportion: Share = 0.1
+    most_proportion: Share = 1.0
+    buffer_episodes: Positive = 50
+
+    optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
     learning_rate: Annotated[float, Field(gt=0)] = 4e-3
+    cosine_decay: bool = True
     warmup_share: Share = 0.03
-    weight_decay: Annotated[float, Field(ge=0)] = 0.1
+    weight_decay: Weight = 0.1
     gradient_norm: Annotated[float, Field(gt=0)] = 5.0
-    text_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    caption_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    mixed_precision: bool = True
+    layer_dropout: Rate = 0
+    feature_dropout: Rate = 0
+    text_dropout: Rate = 0.2
+    caption_dropout: Rate = 0.2
+
     max_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 15
+    teacher_weight: Weight = 0
     teacher_share: Share = 0.3
     retained_go_on_share: Share = 0.35
-    random_start_share: Share = 0.2
-    named_boxes_share: Share = 0.3
-    checkpoint_every: Count = 100
+    anywhere_share: Share = 0.25
+    near_share: Share = 0.15
+    named_boxes_share: Share = 0.2
+    level_views_share: Share = 0.2
+    terse_share: Share = 0.12
+
+    @model_validator(mode="after")
+    def _check_work(self) -> "Recipe":
+        early = self.pretraining
+        tasks = early.actions + early.masked_words + early.masked_regions
+        variants = self.named_boxes_share + self.level_views_share + self.terse_share
+        captions = self.network.reads == "captions"
+        for sound, rule in (
+            (self.updates + early.updates, "there must be an update, or one of pretraining"),
+            (self.fresh_episodes + self.retained_episodes, "an update needs an episode"),
+            (any(self.sources.model_dump().values()), "one of the sources needs a weight"),
+            (tasks, "one of pretraining's tasks needs a weight"),
+            (variants <= 1, "the shares of named boxes, level views and terse exceed 1"),
+            (self.least_proportion <= self.most_proportion, "least_proportion exceeds the most"),
+            (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
+            (not captions or self.network.words or tasks == early.actions, "masking needs words"),
+        ):
+            if not sound:
+                raise ValueError(rule)
+        return self
+
+
+_CAPTIONS_ONLY = "named_boxes_share and terse_share must be 0 for a network that reads features"
+
+
+class Inputs(DataSettings):
+    """The files that a run reads, and where it computes."""
+
+    view_features: OptionalPath = Field(default=None, description="an HDF5 file of view features")
+    object_features: OptionalPath = Field(default=None, description="and one of object features")
+    augmented: OptionalPath = Field(
+        default=None, description="more episodes, as PREVALENT has them"
+    )
+    init: str = Field(
+        default="", description="a checkpoint to start from, or bert for its text part"
+    )
+    provider: Annotated[Provider, AnyCase] = Field(default="auto", description="auto prefers CUDA")

@@ -9,14 +9,15 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.worlds.matterport.building import Building
 
 _AS_GOOD_M = 0.5
+_SAME_GOAL_M = 6.0
 
 
 def right_actions(
-    building: Building, goals: Sequence[str], topo_map: TopoMap, visits: Sequence[str]
+    building: Building, goals: tuple[str, ...], topo_map: TopoMap, visits: Sequence[str]
 ) -> Array:
     """Which of stop and the map's places are right. All are False where none leads to a goal.
 
-    At a goal, stop is right; else any goal on the map; else the frontier with the least
+    At a goal, stop is right; else a near goal on the map; else the frontier with the least
     distance from the agent plus distance to a goal. DUET's teacher has one goal and picks one
     place, which would punish the others that see the target just as well.
     """
@@ -25,12 +26,20 @@ def right_actions(
         right[0] = True
         return right
     choosable = topo_map.choosable(visits)
-    right[1:] = choosable & np.array([place in goals for place in topo_map.places])
-    if not right.any():
-        costs = np.full(len(choosable), np.inf)
+    known = choosable & are_goals(goals, topo_map)
+    if known.any():
+        lengths = topo_map.lengths[topo_map.index[visits[-1]]]
+        right[1:] = known & (lengths <= lengths[known].min() + _SAME_GOAL_M)
+    else:
+        costs, to_goal = np.full(len(choosable), np.inf), building.distances_to(goals)
         for i in np.flatnonzero(choosable & ~topo_map.stood_on):
             place = topo_map.places[i]
-            to_goal = min(building.distance(place, goal) for goal in goals)
-            costs[i] = building.distance(place, visits[-1]) + to_goal
+            costs[i] = building.distance(place, visits[-1]) + to_goal.get(place, np.inf)
         right[1:] = np.isfinite(costs) & (costs <= costs.min() + _AS_GOOD_M)
     return right
+
+
+def are_goals(goals: Sequence[str], topo_map: TopoMap) -> Array:
+    marks = np.zeros(len(topo_map.places), bool)
+    marks[[topo_map.index[goal] for goal in goals if goal in topo_map.index]] = True
+    return marks

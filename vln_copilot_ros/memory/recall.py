@@ -71,7 +71,7 @@ class LocalMemory:
             store = MapStore(file or (folder / f"{building}.sqlite" if folder else None))
             self.close()
             self._building, self._store, self._first = building, store, 0
-        return self.store.observation_count() if self.settings.memory == "retained" else 0
+        return self.store.observation_count() if self.settings.memory != "fresh" else 0
 
     def close(self) -> None:
         if self._store is not None:

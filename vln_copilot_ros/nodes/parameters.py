@@ -43,7 +43,7 @@ class ClientParameters(Settings):
 
 class SimBridgeParameters(ClientParameters, RunSettings):
     scan: str = Field(default="", description="stand in this scan for anyone's instructions")
-    start: str = Field(default="", description="the viewpoint to stand on in `scan`")
+    viewpoint: str = Field(default="", description="the viewpoint to stand on in `scan`")
 
 
 class HouseSimParameters(ClientParameters, TourSettings):

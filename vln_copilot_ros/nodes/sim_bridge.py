@@ -43,8 +43,8 @@ class SimBridgeNode(BaseNode):
         self._agent.close()
 
     def _evaluate(self) -> None:
-        if self._settings.start:
-            raise InputError("the parameter start needs a scan")
+        if self._settings.viewpoint:
+            raise InputError("the parameter viewpoint needs a scan")
         evaluation = Evaluation(self._settings)
         self._agent.connect()
         print(summary(evaluation.run(self._agent), evaluation.out), flush=True)
@@ -53,7 +53,7 @@ class SimBridgeNode(BaseNode):
         """Obey anyone's instructions, each from where the last one ended."""
         folder = DataFolder(self._settings.data)
         places = folder.building(scan).positions
-        start = self._settings.start or next(iter(places), "")
+        start = self._settings.viewpoint or next(iter(places), "")
         if start not in places:
             raise InputError(f"{start!r} is not a viewpoint of {scan}")
         self._agent.connect()

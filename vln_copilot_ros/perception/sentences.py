@@ -1,6 +1,6 @@
 """The frozen sentence encoder through which caption policies see."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -14,6 +14,7 @@ from vln_copilot_ros.perception.onnx_models import open_model
 MODEL = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2, exported to ONNX
 WIDTH = 384
 MAX_TOKENS = 200
+MASK = 103  # In BERT's vocabulary, which MiniLM shares.
 _BATCH = 64
 
 
@@ -31,9 +32,10 @@ class SentenceEncoder:
         """The sentence's word pieces, between [CLS] and [SEP]."""
         return list(self._tokenizer.encode(sentence).tokens)
 
-    def encode_pieces(self, sentence: str) -> Array:
-        """A vector for each of `pieces(sentence)`."""
-        return self._run([self._tokenizer.encode(sentence).ids])[0]
+    def encode_pieces(self, sentence: str, hidden: Container[int] = ()) -> Array:
+        """A vector for each of `pieces(sentence)`. Those at `hidden` are read as [MASK]."""
+        ids = self._tokenizer.encode(sentence).ids
+        return self._run([[MASK if i in hidden else piece for i, piece in enumerate(ids)]])[0]
 
     def embed(self, sentences: Sequence[str], keep: bool = True) -> Array:
         """A unit vector for each sentence: the mean over its pieces. `keep` caches it on disk."""

@@ -1,5 +1,7 @@
 """The rooms and objects that captions are searched for, and that SigLIP chooses among."""
 
+from collections.abc import Sequence
+
 RARER_ROOMS = ("staircase", "garage", "closet", "balcony", "conference room")
 ROOMS = (
     "kitchen",
@@ -28,3 +30,14 @@ punching bag, pool table, stairs, trash can/bin, pillow, car, bicycle
 OBJECTS = {
     name: (name, *others) for name, *others in (e.strip().split("/") for e in _OBJECTS.split(","))
 }
+
+
+def worded(room: str | None, things: Sequence[str]) -> str:
+    """As BLIP would put it."""
+    if not things:
+        return with_article(room) if room else "a room with a white wall"
+    return f"{with_article(room or 'room')} with {' and '.join(map(with_article, things))}"
+
+
+def with_article(noun: str) -> str:
+    return noun if noun.endswith("s") else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

@@ -10,6 +10,7 @@ from vln_copilot_ros.core.settings import Settings
 HEAD_WIDTH = 64
 MAX_TEXT_TOKENS = 200
 MAX_BOX_TOKENS = 20
+STOREYS = 4
 BERT = "google-bert/bert-base-uncased"
 
 Layers = Annotated[int, Field(ge=0, le=48)]
@@ -20,7 +21,7 @@ class NetworkConfig(Settings):
     """A network that reads `captions` starts from the frozen sentence encoder's vectors, not
     from a word table, and nothing attends to its boxes, so annotations cannot steer it.
 
-    The last two fields are additions to DUET, which docs/policies.md explains.
+    The fields from `goal_head` on are additions to DUET, which docs/policies.md explains.
     """
 
     reads: Literal["features", "captions"] = "features"
@@ -36,6 +37,14 @@ class NetworkConfig(Settings):
     grounding_head: bool = False
     goal_head: bool = False
     vocabulary: tuple[str, ...] = ()
+    context: bool = False
+    rooms: Annotated[int, Field(ge=0, le=256)] = 0
+    objects: Annotated[int, Field(ge=0, le=4096)] = 0
+
+    @property
+    def token_width(self) -> int:
+        """A token holds its embedding, its captions' words, and its guesses."""
+        return self.hidden + len(self.vocabulary) + self.rooms + self.objects
 
     @property
     def feature_width(self) -> int:

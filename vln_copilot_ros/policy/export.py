@@ -15,6 +15,7 @@ from vln_copilot_ros.core.files import make_folder, sha256, write_json
 from vln_copilot_ros.core.terms import MATTERPORT_TERMS
 from vln_copilot_ros.perception import sentences
 from vln_copilot_ros.perception.hub import model_file
+from vln_copilot_ros.policy import context
 from vln_copilot_ros.policy.bundle import (
     MANIFEST,
     STAGES,
@@ -62,7 +63,7 @@ def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
             written_by=f"vln_copilot_ros {__version__}",
             terms=f"Weights trained on Matterport3D fall under its terms: {MATTERPORT_TERMS}",
             source={"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
-            | {key: content[key] for key in ("recipe", "updates") if key in content},
+            | {key: content[key] for key in ("recipe", "updates", "ranks") if key in content},
             text_model=BERT if config.reads == "features" else sentences.MODEL,
             files={name: sha256([draft / name]) for name in bundle_files(config)},
             network=config,
@@ -74,7 +75,7 @@ def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
 
 def _signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
     """A stage's inputs in the order of its arguments. Those with one axis are integers."""
-    width = config.hidden + len(config.vocabulary)
+    width = config.token_width
     signatures: dict[str, dict[str, Axes]] = {
         "text": {"tokens": ("T", sentences.WIDTH) if config.reads == "captions" else ("T",)},
         "panorama": {
@@ -89,7 +90,7 @@ def _signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
             "tokens": ("L", width),
             "kinds": ("L",),
             "place_steps": ("N_and_stop",),
-            "place_positions": ("N_and_stop", 7),
+            "place_positions": ("N_and_stop", 7 + config.context * context.WIDTH),
             "pair_lengths": ("N_and_stop", "N_and_stop"),
             "token_positions": ("L_and_stop", 14),
             "fusion": ("N_and_stop", "L_and_stop"),

@@ -9,6 +9,7 @@ import numpy as np
 from vln_copilot_ros.core.geometry import direction
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.context import place_context
 
 VIEW, WAYPOINT, BOX = 0, 1, 2
 UNREACHABLE_M = 95959595.0  # GR-DUET's stand-in for infinity, which its weights were trained on.
@@ -32,7 +33,7 @@ class MapInputs(NamedTuple):
     """Row 0 stands for stop. The other rows are the map's N places, or the panorama's L tokens."""
 
     place_steps: Array  # (1 + N,)
-    place_positions: Array  # (1 + N, 7)
+    place_positions: Array  # (1 + N, 7), or wider with context
     pair_lengths: Array  # (1 + N, 1 + N)
     token_positions: Array  # (1 + L, 14)
     fusion: Array  # (1 + N, 1 + L): which local scores add to each global one
@@ -64,8 +65,13 @@ def pooled_inputs(
 
 
 def map_inputs(
-    topo_map: TopoMap, observation: Observation, visits: Sequence[str], token_count: int
+    topo_map: TopoMap,
+    observation: Observation,
+    visits: Sequence[str],
+    token_count: int,
+    start_yaw: float | None = None,
 ) -> MapInputs:
+    """With the yaw at which the episode began, each place's position is followed by its context."""
     visited = [1 + topo_map.index[place] for place in visits]
     nearby = [1 + topo_map.index[waypoint.place] for waypoint in observation.waypoints]
     size = 1 + len(topo_map.places)
@@ -79,6 +85,9 @@ def map_inputs(
     token_positions[:, :7] = positions[visited[0]]
     token_positions[1 : 1 + len(nearby), 7:] = positions[nearby]
     fusion = _fusion(size, 1 + token_count, nearby, visited)
+    if start_yaw is not None:
+        context = place_context(topo_map, visits[0], start_yaw)
+        positions = np.hstack([positions, np.vstack([context[visited[-1] - 1], context])])
     return MapInputs(steps, positions, pair_lengths, token_positions, fusion)
 
 

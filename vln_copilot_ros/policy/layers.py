@@ -52,10 +52,11 @@ class Attention(nn.Module):
         self.value = nn.Linear(hidden, hidden)
         self.output = nn.Linear(hidden, hidden)
         self.norm = layer_norm(hidden)
+        self.dropout = nn.Dropout(0.0)  # Training sets its rate.
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
         mixed = attend(self.query(tokens), self.key(context), self.value(context), bias, self.heads)
-        return self.norm(tokens + self.output(mixed))
+        return self.norm(tokens + self.dropout(self.output(mixed)))
 
 
 class FeedForward(nn.Module):
@@ -66,9 +67,11 @@ class FeedForward(nn.Module):
         self.expand = nn.Linear(config.hidden, config.feedforward)
         self.contract = nn.Linear(config.feedforward, config.hidden)
         self.norm = layer_norm(config.hidden)
+        self.dropout = nn.Dropout(0.0)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.norm(tokens + self.contract(nn.functional.gelu(self.expand(tokens))))
+        change = self.contract(nn.functional.gelu(self.expand(tokens)))
+        return self.norm(tokens + self.dropout(change))
 
 
 class TextLayer(nn.Module):

@@ -12,7 +12,7 @@ from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.bundle import MANIFEST, TOKENIZER, onnx_runtime, read_manifest
 from vln_copilot_ros.policy.config import BERT, NetworkConfig
 from vln_copilot_ros.policy.match import MatchPolicy
-from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader
+from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader, Reader
 from vln_copilot_ros.policy.transformer import TransformerPolicy
 
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "weights" / "default"
@@ -59,7 +59,7 @@ def _from_checkpoint(name: str, path: Path, provider: Provider) -> Policy:
     return TransformerPolicy(name, sha256([path]), config, _reader(config), runtime)
 
 
-def _reader(config: NetworkConfig, tokenizer: Path | None = None) -> CaptionReader | FeatureReader:
+def _reader(config: NetworkConfig, tokenizer: Path | None = None) -> Reader:
     if config.reads == "captions":
         return CaptionReader(sentences.SentenceEncoder(), config.vocabulary)
     return FeatureReader(config, tokenizer or model_file(BERT, TOKENIZER))

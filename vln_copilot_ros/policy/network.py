@@ -5,12 +5,16 @@ for each decision. Shapes are those of `policy.inputs` behind a batch axis B. Th
 masks mark what is not padding; a batch of one needs none.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from vln_copilot_ros.core.limits import MAX_STEPS
 from vln_copilot_ros.perception import sentences
-from vln_copilot_ros.policy.config import NetworkConfig
+from vln_copilot_ros.policy import context
+from vln_copilot_ros.policy.concepts import Guesses, Wishes
+from vln_copilot_ros.policy.config import STOREYS, NetworkConfig
 from vln_copilot_ros.policy.inputs import BOX, VIEW
 from vln_copilot_ros.policy.layers import (
     CrossModalLayer,
@@ -59,11 +63,12 @@ class PanoramaEncoder(nn.Module):
         self.input_norm = layer_norm(config.hidden)
         self.layers = nn.ModuleList(PanoramaLayer(config) for _ in range(config.panorama_layers))
         self.output_norm = layer_norm(config.hidden) if config.panorama_layers else nn.Identity()
+        self.guesses = Guesses(config) if config.rooms else None
 
     def forward(
         self, features: Tensor, locations: Tensor, kinds: Tensor, valid: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The tokens (B, L, hidden + words), and the place's embedding: their mean, or for
+        """The tokens (B, L, token width), and the place's embedding: their mean, or for
         captions the one token that holds all views."""
         config = self.config
         seen = self.views(features[..., : config.view_width])
@@ -78,6 +83,8 @@ class PanoramaEncoder(nn.Module):
         tokens = self.output_norm(tokens)
         if config.vocabulary:
             tokens = torch.cat([tokens, features[..., sentences.WIDTH :]], dim=-1)
+        if self.guesses is not None:
+            tokens = torch.cat([tokens, self.guesses(tokens)], dim=-1)
         counted = attended * (kinds == VIEW) if config.reads == "captions" else attended
         return tokens, (counted[:, None] @ tokens)[:, 0] / counted.sum(1, keepdim=True)
 
@@ -105,7 +112,7 @@ class Branch(nn.Module):
 
     def __init__(self, config: NetworkConfig, position_width: int, layers: int) -> None:
         super().__init__()
-        self.hidden = config.hidden
+        self.hidden, self.words = config.hidden, len(config.vocabulary)
         self.positions = projection(position_width, config.hidden)
         self.word_match = WordMatch(config.hidden) if config.vocabulary else None
         self.layers = nn.ModuleList(CrossModalLayer(config) for _ in range(layers))
@@ -114,7 +121,8 @@ class Branch(nn.Module):
     def embed(self, embeddings: Tensor, positions: Tensor, text: Tensor, words: Tensor) -> Tensor:
         tokens = embeddings[..., : self.hidden]
         if self.word_match is not None:
-            tokens = tokens + self.word_match(embeddings[..., self.hidden :], text, words)
+            shares = embeddings[..., self.hidden : self.hidden + self.words]
+            tokens = tokens + self.word_match(shares, text, words)
         return _with_zero_first(tokens, dim=1) + self.positions(positions)
 
     def forward(
@@ -126,6 +134,16 @@ class Branch(nn.Module):
         return tokens
 
 
+class Plan(NamedTuple):
+    """An absent head gives zeros."""
+
+    logits: Tensor  # (B, 1 + N): choosing stop or a place
+    token_logits: Tensor  # (B, L): naming each token
+    goal_logits: Tensor  # (B, 1 + N): stopping being success, here and at each place
+    coarse: Tensor  # (B, 1 + N, hidden)
+    fine: Tensor  # (B, 1 + L, hidden)
+
+
 class Planner(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -133,13 +151,18 @@ class Planner(nn.Module):
         hidden = config.hidden
         self.steps = nn.Embedding(MAX_STEPS + 1, hidden)
         self.distance_bias = nn.Linear(1, 1)
-        self.coarse = Branch(config, 7, config.global_layers)
+        self.coarse = Branch(config, 7 + config.context * context.WIDTH, config.global_layers)
         self.fine = Branch(config, 14, config.local_layers)
         self.fusion_head = scoring_head(2 * hidden, hidden) if config.fusion_head else None
         self.grounding_head = scoring_head(hidden, hidden) if config.grounding_head else None
         self.goal_head = scoring_head(hidden, hidden) if config.goal_head else None
+        self.wishes = Wishes(config) if config.rooms else None
 
-    def forward(
+    def forward(self, *inputs: Tensor, **named: Tensor) -> tuple[Tensor, ...]:
+        """The three kinds of logits of `plan`."""
+        return self.plan(*inputs, **named)[:3]
+
+    def plan(
         self,
         text: Tensor,
         words: Tensor,
@@ -154,13 +177,15 @@ class Planner(nn.Module):
         text_valid: Tensor | None = None,
         place_valid: Tensor | None = None,
         token_valid: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits for choosing stop or a place (B, 1 + N), for naming each token (B, L), and for
-        stopping being success, here and at each place (B, 1 + N). An absent head gives zeros."""
+    ) -> Plan:
         bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
         if place_valid is not None:
             bias = bias + _bias_with_stop(place_valid.float())
         coarse = self.coarse.embed(places, place_positions, text, words) + self.steps(place_steps)
+        if self.wishes is not None:
+            guesses = places[..., -self.config.rooms - self.config.objects :].detach()
+            fit = self.wishes(guesses, place_positions[:, 1:, -STOREYS:], text, text_valid)
+            coarse = coarse + _with_zero_first(fit, dim=1)
         coarse = self.coarse(coarse, bias, text, text_valid)
 
         bias = _bias_with_stop(_attended(self.config, kinds, token_valid))
@@ -177,7 +202,8 @@ class Planner(nn.Module):
         goal_logits = _scores(self.goal_head, coarse)
         here = goal_logits.gather(1, place_steps.argmax(1, keepdim=True))
         goal_logits = torch.cat([here, goal_logits[:, 1:]], dim=1)
-        return logits + goal_logits, _scores(self.grounding_head, fine[:, 1:]), goal_logits
+        token_logits = _scores(self.grounding_head, fine[:, 1:])
+        return Plan(logits + goal_logits, token_logits, goal_logits, coarse, fine)
 
 
 class Network(nn.Module):

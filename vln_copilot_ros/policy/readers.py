@@ -9,7 +9,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception.hub import load_tokenizer
-from vln_copilot_ros.perception.sentences import WIDTH, SentenceEncoder
+from vln_copilot_ros.perception.sentences import MASK, WIDTH, SentenceEncoder
 from vln_copilot_ros.policy.config import MAX_BOX_TOKENS, MAX_TEXT_TOKENS, NetworkConfig
 from vln_copilot_ros.policy.inputs import PanoramaInputs, TextInputs, panorama_inputs, pooled_inputs
 
@@ -62,6 +62,12 @@ class CaptionReader:
     def _text(self, instruction: str) -> TextInputs:
         return TextInputs(self.encoder.encode_pieces(instruction), self._words(instruction))
 
+    def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
+        """With some pieces hidden, and those pieces' numbers in the vocabulary."""
+        words = self._words(instruction)
+        answers, words[hidden] = words[hidden], 0
+        return TextInputs(self.encoder.encode_pieces(instruction, hidden), words), answers
+
     def _words(self, sentence: str) -> Array:
         pieces = self.encoder.pieces(sentence)
         return np.array([self._numbers.get(stem(piece), 0) for piece in pieces], np.int64)
@@ -78,6 +84,12 @@ class FeatureReader:
         tokens = np.array(self._tokenizer.encode(instruction).ids, np.int64)
         return TextInputs(tokens, np.zeros_like(tokens))
 
+    def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
+        """With some pieces hidden, and those pieces' ids."""
+        text = self.text(instruction)
+        answers, text.tokens[hidden] = text.tokens[hidden], MASK
+        return text, answers
+
     def panorama(self, observation: Observation) -> PanoramaInputs:
         config, features = self._config, observation.features
         if features is None:
@@ -91,6 +103,9 @@ class FeatureReader:
         if config.grounding_head and observation.boxes:
             boxes = _first_columns(features.boxes[:MAX_BOX_TOKENS], box_width, "object")
         return panorama_inputs(observation, views, boxes)
+
+
+Reader = CaptionReader | FeatureReader
 
 
 def _first_columns(features: Array, width: int, kind: str) -> Array:

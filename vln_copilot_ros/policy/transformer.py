@@ -12,7 +12,7 @@ from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.policy.config import NetworkConfig
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.inputs import BOX, map_inputs
-from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader
+from vln_copilot_ros.policy.readers import Reader
 
 Stage = Callable[..., Sequence[Array]]
 
@@ -33,7 +33,7 @@ class TransformerPolicy:
         name: str,
         digest: str,
         config: NetworkConfig,
-        reader: CaptionReader | FeatureReader,
+        reader: Reader,
         runtime: Runtime,
     ) -> None:
         widths = (config.view_width, config.box_width or config.view_width)
@@ -51,6 +51,7 @@ class TransformerPolicy:
     def instruct(self, instruction: str) -> None:
         tokens, self._words = self._reader.text(instruction)
         (self._text,) = self._runtime.text(tokens=tokens)
+        self._start_yaw: float | None = None
 
     def observe(self, observation: Observation) -> None:
         self._check_encoder(observation)
@@ -60,13 +61,16 @@ class TransformerPolicy:
         self._places.update(observation, whole, self._tokens[: len(observation.waypoints)])
 
     def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        if self._config.context and self._start_yaw is None:
+            self._start_yaw = self._observation.yaw
+        inputs = map_inputs(topo_map, self._observation, visits, len(self._kinds), self._start_yaw)
         logits, token_logits, goal_logits = self._runtime.planner(
             text=self._text,
             words=self._words,
             places=self._places.table(topo_map.places),
             tokens=self._tokens,
             kinds=self._kinds,
-            **map_inputs(topo_map, self._observation, visits, len(self._kinds))._asdict(),
+            **inputs._asdict(),
         )
         choices = np.flatnonzero(topo_map.choosable(visits))
         logits = logits[np.append(0, 1 + choices)].astype(float)

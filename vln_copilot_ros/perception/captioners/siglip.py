@@ -14,7 +14,7 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.captioners.base import Captions
 from vln_copilot_ros.perception.embedding_cache import EmbeddingCache
 from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network
-from vln_copilot_ros.perception.vocabulary import OBJECTS, RARER_ROOMS, ROOMS
+from vln_copilot_ros.perception.vocabulary import OBJECTS, RARER_ROOMS, ROOMS, with_article, worded
 
 MODEL = "google/siglip-base-patch16-224"
 SIZE_PX = (192, 144)  # Half the patches that the model was trained on, and twice as fast.
@@ -30,8 +30,8 @@ class Siglip:
     def __init__(self, model: str, device: str) -> None:
         self.name, self._device = model or MODEL, device
         self._network = pretrained_network(SiglipVisionModel, self.name, device)
-        self._rooms = self._embed_phrases([*map(_a, ROOMS), *_NOTHING])
-        self._objects = self._embed_phrases([*map(_a, OBJECTS), *_NOTHING])
+        self._rooms = self._embed_phrases([*map(with_article, ROOMS), *_NOTHING])
+        self._objects = self._embed_phrases([*map(with_article, OBJECTS), *_NOTHING])
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
         embeddings = self.embed(pictures)
@@ -75,18 +75,9 @@ class Siglip:
 def _worded(rooms: Array, objects: Array) -> str:
     """From the chances of ROOMS and of OBJECTS, which those of _NOTHING may follow."""
     likeliest = np.argsort(-objects[: len(OBJECTS)])[:2]
-    things = [_a(list(OBJECTS)[i]) for i in likeliest if objects[i] > _OBJECT_CHANCE]
+    things = [list(OBJECTS)[i] for i in likeliest if objects[i] > _OBJECT_CHANCE]
     room = int(rooms[: len(ROOMS)].argmax())
-    subject = _a(ROOMS[room]) if rooms[room] > _ROOM_CHANCE else "a room"
-    if things:
-        return f"{subject} with {' and '.join(things)}"
-    if subject != "a room" or len(objects) == len(OBJECTS):
-        return subject
-    return "a room with a white wall"
-
-
-def _a(noun: str) -> str:
-    return noun if noun.endswith("s") else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+    return worded(ROOMS[room] if rooms[room] > _ROOM_CHANCE else None, things)
 
 
 def _unit(vectors: torch.Tensor) -> Array:

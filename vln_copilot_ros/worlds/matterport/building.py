@@ -61,12 +61,20 @@ class Building:
                     length = math.dist(row.position, other.position)
                     self.graph.add_edge(row.image_id, other.image_id, weight=length)
         self._distances: dict[str, dict[str, float]] = {}
+        self._nearest: dict[tuple[str, ...], dict[str, float]] = {}
 
     def distance(self, source: str, target: str) -> float:
         """Metres along the graph; infinite between its parts, where it is not connected."""
         if target not in self._distances:
             self._distances[target] = nx.single_source_dijkstra_path_length(self.graph, target)
         return self._distances[target].get(source, math.inf)
+
+    def distances_to(self, targets: tuple[str, ...]) -> dict[str, float]:
+        """Metres to the nearest target, from each place that is joined to one."""
+        if targets not in self._nearest:
+            found = nx.multi_source_dijkstra_path_length(self.graph, targets) if targets else {}
+            self._nearest[targets] = found
+        return self._nearest[targets]
 
     def view_towards(self, source: str, target: str) -> int:
         return nearest_view(*direction(self.positions[source], self.positions[target]))

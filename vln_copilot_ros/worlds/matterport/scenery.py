@@ -1,6 +1,6 @@
 """What can be seen from each place of a building."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ class Senses:
     view_features: FeatureFile | None = None
     object_features: FeatureFile | None = None
     annotated_boxes: Literal["captioned", "named"] | None = None
+    views: int = 36
 
 
 def load_scenery(folder: DataFolder, scan: str, senses: Senses) -> Scenery:
@@ -42,7 +43,18 @@ def load_scenery(folder: DataFolder, scan: str, senses: Senses) -> Scenery:
             boxes = describe_boxes(folder.objects(scan)[place], captions[place], named)
         waypoints = building.waypoints(place)
         scenery[place] = Observation(place, position, 0.0, 0.0, views, waypoints, boxes, features)
-    return scenery
+    return scenery if senses.views == 36 else level_views(scenery)
+
+
+def level_views(scenery: Scenery) -> Scenery:
+    """As a camera that cannot tilt would see it."""
+    return {place: _level(observation) for place, observation in scenery.items()}
+
+
+def _level(seen: Observation) -> Observation:
+    waypoints = tuple(replace(waypoint, view=waypoint.view % 12) for waypoint in seen.waypoints)
+    features = seen.features and replace(seen.features, views=seen.features.views[12:24])
+    return replace(seen, views=seen.views[12:24], waypoints=waypoints, features=features)
 
 
 def _published(senses: Senses, key: str) -> tuple[tuple[Box, ...], Features | None]:

@@ -42,4 +42,4 @@ class MatterportWorld:
             view = next((w.view for w in self.scenery[here].waypoints if w.place == place), None)
             if view is None:
                 raise WorldError(f"no edge joins {here} to {place}")
-            self.trajectory.append(Stance(place, view))
+            self.trajectory.append(Stance(place, view + 12 * (len(self.scenery[here].views) == 12)))

@@ -1,0 +1,59 @@
+"""Fine-tuning: whole episodes, led by the teacher or by the network (DAgger)."""
+
+import random
+
+import torch
+from torch import Tensor
+
+from vln_copilot_ros.learning import losses
+from vln_copilot_ros.learning.lessons import Syllabus
+from vln_copilot_ros.learning.losses import Losses, added
+from vln_copilot_ros.learning.recipe import Recipe
+from vln_copilot_ros.learning.rollout import Rollout, Walker
+from vln_copilot_ros.policy.network import Network
+from vln_copilot_ros.policy.readers import Reader
+
+
+def finetuning_losses(
+    network: Network, reader: Reader, recipe: Recipe, syllabus: Syllabus, rng: random.Random
+) -> Losses:
+    """For one episode, on average. Fresh and retained maps differ so in size that they go apart."""
+    batches = [(syllabus.fresh(rng), False)] if recipe.fresh_episodes else []
+    batches += [([syllabus.retained(rng)], True)] if recipe.retained_episodes else []
+    total: Losses = {}
+    for lessons, retained in batches:
+        # On a large map each step is costly, and the first teaches the most.
+        go_on = recipe.retained_go_on_share if retained else 1
+        for weight, led in ((recipe.teacher_weight, 1), (1, recipe.teacher_share)):
+            if weight:
+                rollout = Rollout(network, reader, recipe, lessons)
+                total = added(total, _walked(rollout, recipe.max_steps, led, go_on, rng), weight)
+        for walker in rollout.walkers if retained else ():
+            syllabus.remember(walker.episode.scan, walker.visits)
+    return added({}, total, 1 / (recipe.fresh_episodes + recipe.retained_episodes))
+
+
+def _walked(
+    rollout: Rollout, steps: int, teacher_share: float, go_on_share: float, rng: random.Random
+) -> Losses:
+    total: Losses = {}
+    walkers = rollout.walkers
+    for _ in range(steps):
+        look, right = rollout.look(walkers), losses.teachers_answers(walkers)
+        total = added(total, losses.decision_losses(rollout, walkers, look, right))
+        rows = zip(walkers, look.plan.logits.detach().cpu(), right.cpu(), strict=True)
+        walkers = []
+        for walker, logits, answers in rows:
+            if not answers[0] and answers.any() and rng.random() < go_on_share:
+                led = rng.random() < teacher_share
+                _move(walker, logits.masked_fill(~answers, -torch.inf) if led else logits, rng)
+                walkers.append(walker)
+        if not walkers:
+            break
+    return total | losses.concept_losses(rollout)
+
+
+def _move(walker: Walker, logits: Tensor, rng: random.Random) -> None:
+    topo_map = walker.recollection.topo_map
+    chances = logits[1 : 1 + len(topo_map.places)].softmax(0).tolist()
+    walker.world.walk(topo_map.route(walker.visits[-1], *rng.choices(topo_map.places, chances)))

@@ -1,0 +1,42 @@
+"""Where each place lies from the episode's start, and in the building.
+
+DUET's places know only where they lie from the agent, so their scores shift with each move,
+and "upstairs" or "turn left" must be worked out anew at every step.
+"""
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.config import STOREYS
+
+STOREY_M = 3.0
+_HOPS = 12
+WIDTH = _HOPS + 8 + STOREYS
+
+
+def place_context(topo_map: TopoMap, start: str, start_yaw: float) -> Array:
+    """(N, WIDTH). The last columns say how far the place belongs to each storey."""
+    first = topo_map.index[start]
+    x, y, z = (topo_map.positions - topo_map.positions[first]).T
+    lengths = topo_map.lengths[first]
+    hops = np.where(np.isfinite(lengths), topo_map.hops[first], _HOPS).clip(max=_HOPS - 1)
+    bearings, away = np.arctan2(y, x) - start_yaw, hops > 0
+    columns = (
+        np.minimum(lengths / 10, 3),
+        away * np.sin(bearings),
+        away * np.cos(bearings),
+        z / STOREY_M,
+        (z.max() - z) / STOREY_M,
+        topo_map.stood_on,
+        np.full(len(z), topo_map.stood_on.mean()),
+        np.full(len(z), np.log(len(z)) / 5),
+    )
+    storeys = storey_shares((z - z.min()) / STOREY_M)
+    return np.column_stack([np.eye(_HOPS)[hops], *columns, storeys]).astype(np.float32)
+
+
+def storey_shares(heights: Array) -> Array:
+    """(n, STOREYS), for heights in storeys. A landing belongs half to each."""
+    gaps = np.abs(np.minimum(heights, STOREYS - 1)[:, None] - np.arange(STOREYS))
+    return np.asarray(np.maximum(1 - gaps, 0))

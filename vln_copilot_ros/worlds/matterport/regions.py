@@ -1,0 +1,42 @@
+"""The kind of room that each viewpoint lies in. These are annotations: no agent is shown them."""
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import read_json
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+# Each kind, and the lines of region_label.txt (from 0) that it covers.
+_CLASSES = {
+    "bathroom": (0, 18),
+    "bedroom": (1,),
+    "closet": (2,),
+    "dining room": (3,),
+    "entryway": (4,),
+    "living room": (5, 11, 13),
+    "garage": (6,),
+    "hallway": (7,),
+    "library": (8,),
+    "laundry room": (9,),
+    "kitchen": (10,),
+    "meeting room": (12,),
+    "office": (14,),
+    "porch": (15,),
+    "game room": (16,),
+    "stairs": (17,),
+    "utility room": (19,),
+    "tv room": (20,),
+    "gym": (21,),
+    "balcony": (23,),
+    "spa": (28,),
+}
+ROOM_KINDS = tuple(_CLASSES)
+
+
+def room_kinds(folder: DataFolder, scan: str) -> dict[str, str]:
+    """Of the places that have one of ROOM_KINDS."""
+    path = folder.file("regions/house_pano_info.json")
+    classes = read_json(path, dict[str, dict[str, int]]).get(scan)
+    if classes is None:
+        raise InputError(f"{path} has no rooms for the scan {scan}")
+    kinds = {line: kind for kind, lines in _CLASSES.items() for line in lines}
+    places = folder.building(scan).positions
+    return {place: kinds[classes[place]] for place in places if classes.get(place) in kinds}
