@@ -97,8 +97,9 @@ def _advanced(walker: Walker, rng: random.Random, all_the_way: bool = False) -> 
     building, start = walker.scan.building, walker.episode.path[0]
     draw = 1 if all_the_way else rng.random()
     if draw > 0.6:
-        goal = min(walker.episode.goals or (), key=lambda place: building.distance(start, place))
-        route = nx.shortest_path(building.graph, start, goal, weight="weight")[1:]
+        away = building.distances_to((start,))
+        goal = min(walker.episode.goals or (), key=lambda place: away.get(place, np.inf))
+        route = nx.shortest_path(building.graph, start, goal)[1:]
         if route:
             walker.visits.append(start)
             walker.world.walk(route if draw > 0.8 else route[: rng.randint(1, len(route))])

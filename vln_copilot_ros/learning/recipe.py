@@ -57,16 +57,16 @@ class Shape(Settings):
 
 
 class Sources(Settings):
-    reverie: Weight = 0.5
-    r2r: Weight = 0.1
+    reverie: Weight = 0.62
+    r2r: Weight = 0.08
     augmented: Weight = 0
-    objects: Weight = 0.27
-    rooms: Weight = 0.1
+    objects: Weight = 0.19
+    rooms: Weight = 0.08
     turns: Weight = 0.03
 
 
 class Pretraining(Settings):
-    updates: Count = 0
+    updates: Count = 1800
     episodes: Positive = 48
     learning_rate: Annotated[float, Field(gt=0)] = 4e-3
     actions: Weight = 1
@@ -88,7 +88,7 @@ class Recipe(Settings):
     pretraining: Pretraining = Pretraining()
     validation: Validation = Validation()
     seed: Count = 0
-    updates: Count = 1400
+    updates: Count = 1000
     fresh_episodes: Count = 6
     retained_episodes: Count = 32
     checkpoint_every: Positive = 100
@@ -99,7 +99,7 @@ class Recipe(Settings):
     buffer_episodes: Positive = 50
 
     optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
-    learning_rate: Annotated[float, Field(gt=0)] = 4e-3
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     cosine_decay: bool = True
     warmup_share: Share = 0.03
     weight_decay: Weight = 0.1
@@ -115,7 +115,7 @@ class Recipe(Settings):
     teacher_share: Share = 0.3
     retained_go_on_share: Share = 0.35
     anywhere_share: Share = 0.25
-    near_share: Share = 0.15
+    near_share: Share = 0.2
     named_boxes_share: Share = 0.2
     level_views_share: Share = 0.2
     terse_share: Share = 0.12

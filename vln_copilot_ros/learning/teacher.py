@@ -31,10 +31,11 @@ def right_actions(
         lengths = topo_map.lengths[topo_map.index[visits[-1]]]
         right[1:] = known & (lengths <= lengths[known].min() + _SAME_GOAL_M)
     else:
-        costs, to_goal = np.full(len(choosable), np.inf), building.distances_to(goals)
+        costs = np.full(len(choosable), np.inf)
+        to_here, to_goal = building.distances_to((visits[-1],)), building.distances_to(goals)
         for i in np.flatnonzero(choosable & ~topo_map.stood_on):
             place = topo_map.places[i]
-            costs[i] = building.distance(place, visits[-1]) + to_goal.get(place, np.inf)
+            costs[i] = to_here[place] + to_goal.get(place, np.inf)
         right[1:] = np.isfinite(costs) & (costs <= costs.min() + _AS_GOOD_M)
     return right
 

@@ -1,6 +1,7 @@
 """A scanned building's navigation graph, and the 36 views of its panoramas."""
 
 import math
+from functools import cached_property
 from pathlib import Path
 
 import networkx as nx
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.geometry import Position, direction, wrap, yaw_from_heading
-from vln_copilot_ros.core.records import Waypoint
+from vln_copilot_ros.core.records import Array, Waypoint
 
 VIEW_SPACING = math.radians(30)
 VIEW_WIDTH, VIEW_HEIGHT = 640, 480
@@ -61,7 +62,6 @@ class Building:
                     length = math.dist(row.position, other.position)
                     self.graph.add_edge(row.image_id, other.image_id, weight=length)
         self._distances: dict[str, dict[str, float]] = {}
-        self._nearest: dict[tuple[str, ...], dict[str, float]] = {}
 
     def distance(self, source: str, target: str) -> float:
         """Metres along the graph; infinite between its parts, where it is not connected."""
@@ -71,10 +71,13 @@ class Building:
 
     def distances_to(self, targets: tuple[str, ...]) -> dict[str, float]:
         """Metres to the nearest target, from each place that is joined to one."""
-        if targets not in self._nearest:
-            found = nx.multi_source_dijkstra_path_length(self.graph, targets) if targets else {}
-            self._nearest[targets] = found
-        return self._nearest[targets]
+        rows = [self._all_distances[target] for target in targets]
+        nearest = zip(self.positions, np.min(rows, axis=0).tolist(), strict=True) if rows else ()
+        return {place: distance for place, distance in nearest if distance < math.inf}
+
+    @cached_property
+    def _all_distances(self) -> dict[str, Array]:
+        return dict(zip(self.positions, nx.floyd_warshall_numpy(self.graph), strict=True))
 
     def view_towards(self, source: str, target: str) -> int:
         return nearest_view(*direction(self.positions[source], self.positions[target]))
