@@ -119,6 +119,7 @@ def test_two_ranks_train_and_agree(command, cli, tmp_path):
     assert "resumes with 2 ranks" in cli(*arguments, status=2)
 
 
+@pytest.mark.measurement
 def test_the_full_size_recipe_learns_on_made_features(features, tmp_path):
     recipe = read_yaml(ROOT / "config/train_gr_duet.yaml", Recipe).model_dump()
     recipe |= {"pretraining": {}, "validation": {}, "retained_episodes": 1, "warmup_share": 0}
