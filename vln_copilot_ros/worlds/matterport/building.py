@@ -1,6 +1,7 @@
 """A scanned building's navigation graph, and the 36 views of its panoramas."""
 
 import math
+from functools import cached_property
 from pathlib import Path
 
 import networkx as nx
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.geometry import Position, direction, wrap, yaw_from_heading
-from vln_copilot_ros.core.records import Waypoint
+from vln_copilot_ros.core.records import Array, Waypoint
 
 VIEW_SPACING = math.radians(30)
 VIEW_WIDTH, VIEW_HEIGHT = 640, 480
@@ -67,6 +68,16 @@ class Building:
         if target not in self._distances:
             self._distances[target] = nx.single_source_dijkstra_path_length(self.graph, target)
         return self._distances[target].get(source, math.inf)
+
+    def distances_to(self, targets: tuple[str, ...]) -> dict[str, float]:
+        """Metres to the nearest target, from each place that is joined to one."""
+        rows = [self._all_distances[target] for target in targets]
+        nearest = zip(self.positions, np.min(rows, axis=0).tolist(), strict=True) if rows else ()
+        return {place: distance for place, distance in nearest if distance < math.inf}
+
+    @cached_property
+    def _all_distances(self) -> dict[str, Array]:
+        return dict(zip(self.positions, nx.floyd_warshall_numpy(self.graph), strict=True))
 
     def view_towards(self, source: str, target: str) -> int:
         return nearest_view(*direction(self.positions[source], self.positions[target]))
