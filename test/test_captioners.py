@@ -33,7 +33,7 @@ def level_views(reference):
 @pytest.fixture(scope="module")
 def office(reference):
     (path,) = (reference / "samples/theta").glob("*.[jJ][pP]*[gG]")
-    return cut_equirectangular(picture(path), 0, 12)
+    return cut_equirectangular(picture(path), 0)[12:24]
 
 
 def test_siglip_names_real_rooms_and_objects(level_views, office):
@@ -66,9 +66,7 @@ def test_blip_runs_beside_a_feature_model(tiny_blip, tmp_path, family, width):
         config = transformers.ViTConfig(**vision)
     getattr(transformers, f"{family}Model")(config).save_pretrained(tmp_path)
     getattr(transformers, f"{family}ImageProcessor")().save_pretrained(tmp_path)
-    shots = cut_equirectangular(
-        np.random.default_rng(0).integers(0, 256, (64, 128, 3), "u1"), 0, 36
-    )
+    shots = cut_equirectangular(np.random.default_rng(0).integers(0, 256, (64, 128, 3), "u1"), 0)
     seen = observed(
         shots, captioner="blip", caption_model=str(tiny_blip), feature_model=str(tmp_path)
     )

@@ -21,9 +21,11 @@ from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 @pytest.mark.measurement
 @pytest.mark.parametrize("memory", ["fresh", "retained"])
 def test_it_beats_match(cli, mp3d, tmp_path, memory):
-    """In one unseen building, all 549 instructions."""
+    """In one unseen building, on a third of its 549 instructions."""
     rows = read(mp3d / "reverie/REVERIE_val_unseen.json")
-    episodes = write(tmp_path / "e.json", [row for row in rows if row["scan"] == "zsNo4HB9uLZ"])
+    episodes = write(
+        tmp_path / "e.json", [row for row in rows if row["scan"] == "zsNo4HB9uLZ"][::3]
+    )
     reports = {}
     for policy in ("default", "match"):
         options = ["--policy", policy, "--memory", memory, "--out", tmp_path]

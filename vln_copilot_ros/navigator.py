@@ -119,10 +119,10 @@ class Navigator:
             self.memory.block(error.edge)
             self.map.set_blocked([*self.map.blocked, error.edge])
             target = decision.route[-1]
-            destination = self.map.stood_on[self.map.index[target]]
-            if last or (destination and not self.map.joins(decision.place, target)):
+            cut_off = not self.map.joins(decision.place, target)
+            if last or (cut_off and self.map.stood_on[self.map.index[target]]):
                 raise
-            if not self.map.joins(decision.place, target):  # The goal may lie behind it.
+            if cut_off:  # The goal may lie behind it.
                 self._obstacle = error
             return False
         self.outcome = Outcome(self.outcome.path + decision.route)

@@ -6,7 +6,7 @@ string place    # Where it was made
 string[] route  # The places to walk through, without the current one; may be empty on stop
 bool stop       # The episode ends at the end of the route
 geometry_msgs/Point[] positions  # Of the current place, then of the route
-float64[<=1] facing              # The yaw to turn to at the end, if any
+float64[<=1] facing              # If given, the robot ends by turning to this yaw and driving nearer
 
 float64 stop_logit
 string[] choices   # The places that could be chosen

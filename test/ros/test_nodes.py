@@ -26,6 +26,14 @@ def slowly(*arguments):
     return score(*arguments)
 MatchPolicy.score = slowly
 """
+LOST_REPLY = """
+import rclpy.action.server
+handle = rclpy.action.server._rclpy.ActionServer
+send = handle.send_goal_response
+def lose(*_):
+    handle.send_goal_response = send
+handle.send_goal_response = lose
+"""
 
 
 @pytest.fixture
@@ -106,6 +114,14 @@ def test_a_later_goal_replaces_the_earlier_and_a_bad_one_does_not(graph):
     assert graph.result(goals[2]).result.error_code == Result.CANCELLED
 
 
+def test_a_goal_whose_reply_is_lost_runs_once(graph, house, tmp_path):
+    graph.start("topo_map", maps=tmp_path)
+    graph.start("policy", LOST_REPLY, policy="match")
+    bridge = graph.start("sim_bridge", data=house, out=tmp_path, episode_timeout_s=30)
+    assert bridge.wait(90) == 0, graph.log("sim_bridge")
+    assert endings(tmp_path / f"{SCAN}.sqlite") == ["stopped"] * 2
+
+
 def test_each_silence_is_named_and_a_stale_reply_is_dropped(graph):
     graph.start("policy", policy="match", look_timeout_s=2, move_timeout_s=1, map_timeout_s=3)
 
@@ -154,7 +170,7 @@ def test_a_signal_ends_the_goal_and_the_nodes_cleanly(graph, tmp_path, number):
             {"max_step": 3},
             "unknown setting 'max_step'; the settings are policy, provider, max_steps",
         ),
-        ("topo_map", {"memory": "kept"}, "memory: Input should be 'fresh' or 'retained'"),
+        ("topo_map", {"memory": "kept"}, "memory: Input should be 'fresh', 'retained' or"),
         (
             "sim_bridge",
             {"episode_timeout_s": 0},

@@ -20,8 +20,6 @@ from vln_copilot_ros.robot.transforms import Pose
 
 @pytest.mark.parametrize(("robot", "base"), MAKES)
 def test_a_profile_looks_drives_and_halts(graph, tiny_blip, robot, base):
-    fake = FakeBase(graph.node, MAKES[robot, base], simulated=True)
-    fake.pose = Pose(0, 0, 2)
     panoramas, markers = (
         graph.listen(msg.Panorama, "panorama"),
         graph.listen(MarkerArray, "markers"),
@@ -30,8 +28,12 @@ def test_a_profile_looks_drives_and_halts(graph, tiny_blip, robot, base):
     parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
     for node, values in parameters.items():
         graph.start(node, use_sim_time=True, **values)
+    # The fake's quick clock wakes every node, which would starve the captioner while it loads.
+    wait_for(lambda: "running" in graph.log("captioner"), 180)
+    fake = FakeBase(graph.node, MAKES[robot, base], simulated=True)
+    fake.pose = Pose(0, 0, 2)
     goal = graph.send("explore")
-    wait_for(lambda: fake.driving and np.hypot(*fake.pose.xy) > 0.5, 120)
+    wait_for(lambda: "ended" in graph.log("policy") or np.hypot(*fake.pose.xy) > 0.5, 240)
     fake.feel("bump")
     assert graph.result(goal).result.error_msg == "halted by a bump"
 

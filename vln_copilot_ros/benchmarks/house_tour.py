@@ -94,14 +94,16 @@ class Tour:
     def run(self, pursue: Pursue, policy: PolicyInfo, transport: str) -> Report:
         """Writes metrics.json and episodes.json after each trip."""
         agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
+        report: Report = {}
         for request in self.requests:
             print(f'\n"{request.instruction}"', flush=True)
             trip = self._drive(request, pursue)
             driven = f"{trip.metrics['tl']:.1f} m in {trip.metrics['seconds']:.0f} s"
             print(f"  {trip.verdict} ({driven})", flush=True)
             write_json(self.out / "episodes.json", [*map(_row, self.trips)], indent=None)
-            write_json(self.out / "metrics.json", self._report(agent))
-        return self._report(agent)
+            report = self._report(agent)
+            write_json(self.out / "metrics.json", report)
+        return report
 
     def _drive(self, request: Request, pursue: Pursue) -> Trip:
         simulator, trip = self.simulator, Trip(request)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionClient
@@ -28,21 +29,33 @@ class ActionCall:
         self.answer: Any = None
         self._node, self._notify = node, notify
         self._handle: Any = None
-        self._unwanted = False
-        node.executor.create_task(self._send, client, goal, key or uuid.uuid4())
+        self._unwanted = self._repeated = False
+        goal_id = UUID(uuid=list((key or uuid.uuid4()).bytes))
+        self._send_goal = partial(client.send_goal_async, goal, goal_uuid=goal_id)
+        node.executor.create_task(self._send)
+
+    def repeat(self) -> None:
+        """DDS drops a reply that is sent before the server has found the client.
+
+        This is for our own servers, which reject a goal only if they have it already.
+        """
+        self._repeated = True
+        self._node.executor.create_task(self._send)
 
     def cancel(self) -> None:
         """A goal that is still on its way is cancelled as soon as it is accepted."""
         self._unwanted = True
         self._node.executor.create_task(self._cancel_if_unwanted)
 
-    def _send(self, client: ActionClient, goal: object, key: uuid.UUID) -> None:
-        sent = client.send_goal_async(goal, goal_uuid=UUID(uuid=list(key.bytes)))
-        sent.add_done_callback(self._on_reply)
+    def _send(self) -> None:
+        if self.accepted is None:
+            self._send_goal().add_done_callback(self._on_reply)
 
     def _on_reply(self, reply: Any) -> None:
+        if self.accepted is not None:
+            return
         self._handle = reply.result()
-        self.accepted = bool(self._handle.accepted)
+        self.accepted = bool(self._handle.accepted) or self._repeated
         if self.accepted:
             self._handle.get_result_async().add_done_callback(self._on_answer)
             self._cancel_if_unwanted()

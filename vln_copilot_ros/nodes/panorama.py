@@ -70,7 +70,9 @@ class PanoramaNode(AnsweringNode):
         call = ActionCall(self, self._turns, goal, self._waiter.notify)
         silence = WorldError(f"`motion` did not finish a turn within {_TURN_S:g} s")
         try:
-            answer = self._waiter.until(lambda: call.answer, _TURN_S, silence)
+            answer = self._waiter.until(
+                lambda: call.answer, _TURN_S, silence, call.repeat, asked=True
+            )
         finally:
             call.cancel()
         messages.raise_fault(answer.result.fault)

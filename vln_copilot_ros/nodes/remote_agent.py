@@ -73,6 +73,7 @@ class RemoteAgent:
         self._stage(world, key.hex)
         result = self.pursue(instruction, label, key)
         if result.error_code:
+            self._check_stopping()  # A shutdown may have reached the policy first.
             raise PolicyError(f"episode {label} failed: {result.error_msg}")
         return messages.read_outcome(result.outcome)
 
@@ -81,7 +82,8 @@ class RemoteAgent:
         silence = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
         goal = Navigate.Goal(instruction=instruction, label=label)
         call = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
-        return self._waiter.until(lambda: call.answer, timeout_s, silence).result
+        ended = self._waiter.until(lambda: call.answer, timeout_s, silence, call.repeat, asked=True)
+        return ended.result
 
     def close(self) -> None:
         self._client.destroy()

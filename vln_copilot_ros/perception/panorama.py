@@ -39,16 +39,12 @@ class Panorama:
     ranges: tuple[float, ...] = ()
 
 
-def elevations(views: int) -> tuple[float, ...]:
-    return (0.0,) if views == HEADINGS else (-SPACING_RAD, 0.0, SPACING_RAD)
-
-
-def cut_equirectangular(pixels: Array, yaw: float, views: int) -> tuple[Shot, ...]:
-    """12 or 36 views of a level picture whose centre looks along `yaw`."""
+def cut_equirectangular(pixels: Array, yaw: float) -> tuple[Shot, ...]:
+    """36 views of a level picture whose centre looks along `yaw`."""
     field_rad = 2 * math.atan2(VIEW_WIDTH_PX / 2, _CUT_FOCAL_PX)
     return tuple(
         Shot(wrap(yaw + turn), elevation, field_rad, _view(pixels, turn, elevation))
-        for elevation in elevations(views)
+        for elevation in (-SPACING_RAD, 0.0, SPACING_RAD)
         for turn in (SPACING_RAD * heading for heading in range(HEADINGS))
     )
 

@@ -76,7 +76,7 @@ class Capture:
         # Its frame may be a body's (x forward, z up) or an optical one (z forward).
         yaw = Pose.of(pose).yaw if abs(pose[2, 2]) > 0.7 else _direction(pose)[0]
         yaw -= self._sensors.odom_from(frame).yaw
-        return panorama.cut_equirectangular(picture.pixels(), yaw, 3 * HEADINGS)
+        return panorama.cut_equirectangular(picture.pixels(), yaw)
 
     def _tilted(self) -> list[tuple[Picture, Array]]:
         try:
