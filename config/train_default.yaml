@@ -69,6 +69,7 @@ teacher_share: 0.3          # Of the sampled walk's moves; the others are the ne
 retained_go_on_share: 0.35  # Of retained episodes that go on after each step
 anywhere_share: 0.25        # Of REVERIE's episodes: they start within 25 m of a goal
 near_share: 0.2             # Of those and of made requests: within 3 m
+at_goal_share: 0.3          # Of made requests that start near: they start at a goal, to stay there
 named_boxes_share: 0.2      # Of lessons: boxes show their annotated names
 level_views_share: 0.2      # Of lessons: only the 12 level views
 terse_share: 0.12           # Of lessons: those, worded as the fast captioner would

@@ -1,8 +1,10 @@
 """The shipped bundle."""
 
+import math
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import onnx
@@ -12,8 +14,12 @@ import pytest
 from support import ROOT, SCAN, read, write
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.files import read_yaml
+from vln_copilot_ros.core.records import Observation, View, Waypoint
+from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.learning.recipe import Recipe
+from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
 from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
@@ -46,6 +52,45 @@ def test_annotated_boxes_cannot_steer_it(folder):
     assert [score.box for score in scores] == ["2", None]
     assert scores[0].stop == pytest.approx(scores[1].stop, abs=1e-5)
     assert scores[0].places == pytest.approx(scores[1].places, abs=1e-5)
+
+
+@pytest.mark.parametrize("yaw", [0, 1, -2.5])
+def test_turn_left_and_turn_right_give_mirrored_routes(yaw):
+    """At a crossing of four like corridors."""
+    arms = {"ahead": 0, "left": math.pi / 2, "back": math.pi, "right": -math.pi / 2}
+    joined = {"middle": {f"{arm}1": turn for arm, turn in arms.items()}}
+    positions = {"middle": (0.0, 0.0, 0.0)}
+    for arm, turn in arms.items():
+        joined[f"{arm}1"] = {"middle": turn + math.pi, f"{arm}2": turn}
+        joined[f"{arm}2"] = {f"{arm}1": turn + math.pi}
+        for n in (1, 2):
+            positions[f"{arm}{n}"] = 2 * n * math.cos(yaw + turn), 2 * n * math.sin(yaw + turn), 0.0
+    views = tuple(View(yaw + math.tau * i / 12, 0.0, "a hallway") for i in range(12))
+
+    class Crossing:
+        place, turn = "middle", 0
+
+        def look(self, step):
+            waypoints = tuple(
+                Waypoint(place, positions[place], round(12 * turn / math.tau) % 12)
+                for place, turn in joined[self.place].items()
+            )
+            return Observation(
+                self.place, positions[self.place], yaw + self.turn, 0.0, views, waypoints
+            )
+
+        def follow(self, decision):
+            for place in decision.route:
+                self.place, self.turn = place, joined[self.place][place]
+
+    with closing(LocalMemory(MapSettings())) as memory:
+        memory.open("crossing")
+        navigator = Navigator(load_policy("default"), memory)
+        left, right = (
+            navigator.navigate(f"turn {side}", Crossing()).path for side in ("left", "right")
+        )
+    assert left[:2] == ("middle", "left1")
+    assert [place.replace("left", "right") for place in left] == list(right)
 
 
 def test_it_runs_without_pytorch():

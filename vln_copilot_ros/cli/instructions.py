@@ -1,4 +1,4 @@
-"""Write plain requests for rooms, such as "kitchen, please", as a file for `eval --episodes`."""
+"""Write plain requests, such as "kitchen, please" or "turn left", for `eval --episodes`."""
 
 import random
 from argparse import ArgumentParser, Namespace
@@ -11,21 +11,31 @@ from vln_copilot_ros.core.settings import EpisodeSettings
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the episodes")
-    parser.epilog = "Each starts in the room that it asks for: `eval --start anywhere` moves it."
+    parser.add_argument(
+        "--kind",
+        type=str.lower,
+        choices=("rooms", "turns"),
+        default="rooms",
+        help="what is asked",
+    )
+    parser.epilog = "A request for a room starts in it: `eval --start anywhere` moves it."
     add_options(parser, EpisodeSettings, "the episodes whose buildings are used", {"start"})
 
 
 def run(arguments: Namespace) -> None:
     from vln_copilot_ros.benchmarks.episodes import load_benchmark
-    from vln_copilot_ros.learning.instructions import as_rows, room_requests
+    from vln_copilot_ros.learning.instructions import as_rows, room_requests, turn_requests
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
     from vln_copilot_ros.worlds.matterport.regions import room_kinds
 
     settings = read_options(arguments, EpisodeSettings)
     folder, rng, episodes = DataFolder(settings.data), random.Random(settings.seed), []
     for scan in sorted({episode.scan for episode in load_benchmark(settings, folder).episodes}):
-        rooms = room_kinds(folder, scan)
-        episodes += room_requests(folder.building(scan), rooms, rng, held_out=True)
+        building = folder.building(scan)
+        if arguments.kind == "turns":
+            episodes += turn_requests(building, rng)
+        else:
+            episodes += room_requests(building, room_kinds(folder, scan), rng, held_out=True)
     make_folder(arguments.out.parent)
     write_json(arguments.out, as_rows(episodes), indent=None)
     print(f"wrote {len(episodes):,} requests to {arguments.out}")

@@ -14,8 +14,6 @@ from vln_copilot_ros.learning.recipe import Recipe
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, Building
 from vln_copilot_ros.worlds.matterport.scenery import Scenery
 
-_AT_GOAL_SHARE = 0.3  # Of made requests that start near: told to go where it is, a robot stays.
-
 
 @dataclass(frozen=True)
 class Lesson:
@@ -87,7 +85,7 @@ class Syllabus:
             return episode
         if draw >= recipe.near_share:
             return restarted(episode, scan.building, rng.uniform(*ANYWHERE_M), rng, 0)
-        if made and rng.random() < _AT_GOAL_SHARE:
+        if made and rng.random() < recipe.at_goal_share:
             return restarted(episode, scan.building, 0, rng, 0)
         return restarted(episode, scan.building, NEAR_M, rng, 0 if rng.random() < 0.5 else 1e-9)
 

@@ -116,6 +116,7 @@ class Recipe(Settings):
     retained_go_on_share: Share = 0.35
     anywhere_share: Share = 0.25
     near_share: Share = 0.2
+    at_goal_share: Share = 0.3
     named_boxes_share: Share = 0.2
     level_views_share: Share = 0.2
     terse_share: Share = 0.12
