@@ -18,15 +18,15 @@ network:                    # docs/policies.md explains the additions to DUET
   objects: 128              # Kinds of object that are guessed, beside rooms; 0 turns that off
 
 sources:                    # How often each is drawn
-  reverie: 0.62
-  r2r: 0.08
+  reverie: 0.6
+  r2r: 0.07
   augmented: 0              # The file given with --augmented
-  objects: 0.19             # These three are made by templates from the scans' annotations
-  rooms: 0.08
+  objects: 0.18             # These three are made by templates from the scans' annotations
+  rooms: 0.12
   turns: 0.03
 
 pretraining:                # On each scan's whole graph. Each update draws one task by weight
-  updates: 1800
+  updates: 2800
   episodes: 48
   learning_rate: 0.004
   actions: 1
@@ -41,9 +41,9 @@ validation:                 # Keeps the checkpoint with the best SPL as best.pt
   memory: retained
 
 seed: 0
-updates: 1000               # Of fine-tuning
-fresh_episodes: 6           # In each update: each in its own building, with no map
-retained_episodes: 32       # In each update: all in one building, with a remembered map
+updates: 2200               # Of fine-tuning
+fresh_episodes: 4           # In each update: each in its own building, with no map
+retained_episodes: 36       # In each update: all in one building, with a remembered map
 checkpoint_every: 100
 
 maps: proportion            # A share of the true graph; or buffer, what earlier episodes saw
@@ -67,9 +67,9 @@ max_steps: 15
 teacher_weight: 0           # Of a further, teacher-forced walk of each episode
 teacher_share: 0.3          # Of the sampled walk's moves; the others are the network's (DAgger)
 retained_go_on_share: 0.35  # Of retained episodes that go on after each step
-anywhere_share: 0.25        # Of REVERIE's episodes: they start within 25 m of a goal
-near_share: 0.2             # Of those and of made requests: within 3 m
-at_goal_share: 0.3          # Of made requests that start near: they start at a goal, to stay there
+anywhere_share: 0.18        # Of REVERIE's episodes: they start within 25 m of a goal
+near_share: 0.25            # Of those and of made requests: within 3 m
+at_goal_share: 0.6          # Of made requests that start near: they start at a goal, to stay there
 named_boxes_share: 0.2      # Of lessons: boxes show their annotated names
 level_views_share: 0.2      # Of lessons: only the 12 level views
 terse_share: 0.12           # Of lessons: those, worded as the fast captioner would

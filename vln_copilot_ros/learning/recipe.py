@@ -57,16 +57,16 @@ class Shape(Settings):
 
 
 class Sources(Settings):
-    reverie: Weight = 0.62
-    r2r: Weight = 0.08
+    reverie: Weight = 0.6
+    r2r: Weight = 0.07
     augmented: Weight = 0
-    objects: Weight = 0.19
-    rooms: Weight = 0.08
+    objects: Weight = 0.18
+    rooms: Weight = 0.12
     turns: Weight = 0.03
 
 
 class Pretraining(Settings):
-    updates: Count = 1800
+    updates: Count = 2800
     episodes: Positive = 48
     learning_rate: Annotated[float, Field(gt=0)] = 4e-3
     actions: Weight = 1
@@ -88,9 +88,9 @@ class Recipe(Settings):
     pretraining: Pretraining = Pretraining()
     validation: Validation = Validation()
     seed: Count = 0
-    updates: Count = 1000
-    fresh_episodes: Count = 6
-    retained_episodes: Count = 32
+    updates: Count = 2200
+    fresh_episodes: Count = 4
+    retained_episodes: Count = 36
     checkpoint_every: Positive = 100
 
     maps: Annotated[Literal["proportion", "buffer"], AnyCase] = "proportion"
@@ -114,9 +114,9 @@ class Recipe(Settings):
     teacher_weight: Weight = 0
     teacher_share: Share = 0.3
     retained_go_on_share: Share = 0.35
-    anywhere_share: Share = 0.25
-    near_share: Share = 0.2
-    at_goal_share: Share = 0.3
+    anywhere_share: Share = 0.18
+    near_share: Share = 0.25
+    at_goal_share: Share = 0.6
     named_boxes_share: Share = 0.2
     level_views_share: Share = 0.2
     terse_share: Share = 0.12
