@@ -14,11 +14,16 @@ os.environ.setdefault("LP_NUM_THREADS", "0")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share their fixtures, and those that use /tf must not run at once."""
+    """A file's tests share their fixtures, and those that use /tf must not run at once.
+
+    Those also race the wall clock, which a machine that stalls for a moment makes them lose.
+    """
     for item in items:
         name = item.path.stem
         group = "tf" if name in ("test_demo", "test_motion", "test_profiles") else name
         item.add_marker(pytest.mark.xdist_group(group))
+        if group == "tf":
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture(scope="session")

@@ -63,7 +63,7 @@ install_libraries() {
   fi
   "$venv/bin/python" -m pip install -qq --upgrade pip
   # Two editable installs at once would both write the package's metadata.
-  flock . "$venv/bin/python" -m pip install -qq "${wanted[@]}" -e ".[$extras]"
+  flock . "$venv/bin/python" -m pip install -qq --no-compile "${wanted[@]}" -e ".[$extras]"
   [[ $ros != wheels ]] || "$venv/bin/python" tools/repair_ros_wheels.py
 }
 
