@@ -176,6 +176,9 @@ def test_bad_input_is_refused_with_its_cause(command, cli, house, duet, tmp_path
         ({"sources": {"augmented": 1}}, "need each other"),
     ):
         assert cause in cli(*command("run", **recipe), status=2)
+    arguments = command("run")
+    (tmp_path / "recipe.yaml").write_text("# nothing\n")
+    assert "recipe.yaml is empty" in cli(*arguments, status=2)
     assert "differ in reads" in cli(*command("run"), "--init", duet / "tiny_r2r.pt", status=2)
     write(house / "connectivity/unseen_connectivity.json", read(next(house.glob("connectivity/*"))))
     extra = write(tmp_path / "more.json", [row(path_id=1) | {"scan": "unseen"}])

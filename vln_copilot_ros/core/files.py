@@ -37,6 +37,8 @@ def read_yaml(path: Path, kind: type[T]) -> T:
         content = yaml.safe_load(_read_bytes(path))
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
+    if content is None:
+        raise InputError(f"{path} is empty")
     return validate(content, kind, str(path))
 
 

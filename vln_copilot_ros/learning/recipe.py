@@ -135,7 +135,7 @@ class Recipe(Settings):
             (variants <= 1, "the shares of named boxes, level views and terse exceed 1"),
             (self.least_proportion <= self.most_proportion, "least_proportion exceeds the most"),
             (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
-            (not captions or self.network.words or tasks == early.actions, "masking needs words"),
+            (not captions or self.network.words or tasks == early.actions, _MASKING),
         ):
             if not sound:
                 raise ValueError(rule)
@@ -143,6 +143,7 @@ class Recipe(Settings):
 
 
 _CAPTIONS_ONLY = "named_boxes_share and terse_share must be 0 for a network that reads features"
+_MASKING = "masked words and regions need network.words above 0, or network.reads: features"
 
 
 class Inputs(DataSettings):
