@@ -5,3 +5,11 @@ updates: 500
 learning_rate: 0.004
 fresh_episodes: 12
 retained_episodes: 0
+
+# The same in both twins.
+weight_decay: 0.1
+feature_dropout: 0
+text_dropout: 0.2
+caption_dropout: 0.2
+anywhere_share: 0.18
+near_share: 0.25

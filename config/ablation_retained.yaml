@@ -7,3 +7,11 @@ fresh_episodes: 0
 retained_episodes: 12
 maps: buffer
 retained_go_on_share: 1
+
+# The same in both twins.
+weight_decay: 0.1
+feature_dropout: 0
+text_dropout: 0.2
+caption_dropout: 0.2
+anywhere_share: 0.18
+near_share: 0.25

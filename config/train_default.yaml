@@ -26,7 +26,7 @@ sources:                    # How often each is drawn
   turns: 0.03
 
 pretraining:                # On each scan's whole graph. Each update draws one task by weight
-  updates: 2800
+  updates: 1800
   episodes: 48
   learning_rate: 0.004
   actions: 1
@@ -41,9 +41,9 @@ validation:                 # Keeps the checkpoint with the best SPL as best.pt
   memory: retained
 
 seed: 0
-updates: 2200               # Of fine-tuning
-fresh_episodes: 4           # In each update: each in its own building, with no map
-retained_episodes: 36       # In each update: all in one building, with a remembered map
+updates: 1000               # Of fine-tuning
+fresh_episodes: 6           # In each update: each in its own building, with no map
+retained_episodes: 32       # In each update: all in one building, with a remembered map
 checkpoint_every: 100
 
 maps: proportion            # A share of the true graph; or buffer, what earlier episodes saw
@@ -55,20 +55,20 @@ optimizer: muon             # or adamw
 learning_rate: 0.002        # The peak of fine-tuning
 cosine_decay: true
 warmup_share: 0.03
-weight_decay: 0.1
+weight_decay: 0.2
 gradient_norm: 5.0
 mixed_precision: true       # bfloat16, on a GPU only
 layer_dropout: 0
-feature_dropout: 0          # Of the numbers in a panorama's features
-text_dropout: 0.2           # Of the numbers in the instruction's frozen vectors
-caption_dropout: 0.2        # Of a panorama's tokens
+feature_dropout: 0.4        # Of the numbers in a panorama's features
+text_dropout: 0.3           # Of the numbers in the instruction's frozen vectors
+caption_dropout: 0.1        # Of a panorama's tokens
 
 max_steps: 15
 teacher_weight: 0           # Of a further, teacher-forced walk of each episode
 teacher_share: 0.3          # Of the sampled walk's moves; the others are the network's (DAgger)
 retained_go_on_share: 0.35  # Of retained episodes that go on after each step
-anywhere_share: 0.18        # Of REVERIE's episodes: they start within 25 m of a goal
-near_share: 0.25            # Of those and of made requests: within 3 m
+anywhere_share: 0.25        # Of REVERIE's episodes: they start within 25 m of a goal
+near_share: 0.2             # Of those and of made requests: within 3 m
 at_goal_share: 0.6          # Of made requests that start near: they start at a goal, to stay there
 named_boxes_share: 0.2      # Of lessons: boxes show their annotated names
 level_views_share: 0.2      # Of lessons: only the 12 level views

@@ -66,7 +66,7 @@ class Sources(Settings):
 
 
 class Pretraining(Settings):
-    updates: Count = 2800
+    updates: Count = 1800
     episodes: Positive = 48
     learning_rate: Annotated[float, Field(gt=0)] = 4e-3
     actions: Weight = 1
@@ -88,9 +88,9 @@ class Recipe(Settings):
     pretraining: Pretraining = Pretraining()
     validation: Validation = Validation()
     seed: Count = 0
-    updates: Count = 2200
-    fresh_episodes: Count = 4
-    retained_episodes: Count = 36
+    updates: Count = 1000
+    fresh_episodes: Count = 6
+    retained_episodes: Count = 32
     checkpoint_every: Positive = 100
 
     maps: Annotated[Literal["proportion", "buffer"], AnyCase] = "proportion"
@@ -102,20 +102,20 @@ class Recipe(Settings):
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     cosine_decay: bool = True
     warmup_share: Share = 0.03
-    weight_decay: Weight = 0.1
+    weight_decay: Weight = 0.2
     gradient_norm: Annotated[float, Field(gt=0)] = 5.0
     mixed_precision: bool = True
     layer_dropout: Rate = 0
-    feature_dropout: Rate = 0
-    text_dropout: Rate = 0.2
-    caption_dropout: Rate = 0.2
+    feature_dropout: Rate = 0.4
+    text_dropout: Rate = 0.3
+    caption_dropout: Rate = 0.1
 
     max_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 15
     teacher_weight: Weight = 0
     teacher_share: Share = 0.3
     retained_go_on_share: Share = 0.35
-    anywhere_share: Share = 0.18
-    near_share: Share = 0.25
+    anywhere_share: Share = 0.25
+    near_share: Share = 0.2
     at_goal_share: Share = 0.6
     named_boxes_share: Share = 0.2
     level_views_share: Share = 0.2
