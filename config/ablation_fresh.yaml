@@ -11,5 +11,6 @@ weight_decay: 0.1
 feature_dropout: 0
 text_dropout: 0.2
 caption_dropout: 0.2
+place_dropout: 0
 anywhere_share: 0.18
 near_share: 0.25

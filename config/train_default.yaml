@@ -59,9 +59,10 @@ weight_decay: 0.2
 gradient_norm: 5.0
 mixed_precision: true       # bfloat16, on a GPU only
 layer_dropout: 0
-feature_dropout: 0.4        # Of the numbers in a panorama's features
+feature_dropout: 0          # Of the numbers in a panorama's features
 text_dropout: 0.3           # Of the numbers in the instruction's frozen vectors
 caption_dropout: 0.1        # Of a panorama's tokens
+place_dropout: 0.6          # Of the numbers in each place's embedding on the map
 
 max_steps: 15
 teacher_weight: 0           # Of a further, teacher-forced walk of each episode

@@ -36,6 +36,7 @@ gradient_norm: 40
 layer_dropout: 0.1
 feature_dropout: 0.4
 caption_dropout: 0
+place_dropout: 0
 
 teacher_weight: 0.2
 teacher_share: 0

@@ -106,9 +106,10 @@ class Recipe(Settings):
     gradient_norm: Annotated[float, Field(gt=0)] = 5.0
     mixed_precision: bool = True
     layer_dropout: Rate = 0
-    feature_dropout: Rate = 0.4
+    feature_dropout: Rate = 0
     text_dropout: Rate = 0.3
     caption_dropout: Rate = 0.1
+    place_dropout: Rate = 0.6
 
     max_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 15
     teacher_weight: Weight = 0

@@ -167,4 +167,5 @@ class Rollout:
             for part in parts
             if part.shape[1]
         ]
+        means[0] = torch.dropout(means[0], self._recipe.place_dropout, self.network.training)
         return torch.cat(means, dim=1).view(*valid.shape, -1), valid
