@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from nav2_msgs.action import NavigateToPose
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.task import Future
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
-from vln_copilot_interfaces.action import Navigate
+from vln_copilot_interfaces.action import Navigate, Turn
 
 from fake_base import TURTLEBOT2, FakeBase, Make
 from support import observation, wait_for
@@ -138,6 +138,34 @@ def test_it_stops_when_the_laser_dies_and_names_it(graph, robot):
     goal = set_off(graph, base)
     assert_stops(base, 1, "the laser's end", lambda: setattr(base, "laser_on", False))
     assert "halted: the latest of `scan` is" in graph.result(goal).result.error_msg
+
+
+def test_a_turn_that_outruns_its_episodes_heartbeat_waits_for_it(graph):
+    base = FakeBase(graph.node)
+    beats = graph.listen(msg.Heartbeat, "motion/heartbeat")
+    policy = graph.node.create_publisher(msg.Heartbeat, "policy/heartbeat", 1)
+    stop = graph.node.create_client(Trigger, "stop")
+    turns = ActionClient(graph.node, Turn, "turn")
+    graph.start("motion")
+    wait_for(lambda: len(beats) > 10 and turns.server_is_ready() and stop.service_is_ready())
+
+    def turn(episode):
+        return graph.ask(turns.send_goal_async, Turn.Goal(episode=episode, yaw=0.5))
+
+    def fault(goal):
+        return graph.result(goal).result.fault.message
+
+    stopped = turn("stopped")
+    graph.ask(stop.call_async, Trigger.Request())
+    assert fault(stopped) == "halted by the stop service"
+    assert fault(turn("never named")) == "the policy has left this episode"
+    early = turn("early")
+    time.sleep(0.3)
+    assert not any(any(velocity) for _, *velocity in base.commands)
+    graph.node.create_timer(0.1, lambda: policy.publish(msg.Heartbeat(busy=True, episode="early")))
+    assert fault(early) == ""
+    assert base.pose.yaw == pytest.approx(0.5, abs=0.1)
+    turns.destroy()
 
 
 def test_a_velocity_of_the_wrong_type_is_reported(graph, robot):

@@ -35,6 +35,7 @@ from vln_copilot_ros.robot.driver import PERIOD_S, Driver, Task, legs_of
 _ZEROS = 6  # After a stop; then the topic is left to a joystick or to Nav2.
 _FAREWELL_S = 0.4
 _FROZEN_CLOCK_S = 10.0
+_HOLD_S = 3.0
 
 
 class MotionNode(BaseNode):
@@ -50,6 +51,7 @@ class MotionNode(BaseNode):
         self._barred: tuple[str, VlnError] | None = None
         self._step, self._arrival = msg.Step(), None
         self._turning: ServerGoalHandle | None = None
+        self._held: dict[Future, tuple[str, float]] = {}  # Each turn's episode and deadline.
 
         self._heartbeats = self.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
@@ -64,6 +66,7 @@ class MotionNode(BaseNode):
         )
         self.create_timer(PERIOD_S, self._tick)
         self.every(HEARTBEAT_S, self._beat)
+        self.every(HEARTBEAT_S, self._release_turns)
         self.every(1.0, self._check_health)
 
     def work(self) -> None:
@@ -138,6 +141,7 @@ class MotionNode(BaseNode):
         if self._driver.task is None:
             self._send_zeros()
         self._driver.halt(reason)
+        self._release_turns(reason)
 
     def _check_wanted(self) -> None:
         if self._episode and not self._policy.names(self._episode):
@@ -189,7 +193,9 @@ class MotionNode(BaseNode):
     async def _turn(self, goal: ServerGoalHandle) -> Turn.Result:
         request, ended = goal.request, Future(executor=self.executor)
         turn = legs.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
-        if goal.is_cancel_requested:
+        if halt := await self._hold(request.episode):
+            ended.set_result(halt)
+        elif goal.is_cancel_requested:
             ended.set_result(CancelledError("the turn was cancelled"))
         else:
             self._begin(request.episode, deque([turn]), ended.set_result)
@@ -203,6 +209,21 @@ class MotionNode(BaseNode):
         else:
             goal.abort()
         return Turn.Result(fault=messages.write_fault(error))
+
+    async def _hold(self, episode: str) -> HaltedError | None:
+        """A turn can outrun the heartbeat that names its episode, above all at start-up."""
+        if not episode or self._policy.names(episode):
+            return None
+        released = Future(executor=self.executor)
+        self._held[released] = episode, time.monotonic() + _HOLD_S
+        halt: HaltedError | None = await released
+        return halt
+
+    def _release_turns(self, halt: HaltedError | None = None) -> None:
+        for released, (episode, deadline) in list(self._held.items()):
+            if halt or self._policy.names(episode) or time.monotonic() > deadline:
+                del self._held[released]
+                released.set_result(halt)
 
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
         if goal is self._turning:
