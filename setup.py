@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
-NODES = "captioner house_sim motion panorama policy sim_bridge topo_map watchdog".split()  # noqa: SIM905
+NODES = "captioner copilot house_sim motion panorama policy sim_bridge topo_map watchdog".split()  # noqa: SIM905
 RUNTIME, VISION = (
     (HERE / "requirements" / name).read_text(encoding="utf-8").split()
     for name in ("runtime.txt", "vision.txt")
@@ -24,7 +24,7 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: ["py.typed", "weights/TERMS.md", "weights/default/*"],
-        f"{NAME}.benchmarks": ["pages/*"],
+        f"{NAME}.benchmarks": ["needs.yaml", "pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },
     data_files=[
@@ -40,6 +40,7 @@ setup(
         "gpu": ["onnxruntime-gpu>=1.17"],
         "torch": ["torch>=2.6", "onnx>=1.16", "safetensors", "tensorboardX>=2.6"],
         "vision": VISION,
+        "copilot": [*VISION, "scikit-learn>=1.2"],
         "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
         "test": ["pytest>=8", "pytest-timeout", "pytest-xdist"],
     },

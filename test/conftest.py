@@ -1,8 +1,10 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from fake_server import FakeServer
 from support import TINY, make_house
 from vln_copilot_ros.cli.main import main
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
@@ -83,6 +85,12 @@ def house(tmp_path):
 @pytest.fixture
 def folder(house):
     return DataFolder(house)
+
+
+@pytest.fixture
+def server():
+    with closing(FakeServer()) as running:
+        yield running
 
 
 @pytest.fixture

@@ -111,11 +111,12 @@ def assert_reproduced(episodes, decisions, tolerance):
         assert walks == episode["trajectory"]
 
 
-def short_demo(folder, blip, max_steps=1):
+def short_demo(folder, blip, copilot, max_steps=1):
     """The arguments of a demo that ends soon, wherever it is."""
     sections = {
         "captioner": {"captioner": "blip", "caption_model": str(blip)},
-        "policy": {"max_steps": max_steps, "min_confidence": 0},
+        "policy": {"max_steps": max_steps, "min_confidence": 0, "threshold": 0},
+        "copilot": {"copilot": copilot, "cache": False},
     }
     content = {node: {"ros__parameters": values} for node, values in sections.items()}
     return ["demo", "--out", folder, "--params-file", write(folder / "short.yaml", content)]

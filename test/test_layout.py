@@ -7,8 +7,8 @@ from support import ROOT
 from vln_copilot_ros import __version__
 
 PACKAGE = ROOT / "vln_copilot_ros"
-LAYERS = ["core", "perception", "memory", "policy", "robot", "worlds", "navigator", "benchmarks"]
-LAYERS += ["learning", "nodes", "cli", "__main__", "__init__"]
+LAYERS = ["core", "perception", "memory", "policy", "copilot", "robot", "worlds", "navigator"]
+LAYERS += ["benchmarks", "learning", "nodes", "cli", "__main__", "__init__"]
 
 
 def imports(path):

@@ -53,7 +53,7 @@ END
 
 install_libraries() {
   # A Jetson's own builds of ONNX Runtime and PyTorch are kept.
-  local extras=torch,demo,test wanted=(-r requirements/development.txt)
+  local extras=torch,copilot,demo,test wanted=(-r requirements/development.txt)
   has onnxruntime || extras+=,cpu
   has torch || wanted+=(torch==2.13.0)
   if [[ $ros == wheels ]]; then

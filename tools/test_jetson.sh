@@ -16,7 +16,7 @@ if [[ $stamp != "$(cat "$venv/.made_from" 2>/dev/null)" ]]; then
     echo "test-jetson: this needs python3.10 or micromamba on the PATH" >&2
     exit 2
   fi
-  flock . "$venv/bin/python" -m pip install -qq --no-compile 'numpy<2' -e '.[cpu,torch,demo,test]'
+  flock . "$venv/bin/python" -m pip install -qq --no-compile 'numpy<2' -e '.[cpu,torch,copilot,demo,test]'
   echo "$stamp" > "$venv/.made_from"
 fi
 

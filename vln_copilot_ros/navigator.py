@@ -1,19 +1,30 @@
 """The loop: look, remember, score, move. Every world and every transport runs this one."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import Protocol
 
+from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.errors import BlockedError, CancelledError, NotFoundError, VlnError
 from vln_copilot_ros.core.limits import MAX_PLACES, check_instruction
-from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Scores, Step
+from vln_copilot_ros.core.records import (
+    Decision,
+    Edge,
+    Guidance,
+    Observation,
+    Outcome,
+    Scores,
+    Step,
+)
 from vln_copilot_ros.memory.recall import Memory, Recall
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.errands import Scorer, choose_scorer, explore
+from vln_copilot_ros.policy.errands import Scorer, choose_scorer, explore, legs
 
 _ENDINGS = {CancelledError: "cancelled", NotFoundError: "not found", BlockedError: "blocked"}
 
@@ -30,12 +41,18 @@ class Navigator:
     """Follows instructions in turn. `outcome` is the latest one's, even if that failed."""
 
     def __init__(
-        self, policy: Policy, memory: Memory, max_steps: int = 15, min_confidence: float = 0
+        self,
+        policy: Policy,
+        memory: Memory,
+        max_steps: int = 15,
+        min_confidence: float = 0,
+        asker: Asker | None = None,
     ) -> None:
         self.policy = policy
         self.memory = memory
         self.max_steps = max_steps
         self.min_confidence = min_confidence
+        self.asker = asker or Asker()
         self.map = TopoMap()
         self.outcome = Outcome()
         self._held: Recall | None = None
@@ -46,44 +63,69 @@ class Navigator:
     ) -> Outcome:
         self.outcome, self._obstacle = Outcome(), None
         check_instruction(instruction)
+        self.asker.begin_episode()
         episode = episode or uuid.uuid4().hex
         recall = self.memory.begin_episode(episode, label, instruction)
         try:
             self._catch_up(recall)
             self._avoid(recall.blocked)
-            self.policy.instruct(instruction)
-            self._walk(
-                episode, instruction, choose_scorer(instruction, recall.names, self.policy), world
-            )
+            steps = (Step(episode, number) for number in count(1))
+            for leg in legs(self._plain(episode, instruction, recall.names), recall.names):
+                self.policy.instruct(leg)
+                self._walk(steps, leg, choose_scorer(leg, recall.names, self.policy), world)
         except VlnError as error:
-            ending = _ENDINGS.get(type(error), "failed")
             with suppress(VlnError):  # The first error is the one to report.
-                self.memory.end_episode(episode, ending, self.outcome)
+                self._end(episode, _ENDINGS.get(type(error), "failed"))
             raise
-        self.memory.end_episode(episode, "stopped", self.outcome)
+        self._end(episode, "stopped")
         return self.outcome
 
-    def _walk(self, episode: str, instruction: str, score: Scorer, world: World) -> None:
+    def _walk(self, steps: Iterator[Step], instruction: str, score: Scorer, world: World) -> None:
         scored: dict[str, Scores] = {}
         seen: dict[str, Observation] = {}
-        steps = MAX_PLACES if score is explore else self.max_steps
-        for number in range(1, steps + 1):
-            step = Step(episode, number)
+        most = MAX_PLACES if score is explore else self.max_steps
+        for number in range(1, most + 1):
+            step, last = next(steps), number == most
             observation = self._look(step, world)
             here = observation.place
-            scored.pop(here, None)  # After a blocked move the agent may be where it was.
-            scored[here], seen[here] = score(self.map, [*scored, here]), observation
+            seen.pop(here, None)  # After a blocked move the agent may be where it was.
+            scored.pop(here, None)
+            seen[here] = observation
+            scored[here], bits, guidance = self._judge(step, instruction, score, seen, last)
 
-            target, stop = choose(scored, here, last=number == steps)
+            target, stop = choose(scored, here, last)
             decision = self._decision(step, here, target, stop, scored[here])
+            decision = replace(decision, confusion=bits, guidance=guidance)
             if stop:
                 self._check_found(scored[target].confidence, len(scored))
                 asked = asked_for(instruction, seen[target].boxes, scored[target].box)
                 decision = replace(decision, facing=asked.yaw if asked else None)
-            if self._move(decision, world, last=number == steps) and stop:
+            if self._move(decision, world, last) and stop:
                 ending = scored[target]
                 self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
                 return
+
+    def _judge(
+        self, step: Step, instruction: str, score: Scorer, seen: dict[str, Observation], last: bool
+    ) -> tuple[Scores, float, Guidance | None]:
+        """VLN-Copilot's Algorithm 1: when confused, ask, and score again with the answer."""
+        scores = score(self.map, list(seen))
+        if score != self.policy.score:  # An errand leaves nothing to be confused about.
+            return scores, 0.0, None
+        bits = confusion([scores.stop, *scores.places.values()])
+        guidance = None if last else self.asker.guidance(step, bits, instruction, [*seen.values()])
+        if guidance and guidance.text:
+            scores = self.policy.score(self.map, list(seen), guidance.text)
+        return scores, bits, guidance
+
+    def _plain(self, episode: str, request: str, names: Mapping[str, str]) -> str:
+        """The user's own names for places mean nothing to a language model."""
+        is_errand = choose_scorer(request, names, self.policy) != self.policy.score
+        return request if is_errand else self.asker.translated(Step(episode, 0), request)
+
+    def _end(self, episode: str, ending: str) -> None:
+        self.outcome = replace(self.outcome, guidance=tuple(self.asker.heard))
+        self.memory.end_episode(episode, ending, self.outcome)
 
     def _look(self, step: Step, world: World) -> Observation:
         observation = world.look(step)

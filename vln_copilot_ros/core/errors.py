@@ -25,6 +25,10 @@ class PolicyError(VlnError):
     """A policy cannot be loaded, or cannot use what it is given."""
 
 
+class CopilotError(VlnError):
+    """The language model gave no usable reply in time."""
+
+
 class WorldError(VlnError):
     """The world gave no observation, or did not carry out a move."""
 

@@ -15,6 +15,7 @@ _SOURCES = {
     "skimage": ("scikit-image", "vision"),
     "transformers": ("transformers", "vision"),
     "PIL": ("pillow", "vision"),
+    "sklearn": ("scikit-learn", "copilot"),
     "mujoco": ("mujoco", "demo"),
     "trimesh": ("trimesh", "demo"),
 }

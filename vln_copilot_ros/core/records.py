@@ -105,12 +105,42 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A way on from here, as the copilot is told of it."""
+
+    caption: str
+    picture: bytes = b""  # JPEG
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The scene in words. `place` and `trajectory` hold captions, the latter oldest first."""
+
+    instruction: str
+    place: str = ""
+    candidates: tuple[Candidate, ...] = ()
+    trajectory: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """The copilot's answer, or the `failure` that left it without one."""
+
+    kind: str
+    text: str = ""
+    model: str = ""
+    seconds: float = 0.0
+    cached: bool = False
+    failure: str = ""
+
+
+@dataclass(frozen=True)
 class Decision:
     """Walk `route`, which leaves out the current place. With `stop`, the episode then ends.
 
     `positions` are those of `place` and of the route. `facing` is the yaw of the object
-    that was asked for, which a robot turns to and draws near.
-
+    that was asked for, which a robot turns to and draws near. `confusion`, in bits, is
+    the unaided policy's; `scores` are those after any `guidance`.
     """
 
     step: Step
@@ -120,12 +150,15 @@ class Decision:
     scores: Scores
     positions: tuple[Position, ...] = ()
     facing: float | None = None
+    confusion: float = 0.0
+    guidance: Guidance | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Every place that an episode passed, the object named and the confidence in the stop."""
+    """The places passed, the object named, the confidence in the stop and the copilot's words."""
 
     path: tuple[str, ...] = ()
     box: str | None = None
     confidence: float = 0.0
+    guidance: tuple[Guidance, ...] = ()

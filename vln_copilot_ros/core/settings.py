@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from vln_copilot_ros.core.files import cache_folder
 from vln_copilot_ros.core.limits import MAX_STEPS
+from vln_copilot_ros.core.sources import checked_source
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _AS_NUMBER = BeforeValidator(lambda value: int(value) if str(value).isdecimal() else value)
@@ -21,6 +22,10 @@ Retention = Literal["fresh", "retained", "explored"]
 Start = Literal["benchmark", "anywhere", "near"]
 Order = Literal["file", "shuffled"]
 Provider = Literal["auto", "cpu", "cuda"]
+Selection = Literal[
+    "none", "choice", "all", "random", "location", "prioritization", "destination", "observations"
+]
+CopilotSource = Annotated[str, BeforeValidator(checked_source)]
 
 
 class Settings(BaseModel):
@@ -109,6 +114,38 @@ class PolicySettings(Settings):
     max_steps: int = Field(
         default=15, ge=1, le=MAX_STEPS, description="the most decisions in an episode"
     )
+
+
+class CopilotSettings(Settings):
+    """Which language model answers."""
+
+    copilot: CopilotSource = Field(
+        default="off",
+        description="off, default, a transformers model or folder, or an OpenAI-compatible URL",
+    )
+    served_model: str = Field(default="", description="which one, if the server has several")
+    prompt_format: Annotated[Literal["chat", "vicuna"], AnyCase] = Field(
+        default="chat", description="chat is the model's own; one that has none gets vicuna"
+    )
+    cache: bool = Field(default=True, description="keep the model's replies in ~/.cache")
+    provider: Annotated[Provider, AnyCase] = Field(
+        default="auto", description="where a local model runs; auto prefers CUDA"
+    )
+
+
+class AskingSettings(Settings):
+    """When a copilot is asked, and for what."""
+
+    translate: bool = Field(default=True, description="have vague or chatty requests made plain")
+    guidance: Annotated[Selection, AnyCase] = Field(
+        default="choice", description="the kind asked for when confused; choice is the model's"
+    )
+    threshold: float = Field(default=1.0, ge=0, description="the confusion, in bits, that asks")
+    max_questions: int = Field(default=MAX_STEPS, ge=0, description="for guidance, in an episode")
+    send_images: bool = Field(
+        default=False, description="show the candidates' pictures to a vision-language model"
+    )
+    copilot_timeout_s: Seconds = Field(default=30, description="the wait for an answer")
 
 
 class MapSettings(Settings):

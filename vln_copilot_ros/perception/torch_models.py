@@ -1,4 +1,4 @@
-"""Pretrained image models from Hugging Face or a folder, on the device that was asked for."""
+"""Pretrained models from Hugging Face or a folder, on the device that was asked for."""
 
 import os
 from pathlib import Path
@@ -36,10 +36,12 @@ def pretrained(kind: Any, model: str, **options: object) -> Any:
         ) from error
 
 
-def pretrained_network(kind: Any, model: str, device: str) -> Any:
+def pretrained_network(
+    kind: Any, model: str, device: str, dtype: torch.dtype = torch.float32
+) -> Any:
     """Refuses a partial match, which the library would fill with random weights."""
     transformers.logging.disable_progress_bar()
     network, report = pretrained(kind, model, output_loading_info=True)
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise MissingDependencyError(f"{model} is no {kind.__name__}: it lacks {missing[0]}")
-    return network.to(device, torch.float32).eval()
+    return network.to(device, dtype).eval()

@@ -37,5 +37,12 @@ class Policy(Protocol):
     def observe(self, observation: Observation) -> None:
         """Take in the map's next observation, whether new or remembered."""
 
-    def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
-        """Score stopping at the last of this episode's `visits`, and each choosable place."""
+    def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
+        """Score stopping at the last of this episode's `visits`, and each choosable place.
+
+        `guidance` is appended to the instruction, for this call alone.
+        """
+
+
+def with_guidance(instruction: str, guidance: str) -> str:
+    return f"{instruction.rstrip(' .')}. {guidance}"

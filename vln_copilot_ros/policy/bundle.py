@@ -1,4 +1,4 @@
-"""A policy bundle: a folder with three ONNX graphs, and a manifest that describes them."""
+"""A policy bundle: a folder with each stage as an ONNX graph, and a manifest."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from vln_copilot_ros.policy.transformer import Runtime, Stage
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
 TOKENIZER = "tokenizer.json"
-STAGES = ("text", "panorama", "planner")
+WEIGHTS = "weights.safetensors"  # Only training reads it, and a bundle need not have it.
 
 
 class Manifest(BaseModel):
@@ -33,7 +33,7 @@ class Manifest(BaseModel):
 
 
 def bundle_files(config: NetworkConfig) -> list[str]:
-    return [f"{stage}.onnx" for stage in STAGES] + [TOKENIZER] * (config.reads == "features")
+    return [f"{s}.onnx" for s in config.stages] + [TOKENIZER] * (config.reads == "features")
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -48,7 +48,7 @@ def read_manifest(folder: Path) -> Manifest:
             f"{FORMAT_VERSION}; a newer format needs a newer vln_copilot_ros"
         )
     manifest = validate(content, Manifest, str(path))
-    for name in bundle_files(manifest.network):
+    for name in bundle_files(manifest.network) + [WEIGHTS] * (WEIGHTS in manifest.files):
         if not (folder / name).is_file():
             raise PolicyError(f"the bundle {folder} lacks {name}")
         if sha256([folder / name]) != manifest.files.get(name):
@@ -56,8 +56,8 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def onnx_runtime(folder: Path, provider: Provider) -> Runtime:
-    models = [open_model(folder / f"{stage}.onnx", provider) for stage in STAGES]
+def onnx_runtime(folder: Path, config: NetworkConfig, provider: Provider) -> Runtime:
+    models = [open_model(folder / f"{stage}.onnx", provider) for stage in config.stages]
     return Runtime(f"ONNX Runtime {models[-1].get_providers()[0]}", *map(_stage, models))
 
 

@@ -64,15 +64,15 @@ def build_network(content: Mapping[str, Any], path: Path) -> Network:
     try:
         if _VERSION_KEY in content:
             config = validate(content.get("network"), NetworkConfig, "its network")
-            return _filled(config, content.get("weights", {}), lambda name: name)
+            return filled_network(config, content.get("weights", {}))
         tensors = navigation_tensors(content)
-        return _filled(implied_config(tensors), tensors, published_name)
+        return filled_network(implied_config(tensors), tensors, published_name)
     except VlnError as error:
         raise PolicyError(f"{path} cannot be loaded: {error}") from error
 
 
-def _filled(
-    config: NetworkConfig, tensors: Mapping[str, Tensor], stored_name: Callable[[str], str]
+def filled_network(
+    config: NetworkConfig, tensors: Mapping[str, Tensor], stored_name: Callable[[str], str] = str
 ) -> Network:
     with torch.device("meta"):
         network = Network(config)

@@ -40,6 +40,11 @@ class NetworkConfig(Settings):
     context: bool = False
     rooms: Annotated[int, Field(ge=0, le=256)] = 0
     objects: Annotated[int, Field(ge=0, le=4096)] = 0
+    guided_text: bool = False
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        return ("text", "panorama", "planner") + ("guided_text",) * self.guided_text
 
     @property
     def token_width(self) -> int:

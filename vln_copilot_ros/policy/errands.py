@@ -1,5 +1,6 @@
-"""Instructions that need no judgement: to explore, and to go to a place that has a name."""
+"""Instructions that need no judgement: to explore, to go to a named place, or to several."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,11 +11,36 @@ from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Scores
 from vln_copilot_ros.core.words import find_phrase, words_of
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.perception.vocabulary import OBJECTS, ROOMS
 from vln_copilot_ros.policy.base import Policy
 
 Scorer = Callable[[TopoMap, Sequence[str]], Scores]
 
 _NEVER = -1e6
+_THEN = re.compile(r"\b(?:then|after that|afterwards|and finally|and lastly)\b", re.IGNORECASE)
+_DESTINATION = re.compile(
+    r"(?:(?:please|first|now) )*(?:(?:go|come|drive|head|take me)(?: back)? to |visit |find )?"
+    r"(?P<place>\w+(?: \w+){0,3}?)(?: first| please| and)*"
+)
+_ARTICLES = ("the", "my", "our")
+
+
+def legs(instruction: str, names: Mapping[str, str]) -> list[str]:
+    """An instruction for each destination of a list such as "the kitchen, then the sofa".
+
+    Directions and chores are left whole, since their later parts make no sense alone.
+    """
+    parts = [words for part in _THEN.split(instruction) if (words := " ".join(words_of(part)))]
+    found = [_DESTINATION.fullmatch(part) for part in parts]
+    places = [match["place"] for match in found if match and _is_place(match["place"], names)]
+    return (
+        [f"go to {place}" for place in places] if len(places) == len(parts) > 1 else [instruction]
+    )
+
+
+def _is_place(words: str, names: Mapping[str, str]) -> bool:
+    known = {*ROOMS, *OBJECTS, "office", *(" ".join(words_of(name)) for name in names.values())}
+    return words.split()[0] in _ARTICLES or words in known
 
 
 def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) -> Scorer:

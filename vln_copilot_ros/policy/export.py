@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
 from torch import Tensor
 
 from vln_copilot_ros import __version__
@@ -18,8 +19,8 @@ from vln_copilot_ros.perception.hub import model_file
 from vln_copilot_ros.policy import context
 from vln_copilot_ros.policy.bundle import (
     MANIFEST,
-    STAGES,
     TOKENIZER,
+    WEIGHTS,
     Manifest,
     bundle_files,
     onnx_runtime,
@@ -33,6 +34,7 @@ Axes = tuple[str | int, ...]
 
 OPSET = 17  # The newest that TensorRT 8.6 reads, and the first with a fused layer norm.
 _TOLERANCE = 1e-3
+_ORIGIN = ("recipe", "updates", "ranks", "init", "guidance")
 
 # Each graph's outputs, and the sizes of its arrays that vary: T text tokens, N places and
 # L panorama tokens, each with stop where it says so.
@@ -43,8 +45,11 @@ _OUTPUTS: dict[str, dict[str, Axes]] = {
 }
 
 
-def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
-    """The folder appears only once its graphs have been found to agree with PyTorch."""
+def export_bundle(checkpoint: Path, folder: Path, trainable: bool = False) -> Manifest:
+    """The folder appears only once its graphs have been found to agree with PyTorch.
+
+    A `trainable` bundle also holds the weights by name, for `train --init`.
+    """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists; remove it or choose another folder")
     content = read_checkpoint(checkpoint)
@@ -53,19 +58,23 @@ def export_bundle(checkpoint: Path, folder: Path) -> Manifest:
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
         draft = Path(scratch) / "bundle"
         draft.mkdir()
-        for stage in STAGES:
+        for stage in network.config.stages:
             _export_stage(network, stage, draft / f"{stage}.onnx")
         _check_agreement(network, draft)
         config = network.config
         if config.reads == "features":
             shutil.copyfile(model_file(BERT, TOKENIZER), draft / TOKENIZER)
+        if trainable:
+            save_file({k: v.clone() for k, v in network.state_dict().items()}, draft / WEIGHTS)
+            shutil.copymode(draft / "text.onnx", draft / WEIGHTS)  # It is born private.
+        files = bundle_files(config) + [WEIGHTS] * trainable
         manifest = Manifest(
             written_by=f"vln_copilot_ros {__version__}",
             terms=f"Weights trained on Matterport3D fall under its terms: {MATTERPORT_TERMS}",
             source={"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
-            | {key: content[key] for key in ("recipe", "updates", "ranks") if key in content},
+            | {key: content[key] for key in _ORIGIN if content.get(key)},
             text_model=BERT if config.reads == "features" else sentences.MODEL,
-            files={name: sha256([draft / name]) for name in bundle_files(config)},
+            files={name: sha256([draft / name]) for name in files},
             network=config,
         )
         write_json(draft / MANIFEST, manifest.model_dump())
@@ -96,7 +105,7 @@ def _signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
             "fusion": ("N_and_stop", "L_and_stop"),
         },
     }
-    return signatures[stage]
+    return signatures[stage.removeprefix("guided_")]
 
 
 def _example(config: NetworkConfig, stage: str, scale: int) -> dict[str, Tensor]:
@@ -112,10 +121,10 @@ def _example(config: NetworkConfig, stage: str, scale: int) -> dict[str, Tensor]
 
 
 def _export_stage(network: Network, stage: str, path: Path) -> None:
-    inputs = _signature(network.config, stage)
+    inputs, outputs = _signature(network.config, stage), _OUTPUTS[stage.removeprefix("guided_")]
     varying = {
         name: {i: axis for i, axis in enumerate(axes, 1) if isinstance(axis, str)}
-        for name, axes in (inputs | _OUTPUTS[stage]).items()
+        for name, axes in (inputs | outputs).items()
     }
     with warnings.catch_warnings():
         # Only the TorchScript exporter writes opset 17, and it warns of its own age.
@@ -125,7 +134,7 @@ def _export_stage(network: Network, stage: str, path: Path) -> None:
             tuple(_example(network.config, stage, scale=2).values()),
             str(path),
             input_names=list(inputs),
-            output_names=list(_OUTPUTS[stage]),
+            output_names=list(outputs),
             dynamic_axes=varying,
             opset_version=OPSET,
             dynamo=False,
@@ -134,8 +143,8 @@ def _export_stage(network: Network, stage: str, path: Path) -> None:
 
 def _check_agreement(network: Network, folder: Path) -> None:
     """At other sizes than were traced, so that a size frozen into a graph shows."""
-    runtimes = torch_runtime(network, "cpu"), onnx_runtime(folder, "cpu")
-    for stage in STAGES:
+    runtimes = torch_runtime(network, "cpu"), onnx_runtime(folder, network.config, "cpu")
+    for stage in network.config.stages:
         arrays = {k: v[0].numpy() for k, v in _example(network.config, stage, scale=7).items()}
         outputs = (getattr(runtime, stage)(**arrays) for runtime in runtimes)
         for expected, actual in zip(*outputs, strict=True):

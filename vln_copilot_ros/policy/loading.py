@@ -40,7 +40,7 @@ def load_policy(name: str, provider: Provider = "auto") -> Policy:
 
 def _from_bundle(name: str, folder: Path, provider: Provider) -> Policy:
     manifest = read_manifest(folder)
-    config, runtime = manifest.network, onnx_runtime(folder, provider)
+    config, runtime = manifest.network, onnx_runtime(folder, manifest.network, provider)
     if config.reads == "captions" and manifest.text_model != sentences.MODEL:
         raise PolicyError(
             f"{folder} reads through {manifest.text_model!r}; this release has {sentences.MODEL}"

@@ -7,7 +7,7 @@ import numpy as np
 from vln_copilot_ros.core.records import Array, Observation, Scores
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.sentences import SentenceEncoder
-from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.readers import CaptionReader
 
@@ -30,7 +30,7 @@ class MatchPolicy:
         self._places = PlaceEmbeddings()
 
     def instruct(self, instruction: str) -> None:
-        self._instruction = self._reader.encoder.embed([instruction], keep=False)[0]
+        self._instruction, self._wanted = instruction, self._embedded(instruction)
 
     def observe(self, observation: Observation) -> None:
         views = self._reader.view_features(observation)
@@ -38,12 +38,14 @@ class MatchPolicy:
         self._places.update(observation, views.mean(axis=0), glimpses)
         self._boxes = observation.boxes
 
-    def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+    def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
+        guided = with_guidance(self._instruction, guidance)
+        wanted = self._embedded(guided) if guidance else self._wanted
         here = topo_map.index[visits[-1]]
-        likeness = self._likeness(self._places.table(topo_map.places))
+        likeness = _likeness(self._places.table(topo_map.places), wanted)
         worth = likeness + _CURIOSITY * ~topo_map.stood_on - _COST_PER_M * topo_map.lengths[here]
         choices = np.flatnonzero(topo_map.choosable(visits))
-        box_likeness = self._likeness(self._reader.features([box.caption for box in self._boxes]))
+        box_likeness = _likeness(self._reader.features([b.caption for b in self._boxes]), wanted)
         return Scores(
             stop=_SHARPNESS * float(worth[here]),
             places={topo_map.places[i]: _SHARPNESS * float(worth[i]) for i in choices},
@@ -51,5 +53,9 @@ class MatchPolicy:
             box=self._boxes[box_likeness.argmax()].id if self._boxes else None,
         )
 
-    def _likeness(self, embeddings: Array) -> Array:
-        return np.asarray(embeddings @ self._instruction / np.linalg.norm(embeddings, axis=1))
+    def _embedded(self, text: str) -> Array:
+        return np.asarray(self._reader.encoder.embed([text], keep=False)[0])
+
+
+def _likeness(embeddings: Array, wanted: Array) -> Array:
+    return np.asarray(embeddings @ wanted / np.linalg.norm(embeddings, axis=1))

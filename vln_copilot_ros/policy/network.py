@@ -213,6 +213,9 @@ class Network(nn.Module):
         self.text = TextEncoder(config)
         self.panorama = PanoramaEncoder(config, self.text.modalities)
         self.planner = Planner(config)
+        # Reads an instruction that has guidance appended. It can learn that while all else is
+        # frozen, so that the unaided policy stays exactly as it was.
+        self.guided_text = TextEncoder(config) if config.guided_text else None
 
 
 def _scores(head: nn.Module | None, tokens: Tensor) -> Tensor:

@@ -15,9 +15,7 @@ def torch_runtime(network: Network, provider: Provider) -> Runtime:
         raise PolicyError("the provider cuda was asked for, but PyTorch finds no CUDA device")
     device = "cuda" if provider != "cpu" and torch.cuda.is_available() else "cpu"
     network.to(device).eval()
-    stages = (
-        _stage(module, device) for module in (network.text, network.panorama, network.planner)
-    )
+    stages = (_stage(getattr(network, name), device) for name in network.config.stages)
     return Runtime(f"PyTorch {device}", *stages)
 
 

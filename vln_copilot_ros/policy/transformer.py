@@ -8,7 +8,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.records import Array, Observation, Scores
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
 from vln_copilot_ros.policy.config import NetworkConfig
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.inputs import BOX, map_inputs
@@ -25,6 +25,7 @@ class Runtime:
     text: Stage
     panorama: Stage
     planner: Stage
+    guided_text: Stage | None = None
 
 
 class TransformerPolicy:
@@ -49,8 +50,7 @@ class TransformerPolicy:
         self._encoder: str | None = None
 
     def instruct(self, instruction: str) -> None:
-        tokens, self._words = self._reader.text(instruction)
-        (self._text,) = self._runtime.text(tokens=tokens)
+        self._instruction, self._text = instruction, self._read(instruction, self._runtime.text)
         self._start_yaw: float | None = None
 
     def observe(self, observation: Observation) -> None:
@@ -60,13 +60,16 @@ class TransformerPolicy:
         self._observation, self._kinds = observation, inputs.kinds
         self._places.update(observation, whole, self._tokens[: len(observation.waypoints)])
 
-    def score(self, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+    def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
+        text = self._text
+        if guidance:
+            stage = self._runtime.guided_text or self._runtime.text
+            text = self._read(with_guidance(self._instruction, guidance), stage)
         if self._config.context and self._start_yaw is None:
             self._start_yaw = self._observation.yaw
         inputs = map_inputs(topo_map, self._observation, visits, len(self._kinds), self._start_yaw)
         logits, token_logits, goal_logits = self._runtime.planner(
-            text=self._text,
-            words=self._words,
+            **text,
             places=self._places.table(topo_map.places),
             tokens=self._tokens,
             kinds=self._kinds,
@@ -87,6 +90,10 @@ class TransformerPolicy:
             confidence=float(confidence),
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
+
+    def _read(self, sentence: str, stage: Stage) -> dict[str, Array]:
+        tokens, words = self._reader.text(sentence)
+        return {"text": stage(tokens=tokens)[0], "words": words}
 
     def _check_encoder(self, observation: Observation) -> None:
         if not self.info.view_width or observation.features is None:

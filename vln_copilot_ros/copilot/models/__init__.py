@@ -1,0 +1,1 @@
+"""Language models: in this process, or behind an OpenAI-compatible server."""

@@ -1,0 +1,39 @@
+"""Checks a language model's replies. They are only ever text, and a short one."""
+
+import re
+from collections.abc import Sequence
+
+from vln_copilot_ros.copilot.translation import is_command
+from vln_copilot_ros.core.errors import CopilotError
+from vln_copilot_ros.core.words import words_of
+
+MOST_CHARS = 500
+MOST_GUIDANCE_CHARS = 4000  # Of all kinds together.
+_PROSE = re.compile(r"[\w\s.,;:!?'\"()&/\u2019-]")
+
+
+def one_line(reply: str) -> str:
+    """The first line, if it reads as words."""
+    first = reply.strip().partition("\n")[0][:MOST_CHARS]
+    line = " ".join("".join(filter(str.isprintable, " ".join(first.split()))).split()).strip('"')
+    words = words_of(line)
+    if not words:
+        raise CopilotError("the reply is empty")
+    if 3 * len(set(words)) < len(words) or len(_PROSE.findall(line)) < 0.9 * len(line):
+        raise CopilotError(f"the reply is no sentence: {line[:60]!r}")
+    return line
+
+
+def one_of(choices: Sequence[str], reply: str) -> str:
+    line = one_line(reply)
+    for choice in choices:
+        if words_of(choice) == words_of(line):
+            return choice
+    raise CopilotError(f"the reply {line[:60]!r} is none of {', '.join(choices)}")
+
+
+def command(reply: str) -> str:
+    line = one_line(reply)
+    if not is_command(line):
+        raise CopilotError(f"the reply {line[:60]!r} is no command")
+    return line

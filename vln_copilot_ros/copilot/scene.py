@@ -1,0 +1,24 @@
+"""What the language model is told of an episode: captions, and never an annotation."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from vln_copilot_ros.core.records import Candidate, Observation, Situation
+from vln_copilot_ros.perception.captioners.base import consensus
+
+MOST_CANDIDATES = 8
+MOST_PASSED = 4
+
+
+def describe(instruction: str, seen: Sequence[Observation], pictures: bool = False) -> Situation:
+    """At the last of the episode's observations. Ways that look alike are told of once."""
+    here = seen[-1]
+    views = {here.views[way.view].caption: here.views[way.view] for way in here.waypoints}
+    ways = [Candidate(text, view.thumbnail if pictures else b"") for text, view in views.items()]
+    passed = (text for text, _ in groupby(map(_caption, seen[-1 - MOST_PASSED : -1])) if text)
+    return Situation(instruction, _caption(here), tuple(ways[:MOST_CANDIDATES]), tuple(passed))
+
+
+def _caption(seen: Observation) -> str:
+    level = [view.caption for view in seen.views if abs(view.elevation) < 0.1]
+    return seen.caption or consensus(level or [view.caption for view in seen.views])
