@@ -16,6 +16,7 @@ network:                    # docs/policies.md explains the additions to DUET
   context: true             # Places know where they lie from the start, and on which storey
   words: 384                # Words matched between instruction and captions; 0 turns that off
   objects: 128              # Kinds of object that are guessed, beside rooms; 0 turns that off
+  guided_text: false        # A second text encoder, for an instruction with guidance appended
 
 sources:                    # How often each is drawn
   reverie: 0.6
@@ -39,6 +40,11 @@ validation:                 # Keeps the checkpoint with the best SPL as best.pt
   split: val_unseen
   episodes: 1000            # 0 takes all
   memory: retained
+
+copilot:                    # With --guidance, fine-tuning has the copilot in the loop
+  threshold: 1.0            # Bits of confusion at which the network plans again, with guidance
+  cached_share: 0.5         # Of episodes: they start where the file has guidance for them
+  freeze: false             # true trains guided_text alone, so the unaided policy stays as it is
 
 seed: 0
 updates: 1000               # Of fine-tuning

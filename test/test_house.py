@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fake_server import completion
 from support import read, short_demo
 from vln_copilot_ros.benchmarks.house_requests import draw_requests, understand
 from vln_copilot_ros.robot.legs import Velocity
@@ -46,9 +47,12 @@ def test_driving_into_a_wall_presses_the_bumper_and_counts_once(furniture):
     assert 1e-3 < abs(readings.odometry.x - (simulator.pose.x - 1.5)) < 0.1
 
 
-def test_the_demo_runs_in_one_process_and_its_report_keeps_text_as_text(cli, tiny_blip, tmp_path):
-    options = short_demo(tmp_path, tiny_blip)
-    assert "1. sees" in cli(*options, "<script>kitchen</script>", "--transport", "in-process")
+def test_the_demo_runs_in_one_process_and_its_report_keeps_text_as_text(
+    cli, tiny_blip, server, tmp_path
+):
+    options = short_demo(tmp_path, tiny_blip, server.url)
+    server.answer = lambda body: completion("go to the kitchen and wait there for me <b>now")
+    assert "1. sees" in cli(*options, "<script>kitchen!</script>", "--transport", "in-process")
     report, (episode,) = read(tmp_path / "metrics.json"), read(tmp_path / "episodes.json")
     assert (report["sr"], report["collisions"], report["panoramas"]) == (0, 0, 1)
     assert len(episode["goals"]) == 1
@@ -56,6 +60,8 @@ def test_the_demo_runs_in_one_process_and_its_report_keeps_text_as_text(cli, tin
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("data:image/jpeg") == 12
     assert "&lt;script&gt;" in page
+    assert "for me &lt;b&gt;now" in page
+    assert "bits" in page
     assert "<script" not in page
     assert "http" not in page.replace("http-equiv", "")
 

@@ -184,3 +184,39 @@ def test_bad_input_is_refused_with_its_cause(command, cli, house, duet, tmp_path
     extra = write(tmp_path / "more.json", [row(path_id=1) | {"scan": "unseen"}])
     arguments = command("run", sources={"augmented": 1})
     assert "unseen, which is no training scan" in cli(*arguments, "--augmented", extra, status=2)
+
+
+@pytest.fixture
+def guidance(cli, house, server, tmp_path):
+    options = ["--data", house, "--threshold", 0, "--copilot", server.url, "--no-cache"]
+    assert "for 2 steps" in cli("guidance", *options, "--out", tmp_path / "guidance.json")
+    return tmp_path / "guidance.json"
+
+
+def test_guidance_trains_its_own_encoder_and_nothing_else(cli, command, guidance, tmp_path):
+    cli(*command("base", updates=1))
+    cli("export", tmp_path / "base/checkpoint.pt", "--out", tmp_path / "bundle", "--trainable")
+    network = SMALL["network"] | {"guided_text": True}
+    arguments = command("guided", updates=3, network=network, copilot={"freeze": True})
+    assert "needs --init" in cli(*arguments, status=2)
+    assert "needs --guidance" in cli(*arguments, "--init", tmp_path / "bundle", status=2)
+    cli(*arguments, "--init", tmp_path / "bundle", "--guidance", guidance)
+    base, saved = (read_checkpoint(tmp_path / run / "checkpoint.pt") for run in ("base", "guided"))
+    assert all(torch.equal(saved["weights"][name], x) for name, x in base["weights"].items())
+    learnt = saved["weights"]["guided_text.tokens.weight"] - base["weights"]["text.tokens.weight"]
+    assert 0 < learnt.abs().max() < 0.02
+    assert (saved["guidance"]["model"], saved["init"]["updates"]) == ("scripted", 1)
+
+
+def test_without_a_second_encoder_guidance_trains_the_first(cli, command, guidance, tmp_path):
+    cli(*command("alone", updates=1, copilot={"threshold": 99}), "--guidance", guidance)
+    cli(*command("guided", updates=1, copilot={"threshold": 0}), "--guidance", guidance)
+    alone, guided = (load_network(tmp_path / run / "checkpoint.pt") for run in ("alone", "guided"))
+    assert not torch.equal(alone.text.tokens.weight, guided.text.tokens.weight)
+
+
+def test_guidance_from_another_scan_is_refused(cli, command, guidance):
+    content = read(guidance)
+    content["rows"][0]["scan"] = "unseen"
+    arguments = *command("run", updates=1), "--guidance", write(guidance, content)
+    assert "unseen, which is no training scan" in cli(*arguments, status=2)

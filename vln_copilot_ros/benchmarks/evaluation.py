@@ -11,15 +11,24 @@ from typing import Protocol
 from vln_copilot_ros.benchmarks.curve import draw_curve, success_curve
 from vln_copilot_ros.benchmarks.episodes import Episode
 from vln_copilot_ros.benchmarks.metrics import episode_metrics
+from vln_copilot_ros.benchmarks.questions import question_metrics, write_questions
 from vln_copilot_ros.benchmarks.results import Result, submission_row
 from vln_copilot_ros.benchmarks.scoring import Report, over_orders, score
 from vln_copilot_ros.benchmarks.senses import choose_senses, ground_truth_given
 from vln_copilot_ros.benchmarks.starts import load_episodes
+from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.loading import load_advisor
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, write_json
 from vln_copilot_ros.core.progress import progress
-from vln_copilot_ros.core.records import Outcome
-from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings
+from vln_copilot_ros.core.records import Guidance, Outcome
+from vln_copilot_ros.core.settings import (
+    AskingSettings,
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+    RunSettings,
+)
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import PolicyInfo
@@ -38,6 +47,7 @@ class Agent(Protocol):
     policy: PolicyInfo
     max_steps: int
     retention: str
+    asking: AskingSettings | None  # None without a copilot.
 
     def enter(self, building: str) -> int:
         """Open a building's map. Returns how many observations of earlier runs it recalls."""
@@ -48,10 +58,19 @@ class Agent(Protocol):
 class LocalAgent:
     transport = "in-process"
 
-    def __init__(self, policy: PolicySettings, maps: MapSettings) -> None:
+    def __init__(
+        self,
+        policy: PolicySettings,
+        maps: MapSettings,
+        copilot: CopilotSettings | None = None,
+        asking: AskingSettings | None = None,
+    ) -> None:
         loaded = load_policy(policy.policy, policy.provider)
+        advisor = load_advisor(copilot) if copilot and copilot.copilot != "off" else None
+        self.asking = (asking or AskingSettings()) if advisor else None
         self._memory = LocalMemory(maps)
-        self._navigator = Navigator(loaded, self._memory, policy.max_steps)
+        asker = Asker(advisor, asking)
+        self._navigator = Navigator(loaded, self._memory, policy.max_steps, asker=asker)
         self.policy, self.max_steps = loaded.info, policy.max_steps
         self.retention: str = maps.memory
 
@@ -78,6 +97,7 @@ class Evaluation:
         self._chosen = sharded(ordered(self._benchmark.episodes, settings), settings.shard)
         self._recalled = 0
         self._successes: list[list[float]] = []
+        self._heard: list[tuple[Episode, tuple[Guidance, ...]]] = []
         self.out = settings.out or Path("runs", f"{settings.task}-{datetime.now():%Y%m%d-%H%M%S}")
 
     def run(self, agent: Agent) -> Report:
@@ -95,11 +115,20 @@ class Evaluation:
             reports.append(self._run_order(agent, senses, episodes, suffix))
         report = over_orders(reports) if len(reports) > 1 else reports[0]
         report["produced_by"] |= self._provenance(agent, senses)
+        if agent.asking:
+            report["copilot"] = question_metrics([heard for _, heard in self._heard])
+            report["copilot"] |= agent.asking.model_dump()
+            write_questions(self._heard, self.out / "guidance.json")
         if agent.retention != "fresh" and any(self._successes):
             report["sr_by_episode"] = success_curve(self._successes)
             draw_curve(report["sr_by_episode"], self.out / "success.svg")
         write_json(self.out / "metrics.json", report)
         return report
+
+    def walks(self, agent: Agent) -> Iterator[Episode]:
+        """Each episode once the agent has walked it. Nothing is scored or written."""
+        senses = choose_senses(self._settings, agent.policy, self._folder, by_scan(self._chosen))
+        return (episode for episode, *_ in self._walk_all(agent, senses, self._chosen, ""))
 
     def _run_order(
         self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
@@ -139,6 +168,7 @@ class Evaluation:
                 for episode in own:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
+                    self._heard.append((episode, outcome.guidance))
                     yield episode, world.trajectory, outcome.box
                     bar.update()
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
@@ -11,10 +11,11 @@ import numpy as np
 
 from vln_copilot_ros import __version__
 from vln_copilot_ros.benchmarks.house_requests import Request, draw_requests, understand
+from vln_copilot_ros.benchmarks.questions import question_metrics
 from vln_copilot_ros.benchmarks.scoring import FORMAT_VERSION, Report
 from vln_copilot_ros.core.files import make_folder, write_json
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Observation, Outcome
+from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
 from vln_copilot_ros.core.settings import TourSettings
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.robot.transforms import Pose
@@ -44,6 +45,7 @@ class Trip:
 
     request: Request
     stops: dict[int, Stop] = field(default_factory=dict)
+    heard: dict[int, Guidance] = field(default_factory=dict)
     poses: list[Pose] = field(default_factory=list)
     outcome: Outcome = field(default_factory=Outcome)
     failure: str = ""
@@ -60,7 +62,7 @@ class Trip:
 
 
 class Tour:
-    """Owns the simulator. It watches the agent through `see` and `decide`, and tells it nothing."""
+    """Owns the simulator. It learns from `see`, `hear` and `decide`, and tells nothing."""
 
     def __init__(self, settings: TourSettings, localiser: bool = True) -> None:
         self.settings, self.furniture = settings, Furniture(furniture_folder())
@@ -86,6 +88,13 @@ class Tour:
             stops[number] = Stop(self.simulator.pose, observation, recalled)
             verb = "recalls" if recalled else "sees"
             print(f"  {number:2}. {verb} {observation.caption}", flush=True)
+
+    def hear(self, number: int, guidance: Guidance) -> None:
+        if self.trips[-1].heard.setdefault(number, guidance) is guidance:
+            said = (
+                f"gave no answer: {guidance.failure}" if guidance.failure else f'"{guidance.text}"'
+            )
+            print(f"      copilot, {guidance.kind}: {said}", flush=True)
 
     def decide(self, decision: Decision) -> None:
         if stop := self.trips[-1].stops.get(decision.step.number):
@@ -120,12 +129,14 @@ class Tour:
             values = [trip.metrics[key] for trip in self.trips if key in trip.metrics]
             return scale * fmean(values) if values else None
 
+        heard = [trip.outcome.guidance for trip in self.trips]
         return {
             "episodes": len(self.trips),
             **{key: mean(key, 100) for key in ("sr", "osr", "spl")},
             **{key: mean(key) for key in ("tl", "ne", "seconds")},
             "collisions": self.simulator.collisions,
             "panoramas": sum(not s.recalled for trip in self.trips for s in trip.stops.values()),
+            **({"copilot": question_metrics(heard)} if any(heard) else {}),
             "format_version": FORMAT_VERSION,
             "produced_by": {
                 "package": f"vln_copilot_ros {__version__}",
@@ -171,6 +182,7 @@ def _row(trip: Trip) -> dict[str, object]:
         "failure": trip.failure or None,
         "confidence": trip.outcome.confidence,
         "object": trip.outcome.box,
+        "guidance": [*map(asdict, trip.outcome.guidance)],
         "room": trip.room,
         "collisions": trip.collisions,
         **trip.metrics,

@@ -10,6 +10,7 @@ from typing import Any
 from vln_copilot_ros import __version__
 from vln_copilot_ros.benchmarks.episodes import Benchmark, Episode
 from vln_copilot_ros.benchmarks.metrics import METRES, PERCENTAGES, episode_metrics, mean_metrics
+from vln_copilot_ros.benchmarks.questions import question_summary
 from vln_copilot_ros.benchmarks.results import Result
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import sha256
@@ -81,6 +82,8 @@ def summary(report: Report, out: Path | None = None) -> str:
             f"{source['order']} order, {source['runtime']}"
         )
         lines += [f"ground truth given: {given}" for given in source["ground_truth_given"]]
+    if "copilot" in report:
+        lines.append(question_summary(report["copilot"]))
     lines += ["".join(f"{label:>8}" for label in labels)]
     lines += ["".join(f"{report[key]:8.2f}" for key in keys)]
     if errors := report.get("standard_error"):

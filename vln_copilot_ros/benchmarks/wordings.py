@@ -1,5 +1,9 @@
 """How rooms and objects are asked for in evaluation. Training uses none of these."""
 
+from pathlib import Path
+
+from vln_copilot_ros.core.files import read_yaml
+
 FOR_ROOMS = (
     "go to the {room}",
     "{room}, please",
@@ -17,3 +21,8 @@ FOR_OBJECTS = (
     "please clean the {thing} in the {room}",
     "meet me at the {thing}",
 )
+
+
+def needs() -> dict[str, list[str]]:
+    """For each kind of room, requests that only imply it."""
+    return read_yaml(Path(__file__).with_name("needs.yaml"), dict[str, list[str]])

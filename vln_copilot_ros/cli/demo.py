@@ -9,12 +9,15 @@ from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import TourSettings
 from vln_copilot_ros.nodes.parameters import check_all
 from vln_copilot_ros.nodes.processes import run_nodes
-from vln_copilot_ros.nodes.profiles import house_parameters
+from vln_copilot_ros.nodes.profiles import house_parameters, with_copilot
 
 # Each option's node, metavar and help.
 _OVERRIDES = {
     "policy": ("policy", "POLICY", "default, match, or the path of a bundle or a checkpoint"),
     "captioner": ("captioner", "auto|blip|vlm|siglip", "auto is blip on a GPU, and else siglip"),
+    "copilot": ("copilot", "off|default|MODEL|URL", "the language model (default: default)"),
+    "guidance": ("policy", "KIND", "none, choice, all, random, or one fixed kind"),
+    "threshold": ("policy", "BITS", "the confusion at which the robot asks"),
     "map": ("topo_map", "FILE", "keeps the map, and starts from it if it exists"),
 }
 
@@ -40,12 +43,14 @@ def run(arguments: Namespace) -> None:
     tour = read_options(arguments, TourSettings)
     if "instruction" in arguments:
         check_instruction(tour.instruction)
-    parameters = house_parameters(vars(arguments).get("sensors", ""), arguments.params_file)
+    sensors = vars(arguments).get("sensors", "")
+    parameters = house_parameters(sensors, arguments.params_file, ["demo.yaml"])
     parameters["house_sim"] |= {"lockstep": True, "episodes": tour.episodes}
     parameters["house_sim"] |= tour.model_dump(mode="json", exclude_unset=True)
     for name, (node, *_) in _OVERRIDES.items():
         if (value := getattr(arguments, name)) is not None:
             parameters[node][name] = value
+    parameters = with_copilot(parameters)
     check_all(parameters)
     require_extra("demo", "the demo")
     needed = ("rclpy", "vln_copilot_interfaces", "tf2_msgs", "kobuki_ros_interfaces")

@@ -3,15 +3,23 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from vln_copilot_ros.cli.options import add_options, read_options
-from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings
+from vln_copilot_ros.cli.options import add_options, read_copilot, read_options
+from vln_copilot_ros.core.settings import (
+    AskingSettings,
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+    RunSettings,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
     add_options(parser, RunSettings, "the run")
     add_options(parser, PolicySettings, "the policy")
     add_options(parser, MapSettings, "the map")
-    parser.add_argument("--ros", action="store_true", help="run as three ROS 2 nodes")
+    add_options(parser, CopilotSettings, "the copilot", without={"provider"})
+    add_options(parser, AskingSettings, "asking it")
+    parser.add_argument("--ros", action="store_true", help="run as ROS 2 nodes")
 
 
 def run(arguments: Namespace) -> None:
@@ -21,9 +29,10 @@ def run(arguments: Namespace) -> None:
 
     settings = read_options(arguments, RunSettings)
     policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)
+    copilot, asking = read_copilot(arguments)
     if arguments.ros:
-        evaluate_over_ros(settings, policy, maps)
+        evaluate_over_ros(settings, policy, maps, copilot, asking)
         return
     evaluation = Evaluation(settings)
-    with closing(LocalAgent(policy, maps)) as agent:
+    with closing(LocalAgent(policy, maps, copilot, asking)) as agent:
         print(summary(evaluation.run(agent), evaluation.out))

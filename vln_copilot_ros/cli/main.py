@@ -7,7 +7,20 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from vln_copilot_ros import __version__
-from vln_copilot_ros.cli import data, demo, doctor, evaluate, export, instructions, score, train
+from vln_copilot_ros.cli import (
+    analyse,
+    calibrate,
+    compare,
+    data,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    guidance,
+    instructions,
+    score,
+    train,
+)
 from vln_copilot_ros.core.errors import VlnError
 
 _COMMANDS = {
@@ -15,10 +28,14 @@ _COMMANDS = {
     "doctor": doctor,
     "eval": evaluate,
     "score": score,
+    "compare": compare,
     "train": train,
     "export": export,
     "data": data,
     "instructions": instructions,
+    "calibrate": calibrate,
+    "analyse": analyse,
+    "guidance": guidance,
 }
 
 

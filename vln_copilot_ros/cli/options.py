@@ -1,12 +1,12 @@
 """Command-line options made from settings, so that names, defaults and checks stand once."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Container
 from typing import Literal, TypeVar, get_args, get_origin
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import validate
-from vln_copilot_ros.core.settings import Settings
+from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings, Settings
 
 S = TypeVar("S", bound=Settings)
 _METAVARS = {"data": "DIR", "out": "DIR", "maps": "DIR", "split": "NAME", "policy": "POLICY"}
@@ -16,6 +16,11 @@ _METAVARS |= {
     "shard": "K/N",
     "caption_model": "MODEL",
     "feature_model": "MODEL",
+    "copilot": "off|default|MODEL|URL",
+    "served_model": "NAME",
+    "threshold": "BITS",
+    "questions": "N",
+    "copilot_timeout_s": "SECONDS",
 }
 
 
@@ -28,9 +33,10 @@ def add_options(
             continue
         flag, text = "--" + name.replace("_", "-"), field.description or ""
         if field.annotation is bool:
-            group.add_argument(flag, action="store_true", default=SUPPRESS, help=text)
+            action = BooleanOptionalAction if field.default else "store_true"
+            group.add_argument(flag, action=action, default=SUPPRESS, help=text)
             continue
-        if isinstance(field.default, str | int) and field.default != "":
+        if isinstance(field.default, str | int | float) and field.default != "":
             text += f" (default: {field.default})"
         if get_origin(field.annotation) is Literal:
             metavar = "|".join(map(str, get_args(field.annotation)))
@@ -44,3 +50,13 @@ def read_options(arguments: Namespace, kind: type[S]) -> S:
     if "split" in given and "episodes" in given:
         raise InputError("give --split or --episodes, not both")
     return validate(given, kind, "")
+
+
+def read_copilot(arguments: Namespace) -> tuple[CopilotSettings, AskingSettings]:
+    """An option for a copilot that is off would be ignored, and the run mistaken for another."""
+    copilot = read_options(arguments, CopilotSettings)
+    asking = read_options(arguments, AskingSettings)
+    given = asking.model_fields_set | copilot.model_fields_set - {"copilot", "provider"}
+    if given and "copilot" not in arguments and copilot.copilot == "off":
+        raise InputError(f"--{min(given).replace('_', '-')} needs --copilot")
+    return copilot, asking

@@ -13,6 +13,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.settings import EpisodeSettings, Task
 from vln_copilot_ros.learning import instructions
+from vln_copilot_ros.learning.guidance import CachedGuidance
 from vln_copilot_ros.learning.labels import Labels, common_objects
 from vln_copilot_ros.learning.recipe import Inputs, Recipe
 from vln_copilot_ros.learning.terse import terse
@@ -36,6 +37,7 @@ class TrainingScan:
     sceneries: list[tuple[Scenery, float]]
     episodes: dict[str, list[Episode]] = field(default_factory=dict)
     labels: Labels | None = None
+    guided: list[Episode] = field(default_factory=list)  # Those that have cached guidance.
 
 
 class Corpus:
@@ -44,6 +46,7 @@ class Corpus:
         self._recipe, self._inputs = recipe, inputs
         written = self._written_episodes()
         names = sorted({scan for source in written.values() for scan in source})
+        self.guidance = _guidance(recipe, inputs, set(names))
         self.scans = [self._scan(name, written) for name in progress(names, "reading scans")]
         vocabulary: tuple[str, ...] = ()
         self.reader: Reader
@@ -108,6 +111,9 @@ class Corpus:
             scan.episodes["objects"] = instructions.object_requests(building, rooms, visible, rng)
         if recipe.sources.turns:
             scan.episodes["turns"] = instructions.turn_requests(building, rng)
+        if self.guidance:
+            known = [episode for own in scan.episodes.values() for episode in own]
+            scan.guided = self.guidance.episodes(known, list(building.positions))
         return scan
 
     def _caption_reader(self) -> tuple[tuple[str, ...], CaptionReader]:
@@ -129,6 +135,16 @@ class Corpus:
         for first in progress(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
             reader.features(captions[first : first + 1000])
         return tuple(words), reader
+
+
+def _guidance(recipe: Recipe, inputs: Inputs, scans: set[str]) -> CachedGuidance | None:
+    if recipe.copilot.freeze and not inputs.init:
+        raise InputError("copilot.freeze needs --init, the weights to freeze")
+    if inputs.guidance is None:
+        if recipe.network.guided_text:
+            raise InputError("network.guided_text needs --guidance, or it would learn nothing")
+        return None
+    return CachedGuidance(inputs.guidance, scans)
 
 
 def _senses(recipe: Recipe, inputs: Inputs) -> Senses:

@@ -6,40 +6,59 @@ import torch
 from torch import Tensor
 
 from vln_copilot_ros.learning import losses
+from vln_copilot_ros.learning.corpus import Corpus
 from vln_copilot_ros.learning.lessons import Syllabus
 from vln_copilot_ros.learning.losses import Losses, added
 from vln_copilot_ros.learning.recipe import Recipe
-from vln_copilot_ros.learning.rollout import Rollout, Walker
+from vln_copilot_ros.learning.rollout import Advise, Rollout, Walker
 from vln_copilot_ros.policy.network import Network
-from vln_copilot_ros.policy.readers import Reader
 
 
 def finetuning_losses(
-    network: Network, reader: Reader, recipe: Recipe, syllabus: Syllabus, rng: random.Random
+    network: Network, corpus: Corpus, recipe: Recipe, syllabus: Syllabus, rng: random.Random
 ) -> Losses:
     """For one episode, on average. Fresh and retained maps differ so in size that they go apart."""
     batches = [(syllabus.fresh(rng), False)] if recipe.fresh_episodes else []
     batches += [([syllabus.retained(rng)], True)] if recipe.retained_episodes else []
+    advise = _cached_copilot(corpus, recipe.copilot.threshold, rng)
     total: Losses = {}
     for lessons, retained in batches:
         # On a large map each step is costly, and the first teaches the most.
         go_on = recipe.retained_go_on_share if retained else 1
         for weight, led in ((recipe.teacher_weight, 1), (1, recipe.teacher_share)):
             if weight:
-                rollout = Rollout(network, reader, recipe, lessons)
-                total = added(total, _walked(rollout, recipe.max_steps, led, go_on, rng), weight)
+                rollout = Rollout(network, corpus.reader, recipe, lessons)
+                walked = _walked(rollout, recipe.max_steps, led, go_on, advise, rng)
+                total = added(total, walked, weight)
         for walker in rollout.walkers if retained else ():
             syllabus.remember(walker.episode.scan, walker.visits)
     return added({}, total, 1 / (recipe.fresh_episodes + recipe.retained_episodes))
 
 
+def _cached_copilot(corpus: Corpus, threshold: float, rng: random.Random) -> Advise | None:
+    guidance = corpus.guidance
+    if guidance is None:
+        return None
+
+    def advise(walker: Walker, confusion: float) -> str:
+        seen = [walker.world.scenery[place] for place in walker.visits]
+        return guidance.advise(walker.episode, seen, rng) if confusion >= threshold else ""
+
+    return advise
+
+
 def _walked(
-    rollout: Rollout, steps: int, teacher_share: float, go_on_share: float, rng: random.Random
+    rollout: Rollout,
+    steps: int,
+    teacher_share: float,
+    go_on_share: float,
+    advise: Advise | None,
+    rng: random.Random,
 ) -> Losses:
     total: Losses = {}
     walkers = rollout.walkers
     for _ in range(steps):
-        look, right = rollout.look(walkers), losses.teachers_answers(walkers)
+        look, right = rollout.look(walkers, advise=advise), losses.teachers_answers(walkers)
         total = added(total, losses.decision_losses(rollout, walkers, look, right))
         rows = zip(walkers, look.plan.logits.detach().cpu(), right.cpu(), strict=True)
         walkers = []

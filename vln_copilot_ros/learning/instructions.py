@@ -4,9 +4,10 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle
 
 from vln_copilot_ros.benchmarks.episodes import Episode
-from vln_copilot_ros.benchmarks.wordings import FOR_ROOMS
+from vln_copilot_ros.benchmarks.wordings import FOR_ROOMS, needs
 from vln_copilot_ros.core.geometry import direction, wrap, yaw_from_heading
 from vln_copilot_ros.policy.context import STOREY_M
 from vln_copilot_ros.worlds.matterport.building import VIEW_SPACING, Building
@@ -75,6 +76,19 @@ def room_requests(
         goals = tuple(place for place in rooms if rooms[place] == kind)
         for template in FOR_ROOMS if held_out else _FOR_ROOMS:
             text = template.format(room=kind if held_out else _word_for(kind, rng))
+            episodes.append(_episode(building, len(episodes), text, goals, rng))
+    return episodes
+
+
+def need_requests(
+    buildings: Sequence[tuple[Building, dict[str, str]]], rng: random.Random
+) -> list[Episode]:
+    """Each need once, in one of the buildings that have its kind of room."""
+    episodes: list[Episode] = []
+    for kind, texts in needs().items():
+        fitting = [(building, rooms) for building, rooms in buildings if kind in rooms.values()]
+        for text, (building, rooms) in zip(texts, cycle(fitting), strict=False):
+            goals = tuple(place for place in rooms if rooms[place] == kind)
             episodes.append(_episode(building, len(episodes), text, goals, rng))
     return episodes
 

@@ -79,6 +79,8 @@ class Syllabus:
 
         Instructions that describe a route keep theirs.
         """
+        if scan.guided and rng.random() < self._recipe.copilot.cached_share:
+            return replace(rng.choice(scan.guided), heading=rng.uniform(0, math.tau))
         episode, recipe, draw = rng.choice(scan.episodes[source]), self._recipe, rng.random()
         made = source in ("rooms", "objects")
         if not made and (source != "reverie" or draw >= recipe.near_share + recipe.anywhere_share):

@@ -39,6 +39,7 @@ class Shape(Settings):
     context: bool = True
     words: Annotated[int, Field(ge=0, le=4096)] = 384
     objects: Annotated[int, Field(ge=0, le=4096)] = 128
+    guided_text: bool = False
 
     @model_validator(mode="after")
     def _check_additions(self) -> "Shape":
@@ -82,11 +83,18 @@ class Validation(Settings):
     memory: Annotated[Literal["fresh", "retained"], AnyCase] = "retained"
 
 
+class Copilot(Settings):
+    threshold: Weight = 1.0
+    cached_share: Share = 0.5
+    freeze: bool = False
+
+
 class Recipe(Settings):
     network: Shape = Shape()
     sources: Sources = Sources()
     pretraining: Pretraining = Pretraining()
     validation: Validation = Validation()
+    copilot: Copilot = Copilot()
     seed: Count = 0
     updates: Count = 1000
     fresh_episodes: Count = 6
@@ -136,6 +144,7 @@ class Recipe(Settings):
             (variants <= 1, "the shares of named boxes, level views and terse exceed 1"),
             (self.least_proportion <= self.most_proportion, "least_proportion exceeds the most"),
             (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
+            (not self.copilot.freeze or (self.network.guided_text and not early.updates), _FREEZE),
             (not captions or self.network.words or tasks == early.actions, _MASKING),
         ):
             if not sound:
@@ -144,6 +153,7 @@ class Recipe(Settings):
 
 
 _CAPTIONS_ONLY = "named_boxes_share and terse_share must be 0 for a network that reads features"
+_FREEZE = "copilot.freeze needs network.guided_text, and no pretraining"
 _MASKING = "masked words and regions need network.words above 0, or network.reads: features"
 
 
@@ -155,7 +165,10 @@ class Inputs(DataSettings):
     augmented: OptionalPath = Field(
         default=None, description="more episodes, as PREVALENT has them"
     )
+    guidance: OptionalPath = Field(
+        default=None, description="what `guidance` wrote, to train with the copilot in the loop"
+    )
     init: str = Field(
-        default="", description="a checkpoint to start from, or bert for its text part"
+        default="", description="start from default, a checkpoint, a trainable bundle, or bert"
     )
     provider: Annotated[Provider, AnyCase] = Field(default="auto", description="auto prefers CUDA")

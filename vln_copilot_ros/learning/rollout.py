@@ -1,22 +1,25 @@
 """A batch of episodes that look and plan in step, with gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from vln_copilot_ros.benchmarks.episodes import Episode
+from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.records import Observation
 from vln_copilot_ros.learning.batches import padded, padded_fields, valid_mask
 from vln_copilot_ros.learning.corpus import TrainingScan
 from vln_copilot_ros.learning.lessons import Lesson
 from vln_copilot_ros.learning.recipe import Recipe
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.base import with_guidance
 from vln_copilot_ros.policy.inputs import MapInputs, TextInputs, map_inputs
-from vln_copilot_ros.policy.network import Network, Plan
+from vln_copilot_ros.policy.network import Network, Plan, TextEncoder
 from vln_copilot_ros.policy.readers import Reader
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
@@ -50,6 +53,10 @@ class Walker:
     recollection: _Recollection
     start_yaw: float
     visits: list[str] = field(default_factory=list)
+
+
+Advise = Callable[[Walker, float], str]
+_Text = tuple[Tensor, Tensor, Tensor]  # Its vectors, its words, and what is not padding.
 
 
 @dataclass(frozen=True)
@@ -86,13 +93,12 @@ class Rollout:
                 number, yaw = len(self.walkers), world.observation().yaw
                 self.walkers.append(Walker(number, episode, lesson.scan, world, own, yaw))
         texts = texts or [reader.text(walker.episode.instruction) for walker in self.walkers]
-        tokens, self._words = padded_fields(texts)
-        self.text_valid = valid_mask([len(text.words) for text in texts])
-        if tokens.is_floating_point():
-            tokens = torch.dropout(tokens, recipe.text_dropout, network.training)
-        self.text = network.text(tokens, self.text_valid)
+        self.text, self._words, self.text_valid = self._encode(network.text, texts)
 
-    def look(self, walkers: list[Walker], hidden_share: float | None = None) -> Look:
+    def look(
+        self, walkers: list[Walker], hidden_share: float | None = None, advise: Advise | None = None
+    ) -> Look:
+        """`advise` gives each confused walker's guidance, with which it then plans again."""
         observations = [walker.world.observation() for walker in walkers]
         recollections = [walker.recollection for walker in walkers]
         tokens, kinds, valid, hidden = self._observe(observations, recollections, hidden_share)
@@ -105,19 +111,44 @@ class Rollout:
             allowed.append(np.append(True, topo_map.choosable(walker.visits)))
         places, place_valid = self._places(recollections)
         numbers = [walker.number for walker in walkers]
-        plan = self.network.planner.plan(
-            self.text[numbers],
-            self._words[numbers],
-            places,
-            tokens,
-            kinds,
-            **dict(zip(MapInputs._fields, padded_fields(maps), strict=True)),
-            text_valid=self.text_valid[numbers],
-            place_valid=place_valid,
-            token_valid=valid,
+        inputs = dict(zip(MapInputs._fields, padded_fields(maps), strict=True))
+        inputs |= {"place_valid": place_valid, "token_valid": valid}
+
+        def planned(text: Tensor, words: Tensor, text_valid: Tensor) -> Plan:
+            plan = self.network.planner.plan(
+                text, words, places, tokens, kinds, **inputs, text_valid=text_valid
+            )
+            return plan._replace(
+                logits=plan.logits.float().masked_fill(~padded(allowed), -torch.inf)
+            )
+
+        own = self.text[numbers], self._words[numbers], self.text_valid[numbers]
+        if advise:
+            with torch.no_grad():
+                unaided = planned(*own).logits.tolist()
+            own = self._guided(own, walkers, [*map(advise, walkers, map(confusion, unaided))])
+        return Look(planned(*own), kinds, place_valid, valid, hidden)
+
+    def _encode(self, encoder: TextEncoder, texts: Sequence[TextInputs]) -> _Text:
+        tokens, words = padded_fields(texts)
+        valid = valid_mask([len(text.words) for text in texts])
+        if tokens.is_floating_point():
+            tokens = torch.dropout(tokens, self._recipe.text_dropout, self.network.training)
+        return encoder(tokens, valid), words, valid
+
+    def _guided(self, own: _Text, walkers: list[Walker], guidance: list[str]) -> _Text:
+        """`own`, with the rows of those who have guidance read anew."""
+        rows = [row for row, text in enumerate(guidance) if text]
+        if not rows:
+            return own
+        said = (with_guidance(walkers[row].episode.instruction, guidance[row]) for row in rows)
+        encoder = self.network.guided_text or self.network.text
+        new = self._encode(encoder, [*map(self._reader.text, said)])
+        text, words, valid = (
+            pad_sequence([b[rows.index(i)] if i in rows else x for i, x in enumerate(a)], True)
+            for a, b in zip(own, new, strict=True)
         )
-        logits = plan.logits.float().masked_fill(~padded(allowed), -torch.inf)
-        return Look(plan._replace(logits=logits), kinds, place_valid, valid, hidden)
+        return text, words, valid
 
     def _recall(self, lesson: Lesson) -> _Recollection:
         known, remembered = _Recollection(lesson.scan), lesson.remembered

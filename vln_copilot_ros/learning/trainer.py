@@ -14,11 +14,11 @@ from tensorboardX import SummaryWriter
 from torch import nn
 
 from vln_copilot_ros.core.errors import InputError, PolicyError
-from vln_copilot_ros.core.files import make_folder, replacing
+from vln_copilot_ros.core.files import make_folder, replacing, validate
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.learning.corpus import Corpus
 from vln_copilot_ros.learning.finetuning import finetuning_losses
-from vln_copilot_ros.learning.initial import initial_network
+from vln_copilot_ros.learning.initial import initial_network, origin_of
 from vln_copilot_ros.learning.lessons import Syllabus
 from vln_copilot_ros.learning.losses import Losses
 from vln_copilot_ros.learning.optimizer import make_optimizers
@@ -27,6 +27,7 @@ from vln_copilot_ros.learning.ranks import Ranks, join_ranks
 from vln_copilot_ros.learning.recipe import Inputs, Recipe
 from vln_copilot_ros.learning.validation import Validator
 from vln_copilot_ros.policy.checkpoints import checkpoint_content, read_checkpoint
+from vln_copilot_ros.policy.config import NetworkConfig
 
 LATEST, BEST = "checkpoint.pt", "best.pt"
 _log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def train(recipe: Recipe, inputs: Inputs, out: Path) -> None:
     """Until `out` holds the recipe's last update, resuming from what it holds now."""
     make_folder(out)
     saved = read_checkpoint(out / LATEST) if (out / LATEST).exists() else None
-    if saved is not None and saved.get("recipe") != recipe.model_dump():
+    if saved is not None and not _is_of(saved, recipe):
         raise InputError(f"{out / LATEST} was trained with another recipe; choose another --out")
     with join_ranks(inputs.provider) as ranks:
         if saved is not None and len(saved["buffers"]) != ranks.count:
@@ -45,6 +46,11 @@ def train(recipe: Recipe, inputs: Inputs, out: Path) -> None:
         if saved is not None:
             trainer.resume(saved, out / LATEST)
         trainer.run(out)
+
+
+def _is_of(saved: dict[str, Any], recipe: Recipe) -> bool:
+    """A setting that is newer than the checkpoint had its default."""
+    return "recipe" in saved and validate(saved["recipe"], Recipe, "the checkpoint") == recipe
 
 
 class Trainer:
@@ -60,14 +66,22 @@ class Trainer:
         for module in self._both.modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.layer_dropout
+        if recipe.copilot.freeze:
+            for name, parameter in self._both.named_parameters():
+                parameter.requires_grad_(".guided_text." in name)
+        guidance = corpus.guidance and corpus.guidance.origin
+        self._origin: dict[str, Any] = {"init": origin_of(init), "guidance": guidance}
         self._optimizers = make_optimizers(self._both, recipe.optimizer, recipe.weight_decay)
         self._syllabus = Syllabus(corpus.scans, recipe)
         self._validator = Validator(corpus, recipe, ranks) if recipe.validation.every else None
         self._done, self._best = 0, -math.inf
 
     def resume(self, saved: dict[str, Any], path: Path) -> None:
-        if saved["network"] != self.network.config.model_dump():
+        if validate(saved["network"], NetworkConfig, str(path)) != self.network.config:
             raise InputError(f"{path} was trained on other data; choose another --out")
+        if saved.get("guidance") != self._origin["guidance"]:
+            raise InputError(f"{path} was trained with other guidance; choose another --out")
+        self._origin["init"] = saved.get("init")
         self.network.load_state_dict(saved["weights"])
         self._pretrainer.load_state_dict(saved["pretrainer"])
         for optimizer, state in zip(self._optimizers, saved["optimizers"], strict=True):
@@ -103,7 +117,9 @@ class Trainer:
         torch.manual_seed(rng.getrandbits(63))
         self._both.zero_grad()
         losses = self._losses(rng)
-        torch.stack(list(losses.values())).sum().backward()
+        total = torch.stack(list(losses.values())).sum()
+        if total.requires_grad:  # A frozen network that was never confused has nothing to learn.
+            total.backward()
         self._ranks.average_gradients(parameters)
         if not nn.utils.clip_grad_norm_(parameters, recipe.gradient_norm).isfinite():
             raise PolicyError(f"update {self._done + 1} has no finite gradient: lower the rate")
@@ -121,7 +137,7 @@ class Trainer:
                 stack.enter_context(torch.autocast("cuda", torch.bfloat16, recipe.mixed_precision))
             if self._done < recipe.pretraining.updates:
                 return self._pretrainer.losses(self.network, self._syllabus.whole(rng), rng)
-            return finetuning_losses(self.network, self._corpus.reader, recipe, self._syllabus, rng)
+            return finetuning_losses(self.network, self._corpus, recipe, self._syllabus, rng)
 
     def _validate(self, out: Path) -> dict[str, float]:
         """The best checkpoint is that with the highest SPL, as in GR-DUET."""
@@ -146,7 +162,7 @@ class Trainer:
     def _save(self, path: Path, state: dict[str, Any]) -> None:
         if self._ranks.own == 0:
             origin = {"recipe": self._recipe.model_dump(), "updates": self._done}
-            origin["ranks"] = self._ranks.count
+            origin |= {"ranks": self._ranks.count, **self._origin}
             with replacing(path) as draft:
                 torch.save(checkpoint_content(self.network) | origin | state, draft)
 

@@ -1,0 +1,11 @@
+# `vln-copilot demo`, over house.yaml. It shows the copilot's exchange, whether or not that helps.
+
+copilot:
+  ros__parameters:
+    copilot: default
+
+policy:
+  ros__parameters:
+    guidance: choice
+    max_questions: 1
+    copilot_timeout_s: 60           # A first question on a small CPU is slow

@@ -1,0 +1,12 @@
+# Teaches a trained policy to read the copilot's guidance. train_default.yaml explains the settings.
+#   vln-copilot train --recipe config/train_guidance.yaml --init default --guidance guidance.json
+
+network: {guided_text: true}
+copilot: {freeze: true, cached_share: 0.5}
+pretraining: {updates: 0}
+
+updates: 200
+fresh_episodes: 4
+retained_episodes: 16
+learning_rate: 0.0005
+weight_decay: 0

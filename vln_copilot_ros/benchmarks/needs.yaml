@@ -1,0 +1,188 @@
+# Requests that only imply a room, for `instructions --kind needs`. They are model-written and
+# model-labelled. Only evaluation reads them, and no prompt was tuned on them.
+kitchen:
+  - I'm thirsty
+  - I could really do with a snack
+  - time to start cooking dinner
+  - the dirty plates are piling up
+  - I fancy a cup of tea
+  - can you check whether we have any milk left?
+  - these groceries need putting away
+  - I want to bake some bread
+  - something smells like burnt toast
+  - I need ice for my lemonade
+  - let's heat up yesterday's soup
+  - I can't start the day without coffee
+  - the onions won't chop themselves
+  - is the pasta water boiling yet?
+  - I'd like to make myself a sandwich
+  - this ice cream is melting, quick
+  - I need a corkscrew
+  - we should fry some eggs
+  - the kids want popcorn made
+  - did I leave the gas on?
+  - I have to pack tomorrow's lunch box
+  - the frying pan needs a scrub
+  - my stomach is growling
+  - fetch me a spoon
+  - the chicken has to come out to thaw
+  - I feel like blending a smoothie
+  - the cookies must be done by now
+  - I need to peel the potatoes
+  - the baby's bottle needs warming
+  - where do we keep the flour?
+bedroom:
+  - I'm exhausted
+  - I can barely keep my eyes open
+  - time for a nap
+  - I want to put my pyjamas on
+  - the sheets need changing
+  - I'm calling it a night
+  - I need to lie down under the covers
+  - my alarm clock is still ringing
+  - I'd like to get dressed for the party
+  - the kids need tucking in
+  - I'm going to hit the hay
+  - the jet lag has caught up with me
+  - I left my glasses under my pillow
+  - go and wake Dad up, he overslept
+  - I have a fever and should stay lying down all day
+  - the mattress needs turning
+  - I need a clean pair of socks
+  - it's way past midnight and I'm yawning
+  - let's put the winter duvet on
+  - I want eight hours of rest
+  - where are my slippers and nightgown?
+  - I need to pack my clothes for the trip
+  - our guest wants to turn in
+  - I'm ready for sweet dreams
+  - I just finished a night shift
+  - the toddler is getting drowsy
+  - I'd love a lie-in
+  - I need to pick an outfit for tomorrow
+  - put the teddy back where she sleeps
+  - lights out, everyone
+bathroom:
+  - I need to pee
+  - I should brush my teeth
+  - I'm all sweaty from my run
+  - my hair needs washing
+  - nature calls
+  - I need a shave
+  - I'd love a long hot soak
+  - I think I'm going to throw up
+  - I have to take out my contact lenses
+  - are we out of shampoo?
+  - I want to wash my face
+  - I'm covered in mud
+  - time to floss
+  - I need to freshen up
+  - somebody forgot to flush
+  - I want to take my make-up off
+  - the little one needs the potty
+  - I need to gargle
+  - I'd like to dry my hair
+  - I drank too much water and can't hold it
+  - where is the soap?
+  - I want to weigh myself
+  - the dog needs a good wash
+  - I need to put on deodorant
+  - I stink
+  - I have to rinse out this hair dye
+  - let's get the bubbles and the rubber duck ready
+  - I need to powder my nose
+  - I've got a bad case of the runs
+  - bring me my razor
+living room:
+  - I want to watch a film
+  - the match is about to kick off
+  - I'd like to put my feet up and relax
+  - where did the remote go?
+  - let's play some video games
+  - the evening news is on
+  - our visitors would like to sit and chat
+  - I feel like binge-watching a series
+  - let's gather round the fire
+  - the cushions need plumping
+  - it's family movie night
+  - I want to curl up with a magazine
+  - time to decorate the Christmas tree
+  - the kids want their cartoons
+  - I'd like to listen to some records
+  - my book club is arriving soon
+  - I just want to flip through the channels
+  - let's do karaoke
+  - I want to sit somewhere comfy with the family
+  - my favourite soap opera starts in a minute
+  - let's play charades with our friends
+  - I want to chill and stream something
+  - show the neighbours where they can sit down
+  - I feel like being a vegetable in front of the box
+  - let's open the presents together
+  - grandpa wants his recliner
+  - can we see the holiday slides on the big screen?
+  - I want to unwind with a sitcom
+  - let's hang out
+  - the quiz show is starting
+dining room:
+  - dinner is served
+  - time to lay the places for supper
+  - let's all sit down to eat
+  - the guests are ready for the first course
+  - carry the roast to where we eat
+  - put out the napkins and the good china
+  - we're having the Thanksgiving feast now
+  - the meal is over, so clear away the plates
+  - lunch is ready, come and get it
+  - we need two more seats for the dinner party
+  - light the candles for our anniversary meal
+  - it's time for the family Sunday lunch
+  - everyone is waiting for dessert to be served
+  - let's say grace before we eat
+  - the tablecloth needs straightening
+  - pour the wine for the seated guests
+  - I want to eat my supper sitting properly
+  - put the place cards out for the banquet
+  - the soup is getting cold and everyone is seated
+  - arrange the centrepiece for tonight's meal
+  - let's have brunch together
+  - the in-laws are staying for a formal meal
+  - bring the gravy to the guests
+  - I'd like to propose a toast over dinner
+  - set out the knives and forks for six
+  - call everyone to come and eat
+  - we're about to carve the turkey in front of everyone
+  - put the placemats down
+  - join us for the evening meal
+  - the caterers want to know where to serve
+office:
+  - I have to answer some emails
+  - my video meeting starts in five minutes
+  - I need to print a document
+  - time to do the taxes
+  - I've got a report due tomorrow
+  - I need to get some work done
+  - where is the stapler?
+  - these invoices need filing
+  - I have to finish my slides
+  - I need to scan my passport
+  - my boss wants the spreadsheet today
+  - I should revise for my exam
+  - I need to write some code
+  - I have to sign these contracts
+  - let's sort out the paperwork
+  - I need a quiet place for a conference call
+  - I want to work on my thesis
+  - are we out of ink cartridges?
+  - I need an envelope and a paper clip
+  - it's nine o'clock and I work from home
+  - I have to update my CV
+  - these old statements need shredding
+  - I need to type up the minutes
+  - I've a deadline to meet
+  - I should do the bookkeeping
+  - my client is waiting for the quote
+  - I need to back up my files
+  - time to mark my students' essays
+  - I have a job interview online
+  - I need to draft a business letter

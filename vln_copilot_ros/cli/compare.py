@@ -1,0 +1,39 @@
+"""Say how runs differ from a baseline, with paired 95% confidence intervals."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.settings import EpisodeSettings
+
+
+def configure(parser: ArgumentParser) -> None:
+    text = "a result file, or the folder of an `eval`"
+    parser.add_argument("baseline", type=Path, metavar="BASELINE", help=text)
+    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="likewise")
+    parser.add_argument("--json", action="store_true", help="print every metric as JSON")
+    add_options(parser, EpisodeSettings, "the episodes, as `eval` was given them")
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.benchmarks.comparison import compare
+    from vln_copilot_ros.benchmarks.results import read_results
+    from vln_copilot_ros.benchmarks.starts import load_episodes
+    from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+    settings = read_options(arguments, EpisodeSettings)
+    folder = DataFolder(settings.data)
+    benchmark, paths = load_episodes(settings, folder), [arguments.baseline, *arguments.runs]
+    baseline, *others = (read_results(p / "results.json" if p.is_dir() else p) for p in paths)
+    report = {}
+    for path, results in zip(arguments.runs, others, strict=True):
+        count, differences = compare(baseline, results, benchmark, folder)
+        report[str(path)] = {"episodes": count} | {k: d._asdict() for k, d in differences.items()}
+        if not arguments.json:
+            print(f"{path} against {arguments.baseline}, on the {count:,} episodes of both")
+            for key, d in differences.items():
+                interval = f"{d.change:+7.2f}  ({d.low:+.2f} to {d.high:+.2f})"
+                print(f"{key.upper():>8}{d.before:8.2f} ->{d.after:7.2f} {interval}")
+    if arguments.json:
+        print(json.dumps(report, indent=2))

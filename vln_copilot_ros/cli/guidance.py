@@ -1,0 +1,17 @@
+"""Have the copilot write guidance for confused steps, for `train --guidance`."""
+
+from argparse import ArgumentParser, Namespace
+
+from vln_copilot_ros.cli.unaided import add_sample_options, sampled
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_sample_options(parser, "the guidance")
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.learning.guidance import write_guidance
+
+    moments, advisor, sample = sampled(arguments)
+    count = write_guidance(moments, advisor, sample.copilot_timeout_s, arguments.out)
+    print(f"wrote guidance for {count:,} steps to {arguments.out}")

@@ -1,0 +1,71 @@
+"""The options of the commands that study an unaided run: calibrate, analyse and guidance."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import make_folder
+from vln_copilot_ros.core.settings import (
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+    RunSettings,
+    Seconds,
+    Settings,
+)
+
+if TYPE_CHECKING:
+    from vln_copilot_ros.benchmarks.confusions import Moment
+    from vln_copilot_ros.copilot.advisor import Advisor
+
+
+class _Run(RunSettings):
+    split: str = Field(default="train", description="the benchmark's split")
+
+
+class Sample(Settings):
+    steps: int = Field(default=200, ge=1, le=100_000, description="how many confused steps")
+    threshold: float = Field(default=1.0, ge=0, description="the least confusion, in bits")
+    copilot_timeout_s: Seconds = Field(default=120, description="the wait for an answer")
+
+
+def add_run_options(parser: ArgumentParser, kind: type[RunSettings] = _Run) -> None:
+    add_options(parser, kind, "the unaided run", without={"out", "order", "orders", "box_names"})
+    add_options(parser, PolicySettings, "the policy")
+    add_options(parser, MapSettings, "the map", without={"maps"})
+
+
+def add_sample_options(parser: ArgumentParser, written: str) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=written)
+    add_run_options(parser)
+    add_options(parser, Sample, "the sample")
+    add_options(parser, CopilotSettings, "the copilot", without={"provider", "copilot"})
+    text = "default (the default), a transformers model or folder, or an OpenAI-compatible URL"
+    parser.add_argument("--copilot", default="default", metavar="MODEL|URL", help=text)
+
+
+def unaided_run(arguments: Namespace, kind: type[RunSettings] = _Run) -> Iterator[list["Moment"]]:
+    from vln_copilot_ros.benchmarks.confusions import unaided_moments
+
+    run = read_options(arguments, kind).model_copy(update={"order": "shuffled"})
+    policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)
+    return unaided_moments(run, policy, maps)
+
+
+def sampled(arguments: Namespace) -> tuple[list["Moment"], "Advisor", Sample]:
+    """Without --limit, twice as many episodes are walked as steps are wanted."""
+    from vln_copilot_ros.benchmarks.confusions import confused_moments
+    from vln_copilot_ros.copilot.loading import load_advisor
+
+    sample, seed = read_options(arguments, Sample), read_options(arguments, _Run).seed
+    make_folder(arguments.out.parent)
+    if arguments.out.is_dir():
+        raise InputError(f"--out names a file, and {arguments.out} is a folder")
+    advisor = load_advisor(read_options(arguments, CopilotSettings))
+    episodes = unaided_run(Namespace(**{"limit": 2 * sample.steps} | vars(arguments)))
+    return confused_moments(episodes, sample.threshold, sample.steps, seed), advisor, sample
