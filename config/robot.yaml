@@ -54,6 +54,22 @@ policy:
     look_timeout_s: 600             # A panorama and its captions
     move_timeout_s: 1800
     map_timeout_s: 15
+    ask_copilot: false              # Launch files set it when they start a copilot; true asks one started elsewhere
+    translate: true                 # Have vague or chatty requests made plain
+    guidance: choice                # When confused: none, choice, all, random, location, prioritization,
+                                    # destination or observations
+    threshold: 1.0                  # The confusion, in bits, that asks
+    max_questions: 99               # For guidance, in an episode
+    send_images: false              # For a vision-language model
+    copilot_timeout_s: 30           # After one failure the episode goes on unaided
+
+copilot:
+  ros__parameters:
+    copilot: "off"                  # default, a transformers model or folder, or an OpenAI-compatible URL
+    served_model: ""                # Which one, if the server has several. A key goes in $VLN_COPILOT_API_KEY
+    prompt_format: chat             # or vicuna
+    cache: true                     # Keep the model's replies in ~/.cache
+    provider: auto
 
 topo_map:
   ros__parameters:

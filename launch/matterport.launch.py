@@ -1,7 +1,7 @@
-"""Runs a benchmark on Matterport3D with the three nodes, and ends when it is scored."""
+"""Runs a benchmark on Matterport3D across ROS, and ends when it is scored."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import Given, describe
+from vln_copilot_ros.nodes.launching import ASKING, COPILOT, Given, describe
 from vln_copilot_ros.nodes.profiles import Parameters, overlaid, read_layers
 
 OVERRIDES = {
@@ -27,7 +27,9 @@ OVERRIDES = {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
         "provider": "auto, cpu or cuda",
         "max_steps": "the most decisions in an episode",
+        **ASKING,
     },
+    "copilot": COPILOT,
     "topo_map": {
         "memory": "fresh, retained or explored",
         "maps": "a folder that keeps each building's map between runs",

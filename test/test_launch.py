@@ -61,12 +61,23 @@ def test_a_launch_files_executables_files_and_parameters_exist(launch, name):
 
 def test_the_parameter_files_list_every_parameter():
     for node, values in read_layers(
-        ["sim_bridge", "policy", "topo_map"], ["matterport.yaml"]
+        ["sim_bridge", "policy", "topo_map", "copilot"], ["matterport.yaml"]
     ).items():
         assert values.keys() == KINDS[node].model_fields.keys()
-        assert KINDS[node](**values).model_dump() == KINDS[node]().model_dump()
+        off = {"copilot": "off"} if node == "copilot" else {}
+        assert KINDS[node](**values).model_dump() == KINDS[node](**off).model_dump()
     for node, values in house_parameters().items():
         assert values.keys() - {"use_sim_time"} == KINDS[node].model_fields.keys() | SHARED
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_copilot_is_started_and_asked_only_if_named(launch, name):
+    assert "copilot" not in launch(name)
+    nodes = launch(name, copilot="http://127.0.0.1:8080")
+    assert checked(nodes["policy"].parameters[0], KINDS["policy"]).ask_copilot
+    assert checked(nodes["copilot"].parameters[0], KINDS["copilot"]).copilot.endswith(":8080")
+    killed = SimpleNamespace(returncode=-9), SimpleNamespace(is_shutdown=False)
+    assert nodes["copilot"].on_exit(*killed) == []
 
 
 def test_rviz_shows_the_markers(launch):
@@ -97,6 +108,7 @@ def test_profiles_files_and_arguments_are_layered(launch, tmp_path):
         ({"polcy": "match"}, "unknown argument 'polcy'"),
         ({"robot": "spot"}, "neither turtlebot2 nor locobot"),
         ({"base": "create3"}, "a turtlebot2 has no base 'create3'"),
+        ({"copilot": "http://me:secret@127.0.0.1"}, "no login or query"),
         ({"rviz": "please"}, "must be true or false"),
         ({"params_file": "absent.yaml"}, "cannot read absent.yaml"),
     ],

@@ -13,3 +13,6 @@ string[] choices   # The places that could be chosen
 float64[] logits   # One for each choice
 float64 confidence # From 0 to 1: how good an ending the current place would be
 string box         # The object that the policy would name here, if any
+
+float64 confusion       # The entropy of the unaided policy's choice, in bits
+Guidance[<=1] guidance  # What the copilot answered, if asked. The logits above follow from it

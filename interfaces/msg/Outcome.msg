@@ -1,3 +1,4 @@
 string[] path       # Every place passed, from the start
 string box          # The object named at the stop, if any
 float64 confidence  # From 0 to 1: the policy's own opinion of the stop, not a calibrated chance
+Guidance[] guidance # All that the copilot answered, in order

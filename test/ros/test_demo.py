@@ -1,10 +1,12 @@
 from support import read, short_demo
 
 
-def test_the_whole_graph_drives_in_the_house(cli, tiny_blip, tmp_path):
-    lines = cli(*short_demo(tmp_path, tiny_blip, max_steps=2), "--episodes", 1, "--policy", "match")
+def test_the_whole_graph_drives_in_the_house(cli, tiny_blip, server, tmp_path):
+    options = short_demo(tmp_path, tiny_blip, server.url, max_steps=2)
+    lines = cli(*options, "--episodes", 1, "--policy", "match")
     assert "2. sees" in lines
+    assert 'copilot, destination: "The destination is a bathroom' in lines
     report = read(tmp_path / "metrics.json")
     assert (report["produced_by"]["transport"], report["collisions"]) == ("ros", 0)
     assert report["tl"] > 1
-    assert (tmp_path / "report.html").is_file()
+    assert "The destination is a bathroom" in (tmp_path / "report.html").read_text("utf-8")

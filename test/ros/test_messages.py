@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
@@ -6,7 +8,7 @@ from vln_copilot_interfaces import msg
 
 from support import observation
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.records import Box, Decision, Features, Outcome, Scores, Step
+from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
 from vln_copilot_ros.nodes import messages
 
 ROWS = np.random.default_rng(0).random((2, 5), np.float32)
@@ -28,8 +30,10 @@ def test_an_observation_round_trips(features):
 
 def test_a_decision_and_an_outcome_round_trip():
     decision = Decision(Step("e", 2), "a", ("b", "c"), True, Scores(0.1, {"c": 1 / 3}, 0.7, "7"))
+    guidance = Guidance("location", "I am here.", "model", 1, True)
+    decision = replace(decision, confusion=1.5, guidance=guidance)
     assert messages.read_decision(sent(messages.write_decision(decision, Header()))) == decision
-    outcome = Outcome(("a", "b"), None, 0.7)
+    outcome = Outcome(("a", "b"), None, 0.7, (guidance, Guidance("choice", failure="late")))
     assert messages.read_outcome(sent(messages.write_outcome(outcome))) == outcome
 
 

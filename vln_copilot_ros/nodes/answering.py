@@ -1,7 +1,7 @@
-"""What `panorama` and `captioner` share: slow work for the latest step, done once."""
+"""What `panorama`, `captioner` and `copilot` share: slow work for the latest step, done once."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from threading import Event
 from typing import Any
 
@@ -12,18 +12,18 @@ from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
 
 _POLL_S = 0.02
+_LOOKING = {msg.Observation: "observation", msg.Place: "look_failure"}
 
 
 class AnsweringNode(BaseNode):
     """Only the latest request is kept, so memory stays flat. A repeat gets the same answer."""
 
-    def __init__(self, name: str, stopping: Event) -> None:
+    def __init__(self, name: str, stopping: Event, topics: Mapping[Any, str] = _LOOKING) -> None:
         super().__init__(name, stopping)
         self.request: Any = None
         self._answered: tuple[msg.Step, Callable[[], None]] | None = None
         self._outlets = {
-            msg.Observation: self.create_publisher(msg.Observation, "observation", DEPTH),
-            msg.Place: self.create_publisher(msg.Place, "look_failure", DEPTH),
+            kind: self.create_publisher(kind, topic, DEPTH) for kind, topic in topics.items()
         }
 
     def answer(self, request: Any) -> Any:
@@ -47,8 +47,9 @@ class AnsweringNode(BaseNode):
                 self._answer(request)
 
     def _answer(self, request: Any) -> None:
+        self.fault = ""
         try:
-            answer, self.fault = self.answer(request), ""
+            answer = self.answer(request)
         except VlnError as error:
             self.fault = "" if isinstance(error, CancelledError) else str(error)
             fault = messages.write_fault(error)

@@ -14,6 +14,7 @@ from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.guidance_messages import read_guidance
 from vln_copilot_ros.nodes.parameters import HouseSimParameters
 from vln_copilot_ros.nodes.profiles import ROBOT_NODES
 from vln_copilot_ros.nodes.remote_agent import RemoteAgent
@@ -36,6 +37,7 @@ class HouseSimNode(BaseNode):
         self.create_subscription(Twist, "commands/velocity", self._on_velocity, DEPTH)
         self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+        self.create_subscription(msg.Guidance, "guidance", self._on_guidance, DEPTH)
         self.every(STEP_S, self._on_timer)
 
     def work(self) -> None:
@@ -79,6 +81,10 @@ class HouseSimNode(BaseNode):
     def _on_observation(self, message: msg.Observation) -> None:
         if self._episode and message.step.episode == self._episode:
             self._tour.see(message.step.number, messages.read_observation(message))
+
+    def _on_guidance(self, message: msg.Guidance) -> None:
+        if self._episode and message.step.episode == self._episode:
+            self._tour.hear(message.step.number, read_guidance(message))
 
     def _on_decision(self, message: msg.Decision) -> None:
         if self._episode and message.step.episode == self._episode:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from vln_copilot_ros.benchmarks.house_report import write_report
 from vln_copilot_ros.benchmarks.house_tour import Tour, summary
+from vln_copilot_ros.copilot.asking import Asker, Copilot
+from vln_copilot_ros.copilot.loading import load_advisor
 from vln_copilot_ros.core.errors import VlnError
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
+from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome, Situation, Step
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator, World
@@ -27,9 +29,13 @@ def tour_in_process(parameters: Parameters) -> None:
         stack.callback(memory.close)
         memory.open(maps.building, maps.map)
         policy = load_policy(steering.policy, steering.provider)
-        navigator = Navigator(policy, memory, steering.max_steps, steering.min_confidence)
         tour = Tour(house, house.localiser)
         stack.callback(tour.simulator.camera.close)
+        asker = Asker()
+        if "copilot" in parameters:
+            advisor = load_advisor(checked(parameters["copilot"], kinds.CopilotParameters))
+            asker = Asker(_Overheard(advisor, tour), steering)
+        navigator = Navigator(policy, memory, steering.max_steps, steering.min_confidence, asker)
         robot = LocalRobot(
             tour.simulator,
             memory,
@@ -64,3 +70,16 @@ class _Watched:
     def follow(self, decision: Decision) -> None:
         self.tour.decide(decision)
         self.world.follow(decision)
+
+
+@dataclass
+class _Overheard:
+    """And a Copilot that does."""
+
+    copilot: Copilot
+    tour: Tour
+
+    def ask(self, step: Step, kind: str, situation: Situation, timeout_s: float) -> Guidance:
+        guidance = self.copilot.ask(step, kind, situation, timeout_s)
+        self.tour.hear(step.number, guidance)
+        return guidance

@@ -11,15 +11,21 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.nodes.profiles import Parameters, config_file
+from vln_copilot_ros.nodes.profiles import Parameters, config_file, with_copilot
 
 Given = Mapping[str, str]
 Descriptions = dict[str, str]
 
 # Arguments that set the parameter of the same name, by node.
+COPILOT = {"copilot": "off, default, a transformers model or folder, or an OpenAI-compatible URL"}
+ASKING = {
+    "guidance": "what a confused policy asks for: none, choice, all, random or a fixed one",
+    "threshold": "the confusion, in bits, at which it asks",
+}
 ROBOT_OVERRIDES = {
+    "copilot": COPILOT,
     "topo_map": {"map": "a file that keeps the map between runs; it needs a localiser"},
-    "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint"},
+    "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint", **ASKING},
     "captioner": {"captioner": "auto, blip, vlm or siglip"},
     "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
 }
@@ -36,7 +42,7 @@ def describe(
 ) -> LaunchDescription:
     """`configure` gives the namespace and each node's parameters, which `overrides` then change.
 
-    The launch ends when any node does, and fails if that node failed.
+    The launch ends when any node does, and fails if that node failed. Only a lost copilot is borne.
     """
     arguments = others | _COMMON | {k: v for node in overrides.values() for k, v in node.items()}
 
@@ -46,6 +52,7 @@ def describe(
         namespace, parameters = configure(given)
         for node, names in overrides.items():
             parameters[node] |= {name: given[name] for name in names if given[name]}
+        parameters = with_copilot(parameters)
         nodes = [_node(name, namespace, values) for name, values in parameters.items()]
         return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
 
@@ -74,7 +81,7 @@ def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
         namespace=namespace,
         parameters=[parameters],
         output="screen",
-        on_exit=_end_launch,
+        on_exit=_end_unless_lost if name == "copilot" else _end_launch,
     )
 
 
@@ -104,3 +111,8 @@ def _end_launch(event: Any, context: Any) -> list[Shutdown]:
     if event.returncode:  # Raising is the one way to give `ros2 launch` a failing status.
         raise RuntimeError(f"{event.process_name} ended with status {event.returncode}")
     return [Shutdown(reason=f"{event.process_name} has finished")]
+
+
+def _end_unless_lost(event: Any, context: Any) -> list[Shutdown]:
+    """Status 2 is a wrong setting at start-up, which the user must hear of."""
+    return _end_launch(event, context) if event.returncode == 2 else []

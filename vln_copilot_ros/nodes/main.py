@@ -37,6 +37,7 @@ def run(name: str) -> int:
 
 
 captioner = partial(run, "captioner")
+copilot = partial(run, "copilot")
 house_sim = partial(run, "house_sim")
 motion = partial(run, "motion")
 panorama = partial(run, "panorama")

@@ -24,7 +24,9 @@ from vln_copilot_ros.core.records import (
     View,
     Waypoint,
 )
+from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.places import Directory, KnownPlace
+from vln_copilot_ros.nodes.guidance_messages import read_guidance, write_asking, write_guidance
 from vln_copilot_ros.policy.base import PolicyInfo
 
 _FAULTS: dict[int, type[errors.VlnError]] = {  # The narrower kinds come first.
@@ -144,6 +146,8 @@ def write_decision(decision: Decision, header: Header) -> msg.Decision:
         logits=array("d", scores.places.values()),
         confidence=float(scores.confidence),
         box=scores.box or "",
+        confusion=float(decision.confusion),
+        guidance=[write_guidance(decision.guidance)] if decision.guidance else [],
     )
 
 
@@ -160,21 +164,30 @@ def read_decision(message: msg.Decision) -> Decision:
         scores,
         tuple(map(read_point, message.positions)),
         next(iter(message.facing), None),
+        message.confusion,
+        next(map(read_guidance, message.guidance), None),
     )
 
 
 def write_outcome(outcome: Outcome) -> msg.Outcome:
     return msg.Outcome(
-        path=list(outcome.path), box=outcome.box or "", confidence=float(outcome.confidence)
+        path=list(outcome.path),
+        box=outcome.box or "",
+        confidence=float(outcome.confidence),
+        guidance=[*map(write_guidance, outcome.guidance)],
     )
 
 
 def read_outcome(message: msg.Outcome) -> Outcome:
-    return Outcome(tuple(message.path), message.box or None, message.confidence)
+    guidance = tuple(map(read_guidance, message.guidance))
+    return Outcome(tuple(message.path), message.box or None, message.confidence, guidance)
 
 
-def write_policy_info(info: PolicyInfo, max_steps: int) -> msg.PolicyInfo:
-    return msg.PolicyInfo(**asdict(info), max_steps=max_steps)
+def write_policy_info(
+    info: PolicyInfo, max_steps: int, asking: AskingSettings | None = None
+) -> msg.PolicyInfo:
+    asks = [write_asking(asking)] if asking else []
+    return msg.PolicyInfo(**asdict(info), max_steps=max_steps, asking=asks)
 
 
 def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:

@@ -8,7 +8,10 @@ from pydantic import Field
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.settings import (
     AnyCase,
+    AskingSettings,
     CaptionSettings,
+    CopilotSettings,
+    CopilotSource,
     MapSettings,
     OptionalPath,
     PolicySettings,
@@ -24,11 +27,16 @@ S = TypeVar("S", bound=Settings)
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
-class PolicyParameters(PolicySettings):
+class PolicyParameters(AskingSettings, PolicySettings):
+    ask_copilot: bool = Field(default=False, description="whether a copilot node is there to ask")
     min_confidence: float = Field(default=0, ge=0, le=1, description="a lesser stop is not found")
     look_timeout_s: Seconds = Field(default=30, description="the wait for an observation")
     move_timeout_s: Seconds = Field(default=120, description="the wait for an arrival")
     map_timeout_s: Seconds = Field(default=15, description="the wait for the map's answer")
+
+
+class CopilotParameters(CopilotSettings):
+    copilot: CopilotSource = Field(default="default", description="a model, a folder or a URL")
 
 
 class TopoMapParameters(MapSettings):
@@ -83,6 +91,7 @@ class PanoramaParameters(FeedParameters, LookSettings):
 SHARED = frozenset({*FeedParameters.model_fields, *BaseParameters.model_fields})
 KINDS: dict[str, type[Settings]] = {
     "captioner": CaptionSettings,
+    "copilot": CopilotParameters,
     "house_sim": HouseSimParameters,
     "motion": MotionParameters,
     "panorama": PanoramaParameters,

@@ -14,6 +14,7 @@ from std_msgs.msg import String
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate
 
+from vln_copilot_ros.copilot.asking import Asker
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.navigator import Navigator
@@ -22,6 +23,7 @@ from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S
 from vln_copilot_ros.nodes.link import Link
 from vln_copilot_ros.nodes.parameters import PolicyParameters
+from vln_copilot_ros.nodes.remote_copilot import RemoteCopilot
 from vln_copilot_ros.policy.loading import load_policy
 
 Result: TypeAlias = Navigate.Result
@@ -58,7 +60,11 @@ class PolicyNode(BaseNode):
         self.facts.update(policy=policy.info.name, runtime=policy.info.runtime)
         self.get_logger().info(f"running {policy.info.name} on {policy.info.runtime}")
         self._link = Link(self, settings, self._check_interruption, self._give_feedback)
-        self._navigator = Navigator(policy, self._link, settings.max_steps, settings.min_confidence)
+        asking = settings if settings.ask_copilot else None
+        asker = Asker(RemoteCopilot(self, self._check_interruption) if asking else None, asking)
+        self._navigator = Navigator(
+            policy, self._link, settings.max_steps, settings.min_confidence, asker
+        )
 
         self._jobs: dict[str, _Job] = {}
         self._latest = self._running = _Job("", "")
@@ -78,7 +84,7 @@ class PolicyNode(BaseNode):
             result_timeout=10,
         )
         self._info = self.create_publisher(msg.PolicyInfo, "policy_info", LATCHED)
-        self._info.publish(messages.write_policy_info(policy.info, settings.max_steps))
+        self._info.publish(messages.write_policy_info(policy.info, settings.max_steps, asking))
 
     def work(self) -> None:
         while not (self.stopping.is_set() and self._waiting.empty()):

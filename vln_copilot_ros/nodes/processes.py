@@ -15,18 +15,35 @@ from pathlib import Path
 import yaml
 
 from vln_copilot_ros.core.errors import VlnError
-from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings, Settings
+from vln_copilot_ros.core.settings import (
+    AskingSettings,
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+    RunSettings,
+    Settings,
+)
 from vln_copilot_ros.nodes.availability import require_ros
-from vln_copilot_ros.nodes.profiles import Parameters
+from vln_copilot_ros.nodes.profiles import Parameters, with_copilot
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
 _WAYS_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
 
 
-def evaluate_over_ros(run: RunSettings, policy: PolicySettings, maps: MapSettings) -> None:
+def evaluate_over_ros(
+    run: RunSettings,
+    policy: PolicySettings,
+    maps: MapSettings,
+    copilot: CopilotSettings,
+    asking: AskingSettings,
+) -> None:
     nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
-    run_nodes({name: kind.model_dump(mode="json") for name, kind in nodes.items()}, "sim_bridge")
+    parameters = {
+        n: kind.model_dump(mode="json") for n, kind in (nodes | {"copilot": copilot}).items()
+    }
+    parameters["policy"] |= asking.model_dump()
+    run_nodes(with_copilot(parameters), "sim_bridge")
 
 
 def run_nodes(nodes: Parameters, leader: str) -> None:
@@ -42,10 +59,15 @@ def run_nodes(nodes: Parameters, leader: str) -> None:
                 command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
             )
             stack.callback(stop_process, children[name])
-        while not (ended := [name for name in nodes if children[name].poll() is not None]):
+        while not (ended := [name for name in nodes if _ends_the_run(name, children[name].poll())]):
             time.sleep(0.05)
         if (status := children[ended[0]].returncode) or ended[0] != leader:
             raise VlnError(f"the {ended[0]} node ended with status {status}")
+
+
+def _ends_the_run(name: str, status: int | None) -> bool:
+    """The policy goes on without a copilot that was lost, but not with one that could not start."""
+    return status == 2 if name == "copilot" else status is not None
 
 
 def private_environment() -> dict[str, str]:

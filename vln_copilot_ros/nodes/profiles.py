@@ -9,11 +9,12 @@ from pathlib import Path
 import yaml
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.sources import checked_source
 
 Parameters = dict[str, dict[str, object]]
 
 ROBOT_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "watchdog")
-HOUSE_NODES = (*ROBOT_NODES, "house_sim")
+HOUSE_NODES = (*ROBOT_NODES, "copilot", "house_sim")
 _PROFILES = {
     ("turtlebot2", "kobuki"): (),
     ("locobot", "create3"): ("locobot.yaml",),
@@ -43,7 +44,7 @@ def robot_parameters(
         raise InputError(f"the robot {robot!r} is neither turtlebot2 nor locobot")
     if (base := base.lower() or bases[0]) not in bases:
         raise InputError(f"a {robot} has no base {base!r}: give {' or '.join(bases)}")
-    parameters = read_layers(ROBOT_NODES, ["robot.yaml", *_PROFILES[robot, base]])
+    parameters = read_layers((*ROBOT_NODES, "copilot"), ["robot.yaml", *_PROFILES[robot, base]])
     if robot == "locobot":  # Its name is both its namespace and the prefix of its frames.
         namespace = namespace or "locobot"
         for values in parameters.values():
@@ -52,13 +53,24 @@ def robot_parameters(
     return namespace, overlaid(parameters, own_file)
 
 
-def house_parameters(sensors: str = "", own_file: str = "") -> Parameters:
-    parameters = overlaid(read_layers(HOUSE_NODES, ["robot.yaml", "house.yaml"]), own_file)
+def house_parameters(
+    sensors: str = "", own_file: str = "", layers: Sequence[str] = ()
+) -> Parameters:
+    parameters = overlaid(read_layers(HOUSE_NODES, ["robot.yaml", "house.yaml", *layers]), own_file)
     parameters["house_sim"]["sensors"] = sensors or parameters["house_sim"]["sensors"]
     if str(parameters["house_sim"]["sensors"]).lower() == "depth":
         for values in parameters.values():
             values["laser_topic"] = "none"
     return parameters
+
+
+def with_copilot(parameters: Parameters) -> Parameters:
+    """The nodes to start. A copilot that is on is asked by the policy, and one that is off is
+    left out. A URL's secrets are refused here, before they become a parameter."""
+    source = checked_source(parameters["copilot"]["copilot"])
+    if source == "off":
+        return {name: values for name, values in parameters.items() if name != "copilot"}
+    return parameters | {"policy": parameters["policy"] | {"ask_copilot": True}}
 
 
 def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:

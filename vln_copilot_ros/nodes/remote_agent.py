@@ -10,9 +10,11 @@ from vln_copilot_interfaces.action import Navigate
 
 from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
 from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.actions import ActionCall
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.guidance_messages import read_asking
 from vln_copilot_ros.nodes.parameters import ClientParameters
 from vln_copilot_ros.nodes.waiting import Waiter
 from vln_copilot_ros.policy.base import PolicyInfo
@@ -26,6 +28,7 @@ class RemoteAgent:
     policy: PolicyInfo
     max_steps: int
     retention: str
+    asking: AskingSettings | None
 
     def __init__(
         self,
@@ -48,6 +51,9 @@ class RemoteAgent:
         )
         self.policy = messages.read_policy_info(self._infos[-1])
         self.max_steps = self._infos[-1].max_steps
+        self.asking = next(map(read_asking, self._infos[-1].asking), None)
+        if self.asking:  # Else its first questions would be lost while it loads its model.
+            self.await_nodes({"copilot"})
 
     def await_nodes(self, names: set[str]) -> None:
         """A node's diagnostics begin once it has loaded its models and is listening."""

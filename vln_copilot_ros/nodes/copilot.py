@@ -1,0 +1,36 @@
+"""The `copilot` node: answers the policy's questions with a language model."""
+
+from threading import Event
+
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.answering import AnsweringNode
+from vln_copilot_ros.nodes.base import DEPTH
+from vln_copilot_ros.nodes.guidance_messages import read_situation, write_guidance
+from vln_copilot_ros.nodes.parameters import CopilotParameters
+
+_LONGEST_S = 86400
+
+
+class CopilotNode(AnsweringNode):
+    """It drops a question as soon as a newer one comes."""
+
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("copilot", stopping, {msg.Guidance: "guidance"})
+        settings = self.read_settings(CopilotParameters)
+        self._advisor = load_advisor(settings)
+        self.get_logger().info(f"asking {self._advisor.model.name or settings.copilot}")
+        self.create_subscription(msg.GuidanceRequest, "guidance_request", self.on_request, DEPTH)
+
+    def answer(self, request: msg.GuidanceRequest) -> msg.Guidance:
+        self._advisor.abandoned = lambda: (
+            self.stopping.is_set() or self.request.step != request.step
+        )
+        timeout_s = request.timeout_s if 0 < request.timeout_s < _LONGEST_S else _LONGEST_S
+        step, situation = messages.read_step(request.step), read_situation(request)
+        guidance = self._advisor.ask(step, request.kind, situation, timeout_s)
+        self.fault = guidance.failure
+        self.facts.update({"model": guidance.model, "seconds to answer": f"{guidance.seconds:.2f}"})
+        return write_guidance(guidance, header=self.header(), step=request.step)
