@@ -10,5 +10,12 @@ file(GLOB definitions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES geometry_msgs std_msgs)
 
+# CMAKE_UNITY_BUILD saves minutes on the other targets. These ones' files clash when joined.
+foreach(target generator_c typesupport_introspection_cpp)
+  if(TARGET ${PROJECT_NAME}__rosidl_${target})
+    set_target_properties(${PROJECT_NAME}__rosidl_${target} PROPERTIES UNITY_BUILD OFF)
+  endif()
+endforeach()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
