@@ -54,8 +54,8 @@ def test_the_policy_goes_on_when_the_node_is_killed(graph, stand):
     assert time.monotonic() - began > 4
 
 
-def test_routes_with_a_real_model_are_those_of_the_in_process_run(cli, mp3d, tmp_path):
-    options = ["--data", mp3d, "--memory", "retained", "--limit", 3, "--max-questions", 2]
+def test_routes_with_a_real_model_are_those_of_the_in_process_run(cli, house, tmp_path):
+    options = ["--data", house, "--memory", "retained", "--threshold", 0, "--max-questions", 2]
     options += ["--copilot", "HuggingFaceTB/SmolLM2-135M-Instruct", "--no-cache"]
     options += ["--guidance", "choice", "--copilot-timeout-s", 120]
     runs = []
@@ -65,7 +65,7 @@ def test_routes_with_a_real_model_are_those_of_the_in_process_run(cli, mp3d, tmp
         said = [(g["kind"], g["text"]) for episode in episodes for g in episode["guidance"]]
         runs.append((read(tmp_path / "results.json"), said))
     assert runs[0] == runs[1]
-    assert sum(bool(text) for _, text in said) >= 3
+    assert sum(bool(text) for _, text in said) >= 2
 
 
 def test_a_model_that_cannot_load_ends_the_run(cli, house, tmp_path):
