@@ -1,6 +1,9 @@
 SHELL := /bin/bash
 ACTIVATE := source .venv/bin/activate &&
 
+# Libraries are installed uncompiled. With this set, every node would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup renderer demo lint test test-jetson
 
 setup:

@@ -20,8 +20,8 @@ ANGLES = np.radians(np.arange(360))
 class Turntable:
     """A Body that overshoots each turn. Its pictures come late, and every other one is blurred."""
 
-    def __init__(self, yaw, camera="fixed"):
-        self.settings = LookSettings(camera=camera, depth_topic="none", sensor_timeout_s=0.2)
+    def __init__(self, yaw, camera="fixed", **settings):
+        self.settings = LookSettings(camera=camera, depth_topic="none", **settings)
         self.sensors, self.camera_on = Sensors(self.settings), True
         self._pose, self._elevation, self._steps, self._late = Pose(0, 0, yaw), 0.0, 0, []
         self.sensors.transforms.add(MAP_FROM_ODOM.as_transform("map", "odom", 0))
@@ -74,7 +74,7 @@ def test_blurred_frames_are_passed_over():
 
 
 def test_a_silent_camera_is_named():
-    robot = Turntable(0)
+    robot = Turntable(0, sensor_timeout_s=1)
     robot.camera_on = False
     with pytest.raises(WorldError, match="nothing has come on `camera/color/image_raw`"):
         robot.shots()

@@ -163,7 +163,7 @@ def test_a_local_model_keeps_its_deadline_and_refuses_pictures():
         copilot.model.reply(Question((Turn("user", "What?", (jpeg("red"),)),)), Deadline(60))
 
 
-@pytest.mark.measurement
+@pytest.mark.slow
 def test_a_vision_language_model_sees_the_pictures():
     model = advisor("HuggingFaceTB/SmolVLM-256M-Instruct").model
     for colour in ("red", "blue"):

@@ -65,6 +65,7 @@ def features(house, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp_path):
     validation = {"every": 40, "memory": "fresh"}
     sources = {"objects": 0.1, "rooms": 0.1}
@@ -79,6 +80,7 @@ def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp
     assert curves.read_bytes().count(b"validation/spl") == 2
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(command, cli, tmp_path):
     recipe = EVERYTHING | {"updates": 30}
     cli(*command("whole", **recipe))
@@ -98,6 +100,7 @@ def test_a_killed_run_resumes_to_the_same_weights(command, cli, tmp_path):
     torch.testing.assert_close(broken.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_two_ranks_train_and_agree(command, cli, tmp_path):
     """Each checkpoint is refused unless the ranks hold the same weights."""
     arguments = command("two", **EVERYTHING, updates=4, validation={"every": 10})
@@ -119,7 +122,7 @@ def test_two_ranks_train_and_agree(command, cli, tmp_path):
     assert "resumes with 2 ranks" in cli(*arguments, status=2)
 
 
-@pytest.mark.measurement
+@pytest.mark.slow
 def test_the_full_size_recipe_learns_on_made_features(features, tmp_path):
     recipe = read_yaml(ROOT / "config/train_gr_duet.yaml", Recipe).model_dump()
     recipe |= {"pretraining": {}, "validation": {}, "retained_episodes": 1, "warmup_share": 0}

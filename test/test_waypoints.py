@@ -23,7 +23,7 @@ def waypoints(ranges, spacing_m):
     return new_waypoints(reach, np.empty((0, 2)), spacing_m), sweep.hits
 
 
-@pytest.mark.measurement
+@pytest.mark.slow
 @pytest.mark.parametrize(("spacing_m", "least_recall"), [(1.0, 80), (2.0, 55)])
 def test_waypoints_find_the_graphs_neighbours(reference, mp3d, spacing_m, least_recall):
     building, found, useful = DataFolder(mp3d).building("1LXtFkjw3qL"), [], []

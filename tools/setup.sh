@@ -68,12 +68,13 @@ install_libraries() {
 }
 
 build() {
-  local joined=OFF  # Compiling the generated files as one is known to work with the wheels' generators.
-  [[ $ros != wheels ]] || joined=ON
+  # Compiling the generated files as one is known to work with the wheels' generators, though it
+  # warns of each declaration that they repeat.
+  local joined=()
+  [[ $ros != wheels ]] || joined=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS=-w)
   python -m colcon --log-base "$2-build/log" build --base-paths "$1" --build-base "$2-build/build" \
     --install-base "$2" --merge-install \
-    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python" \
-    -DCMAKE_UNITY_BUILD="$joined" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python" "${joined[@]}"
 }
 
 build_interfaces() (
