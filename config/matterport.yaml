@@ -34,7 +34,7 @@ policy:
     map_timeout_s: 15       # For each answer of topo_map
     ask_copilot: false      # Launch files set it when they start a copilot; true asks one started elsewhere
     translate: true         # Have vague or chatty requests made plain
-    guidance: choice        # When confused: none, choice, all, random, location, prioritization,
+    guidance: none          # When confused: none, choice, all, random, location, prioritization,
                             # destination or observations
     threshold: 1.0          # The confusion, in bits, that asks
     max_questions: 99       # For guidance, in an episode

@@ -24,7 +24,7 @@ from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
 from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
 
-@pytest.mark.measurement
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["fresh", "retained"])
 def test_it_beats_match(cli, mp3d, tmp_path, memory):
     """In one unseen building, on a third of its 549 instructions."""
@@ -105,8 +105,10 @@ def test_it_is_small_portable_and_made_by_the_published_recipe():
     assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.iterdir()) < 25e6
     for graph in map(onnx.load, DEFAULT_BUNDLE.glob("*.onnx")):
         assert (graph.ir_version, graph.opset_import[0].version) == (8, 17)
-    recipe = Recipe(**read(DEFAULT_BUNDLE / "bundle.json")["source"]["recipe"])
-    assert recipe == Recipe() == read_yaml(ROOT / "config/train_default.yaml", Recipe)
+    source = read(DEFAULT_BUNDLE / "bundle.json")["source"]
+    first, second = Recipe(**source["init"]["recipe"]), Recipe(**source["recipe"])
+    assert first == Recipe() == read_yaml(ROOT / "config/train_default.yaml", Recipe)
+    assert second == read_yaml(ROOT / "config/train_guidance.yaml", Recipe)
 
 
 def test_a_damaged_or_newer_bundle_is_refused(tmp_path):

@@ -138,7 +138,7 @@ class AskingSettings(Settings):
 
     translate: bool = Field(default=True, description="have vague or chatty requests made plain")
     guidance: Annotated[Selection, AnyCase] = Field(
-        default="choice", description="the kind asked for when confused; choice is the model's"
+        default="none", description="the kind asked for when confused; choice is the model's"
     )
     threshold: float = Field(default=1.0, ge=0, description="the confusion, in bits, that asks")
     max_questions: int = Field(default=MAX_STEPS, ge=0, description="for guidance, in an episode")
