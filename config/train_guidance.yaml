@@ -5,8 +5,8 @@ network: {guided_text: true}
 copilot: {freeze: true, cached_share: 0.5}
 pretraining: {updates: 0}
 
-updates: 200
-fresh_episodes: 4
-retained_episodes: 16
-learning_rate: 0.0005
+updates: 150
+fresh_episodes: 2
+retained_episodes: 24
+learning_rate: 0.002
 weight_decay: 0

@@ -51,11 +51,13 @@ def concept_losses(rollout: Rollout) -> Losses:
     visible = binary_cross_entropy_with_logits(logits[:, config.rooms :], objects) * config.objects
     guesses = cross_entropy(logits[:, : config.rooms], rooms) + _OBJECT_WEIGHT * visible
 
-    wished = [w.scan.labels.of_episode(w.episode) for w in rollout.walkers if w.scan.labels]
-    wishes = network.planner.wishes.logits(rollout.text, rollout.text_valid)
-    pairs = zip(wishes, padded_fields(wished), strict=True)
-    missed = torch.stack([cross_entropy(a.float(), b, reduction="sum") for a, b in pairs]).sum()
-    return {"guesses": len(rollout.walkers) * guesses, "wishes": _WISH_WEIGHT * missed}
+    missed = []
+    for walkers, text, valid in rollout.readings:
+        wished = [w.scan.labels.of_episode(w.episode) for w in walkers if w.scan.labels]
+        pairs = zip(network.planner.wishes.logits(text, valid), padded_fields(wished), strict=True)
+        missed += [cross_entropy(a.float(), b, reduction="sum") for a, b in pairs]
+    wishes = _WISH_WEIGHT * torch.stack(missed).sum()
+    return {"guesses": len(rollout.walkers) * guesses, "wishes": wishes}
 
 
 def _any_right(logits: Tensor, right: Tensor) -> Tensor:

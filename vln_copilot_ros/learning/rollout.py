@@ -71,7 +71,11 @@ class Look:
 
 
 class Rollout:
-    """`table` has a row for each place and glimpse observed, and `shown` says what it shows."""
+    """`table` has a row for each place and glimpse observed, and `shown` says what it shows.
+
+    `readings` has every text that was encoded, with or without guidance: whose, its vectors, and
+    what is not padding.
+    """
 
     def __init__(
         self,
@@ -94,6 +98,7 @@ class Rollout:
                 self.walkers.append(Walker(number, episode, lesson.scan, world, own, yaw))
         texts = texts or [reader.text(walker.episode.instruction) for walker in self.walkers]
         self.text, self._words, self.text_valid = self._encode(network.text, texts)
+        self.readings = [(self.walkers, self.text, self.text_valid)]
 
     def look(
         self, walkers: list[Walker], hidden_share: float | None = None, advise: Advise | None = None
@@ -144,6 +149,7 @@ class Rollout:
         said = (with_guidance(walkers[row].episode.instruction, guidance[row]) for row in rows)
         encoder = self.network.guided_text or self.network.text
         new = self._encode(encoder, [*map(self._reader.text, said)])
+        self.readings.append(([walkers[row] for row in rows], new[0], new[2]))
         text, words, valid = (
             pad_sequence([b[rows.index(i)] if i in rows else x for i, x in enumerate(a)], True)
             for a, b in zip(own, new, strict=True)
