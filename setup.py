@@ -5,7 +5,8 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
-NODES = "captioner copilot house_sim motion panorama policy sim_bridge topo_map watchdog".split()  # noqa: SIM905
+NODES = ["bag_bridge", "captioner", "copilot", "house_sim", "motion", "panorama", "policy"]
+NODES += ["recorder", "sim_bridge", "topo_map", "watchdog"]
 RUNTIME, VISION = (
     (HERE / "requirements" / name).read_text(encoding="utf-8").split()
     for name in ("runtime.txt", "vision.txt")
@@ -24,13 +25,15 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: ["py.typed", "weights/TERMS.md", "weights/default/*"],
-        f"{NAME}.benchmarks": ["needs.yaml", "pages/*"],
+        f"{NAME}.benchmarks": ["needs.yaml"],
+        f"{NAME}.reports": ["pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/interfaces/msg", glob("interfaces/msg/*.msg")),
         (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
     install_requires=RUNTIME,

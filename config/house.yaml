@@ -17,3 +17,4 @@ house_sim:
     out: ""                         # The folder for their report; empty: a new one in runs/
     startup_timeout_s: 900          # For the other nodes, which may have to download models
     episode_timeout_s: 3600
+    await_recorder: false           # record:=true sets it

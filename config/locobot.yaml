@@ -20,3 +20,7 @@ motion:
     turn_rad_s: 1.0
     hazards: create3
     hazard_topic: mobile_base/hazard_detection
+
+recorder:
+  ros__parameters:
+    odom_topic: mobile_base/odom

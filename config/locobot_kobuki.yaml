@@ -8,3 +8,7 @@ motion:
   ros__parameters:
     hazards: kobuki
     hazard_topic: events
+
+recorder:
+  ros__parameters:
+    odom_topic: odom

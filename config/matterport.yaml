@@ -22,6 +22,7 @@ sim_bridge:
     viewpoint: ""           # The viewpoint to stand on; empty: the scan's first
     startup_timeout_s: 180  # For the other nodes, which may have to download a model
     episode_timeout_s: 300
+    await_recorder: false   # record:=true sets it
 
 policy:
   ros__parameters:
@@ -56,3 +57,8 @@ topo_map:
     maps: ""                # A folder that keeps <building>.sqlite between runs
     building: ""            # The map to open at start-up. sim_bridge opens each scan's own
     map: ""                 # A map file to open at start-up, in place of that
+
+recorder:                   # Started by record:=true. robot.yaml has its other parameters
+  ros__parameters:
+    bag: ""                 # A new folder; empty: one in runs/
+    sensors: false

@@ -77,3 +77,13 @@ topo_map:
     map: ""                         # A file that keeps the map between runs; it needs a localiser
     maps: ""                        # Or a folder that keeps <building>.sqlite
     building: home
+
+recorder:                           # Started by record:=true
+  ros__parameters:
+    bag: ""                         # A new folder; empty: one in runs/
+    sensors: true                   # Also transforms, odometry, the laser and pictures
+    pictures_hz: 2                  # The most colour and depth pictures; 0 for none
+    camera_topic: ""                # Empty: the panorama node's
+    camera_info_topic: ""
+    odom_topic: odom
+    keep_namespace: true            # false leaves it out of the topics' names

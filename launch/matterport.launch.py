@@ -1,7 +1,7 @@
 """Runs a benchmark on Matterport3D across ROS, and ends when it is scored."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import ASKING, COPILOT, Given, describe
+from vln_copilot_ros.nodes.launching import ASKING, BAG, COPILOT, RECORD, Given, describe
 from vln_copilot_ros.nodes.profiles import Parameters, overlaid, read_layers
 
 OVERRIDES = {
@@ -30,6 +30,7 @@ OVERRIDES = {
         **ASKING,
     },
     "copilot": COPILOT,
+    "recorder": BAG,
     "topo_map": {
         "memory": "fresh, retained or explored",
         "maps": "a folder that keeps each building's map between runs",
@@ -38,7 +39,7 @@ OVERRIDES = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, configure, OVERRIDES, {})
+    return describe(__file__, configure, OVERRIDES, RECORD)
 
 
 def configure(given: Given) -> tuple[str, Parameters]:

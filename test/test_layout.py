@@ -8,7 +8,7 @@ from vln_copilot_ros import __version__
 
 PACKAGE = ROOT / "vln_copilot_ros"
 LAYERS = ["core", "perception", "memory", "policy", "copilot", "robot", "worlds", "navigator"]
-LAYERS += ["benchmarks", "learning", "nodes", "cli", "__main__", "__init__"]
+LAYERS += ["reports", "benchmarks", "replay", "learning", "nodes", "cli", "__main__", "__init__"]
 
 
 def imports(path):

@@ -1,7 +1,7 @@
 """The loop: look, remember, score, move. Every world and every transport runs this one."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -55,6 +55,8 @@ class Navigator:
         self.asker = asker or Asker()
         self.map = TopoMap()
         self.outcome = Outcome()
+        # A replay hears each decision, and has the recorded one carried out in its place.
+        self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self._held: Recall | None = None
         self._obstacle: BlockedError | None = None
 
@@ -100,8 +102,9 @@ class Navigator:
                 self._check_found(scored[target].confidence, len(scored))
                 asked = asked_for(instruction, seen[target].boxes, scored[target].box)
                 decision = replace(decision, facing=asked.yaw if asked else None)
-            if self._move(decision, world, last) and stop:
-                ending = scored[target]
+            decision = self.overrule(decision)
+            if self._move(decision, world, last) and decision.stop:
+                ending = scored[target if stop else here]
                 self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
                 return
 

@@ -7,4 +7,5 @@ uint32 view_width  # Columns of image features that it needs; 0 if it reads capt
 uint32 box_width
 bool grounds       # Whether it names an object at the stop
 uint32 max_steps
+float64 min_confidence
 Asking[<=1] asking # Empty without a copilot

@@ -7,6 +7,7 @@ from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
 
 from support import observation
+from vln_copilot_ros.core.decoding import read_decision, read_observation, read_outcome
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
 from vln_copilot_ros.nodes import messages
@@ -25,19 +26,19 @@ def test_an_observation_round_trips(features):
         "a", (1, 1 / 3, 0), {"b": (0.1, 0, 2)}, "caf\u00e9", boxes=BOXES, features=features
     )
     message = messages.write_observation(seen, msg.Step(), Header())
-    assert messages.read_observation(sent(message)) == seen
+    assert read_observation(sent(message)) == seen
 
 
 def test_a_decision_and_an_outcome_round_trip():
     decision = Decision(Step("e", 2), "a", ("b", "c"), True, Scores(0.1, {"c": 1 / 3}, 0.7, "7"))
     guidance = Guidance("location", "I am here.", "model", 1, True)
     decision = replace(decision, confusion=1.5, guidance=guidance)
-    assert messages.read_decision(sent(messages.write_decision(decision, Header()))) == decision
+    assert read_decision(sent(messages.write_decision(decision, Header()))) == decision
     outcome = Outcome(("a", "b"), None, 0.7, (guidance, Guidance("choice", failure="late")))
-    assert messages.read_outcome(sent(messages.write_outcome(outcome))) == outcome
+    assert read_outcome(sent(messages.write_outcome(outcome))) == outcome
 
 
 def test_ragged_features_are_refused():
     features = msg.Features(encoder="clip", view_width=2, views=[1.0])
     with pytest.raises(InputError, match="1 features for 1 rows of 2"):
-        messages.read_observation(msg.Observation(views=[msg.View()], features=features))
+        read_observation(msg.Observation(views=[msg.View()], features=features))

@@ -4,7 +4,7 @@ import pytest
 from vln_copilot_interfaces import msg
 
 from support import assert_reproduced, read, wait_for, write
-from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.core.decoding import read_decision
 
 
 @pytest.mark.parametrize(("memory", "count"), [("fresh", 20), ("retained", 200)])
@@ -46,7 +46,7 @@ def test_gr_duets_retained_run_is_reproduced(graph, mp3d, duet, bundles, tmp_pat
             assert node.wait(10) == 0
     wait_for(lambda: len({message.step.episode for message in heard if message.stop}) == 12, 10)
     decisions = {}
-    for decision in map(messages.read_decision, heard):
+    for decision in map(read_decision, heard):
         decisions.setdefault(decision.step.episode, {})[decision.step.number] = decision
     assert_reproduced(expected, [list(steps.values()) for steps in decisions.values()], 1e-4)
 

@@ -12,9 +12,9 @@ import box_room
 from fake_base import MAKES, FakeBase
 from support import wait_for
 from vln_copilot_ros.nodes import sensor_messages
-from vln_copilot_ros.nodes.panorama_messages import read_panorama
 from vln_copilot_ros.nodes.profiles import robot_parameters
 from vln_copilot_ros.perception.images import Picture
+from vln_copilot_ros.robot.decoding import read_panorama
 from vln_copilot_ros.robot.transforms import Pose
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypedDict
 
-from vln_copilot_ros.benchmarks.templates import write_page
+from vln_copilot_ros.reports.templates import write_page
 
 
 class Bin(TypedDict):
@@ -25,4 +25,4 @@ def success_curve(runs: list[list[float]]) -> list[Bin]:
 
 
 def draw_curve(bins: list[Bin], path: Path) -> None:
-    write_page("success.svg", path, {}, bins=bins)
+    write_page("success.svg", path, bins=bins)

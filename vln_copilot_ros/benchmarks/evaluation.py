@@ -4,7 +4,7 @@ import logging
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
@@ -16,10 +16,11 @@ from vln_copilot_ros.benchmarks.results import Result, submission_row
 from vln_copilot_ros.benchmarks.scoring import Report, over_orders, score
 from vln_copilot_ros.benchmarks.senses import choose_senses, ground_truth_given
 from vln_copilot_ros.benchmarks.starts import load_episodes
+from vln_copilot_ros.benchmarks.stories import tell
 from vln_copilot_ros.copilot.asking import Asker
 from vln_copilot_ros.copilot.loading import load_advisor
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.files import make_folder, write_json
+from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Guidance, Outcome
 from vln_copilot_ros.core.settings import (
@@ -33,9 +34,11 @@ from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.reports.trace import TRACE, Note
+from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.scenery import Scenery, Senses, load_scenery
-from vln_copilot_ros.worlds.matterport.world import MatterportWorld, Stance
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 _log = logging.getLogger(__name__)
 
@@ -98,21 +101,33 @@ class Evaluation:
         self._recalled = 0
         self._successes: list[list[float]] = []
         self._heard: list[tuple[Episode, tuple[Guidance, ...]]] = []
-        self.out = settings.out or Path("runs", f"{settings.task}-{datetime.now():%Y%m%d-%H%M%S}")
+        self.out = settings.out or run_folder(settings.task)
 
     def run(self, agent: Agent) -> Report:
         """Writes results.json and metrics.json, or results.partial.json if it is cut short.
 
-        Each further order has maps of its own, and writes results-<number>.json.
+        Each further order has maps of its own, and writes results-<number>.json. The trace is of
+        the first.
         """
-        settings, reports = self._settings, []
+        settings = self._settings
         senses = choose_senses(settings, agent.policy, self._folder, by_scan(self._chosen))
         make_folder(self.out)
+        title = f"{self._benchmark.file.stem}, {agent.policy.name}, {agent.retention} map"
+        with closing(Tracer(self.out / TRACE, title)) as tracer:
+            if settings.orders > 1:
+                note = f"The figures are means of {settings.orders} orders. The first is shown."
+                tracer.write(Note(text=note))
+            report = self._run_orders(agent, senses, tracer)
+            tracer.summarise(report)
+        return report
+
+    def _run_orders(self, agent: Agent, senses: Senses, tracer: Tracer) -> Report:
+        settings, reports = self._settings, []
         for number in range(1, settings.orders + 1):
             episodes, suffix = list(self._chosen), f"-{number}" * (number > 1)
             if number > 1:
                 random.Random(f"{settings.seed}/{number}").shuffle(episodes)
-            reports.append(self._run_order(agent, senses, episodes, suffix))
+            reports.append(self._run_order(agent, senses, episodes, suffix, tracer))
         report = over_orders(reports) if len(reports) > 1 else reports[0]
         report["produced_by"] |= self._provenance(agent, senses)
         if agent.asking:
@@ -131,21 +146,26 @@ class Evaluation:
         return (episode for episode, *_ in self._walk_all(agent, senses, self._chosen, ""))
 
     def _run_order(
-        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
+        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str, tracer: Tracer
     ) -> Report:
         """What is scored is the world's own trajectory, not the agent's account of it."""
         rows: dict[str, dict[str, object]] = {}
-        results = []
+        results, task = [], self._settings.task
 
         def write(name: str) -> Path:
             write_json(self.out / name, [rows[e.id] for e in episodes if e.id in rows], indent=None)
             return self.out / name
 
         try:
-            for episode, walked, box in self._walk_all(agent, senses, episodes, suffix):
-                rows[episode.id] = submission_row(self._settings.task, episode.id, walked, box)
-                results.append(Result(episode.id, tuple(stance.place for stance in walked), box))
-                self._note_success(episode, results[-1])
+            for episode, world, outcome in self._walk_all(agent, senses, episodes, suffix):
+                places, box = tuple(stance.place for stance in world.trajectory), outcome.box
+                rows[episode.id] = submission_row(task, episode.id, world.trajectory, box)
+                results.append(Result(episode.id, places, box))
+                building = self._folder.building(episode.scan)
+                metrics = episode_metrics(task, building, episode, places, box)
+                self._successes[-1] += [metrics["sr"]] if "sr" in metrics else []
+                if not suffix:
+                    tell(tracer, building, episode, world, outcome, metrics)
         except BaseException:
             if rows:
                 path = write("results.partial.json")
@@ -156,7 +176,7 @@ class Evaluation:
 
     def _walk_all(
         self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
-    ) -> Iterator[tuple[Episode, list[Stance], str | None]]:
+    ) -> Iterator[tuple[Episode, MatterportWorld, Outcome]]:
         """Scan by scan. Each has its own map, so only the order within one matters."""
         with progress(None, "evaluating", total=len(episodes), unit="episode") as bar:
             for scan, own in by_scan(episodes).items():
@@ -169,14 +189,8 @@ class Evaluation:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
                     self._heard.append((episode, outcome.guidance))
-                    yield episode, world.trajectory, outcome.box
+                    yield episode, world, outcome
                     bar.update()
-
-    def _note_success(self, episode: Episode, result: Result) -> None:
-        building, task = self._folder.building(episode.scan), self._settings.task
-        metrics = episode_metrics(task, building, episode, result.places[-1:], None)
-        if "sr" in metrics:
-            self._successes[-1].append(metrics["sr"])
 
     def _provenance(self, agent: Agent, senses: Senses) -> Report:
         files = [file.path.name for file in (senses.view_features, senses.object_features) if file]

@@ -2,63 +2,33 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-
 from vln_copilot_ros import __version__
 from vln_copilot_ros.benchmarks.house_requests import Request, draw_requests, understand
+from vln_copilot_ros.benchmarks.house_trace import HouseTrace
+from vln_copilot_ros.benchmarks.house_trips import Stop, Trip, measured, trip_row
 from vln_copilot_ros.benchmarks.questions import question_metrics
 from vln_copilot_ros.benchmarks.scoring import FORMAT_VERSION, Report
-from vln_copilot_ros.core.files import make_folder, write_json
+from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
 from vln_copilot_ros.core.settings import TourSettings
 from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.reports.page import write_report
+from vln_copilot_ros.reports.trace import TRACE
+from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house.builder import build_plan
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.ground import Ground
 from vln_copilot_ros.worlds.house.library import furniture_folder
-from vln_copilot_ros.worlds.house.simulator import STEP_S, Simulator
+from vln_copilot_ros.worlds.house.simulator import Simulator
 
-# Follows an instruction. Gives the outcome, and why it failed or else nothing.
-Pursue = Callable[[str], tuple[Outcome, str]]
-
-
-@dataclass
-class Stop:
-    """One look, from the robot's true pose. A `recalled` one came from the map."""
-
-    pose: Pose
-    observation: Observation
-    recalled: bool
-    decision: Decision | None = None
-
-
-@dataclass
-class Trip:
-    """One request, and what came of it. It has a pose for each step of the simulator."""
-
-    request: Request
-    stops: dict[int, Stop] = field(default_factory=dict)
-    heard: dict[int, Guidance] = field(default_factory=dict)
-    poses: list[Pose] = field(default_factory=list)
-    outcome: Outcome = field(default_factory=Outcome)
-    failure: str = ""
-    collisions: int = 0
-    room: str = ""
-    metrics: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def verdict(self) -> str:
-        if self.failure:
-            return f"gave up in the {self.room}: {self.failure}"
-        judgement = {1.0: ": success", 0.0: ": wrong"}.get(self.metrics.get("sr", -1), "")
-        return f"stopped in the {self.room}{judgement}"
+# Follows an instruction, under a label. Gives the outcome, and why it failed or else nothing.
+Pursue = Callable[[str, str], tuple[Outcome, str]]
 
 
 class Tour:
@@ -67,7 +37,7 @@ class Tour:
     def __init__(self, settings: TourSettings, localiser: bool = True) -> None:
         self.settings, self.furniture = settings, Furniture(furniture_folder())
         plan = self.plan = build_plan(settings.house, self.furniture)
-        self.out = settings.out or Path("runs", f"demo-{datetime.now():%Y%m%d-%H%M%S}")
+        self.out = settings.out or run_folder("demo")
         self.requests = draw_requests(plan, settings.episodes)
         if settings.instruction:
             check_instruction(settings.instruction)
@@ -79,6 +49,7 @@ class Tour:
         self._panoramas: set[float] = set()
         start, laser = self._ground.start(settings.start), settings.sensors == "laser"
         self.simulator = Simulator(plan, self.furniture, start, laser, localiser)
+        self._map_from_house = Pose(0, 0, 0) if localiser else start.inverse()
 
     def see(self, number: int, observation: Observation) -> None:
         stops, taken_at = self.trips[-1].stops, observation.taken_at
@@ -101,27 +72,36 @@ class Tour:
             stop.decision = decision
 
     def run(self, pursue: Pursue, policy: PolicyInfo, transport: str) -> Report:
-        """Writes metrics.json and episodes.json after each trip."""
+        """Writes metrics.json, episodes.json and the trace after each trip, and then the page."""
         agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
+        with closing(Tracer(self.out / TRACE, f"House {self.plan.seed}, {policy.name}")) as tracer:
+            trace = HouseTrace(tracer, self.plan, self.furniture, self._map_from_house)
+            report = self._drive_all(pursue, agent, trace)
+            tracer.summarise(report)
+        write_report([tracer.path], self.out / "report.html")
+        return report
+
+    def _drive_all(self, pursue: Pursue, agent: dict[str, str], trace: HouseTrace) -> Report:
         report: Report = {}
         for request in self.requests:
             print(f'\n"{request.instruction}"', flush=True)
             trip = self._drive(request, pursue)
+            trace.add(trip)
             driven = f"{trip.metrics['tl']:.1f} m in {trip.metrics['seconds']:.0f} s"
             print(f"  {trip.verdict} ({driven})", flush=True)
-            write_json(self.out / "episodes.json", [*map(_row, self.trips)], indent=None)
+            write_json(self.out / "episodes.json", [*map(trip_row, self.trips)], indent=None)
             report = self._report(agent)
             write_json(self.out / "metrics.json", report)
         return report
 
     def _drive(self, request: Request, pursue: Pursue) -> Trip:
-        simulator, trip = self.simulator, Trip(request)
+        simulator, trip = self.simulator, Trip(f"request {len(self.trips) + 1}", request)
         first, collisions = len(simulator.trace) - 1, simulator.collisions
         self.trips.append(trip)
-        trip.outcome, trip.failure = pursue(request.instruction)
+        trip.outcome, trip.failure = pursue(request.instruction, trip.label)
         trip.poses, trip.collisions = simulator.trace[first:], simulator.collisions - collisions
         trip.room = self.plan.room_at(*trip.poses[-1].xy).kind
-        trip.metrics = _measured(trip, self._ground)
+        trip.metrics = measured(trip, self._ground)
         return trip
 
     def _report(self, agent: dict[str, str]) -> Report:
@@ -151,41 +131,3 @@ class Tour:
 def summary(report: Report, out: Path) -> str:
     judged = "" if report["sr"] is None else f"SR {report['sr']:.0f}, SPL {report['spl']:.0f}, "
     return f"\n{judged}collisions {report['collisions']}. Open {out / 'report.html'}"
-
-
-def _measured(trip: Trip, ground: Ground) -> dict[str, float]:
-    """Distances are the shortest that the robot's outline allows. Seconds are simulated."""
-    points = np.array(trip.poses)[:, :2]
-    from_start = ground.travel_m(points[0])
-    metrics = {
-        "tl": float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()),
-        "seconds": round(STEP_S * (len(points) - 1), 1),
-        "shortest_to_stop": float(from_start[ground.nearest(points[-1])]),
-    }
-    goal = np.array([trip.request.is_met(x, y) for x, y in ground.points.tolist()])
-    if np.isfinite(from_start[goal]).any():
-        there, shortest = trip.request.is_met(*points[-1].tolist()), float(from_start[goal].min())
-        success = float(there and not trip.failure)
-        metrics |= {
-            "shortest_to_goal": shortest,
-            "sr": success,
-            "osr": float(any(trip.request.is_met(x, y) for x, y in points.tolist())),
-            "spl": success * (shortest / metrics["tl"] if metrics["tl"] > shortest else 1),
-            "ne": 0.0 if there else float(ground.travel_m(points[-1])[goal].min()),
-        }
-    return {key: value for key, value in metrics.items() if np.isfinite(value)}
-
-
-def _row(trip: Trip) -> dict[str, object]:
-    return {
-        "instruction": trip.request.instruction,
-        "failure": trip.failure or None,
-        "confidence": trip.outcome.confidence,
-        "object": trip.outcome.box,
-        "guidance": [*map(asdict, trip.outcome.guidance)],
-        "room": trip.room,
-        "collisions": trip.collisions,
-        **trip.metrics,
-        "goals": trip.request.goals,
-        "poses": np.round(trip.poses, 3).tolist(),
-    }

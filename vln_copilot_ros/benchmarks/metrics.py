@@ -52,6 +52,12 @@ def mean_metrics(episodes: Sequence[dict[str, float]]) -> dict[str, float | None
     return means
 
 
+def shown_figures(metrics: dict[str, float]) -> dict[str, float]:
+    """The few that a report gives for one episode."""
+    keys = [key for key in ("spl", "ndtw", "rgs", "tl", "ne", "seconds") if key in metrics]
+    return {key: round(metrics[key] * (100 if key in PERCENTAGES else 1), 2) for key in keys}
+
+
 def path_length(building: Building, path: Sequence[str]) -> float:
     return math.fsum(building.distance(a, b) for a, b in pairwise(path))
 

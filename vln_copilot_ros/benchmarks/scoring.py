@@ -100,7 +100,7 @@ def summary(report: Report, out: Path | None = None) -> str:
         if count:
             lines.append(f"{note}: {count:,}")
     if out is not None:
-        lines.append(f"the results and metrics.json are in {out}")
+        lines.append(f"the results and metrics.json are in {out}, which `vln-copilot report` shows")
     return "\n".join(lines)
 
 

@@ -5,11 +5,12 @@ from importlib.util import find_spec
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import TourSettings
 from vln_copilot_ros.nodes.parameters import check_all
 from vln_copilot_ros.nodes.processes import run_nodes
-from vln_copilot_ros.nodes.profiles import house_parameters, with_copilot
+from vln_copilot_ros.nodes.profiles import house_parameters, with_copilot, with_recorder
 
 # Each option's node, metavar and help.
 _OVERRIDES = {
@@ -29,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     robot = parser.add_argument_group("the robot")
     for name, (_, metavar, text) in _OVERRIDES.items():
         robot.add_argument(f"--{name}", metavar=metavar, help=text)
+    robot.add_argument("--record", action="store_true", help="write a bag, in the report's folder")
     robot.add_argument("--params-file", default="", metavar="FILE", help="the nodes' parameters")
     robot.add_argument(
         "--transport",
@@ -50,7 +52,10 @@ def run(arguments: Namespace) -> None:
     for name, (node, *_) in _OVERRIDES.items():
         if (value := getattr(arguments, name)) is not None:
             parameters[node][name] = value
-    parameters = with_copilot(parameters)
+    out = parameters["house_sim"]["out"] = parameters["house_sim"]["out"] or str(run_folder("demo"))
+    recorder = parameters["recorder"]
+    recorder |= {"bag": recorder["bag"] or f"{out}/bag", "keep_namespace": False}
+    parameters = with_recorder(with_copilot(parameters), arguments.record)
     check_all(parameters)
     require_extra("demo", "the demo")
     needed = ("rclpy", "vln_copilot_interfaces", "tf2_msgs", "kobuki_ros_interfaces")

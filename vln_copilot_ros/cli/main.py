@@ -18,6 +18,8 @@ from vln_copilot_ros.cli import (
     export,
     guidance,
     instructions,
+    replay,
+    report,
     score,
     train,
 )
@@ -29,6 +31,8 @@ _COMMANDS = {
     "eval": evaluate,
     "score": score,
     "compare": compare,
+    "replay": replay,
+    "report": report,
     "train": train,
     "export": export,
     "data": data,

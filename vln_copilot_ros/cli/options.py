@@ -20,6 +20,10 @@ _METAVARS |= {
     "served_model": "NAME",
     "threshold": "BITS",
     "questions": "N",
+    "instruction": "WORDS",
+    "namespace": "NAME",
+    "name": "NAME",
+    "images": "DIR",
     "copilot_timeout_s": "SECONDS",
 }
 
@@ -41,8 +45,14 @@ def add_options(
         if get_origin(field.annotation) is Literal:
             metavar = "|".join(map(str, get_args(field.annotation)))
         else:
-            metavar = _METAVARS.get(name, "N" if field.annotation is int else "FILE")
+            metavar = _METAVARS.get(name) or _metavar(name, field.annotation)
         group.add_argument(flag, default=SUPPRESS, metavar=metavar, help=text)
+
+
+def _metavar(name: str, kind: object) -> str:
+    if name.endswith(("_topic", "_frame")):
+        return name.rpartition("_")[2].upper()
+    return "N" if {int, float} & {kind, *get_args(kind)} else "FILE"
 
 
 def read_options(arguments: Namespace, kind: type[S]) -> S:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -23,10 +24,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vln_copilot_ros"
 
 
+def run_folder(kind: str) -> Path:
+    """Where results go if the user names no folder."""
+    return Path("runs", time.strftime(f"{kind}-%Y%m%d-%H%M%S"))
+
+
 def read_json(path: Path, kind: type[T]) -> T:
     """The file's content as a `kind`, which is any type that pydantic can validate."""
     try:
-        content = json.loads(_read_bytes(path))
+        content = json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     return validate(content, kind, str(path))
@@ -34,7 +40,7 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 def read_yaml(path: Path, kind: type[T]) -> T:
     try:
-        content = yaml.safe_load(_read_bytes(path))
+        content = yaml.safe_load(read_bytes(path))
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if content is None:
@@ -92,16 +98,16 @@ def sha256(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def _read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    too_large = InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if path.stat().st_size > limit:
             raise too_large
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)  # A pipe has no size to look at.
+            content = file.read(limit + 1)  # A pipe has no size to look at.
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(content) > MAX_FILE_BYTES:
+    if len(content) > limit:
         raise too_large
     return content
 

@@ -153,6 +153,10 @@ class Decision:
     confusion: float = 0.0
     guidance: Guidance | None = None
 
+    @property
+    def target(self) -> str:
+        return self.route[-1] if self.route else self.place
+
 
 @dataclass(frozen=True)
 class Outcome:

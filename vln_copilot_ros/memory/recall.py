@@ -2,10 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.limits import MAX_NAME_CHARS
@@ -30,12 +30,53 @@ class Recall:
     blocked: tuple[Edge, ...] = ()
 
 
+def read_recall(message: Any) -> Recall:
+    """From an Episode message, or the response of BeginEpisode."""
+    names, ends = zip(message.named_places, message.names, strict=False), message.blocked_ends
+    blocked = tuple(zip(ends[::2], ends[1::2], strict=False))
+    return Recall(message.map_id, message.first, message.end, dict(names), blocked)
+
+
+def recall_fields(recall: Recall) -> dict[str, Any]:
+    """For the same two."""
+    return {
+        "map_id": recall.map_id,
+        "first": recall.first,
+        "end": recall.end,
+        "named_places": list(recall.names),
+        "names": list(recall.names.values()),
+        "blocked_ends": [place for edge in recall.blocked for place in edge],
+    }
+
+
 class Memory(Protocol):
     """The map as the navigator uses it. A call returns once its content is committed."""
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> Recall: ...
 
     def observations(self, first: int, end: int) -> Iterable[Observation]: ...
+
+    def add_observation(self, step: Step, observation: Observation) -> None: ...
+
+    def add_decision(self, decision: Decision) -> None: ...
+
+    def block(self, edge: Edge) -> None: ...
+
+    def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None: ...
+
+
+@dataclass(frozen=True)
+class FixedMemory:
+    """Gives every episode the same recall, and keeps nothing."""
+
+    recall: Recall = field(default_factory=lambda: Recall("", 0, 0))
+    read: Callable[[int, int], Iterable[Observation]] = lambda first, end: ()
+
+    def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
+        return self.recall
+
+    def observations(self, first: int, end: int) -> Iterable[Observation]:
+        return self.read(first, end)
 
     def add_observation(self, step: Step, observation: Observation) -> None: ...
 

@@ -24,7 +24,9 @@ from vln_copilot_ros.nodes.parameters import ROS_PARAMETERS, checked
 S = TypeVar("S", bound=Settings)
 
 DEPTH = 10
+BURST = 1000  # A whole map may be told at once.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class BaseNode(Node):

@@ -8,8 +8,8 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.answering import AnsweringNode
-from vln_copilot_ros.nodes.panorama_messages import read_panorama
 from vln_copilot_ros.perception.observer import Observer
+from vln_copilot_ros.robot.decoding import read_panorama
 
 
 class CaptionerNode(AnsweringNode):

@@ -5,7 +5,7 @@ from threading import Event
 from vln_copilot_interfaces import msg
 
 from vln_copilot_ros.copilot.loading import load_advisor
-from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.core.decoding import read_step
 from vln_copilot_ros.nodes.answering import AnsweringNode
 from vln_copilot_ros.nodes.base import DEPTH
 from vln_copilot_ros.nodes.guidance_messages import read_situation, write_guidance
@@ -29,7 +29,7 @@ class CopilotNode(AnsweringNode):
             self.stopping.is_set() or self.request.step != request.step
         )
         timeout_s = request.timeout_s if 0 < request.timeout_s < _LONGEST_S else _LONGEST_S
-        step, situation = messages.read_step(request.step), read_situation(request)
+        step, situation = read_step(request.step), read_situation(request)
         guidance = self._advisor.ask(step, request.kind, situation, timeout_s)
         self.fault = guidance.failure
         self.facts.update({"model": guidance.model, "seconds to answer": f"{guidance.seconds:.2f}"})

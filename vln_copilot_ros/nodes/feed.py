@@ -6,27 +6,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.nodes import sensor_messages
-from vln_copilot_ros.nodes.base import BaseNode
+from vln_copilot_ros.nodes.base import STATIC_TRANSFORMS, BaseNode
 from vln_copilot_ros.nodes.foreign import foreign
 from vln_copilot_ros.nodes.parameters import FeedParameters
 from vln_copilot_ros.perception.images import Lens, Picture
+from vln_copilot_ros.robot.decoding import (
+    read_colour,
+    read_depth,
+    read_header,
+    read_scan,
+    read_transform,
+)
 from vln_copilot_ros.robot.sensors import Sensors
+from vln_copilot_ros.robot.settings import is_compressed
 
 # A best-effort subscriber hears both kinds of publisher, and a depth of 1 lets no backlog grow.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-_STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def image_type(topic: str) -> Any:
-    """By image_transport's names."""
-    return CompressedImage if topic.endswith(("/compressed", "/compressedDepth")) else Image
+    return CompressedImage if is_compressed(topic) else Image
 
 
 class Feed:
@@ -39,22 +44,22 @@ class Feed:
         kind, topic = foreign("tf2_msgs.msg", "reading transforms").TFMessage, settings.tf_topic
         node.create_subscription(kind, topic, partial(self._on_transforms, False), _TRANSFORMS)
         node.create_subscription(
-            kind, f"{topic}_static", partial(self._on_transforms, True), _STATIC_TRANSFORMS
+            kind, f"{topic}_static", partial(self._on_transforms, True), STATIC_TRANSFORMS
         )
         if settings.laser_topic:
             node.create_subscription(LaserScan, settings.laser_topic, self._on_scan, NEWEST)
         if settings.depth_topic:
             topics = settings.depth_topic, settings.depth_info_topic
-            self._add_pictures(*topics, sensor_messages.read_depth, self.sensors.depths)
+            self._add_pictures(*topics, read_depth, self.sensors.depths)
 
     def add_camera(self, topic: str, info_topic: str) -> None:
-        self._add_pictures(topic, info_topic, sensor_messages.read_colour, self.sensors.pictures)
+        self._add_pictures(topic, info_topic, read_colour, self.sensors.pictures)
 
     def _add_pictures(
         self, topic: str, info_topic: str, read: Callable[[Any], Array], pictures: deque[Picture]
     ) -> None:
         def on_picture(message: Any) -> None:
-            stamp, frame = sensor_messages.read_header(message.header)
+            stamp, frame = read_header(message.header)
             pictures.append(Picture(stamp, frame, partial(read, message), self._lenses.get(topic)))
 
         self._node.create_subscription(image_type(topic), topic, on_picture, NEWEST)
@@ -69,8 +74,8 @@ class Feed:
             self._lenses.pop(topic, None)
 
     def _on_scan(self, message: LaserScan) -> None:
-        self.sensors.scans.append(sensor_messages.read_scan(message))
+        self.sensors.scans.append(read_scan(message))
 
     def _on_transforms(self, static: bool, message: Any) -> None:
         for transform in message.transforms:
-            self.sensors.transforms.add(sensor_messages.read_transform(transform, static))
+            self.sensors.transforms.add(read_transform(transform, static))

@@ -15,3 +15,9 @@ def foreign(module: str, purpose: str) -> Any:
             f"{purpose} needs the ROS package {package}. Source the workspace that holds it, "
             f"or install ros-$ROS_DISTRO-{package.replace('_', '-')}"
         ) from error
+
+
+def message_class(kind: str, purpose: str) -> Any:
+    """From a name such as sensor_msgs/msg/Image."""
+    module, _, name = kind.replace("/", ".").rpartition(".")
+    return getattr(foreign(module, purpose), name)

@@ -1,7 +1,7 @@
 """The copilot's records to messages and back."""
 
 from array import array
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
@@ -35,15 +35,7 @@ def write_guidance(guidance: Guidance, **stamp: object) -> msg.Guidance:
     return msg.Guidance(**asdict(guidance) | {"seconds": float(guidance.seconds)}, **stamp)
 
 
-def read_guidance(message: msg.Guidance) -> Guidance:
-    return Guidance(**{field.name: getattr(message, field.name) for field in fields(Guidance)})
-
-
 def write_asking(settings: AskingSettings) -> msg.Asking:
     values = {name: getattr(settings, name) for name in AskingSettings.model_fields}
     numbers = {name: float(values[name]) for name in ("threshold", "copilot_timeout_s")}
     return msg.Asking(**values | numbers)
-
-
-def read_asking(message: msg.Asking) -> AskingSettings:
-    return AskingSettings(**{name: getattr(message, name) for name in AskingSettings.model_fields})

@@ -8,13 +8,16 @@ from threading import Event
 from geometry_msgs.msg import Twist
 from vln_copilot_interfaces import msg
 
-from vln_copilot_ros.benchmarks.house_report import write_report
 from vln_copilot_ros.benchmarks.house_tour import Tour, summary
+from vln_copilot_ros.core.decoding import (
+    read_decision,
+    read_guidance,
+    read_observation,
+    read_outcome,
+)
 from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Outcome
-from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
-from vln_copilot_ros.nodes.guidance_messages import read_guidance
 from vln_copilot_ros.nodes.parameters import HouseSimParameters
 from vln_copilot_ros.nodes.profiles import ROBOT_NODES
 from vln_copilot_ros.nodes.remote_agent import RemoteAgent
@@ -49,18 +52,17 @@ class HouseSimNode(BaseNode):
             self._agent.connect()
             self._agent.await_nodes(set(ROBOT_NODES))
             report = tour.run(self._pursue, self._agent.policy, self._agent.transport)
-            write_report(tour, report)
             print(summary(report, tour.out), flush=True)
 
     def close(self) -> None:
         self._agent.close()
         self._tour.simulator.camera.close()
 
-    def _pursue(self, instruction: str) -> tuple[Outcome, str]:
+    def _pursue(self, instruction: str, label: str) -> tuple[Outcome, str]:
         key = uuid.uuid4()
         self._episode = key.hex
-        result = self._agent.pursue(instruction, f"request {len(self._tour.trips)}", key)
-        return messages.read_outcome(result.outcome), result.error_msg
+        result = self._agent.pursue(instruction, label, key)
+        return read_outcome(result.outcome), result.error_msg
 
     def _on_velocity(self, twist: Twist) -> None:
         velocity = Velocity(twist.linear.x, twist.angular.z)
@@ -80,7 +82,7 @@ class HouseSimNode(BaseNode):
 
     def _on_observation(self, message: msg.Observation) -> None:
         if self._episode and message.step.episode == self._episode:
-            self._tour.see(message.step.number, messages.read_observation(message))
+            self._tour.see(message.step.number, read_observation(message))
 
     def _on_guidance(self, message: msg.Guidance) -> None:
         if self._episode and message.step.episode == self._episode:
@@ -88,4 +90,4 @@ class HouseSimNode(BaseNode):
 
     def _on_decision(self, message: msg.Decision) -> None:
         if self._episode and message.step.episode == self._episode:
-            self._tour.decide(messages.read_decision(message))
+            self._tour.decide(read_decision(message))

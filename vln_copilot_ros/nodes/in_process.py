@@ -1,15 +1,15 @@
 """The house's nodes without ROS: the same parameters and the same parts, in one process."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from vln_copilot_ros.benchmarks.house_report import write_report
 from vln_copilot_ros.benchmarks.house_tour import Tour, summary
 from vln_copilot_ros.copilot.asking import Asker, Copilot
 from vln_copilot_ros.copilot.loading import load_advisor
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome, Situation, Step
 from vln_copilot_ros.core.settings import CaptionSettings
+from vln_copilot_ros.memory.narration import Narrator
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator, World
 from vln_copilot_ros.nodes import parameters as kinds
@@ -17,7 +17,10 @@ from vln_copilot_ros.nodes.parameters import checked
 from vln_copilot_ros.nodes.profiles import Parameters
 from vln_copilot_ros.perception.observer import Observer
 from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.worlds.bags.tape import Tape
+from vln_copilot_ros.worlds.bags.writer import BagWriter
 from vln_copilot_ros.worlds.house.local_robot import LocalRobot
+from vln_copilot_ros.worlds.house.recording import SensorTape
 
 
 def tour_in_process(parameters: Parameters) -> None:
@@ -31,44 +34,54 @@ def tour_in_process(parameters: Parameters) -> None:
         policy = load_policy(steering.policy, steering.provider)
         tour = Tour(house, house.localiser)
         stack.callback(tour.simulator.camera.close)
-        asker = Asker()
+        observer = Observer(checked(parameters["captioner"], CaptionSettings))
+        advisor = None
         if "copilot" in parameters:
             advisor = load_advisor(checked(parameters["copilot"], kinds.CopilotParameters))
-            asker = Asker(_Overheard(advisor, tour), steering)
-        navigator = Navigator(policy, memory, steering.max_steps, steering.min_confidence, asker)
+        limits, tape, sensor_tape = (steering.max_steps, steering.min_confidence), None, None
+        if "recorder" in parameters:
+            recorder = checked(parameters["recorder"], kinds.RecorderParameters)
+            bag = stack.enter_context(closing(BagWriter(recorder.bag or tour.out / "bag")))
+            asking = steering if advisor else None
+            tape = Tape(bag, lambda: tour.simulator.now, policy.info, *limits, asking)
+            sensor_tape = SensorTape(bag, recorder.pictures_hz) if recorder.sensors else None
+        asker = Asker(advisor and _Overheard(advisor, tour, tape), steering)
+        navigator = Navigator(policy, Narrator(memory, tape) if tape else memory, *limits, asker)
         robot = LocalRobot(
             tour.simulator,
             memory,
-            Observer(checked(parameters["captioner"], CaptionSettings)).observe,
+            lambda panorama: observer.observe(tape.panorama(panorama) if tape else panorama),
             checked(parameters["panorama"], kinds.PanoramaParameters),
             checked(parameters["motion"], kinds.MotionParameters),
+            sensor_tape,
         )
 
-        def pursue(instruction: str) -> tuple[Outcome, str]:
+        def pursue(instruction: str, label: str) -> tuple[Outcome, str]:
             try:
-                return navigator.navigate(instruction, _Watched(robot, tour)), ""
+                return navigator.navigate(instruction, _Watched(robot, tour, tape), label), ""
             except VlnError as error:
                 return navigator.outcome, str(error)
 
-        report = tour.run(pursue, policy.info, "in-process")
-        write_report(tour, report)
-        print(summary(report, tour.out))
+        print(summary(tour.run(pursue, policy.info, "in-process"), tour.out))
 
 
 @dataclass
 class _Watched:
-    """A World that shows the tour what passes."""
+    """A World that shows the tour, and any tape, what passes."""
 
     world: World
     tour: Tour
+    tape: Tape | None
 
     def look(self, step: Step) -> Observation:
-        observation = self.world.look(step)
+        observation = self.tape.look(self.world.look, step) if self.tape else self.world.look(step)
         self.tour.see(step.number, observation)
         return observation
 
     def follow(self, decision: Decision) -> None:
         self.tour.decide(decision)
+        if self.tape:
+            return self.tape.follow(self.world.follow, decision)
         self.world.follow(decision)
 
 
@@ -78,8 +91,11 @@ class _Overheard:
 
     copilot: Copilot
     tour: Tour
+    tape: Tape | None
 
     def ask(self, step: Step, kind: str, situation: Situation, timeout_s: float) -> Guidance:
         guidance = self.copilot.ask(step, kind, situation, timeout_s)
         self.tour.hear(step.number, guidance)
+        if self.tape:
+            self.tape.guidance(step, guidance)
         return guidance

@@ -11,7 +11,13 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.nodes.profiles import Parameters, config_file, with_copilot
+from vln_copilot_ros.nodes.profiles import (
+    OPTIONAL_NODES,
+    Parameters,
+    config_file,
+    with_copilot,
+    with_recorder,
+)
 
 Given = Mapping[str, str]
 Descriptions = dict[str, str]
@@ -22,13 +28,16 @@ ASKING = {
     "guidance": "what a confused policy asks for: none, choice, all, random or a fixed one",
     "threshold": "the confusion, in bits, at which it asks",
 }
+BAG = {"bag": "a new folder to record into, in place of one in runs/"}
 ROBOT_OVERRIDES = {
+    "recorder": BAG,
     "copilot": COPILOT,
     "topo_map": {"map": "a file that keeps the map between runs; it needs a localiser"},
     "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint", **ASKING},
     "captioner": {"captioner": "auto, blip, vlm or siglip"},
     "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
 }
+RECORD = {"record": "true writes a bag that `vln-copilot replay` reads"}
 RVIZ = {"rviz": "true also starts RViz"}
 _COMMON = {"params_file": "parameters, over those of config/", "namespace": "of all the nodes"}
 _BUILT_IN = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
@@ -42,7 +51,7 @@ def describe(
 ) -> LaunchDescription:
     """`configure` gives the namespace and each node's parameters, which `overrides` then change.
 
-    The launch ends when any node does, and fails if that node failed. Only a lost copilot is borne.
+    The launch ends when a node that is not optional does, and fails if that node failed.
     """
     arguments = others | _COMMON | {k: v for node in overrides.values() for k, v in node.items()}
 
@@ -51,8 +60,10 @@ def describe(
         given = {name: context.launch_configurations[name] for name in arguments}
         namespace, parameters = configure(given)
         for node, names in overrides.items():
-            parameters[node] |= {name: given[name] for name in names if given[name]}
-        parameters = with_copilot(parameters)
+            if values := {name: given[name] for name in names if given[name]}:
+                parameters[node] |= values
+        recording = is_set(given, "record") or bool(given.get("bag") and not given["record"])
+        parameters = with_recorder(with_copilot(parameters), recording)
         nodes = [_node(name, namespace, values) for name, values in parameters.items()]
         return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
 
@@ -81,7 +92,7 @@ def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
         namespace=namespace,
         parameters=[parameters],
         output="screen",
-        on_exit=_end_unless_lost if name == "copilot" else _end_launch,
+        on_exit=_end_unless_lost if name in OPTIONAL_NODES else _end_launch,
     )
 
 

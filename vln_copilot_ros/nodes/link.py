@@ -6,9 +6,10 @@ from typing import Any
 
 from vln_copilot_interfaces import msg, srv
 
+from vln_copilot_ros.core.decoding import read_observation, read_step
 from vln_copilot_ros.core.errors import InputError, MapError, WorldError
 from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
-from vln_copilot_ros.memory.recall import Recall
+from vln_copilot_ros.memory.recall import Recall, read_recall
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.parameters import PolicyParameters
@@ -56,7 +57,7 @@ class Link:
             messages.raise_fault(message.fault)
         self._frame = message.header.frame_id
         try:
-            return messages.read_observation(message)
+            return read_observation(message)
         except InputError as error:
             raise WorldError(str(error)) from error
 
@@ -67,24 +68,20 @@ class Link:
         silence = WorldError(f"nothing came on `arrival` within {timeout_s:g} s")
         send = partial(self._decisions.publish, message)
         arrival = self._waiter.until(self._reply("arrival"), timeout_s, silence, send)
-        target = (decision.place, *decision.route)[-1]
         messages.raise_fault(arrival.fault)
-        if arrival.place != target:
-            raise WorldError(f"the move to {target} ended at {arrival.place}")
+        if arrival.place != decision.target:
+            raise WorldError(f"the move to {decision.target} ended at {arrival.place}")
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
         request = srv.BeginEpisode.Request(episode=episode, label=label, instruction=instruction)
-        response = self._call(self._begin, request)
-        names, ends = zip(response.named_places, response.names, strict=True), response.blocked_ends
-        blocked = tuple(zip(ends[::2], ends[1::2], strict=True))
-        return Recall(response.map_id, response.first, response.end, dict(names), blocked)
+        return read_recall(self._call(self._begin, request))
 
     def observations(self, first: int, end: int) -> Iterator[Observation]:
         while first < end:
             page = self._call(self._read, srv.ReadMap.Request(first=first, end=end)).observations
             if not page:
                 raise MapError("topo_map turned to another map while this one was being read")
-            yield from map(messages.read_observation, page)
+            yield from map(read_observation, page)
             first += len(page)
 
     def add_observation(self, step: Step, observation: Observation) -> None:
@@ -121,6 +118,6 @@ class Link:
 
     def _on_reply(self, topic: str, message: Any) -> None:
         # The key holds the step as well, since the other thread may move on after this test.
-        if (step := messages.read_step(message.step)) == self._step:
+        if (step := read_step(message.step)) == self._step:
             self._replies.setdefault((step, topic), message)
             self._waiter.notify()

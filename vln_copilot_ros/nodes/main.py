@@ -36,12 +36,14 @@ def run(name: str) -> int:
     return 0
 
 
+bag_bridge = partial(run, "bag_bridge")
 captioner = partial(run, "captioner")
 copilot = partial(run, "copilot")
 house_sim = partial(run, "house_sim")
 motion = partial(run, "motion")
 panorama = partial(run, "panorama")
 policy = partial(run, "policy")
+recorder = partial(run, "recorder")
 sim_bridge = partial(run, "sim_bridge")
 topo_map = partial(run, "topo_map")
 watchdog = partial(run, "watchdog")

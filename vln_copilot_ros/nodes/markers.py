@@ -7,9 +7,10 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 from vln_copilot_interfaces import msg
 
+from vln_copilot_ros.core.decoding import read_point
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.memory.places import KnownPlace
-from vln_copilot_ros.nodes.messages import read_point, write_point
+from vln_copilot_ros.nodes.messages import write_point
 
 _CANDIDATES = 5
 # Each namespace's kind of marker, size in metres, and colour.

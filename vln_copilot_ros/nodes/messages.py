@@ -1,4 +1,4 @@
-"""Records to messages and back, without loss. Numbers are cast, as Humble asserts their types."""
+"""Records to messages, without loss. Numbers are cast, as Humble asserts their types."""
 
 from array import array
 from dataclasses import asdict, fields
@@ -10,23 +10,21 @@ from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
 from vln_copilot_ros.core import errors
-from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.decoding import read_point
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import (
-    Array,
     Box,
     Decision,
     Features,
     Observation,
     Outcome,
-    Scores,
     Step,
     View,
     Waypoint,
 )
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.places import Directory, KnownPlace
-from vln_copilot_ros.nodes.guidance_messages import read_guidance, write_asking, write_guidance
+from vln_copilot_ros.nodes.guidance_messages import write_asking, write_guidance
 from vln_copilot_ros.policy.base import PolicyInfo
 
 _FAULTS: dict[int, type[errors.VlnError]] = {  # The narrower kinds come first.
@@ -63,10 +61,6 @@ def write_step(step: Step) -> msg.Step:
     return msg.Step(episode=step.episode, number=step.number)
 
 
-def read_step(message: msg.Step) -> Step:
-    return Step(message.episode, message.number)
-
-
 def write_observation(observation: Observation, step: msg.Step, header: Header) -> msg.Observation:
     return msg.Observation(
         header=header,
@@ -85,35 +79,9 @@ def write_observation(observation: Observation, step: msg.Step, header: Header) 
     )
 
 
-def read_observation(message: msg.Observation) -> Observation:
-    features = None
-    if message.features.encoder:
-        given = message.features
-        views = _table(given.views, len(message.views), given.view_width)
-        boxes = _table(given.boxes, len(message.boxes), given.box_width)
-        features = Features(given.encoder, views, boxes)
-    return Observation(
-        message.place,
-        read_point(message.position),
-        message.yaw,
-        message.elevation,
-        tuple(View(v.yaw, v.elevation, v.caption, bytes(v.thumbnail)) for v in message.views),
-        tuple(map(read_waypoint, message.waypoints)),
-        tuple(Box(b.id, b.yaw, b.elevation, b.width, b.height, b.caption) for b in message.boxes),
-        features,
-        message.caption,
-        tuple(message.ranges),
-        message.taken_at,
-    )
-
-
 def write_waypoint(waypoint: Waypoint) -> msg.Waypoint:
     position = write_point(waypoint.position)
     return msg.Waypoint(place=waypoint.place, position=position, view=int(waypoint.view))
-
-
-def read_waypoint(message: msg.Waypoint) -> Waypoint:
-    return Waypoint(message.place, read_point(message.position), message.view)
 
 
 def write_known_place(place: KnownPlace) -> msg.KnownPlace:
@@ -151,24 +119,6 @@ def write_decision(decision: Decision, header: Header) -> msg.Decision:
     )
 
 
-def read_decision(message: msg.Decision) -> Decision:
-    if len(message.choices) != len(message.logits):
-        raise InputError("a decision's choices and logits differ in number")
-    logits = dict(zip(message.choices, message.logits, strict=True))
-    scores = Scores(message.stop_logit, logits, message.confidence, message.box or None)
-    return Decision(
-        read_step(message.step),
-        message.place,
-        tuple(message.route),
-        message.stop,
-        scores,
-        tuple(map(read_point, message.positions)),
-        next(iter(message.facing), None),
-        message.confusion,
-        next(map(read_guidance, message.guidance), None),
-    )
-
-
 def write_outcome(outcome: Outcome) -> msg.Outcome:
     return msg.Outcome(
         path=list(outcome.path),
@@ -178,16 +128,12 @@ def write_outcome(outcome: Outcome) -> msg.Outcome:
     )
 
 
-def read_outcome(message: msg.Outcome) -> Outcome:
-    guidance = tuple(map(read_guidance, message.guidance))
-    return Outcome(tuple(message.path), message.box or None, message.confidence, guidance)
-
-
 def write_policy_info(
-    info: PolicyInfo, max_steps: int, asking: AskingSettings | None = None
+    info: PolicyInfo, max_steps: int, min_confidence: float, asking: AskingSettings | None
 ) -> msg.PolicyInfo:
     asks = [write_asking(asking)] if asking else []
-    return msg.PolicyInfo(**asdict(info), max_steps=max_steps, asking=asks)
+    limits = {"max_steps": max_steps, "min_confidence": float(min_confidence)}
+    return msg.PolicyInfo(**asdict(info), **limits, asking=asks)
 
 
 def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:
@@ -197,10 +143,6 @@ def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:
 def write_point(position: Position) -> Point:
     x, y, z = map(float, position)
     return Point(x=x, y=y, z=z)
-
-
-def read_point(point: Point) -> Position:
-    return point.x, point.y, point.z
 
 
 def _write_view(view: View) -> msg.View:
@@ -223,9 +165,3 @@ def _write_features(features: Features | None) -> msg.Features:
         box_width=features.boxes.shape[1],
         boxes=array("f", features.boxes.astype(np.float32).tobytes()),
     )
-
-
-def _table(values: "array[float]", rows: int, width: int) -> Array:
-    if len(values) != rows * width:
-        raise InputError(f"an observation has {len(values)} features for {rows} rows of {width}")
-    return np.array(values, np.float32).reshape(rows, width)

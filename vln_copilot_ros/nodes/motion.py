@@ -15,6 +15,7 @@ from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Turn
 
+from vln_copilot_ros.core.decoding import read_decision
 from vln_copilot_ros.core.errors import (
     CancelledError,
     HaltedError,
@@ -174,7 +175,7 @@ class MotionNode(BaseNode):
                 report(error)
 
     def _legs(self, message: msg.Decision) -> deque[legs.Leg]:
-        decision = messages.read_decision(message)
+        decision = read_decision(message)
         nav2, follow = self._nav2, legs.Follow
         if nav2 and (self._settings.driver == "nav2" or nav2.client.server_is_ready()):
             follow = partial(Nav2Leg, nav2)  # type: ignore[assignment]

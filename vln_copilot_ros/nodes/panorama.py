@@ -7,6 +7,7 @@ from rclpy.action import ActionClient
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Turn
 
+from vln_copilot_ros.core.decoding import read_observation
 from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
 from vln_copilot_ros.core.records import Observation
 from vln_copilot_ros.memory.places import Directory
@@ -92,7 +93,7 @@ class PanoramaNode(AnsweringNode):
         page = self._waiter.call_map(self._read, request, self._settings.sensor_timeout_s)
         if not page.observations:
             raise MapError("the map changed while it was being read")
-        return messages.read_observation(page.observations[0])
+        return read_observation(page.observations[0])
 
     def _on_look(self, look: msg.Look) -> None:
         """One that comes before its episode's heartbeat is dropped, and will be repeated."""

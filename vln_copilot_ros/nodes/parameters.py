@@ -47,6 +47,7 @@ class TopoMapParameters(MapSettings):
 class ClientParameters(Settings):
     startup_timeout_s: Seconds = Field(default=180, description="the wait for the other nodes")
     episode_timeout_s: Seconds = Field(default=300, description="the wait for an episode's end")
+    await_recorder: bool = Field(default=False, description="begin only once a recorder runs")
 
 
 class SimBridgeParameters(ClientParameters, RunSettings):
@@ -87,15 +88,34 @@ class PanoramaParameters(FeedParameters, LookSettings):
     head_topic: Name = Field(default="commands/joint_group", description="of a tilting camera")
 
 
+class RecorderParameters(FeedParameters):
+    bag: OptionalPath = Field(default=None, description="a new folder; empty for one in runs/")
+    sensors: bool = Field(default=True, description="also record the robot's own readings")
+    pictures_hz: float = Field(default=2, ge=0, description="the most colour and depth pictures")
+    camera_topic: str = Field(default="", description="empty for the panorama node's")
+    camera_info_topic: str = Field(default="", description="empty for the panorama node's")
+    odom_topic: str = Field(default="odom", description="the base's odometry")
+    keep_namespace: bool = Field(default=True, description="false leaves it out of topics' names")
+
+
+class BagBridgeParameters(ClientParameters):
+    source: Name = Field(default="/", description="the namespace in which the bag is played")
+    panoramas: bool = Field(default=False, description="pass pictures to a captioner node")
+    guidance_from_bag: bool = Field(default=True, description="answer in the copilot's place")
+    out: OptionalPath = Field(default=None, description="the report's folder; empty: one in runs/")
+
+
 # One `/**` section gives these to every node, so a node that has no use for one accepts it.
 SHARED = frozenset({*FeedParameters.model_fields, *BaseParameters.model_fields})
 KINDS: dict[str, type[Settings]] = {
+    "bag_bridge": BagBridgeParameters,
     "captioner": CaptionSettings,
     "copilot": CopilotParameters,
     "house_sim": HouseSimParameters,
     "motion": MotionParameters,
     "panorama": PanoramaParameters,
     "policy": PolicyParameters,
+    "recorder": RecorderParameters,
     "sim_bridge": SimBridgeParameters,
     "topo_map": TopoMapParameters,
     "watchdog": BaseParameters,

@@ -17,9 +17,11 @@ from vln_copilot_interfaces.action import Navigate
 from vln_copilot_ros.copilot.asking import Asker
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.memory.narration import Narrator
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.episode_topics import EpisodeTopics
 from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S
 from vln_copilot_ros.nodes.link import Link
 from vln_copilot_ros.nodes.parameters import PolicyParameters
@@ -62,9 +64,10 @@ class PolicyNode(BaseNode):
         self._link = Link(self, settings, self._check_interruption, self._give_feedback)
         asking = settings if settings.ask_copilot else None
         asker = Asker(RemoteCopilot(self, self._check_interruption) if asking else None, asking)
-        self._navigator = Navigator(
-            policy, self._link, settings.max_steps, settings.min_confidence, asker
-        )
+        limits = settings.max_steps, settings.min_confidence
+        info = messages.write_policy_info(policy.info, *limits, asking)
+        memory = Narrator(self._link, EpisodeTopics(self, info))
+        self._navigator = Navigator(policy, memory, *limits, asker)
 
         self._jobs: dict[str, _Job] = {}
         self._latest = self._running = _Job("", "")
@@ -84,7 +87,7 @@ class PolicyNode(BaseNode):
             result_timeout=10,
         )
         self._info = self.create_publisher(msg.PolicyInfo, "policy_info", LATCHED)
-        self._info.publish(messages.write_policy_info(policy.info, settings.max_steps, asking))
+        self._info.publish(info)
 
     def work(self) -> None:
         while not (self.stopping.is_set() and self._waiting.empty()):

@@ -24,7 +24,7 @@ from vln_copilot_ros.core.settings import (
     Settings,
 )
 from vln_copilot_ros.nodes.availability import require_ros
-from vln_copilot_ros.nodes.profiles import Parameters, with_copilot
+from vln_copilot_ros.nodes.profiles import OPTIONAL_NODES, Parameters, with_copilot
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
@@ -66,8 +66,8 @@ def run_nodes(nodes: Parameters, leader: str) -> None:
 
 
 def _ends_the_run(name: str, status: int | None) -> bool:
-    """The policy goes on without a copilot that was lost, but not with one that could not start."""
-    return status == 2 if name == "copilot" else status is not None
+    """The run goes on without an optional node that was lost, but not if it could not start."""
+    return status == 2 if name in OPTIONAL_NODES else status is not None
 
 
 def private_environment() -> dict[str, str]:

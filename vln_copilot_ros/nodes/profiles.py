@@ -9,29 +9,26 @@ from pathlib import Path
 import yaml
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.share import shared_path
 from vln_copilot_ros.core.sources import checked_source
 
 Parameters = dict[str, dict[str, object]]
 
 ROBOT_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "watchdog")
-HOUSE_NODES = (*ROBOT_NODES, "copilot", "house_sim")
+OPTIONAL_NODES = ("copilot", "recorder")  # The rest go on if one of these is lost.
+HOUSE_NODES = (*ROBOT_NODES, *OPTIONAL_NODES, "house_sim")
 _PROFILES = {
     ("turtlebot2", "kobuki"): (),
     ("locobot", "create3"): ("locobot.yaml",),
     ("locobot", "kobuki"): ("locobot.yaml", "locobot_kobuki.yaml"),
 }
+_CAMERA_TOPICS = ("camera_topic", "camera_info_topic")
 _EVERY_NODE = "/**"
 _MAX_BYTES = 2**20
 
 
 def config_file(name: str) -> Path:
-    """In a checkout, or else where pip or colcon installed it."""
-    here = Path(__file__).resolve()
-    shares = (parent / "share" / "vln_copilot_ros" for parent in here.parents)
-    for folder in (here.parents[2], *shares):
-        if (folder / "package.xml").is_file() and (folder / "config" / name).is_file():
-            return folder / "config" / name
-    raise InputError(f"the package's config/{name} is not installed")
+    return shared_path(f"config/{name}")
 
 
 def robot_parameters(
@@ -44,7 +41,9 @@ def robot_parameters(
         raise InputError(f"the robot {robot!r} is neither turtlebot2 nor locobot")
     if (base := base.lower() or bases[0]) not in bases:
         raise InputError(f"a {robot} has no base {base!r}: give {' or '.join(bases)}")
-    parameters = read_layers((*ROBOT_NODES, "copilot"), ["robot.yaml", *_PROFILES[robot, base]])
+    parameters = read_layers(
+        (*ROBOT_NODES, *OPTIONAL_NODES), ["robot.yaml", *_PROFILES[robot, base]]
+    )
     if robot == "locobot":  # Its name is both its namespace and the prefix of its frames.
         namespace = namespace or "locobot"
         for values in parameters.values():
@@ -71,6 +70,18 @@ def with_copilot(parameters: Parameters) -> Parameters:
     if source == "off":
         return {name: values for name, values in parameters.items() if name != "copilot"}
     return parameters | {"policy": parameters["policy"] | {"ask_copilot": True}}
+
+
+def with_recorder(parameters: Parameters, wanted: bool) -> Parameters:
+    """The nodes to start. A recorder hears the panorama node's camera, and is waited for."""
+    nodes = {name: dict(values) for name, values in parameters.items() if name != "recorder"}
+    if not wanted:
+        return nodes
+    own, camera = parameters["recorder"], nodes.get("panorama", {})
+    topics = {key: own[key] or camera[key] for key in _CAMERA_TOPICS if key in camera}
+    for leader in nodes.keys() & {"house_sim", "sim_bridge"}:
+        nodes[leader]["await_recorder"] = True
+    return {"recorder": own | topics} | nodes
 
 
 def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:

@@ -8,13 +8,13 @@ from rclpy.action import ActionClient
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
+from vln_copilot_ros.core.decoding import read_asking, read_outcome
 from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
 from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.actions import ActionCall
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
-from vln_copilot_ros.nodes.guidance_messages import read_asking
 from vln_copilot_ros.nodes.parameters import ClientParameters
 from vln_copilot_ros.nodes.waiting import Waiter
 from vln_copilot_ros.policy.base import PolicyInfo
@@ -43,7 +43,7 @@ class RemoteAgent:
         self._client = ActionClient(node, Navigate, "navigate")
         node.create_subscription(msg.PolicyInfo, "policy_info", self._on_info, LATCHED)
 
-    def connect(self) -> None:
+    def connect(self, with_copilot: bool = True) -> None:
         timeout_s = self._settings.startup_timeout_s
         silence = PolicyError(f"no policy node offered `navigate` within {timeout_s:g} s")
         self._waiter.until(
@@ -51,9 +51,12 @@ class RemoteAgent:
         )
         self.policy = messages.read_policy_info(self._infos[-1])
         self.max_steps = self._infos[-1].max_steps
+        self.min_confidence: float = self._infos[-1].min_confidence
         self.asking = next(map(read_asking, self._infos[-1].asking), None)
-        if self.asking:  # Else its first questions would be lost while it loads its model.
+        if self.asking and with_copilot:  # Else questions are lost while it loads its model.
             self.await_nodes({"copilot"})
+        if self._settings.await_recorder:
+            self.await_nodes({"recorder"})
 
     def await_nodes(self, names: set[str]) -> None:
         """A node's diagnostics begin once it has loaded its models and is listening."""
@@ -81,7 +84,7 @@ class RemoteAgent:
         if result.error_code:
             self._check_stopping()  # A shutdown may have reached the policy first.
             raise PolicyError(f"episode {label} failed: {result.error_msg}")
-        return messages.read_outcome(result.outcome)
+        return read_outcome(result.outcome)
 
     def pursue(self, instruction: str, label: str, key: uuid.UUID) -> Navigate.Result:
         timeout_s = self._settings.episode_timeout_s

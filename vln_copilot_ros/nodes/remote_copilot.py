@@ -8,11 +8,12 @@ from functools import partial
 from vln_copilot_interfaces import msg
 
 from vln_copilot_ros.copilot.replies import MOST_GUIDANCE_CHARS
+from vln_copilot_ros.core.decoding import read_guidance, read_step
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.records import Guidance, Situation, Step
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
-from vln_copilot_ros.nodes.guidance_messages import read_guidance, write_request
+from vln_copilot_ros.nodes.guidance_messages import write_request
 from vln_copilot_ros.nodes.waiting import Waiter
 
 
@@ -38,7 +39,7 @@ class RemoteCopilot:
         return replace(answer, text="" if answer.failure else answer.text[:MOST_GUIDANCE_CHARS])
 
     def _on_guidance(self, message: msg.Guidance) -> None:
-        answers, step = self._answers, messages.read_step(message.step)
+        answers, step = self._answers, read_step(message.step)
         if step in answers and answers[step] is None:
             answers[step] = read_guidance(message)
             self._waiter.notify()

@@ -8,6 +8,7 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.benchmarks.evaluation import Evaluation
 from vln_copilot_ros.benchmarks.scoring import summary
 from vln_copilot_ros.benchmarks.senses import choose_senses
+from vln_copilot_ros.core.decoding import read_decision
 from vln_copilot_ros.core.errors import CancelledError, InputError, WorldError
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
@@ -82,7 +83,7 @@ class SimBridgeNode(BaseNode):
         if decision.step != self._arrival.step:  # A repeat is answered, but not walked again.
             self._arrival = msg.Place(header=self.header(), step=decision.step)
             try:
-                world.walk(decision.route)
+                world.follow(read_decision(decision))
             except WorldError as error:
                 self._arrival.fault = messages.write_fault(error)
             self._arrival.place = self.facts["place"] = world.trajectory[-1].place

@@ -8,8 +8,9 @@ from typing import Any
 from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
 
+from vln_copilot_ros.core.decoding import read_decision, read_observation, read_outcome, read_step
 from vln_copilot_ros.core.errors import MapError, VlnError
-from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.memory.recall import LocalMemory, recall_fields
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.markers import draw_map
@@ -50,8 +51,8 @@ class TopoMapNode(BaseNode):
 
     def _on_observation(self, message: msg.Observation) -> None:
         def commit() -> None:
-            step = messages.read_step(message.step)
-            self._memory.add_observation(step, messages.read_observation(message))
+            step = read_step(message.step)
+            self._memory.add_observation(step, read_observation(message))
             self._here = self.facts["place"] = message.place
             self._decision = msg.Decision(header=message.header, place=message.place)
 
@@ -105,16 +106,15 @@ class TopoMapNode(BaseNode):
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
     ) -> None:
         recall = self._memory.begin_episode(request.episode, request.label, request.instruction)
-        response.map_id, response.first, response.end = recall.map_id, recall.first, recall.end
-        response.named_places, response.names = list(recall.names), list(recall.names.values())
-        response.blocked_ends = [place for edge in recall.blocked for place in edge]
+        for name, value in recall_fields(recall).items():
+            setattr(response, name, value)
 
     def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:
-        self._memory.add_decision(messages.read_decision(request.decision))
+        self._memory.add_decision(read_decision(request.decision))
         self._decision = request.decision
 
     def _end_episode(self, request: srv.EndEpisode.Request, _: object) -> None:
-        outcome = messages.read_outcome(request.outcome)
+        outcome = read_outcome(request.outcome)
         self._memory.end_episode(request.episode, request.ending, outcome)
 
     def _block(self, request: srv.BlockEdge.Request, _: object) -> None:

@@ -8,7 +8,7 @@ from vln_copilot_ros.nodes import sensor_messages
 from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.foreign import foreign
 from vln_copilot_ros.perception.images import Picture
-from vln_copilot_ros.worlds.house.simulator import BASE, MOUNTS, Readings
+from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 
 _AT_REST = 0.15
 _MOVING_COLOUR_S = 1.0

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -54,6 +54,12 @@ class Lens(NamedTuple):
             [[self.fx * width, 0, centre[0]], [0, self.fy * height, centre[1]], [0, 0, 1]]
         )
 
+    def calibration(self, width: int, height: int) -> dict[str, Any]:
+        """The fields of CameraInfo."""
+        k = self.matrix(width, height)
+        matrices = {"k": k.ravel(), "r": np.eye(3).ravel(), "p": (k @ np.eye(3, 4)).ravel()}
+        return matrices | {"distortion_model": "plumb_bob", "d": [0.0] * 5}
+
     @property
     def field_rad(self) -> float:
         """From side to side."""
@@ -68,6 +74,14 @@ class Picture:
     frame: str
     pixels: Callable[[], Array]
     lens: Lens | None
+
+    def raw(self) -> "Raw":
+        """Colour as rgb8 and depth as millimetres, which is what an Astra and a RealSense send."""
+        pixels, encoding = self.pixels(), "rgb8"
+        if pixels.ndim == 2:
+            pixels, encoding = np.rint(pixels * 1000).astype("<u2"), "16UC1"
+        height, width = pixels.shape[:2]
+        return Raw(encoding, width, height, pixels[0].nbytes, False, pixels.tobytes())
 
 
 class Raw(NamedTuple):

@@ -168,16 +168,16 @@ class Looker:
         ]
         points = {place.id: place.position for place in joined}
         for x, y in self._to_map(new_waypoints(reach, known, self._settings.spacing_m)).tolist():
-            points[_place_id(x, y)] = (x, y, 0.0)
+            points[place_id(x, y)] = (x, y, 0.0)
         x, y = position.tolist()
         waypoints = tuple(
             Waypoint(place, at, shot_towards(shots, math.atan2(at[1] - y, at[0] - x)))
             for place, at in points.items()
         )
         ranges = tuple(self._outline(capture).ranges.tolist())
-        place = here.id if here else _place_id(x, y)
+        place = here.id if here else place_id(x, y)
         return Panorama(place, (x, y, 0.0), self._yaw(), shots, waypoints, ranges)
 
 
-def _place_id(x: float, y: float) -> str:
+def place_id(x: float, y: float) -> str:
     return f"x{x:+.1f}y{y:+.1f}"

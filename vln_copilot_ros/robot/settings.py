@@ -14,6 +14,11 @@ OptionalName = Annotated[
 ]
 
 
+def is_compressed(topic: str) -> bool:
+    """By image_transport's names."""
+    return topic.endswith(("/compressed", "/compressedDepth"))
+
+
 class BodySettings(Settings):
     radius_m: float = Field(default=0.178, gt=0, le=0.6, description="of the robot's outline")
     height_m: float = Field(default=1.0, ge=0.2, le=2, description="it passes under what is higher")

@@ -11,7 +11,9 @@ from vln_copilot_ros.robot.legs import Leg, Turn
 from vln_copilot_ros.robot.looker import Atlas, Looker
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
-from vln_copilot_ros.worlds.house.simulator import MOUNTS, Simulator
+from vln_copilot_ros.worlds.house.recording import SensorTape
+from vln_copilot_ros.worlds.house.simulator import Simulator
+from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
 
 
 class LocalRobot:
@@ -27,7 +29,9 @@ class LocalRobot:
         observe: Callable[[Panorama], Observation],
         look: LookSettings,
         motion: MotionSettings,
+        tape: SensorTape | None = None,
     ) -> None:
+        self._tape = tape
         self._simulator, self._observe, self._motion = simulator, observe, motion
         self._sensors = Sensors(motion)
         for mount in MOUNTS:
@@ -47,6 +51,8 @@ class LocalRobot:
 
     def pause(self) -> None:
         readings, sensors = self._simulator.step(), self._sensors
+        if self._tape:
+            self._tape.write(readings)
         for transform in readings.transforms:
             sensors.transforms.add(transform)
         sensors.scans.extend(filter(None, [readings.scan]))

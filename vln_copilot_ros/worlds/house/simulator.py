@@ -1,7 +1,6 @@
 """The robot in the house: it takes velocities, and gives what a TurtleBot2's drivers would."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import mujoco
@@ -12,40 +11,19 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.images import Picture
 from vln_copilot_ros.perception.sweeps import LaserScan
 from vln_copilot_ros.robot.legs import Velocity
-from vln_copilot_ros.robot.transforms import Pose, Transform
+from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house import turtlebot
 from vln_copilot_ros.worlds.house.camera import LENS, Camera
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.plan import Plan
 from vln_copilot_ros.worlds.house.scene import SEEN, UNSEEN, WALLS, build_model, cast_rays
+from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 
 STEP_S = 0.1
-BASE, CAMERA, LASER = "base_footprint", "camera_color_optical_frame", "laser"
-MOUNTS = (
-    Transform(BASE, CAMERA, None, turtlebot.CAMERA_POSITION, (-0.5, 0.5, -0.5, 0.5)),
-    Transform(BASE, LASER, None, turtlebot.LASER_POSITION, (0.0, 0.0, 0.0, 1.0)),
-)
 _SENSOR_STEPS, _LOCALISER_STEPS = 2, 5
 _LOCALISER_NOISE = (0.04, 0.04, math.radians(1.5))
 _LOCALISER_MEMORY = 0.9
 _LASER_NOISE_M = 0.01
-
-
-@dataclass(frozen=True)
-class Readings:
-    """The laser and the camera run at half the rate of the odometry.
-
-    `bumper` is the one pressed, as Kobuki numbers them: 0 left, 1 centre, 2 right.
-    """
-
-    stamp: float
-    odometry: Pose
-    velocity: Velocity
-    transforms: list[Transform]
-    bumper: int | None
-    scan: LaserScan | None = None
-    colour: Picture | None = None
-    depth: Picture | None = None
 
 
 class Simulator:

@@ -1,6 +1,12 @@
 """The simulated TurtleBot2: a Kobuki base, an Astra camera and perhaps an RPLidar."""
 
 import math
+from dataclasses import dataclass
+
+from vln_copilot_ros.perception.images import Picture
+from vln_copilot_ros.perception.sweeps import LaserScan
+from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.robot.transforms import Pose, Transform
 
 RADIUS_M = 0.178
 HEIGHT_M = 0.42
@@ -17,3 +23,26 @@ DEPTH_RANGE_M = (0.6, 8.0)
 LASER_POSITION = (0.0, 0.0, 0.44)
 LASER_BEAMS = 360
 LASER_RANGE_M = (0.15, 12.0)
+
+BASE, CAMERA, LASER = "base_footprint", "camera_color_optical_frame", "laser"
+MOUNTS = (
+    Transform(BASE, CAMERA, None, CAMERA_POSITION, (-0.5, 0.5, -0.5, 0.5)),
+    Transform(BASE, LASER, None, LASER_POSITION, (0.0, 0.0, 0.0, 1.0)),
+)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The laser and the camera run at half the rate of the odometry.
+
+    `bumper` is the one pressed, as Kobuki numbers them: 0 left, 1 centre, 2 right.
+    """
+
+    stamp: float
+    odometry: Pose
+    velocity: Velocity
+    transforms: list[Transform]
+    bumper: int | None
+    scan: LaserScan | None = None
+    colour: Picture | None = None
+    depth: Picture | None = None

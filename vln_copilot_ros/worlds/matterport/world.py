@@ -1,6 +1,7 @@
 """An agent that hops between a building's viewpoints, as in the Matterport3D simulator."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from vln_copilot_ros.core.errors import WorldError
 from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, VIEW_SPACING
 from vln_copilot_ros.worlds.matterport.scenery import Scenery
+
+_MOST_DECISIONS = 1000  # That are kept for a trace.
 
 
 class Stance(NamedTuple):
@@ -24,11 +27,13 @@ class MatterportWorld:
     def __init__(self, scenery: Scenery, start: str, heading: float) -> None:
         self.scenery = scenery
         self.trajectory = [Stance(start, 12 + math.floor(heading / VIEW_SPACING + 0.5) % 12)]
+        self.decisions = deque[tuple[Observation, Decision]](maxlen=_MOST_DECISIONS)
 
     def look(self, step: Step) -> Observation:
         return self.observation()
 
     def follow(self, decision: Decision) -> None:
+        self.decisions.append((self.observation(), decision))
         self.walk(decision.route)
 
     def observation(self) -> Observation:

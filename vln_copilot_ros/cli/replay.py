@@ -1,0 +1,72 @@
+"""Decide again on a recording, or map an ordinary bag and find routes on it. It needs no ROS."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.files import run_folder
+from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings, CopilotSettings
+from vln_copilot_ros.replay.settings import DriveSettings, Models, ReplaySettings
+
+if TYPE_CHECKING:
+    from vln_copilot_ros.worlds.bags.bag import Bag
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path, metavar="BAG", help="its folder, or one .mcap or .db3")
+    text = "only list what the bag holds, and what it lacks"
+    parser.add_argument("--inspect", action="store_true", help=text)
+    add_options(parser, ReplaySettings, "the replay")
+    add_options(parser, CaptionSettings, "captions, made anew if one is given", {"provider"})
+    text = "recorded, the default, hears again what was said"
+    parser.add_argument("--copilot", metavar="recorded|off|default|MODEL|URL", help=text)
+    add_options(parser, CopilotSettings, "the copilot", without={"provider", "copilot"})
+    add_options(parser, AskingSettings, "asking it, in place of the recorded settings")
+    add_options(parser, DriveSettings, "an ordinary bag, in place of what is found in it")
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.replay.comparison import summary
+    from vln_copilot_ros.replay.run import replay
+    from vln_copilot_ros.worlds.bags.bag import open_bag
+
+    captions = read_options(arguments, CaptionSettings)
+    if captions.model_fields_set - {"provider"}:
+        vars(arguments).setdefault("perception", "rerun")
+    if "instruction" in arguments:
+        check_instruction(arguments.instruction)
+    named = (arguments.copilot or "recorded").lower() != "recorded"
+    copilot = read_options(arguments, CopilotSettings) if named else None
+    models = Models(captions, copilot, read_options(arguments, AskingSettings))
+    settings, drive = (
+        read_options(arguments, ReplaySettings),
+        read_options(arguments, DriveSettings),
+    )
+    with open_bag(arguments.bag.expanduser()) as bag:
+        if arguments.inspect:
+            return _inspect(bag, drive, settings.namespace)
+        out = settings.out or run_folder("replay")
+        print(summary(replay(bag, settings, drive, models, out), out))
+
+
+def _inspect(bag: "Bag", drive: DriveSettings, namespace: str) -> None:
+    from vln_copilot_ros.replay.survey import survey
+    from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
+
+    found, total = survey(bag, drive, namespace), sum(topic.messages for topic in bag.topics)
+    print(f"{bag.path}: {total:,} messages over {bag.seconds:,.1f} s")
+    width = max(len(topic.name) for topic in bag.topics)
+    for name, kind, messages in bag.topics:
+        print(f"{messages:9,}  {name:{width}}  {kind}")
+    for loss in bag.losses:
+        print(f"note: {loss}")
+    needed = [OWN_TOPICS[name] for name in ("episode", "observation", "decision")]
+    absent = [kind for kind in needed if not bag.named(kind)]
+    print("\nDeciding again:", f"missing {', '.join(absent)}" if absent else "possible")
+    print("Mapping from the sensors:", "not possible" if found.missing else "possible")
+    for role, name in found.roles().items():
+        print(f"  {role.replace('_', ' ')}: {name}")
+    for lack in found.missing:
+        print(f"  missing {lack}")

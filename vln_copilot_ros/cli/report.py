@@ -1,0 +1,58 @@
+"""Show an eval, a demo or a replay as one HTML page, or draw one of its routes."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import make_folder
+from vln_copilot_ros.reports.layout import Layout, layouts
+from vln_copilot_ros.reports.trace import RECORDED_TRACE, Story, Title, find_trace, read_trace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("first", type=Path, metavar="RUN", help="a run's --out folder")
+    parser.add_argument("other", type=Path, metavar="OTHER", nargs="?", help="a run to set beside")
+    parser.add_argument("--route", metavar="ID", help="draw this episode, in place of the page")
+    text = "an .html file, or with --route a .png, .svg or .pdf (default: in RUN)"
+    parser.add_argument("--out", type=Path, metavar="FILE", help=text)
+
+
+def run(arguments: Namespace) -> None:
+    from vln_copilot_ros.reports.page import write_report
+
+    traces = [find_trace(run) for run in (arguments.first, arguments.other) if run]
+    folder = traces[0].parent
+    if not arguments.other and arguments.first.is_dir() and (folder / RECORDED_TRACE).is_file():
+        traces.append(folder / RECORDED_TRACE)
+    if arguments.route is not None:
+        _draw_route(traces, arguments.route, out := arguments.out or folder / "route.svg")
+    else:
+        out = arguments.out or folder / ("comparison.html" if arguments.other else "report.html")
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{out} must end in .html; --route draws a picture")
+        make_folder(out.parent)
+        write_report(traces, out)
+    print(f"wrote {out}")
+
+
+def _draw_route(traces: list[Path], episode: str, out: Path) -> None:
+    from vln_copilot_ros.reports.drawing import draw
+
+    routes, whole = [_find(trace, episode) for trace in traces], Layout()
+    for trace, (_, story) in zip(traces, routes, strict=True):
+        layout = layouts(read_trace(trace))[story.building]
+        edges, shapes = whole.edges + layout.edges, whole.shapes or layout.shapes
+        whole = Layout(layout.places | whole.places, edges, shapes)
+    draw(whole, out, f"“{routes[0][1].instruction}”", routes)
+
+
+def _find(trace: Path, episode: str) -> tuple[str, Story]:
+    title, example = "", ""
+    for line in read_trace(trace):
+        if isinstance(line, Title):
+            title = line.text
+        elif isinstance(line, Story):
+            if line.id == episode:
+                return title, line
+            example = example or f"; its first is {line.id!r}"
+    raise InputError(f"{trace} has no episode {episode!r}{example}")

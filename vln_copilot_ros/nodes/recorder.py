@@ -1,0 +1,87 @@
+"""The `recorder` node: writes a rosbag2 that `vln-copilot replay` and `ros2 bag` can read."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from vln_copilot_ros.core.files import run_folder
+from vln_copilot_ros.nodes.base import BURST, STATIC_TRANSFORMS, BaseNode
+from vln_copilot_ros.nodes.foreign import message_class
+from vln_copilot_ros.nodes.parameters import RecorderParameters
+from vln_copilot_ros.robot.settings import is_compressed
+from vln_copilot_ros.worlds.bags import topics
+from vln_copilot_ros.worlds.bags.writer import BagWriter
+
+_LAST_MESSAGES_S = 0.5
+
+
+class RecorderNode(BaseNode):
+    """Messages stay serialised. A full disk ends the recording, and not the robot's work."""
+
+    def __init__(self, stopping: Event) -> None:
+        super().__init__("recorder", stopping)
+        settings = self._settings = self.read_settings(RecorderParameters)
+        self._written_at: dict[str, float] = {}
+        for topic, kind in topics.OWN_TOPICS.items():
+            self._listen(topic, kind, BURST)
+        if settings.sensors:
+            self._listen_to_sensors()
+        self._bag = BagWriter(settings.bag or run_folder("bag"))
+        self.facts["bag"] = self._bag.folder
+        self.get_logger().info(f"recording to {self._bag.folder}")
+
+    def work(self) -> None:
+        super().work()
+        time.sleep(_LAST_MESSAGES_S)
+
+    def close(self) -> None:
+        self._attempt(self._bag.close)
+
+    def _listen_to_sensors(self) -> None:
+        settings = self._settings
+        self._listen(settings.tf_topic, topics.TRANSFORMS, _best_effort(100))
+        self._listen(f"{settings.tf_topic}_static", topics.TRANSFORMS, STATIC_TRANSFORMS)
+        self._listen(settings.odom_topic, topics.ODOMETRY, _best_effort(50))
+        self._listen(settings.laser_topic, topics.LASER_SCAN, _best_effort(10))
+        for topic, info_topic in (
+            (settings.camera_topic, settings.camera_info_topic),
+            (settings.depth_topic, settings.depth_info_topic),
+        ):
+            if topic and settings.pictures_hz:
+                kind = topics.COMPRESSED_IMAGE if is_compressed(topic) else topics.IMAGE
+                self._listen(topic, kind, _best_effort(1), settings.pictures_hz)
+                self._listen(info_topic, topics.CAMERA_INFO, _best_effort(1), settings.pictures_hz)
+
+    def _listen(self, topic: str, kind: str, qos: QoSProfile | int, hz: float = math.inf) -> None:
+        if not topic:
+            return
+        name = self.resolve_topic_name(topic)
+        if not self._settings.keep_namespace:
+            name = name.removeprefix(self.get_namespace().rstrip("/"))
+        write = partial(self._write, name, kind, 1 / hz)
+        self.create_subscription(message_class(kind, "recording"), topic, write, qos, raw=True)
+
+    def _write(self, topic: str, kind: str, period_s: float, data: bytes) -> None:
+        now = self.now()
+        if abs(now - self._written_at.get(topic, -math.inf)) >= period_s:
+            self._written_at[topic] = now
+            self._attempt(partial(self._bag.write, topic, kind, now, data))
+            self.facts["messages"] = self._bag.counts.total()
+
+    def _attempt(self, write: Callable[[], None]) -> None:
+        if self.fault:
+            return
+        try:
+            write()
+        except OSError as error:
+            self.fault = f"recording has stopped: {error}. {self._bag.folder} keeps the rest"
+            self.get_logger().error(self.fault)
+
+
+def _best_effort(depth: int) -> QoSProfile:
+    """It hears both kinds of publisher."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)

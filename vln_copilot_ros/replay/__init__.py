@@ -1,0 +1,1 @@
+"""What would be decided on a bag, without driving again."""

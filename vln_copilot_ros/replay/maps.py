@@ -1,0 +1,70 @@
+"""A map from a bag: from our own recorded observations, or else from the robot's sensors."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import count, takewhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.progress import progress
+from vln_copilot_ros.core.records import Observation, Outcome, Step
+from vln_copilot_ros.core.settings import CaptionSettings
+from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.replay.survey import Survey
+from vln_copilot_ros.worlds.bags.bag import Bag
+from vln_copilot_ros.worlds.bags.recording import Recording
+
+
+def map_recording(recording: Recording, path: Path) -> None:
+    """The map as it was when the last episode ended."""
+    last = recording.episode(len(recording))
+    recall, steps = last.recall, (Step(last.episode, number) for number in count(1))
+
+    def observations() -> Iterator[Observation]:
+        yield from recording.recalled(recall.map_id, recall.first, recall.end)
+        yield from filter(None, takewhile(bool, map(recording.observation, steps)))
+
+    _save(observations(), path, dict(recall.names))
+
+
+def map_drive(
+    bag: Bag, found: Survey, spacing_m: float, captions: CaptionSettings, path: Path
+) -> list[str]:
+    """Returns notes of what was assumed or left out."""
+    require_extra("vision", "mapping a bag")
+    from vln_copilot_ros.perception.observer import Observer
+    from vln_copilot_ros.replay.drive import Drive, Echoes
+    from vln_copilot_ros.replay.mapping import Mapper
+
+    with TemporaryDirectory(prefix="vln-copilot-") as scratch:
+        drive, mapper = Drive(bag, found), Mapper(spacing_m, Path(scratch))
+        for reading in drive:
+            try:
+                mapper.measure(reading) if isinstance(reading, Echoes) else mapper.see(reading)
+            except InputError as error:
+                drive.drop(found.camera, error)
+        notes = drive.notes
+        if not len(mapper):
+            raise InputError("; ".join([f"no picture on {found.camera} can be used", *notes]))
+        panoramas = progress(mapper.panoramas(), "captioning", total=len(mapper), unit="place")
+        _save(map(Observer(captions).observe, panoramas), path, {})
+    if mapper.jumps:
+        notes.append(f"jumps in time or position, which no edge crosses: {mapper.jumps}")
+    if found.map_frame == found.odom_frame:
+        notes.append(f"the map is in the frame {found.odom_frame!r}, and drifts with the odometry")
+    return notes
+
+
+def _save(observations: Iterable[Observation], path: Path, names: dict[str, str]) -> None:
+    """Under a draft's name until it is whole."""
+    with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
+        with closing(MapStore(draft := Path(folder, path.name))) as store:
+            store.begin_episode("bag", "mapping", "explore")
+            for number, seen in enumerate(observations, 1):
+                store.add_observation(Step("bag", number), seen)
+            store.end_episode("bag", "stopped", Outcome())
+            for place, name in names.items():
+                store.set_name(place, name)
+        draft.replace(path)

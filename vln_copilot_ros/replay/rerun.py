@@ -1,0 +1,144 @@
+"""Runs the navigator through one of our own recordings."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from vln_copilot_ros.benchmarks.scoring import Report
+from vln_copilot_ros.copilot.asking import Asker, Copilot
+from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.core import errors
+from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.progress import progress
+from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings
+from vln_copilot_ros.memory.recall import FixedMemory
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.replay.comparison import Attempt, Comparison
+from vln_copilot_ros.replay.settings import Models, ReplaySettings
+from vln_copilot_ros.worlds.bags.bag import Bag
+from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
+
+Perceive = Callable[[Any], Observation]  # From a Panorama message.
+
+
+class Rerun:
+    def __init__(self, recording: Recording, settings: ReplaySettings, models: Models) -> None:
+        self._recording, self._settings, self._models = recording, settings, models
+        self._copilot: Copilot | None = recording
+        if models.copilot:
+            self._copilot = (
+                None if models.copilot.copilot == "off" else load_advisor(models.copilot)
+            )
+        self._perceive = perceiver(models.captions) if settings.perception == "rerun" else None
+        self._navigator_for = lru_cache(1)(self._load)
+
+    def run(self, bag: Bag, out: Path) -> Report:
+        recording, settings, notes = self._recording, self._settings, dict[str, None]()
+        name = settings.policy or recording.episode(1).policy
+        policy = self._navigator_for(name).policy.info
+        with closing(Comparison(recording, out, name)) as comparison:
+            for number in progress(range(1, len(recording) + 1), "replaying", unit="episode"):
+                episode = recording.episode(number)
+                navigator = self._navigator_for(settings.policy or episode.policy)
+                if not settings.policy and navigator.policy.info.digest != episode.policy_digest:
+                    notes[f"the policy {episode.policy} has changed since the recording"] = None
+                comparison.add(episode, self._attempt(navigator, episode))
+            copilot = self._models.copilot
+            made = {
+                "bag": str(bag.path),
+                "bag_seconds": round(bag.seconds, 1),
+                "policy": policy.name,
+                "policy_sha256": policy.digest,
+                "runtime": policy.runtime,
+                "copilot": copilot.copilot if copilot else "recorded",
+                **self._models.asking.model_dump(exclude_unset=True),
+                **settings.model_dump(include={"max_steps", "min_confidence"}, exclude_none=True),
+                "perception": settings.perception,
+            }
+            return comparison.finish(made, [*bag.losses, *notes])
+
+    def _load(self, name: str) -> Navigator:
+        try:
+            policy = load_policy(name, self._settings.provider)
+        except errors.PolicyError as error:
+            hint = "" if self._settings.policy else "the bag's own policy is needed, or --policy; "
+            raise errors.PolicyError(f"{hint}{error}") from error
+        return Navigator(policy, FixedMemory())
+
+    def _attempt(self, navigator: Navigator, episode: RecordedEpisode) -> Attempt:
+        """The navigator itself never gives up, so that it follows the recording to its end."""
+        least = self._settings.min_confidence
+        least = episode.min_confidence if least is None else least
+        world = _RecordedWorld(self._recording, episode, least, self._perceive)
+        navigator.memory = FixedMemory(episode.recall, world.recalled)
+        navigator.max_steps = self._settings.max_steps or episode.max_steps
+        navigator.asker, navigator.overrule = self._asker(episode), world.overrule
+        attempt = world.attempt
+        try:
+            navigator.navigate(episode.instruction, world, episode.label, episode.episode)
+        except errors.BlockedError:
+            attempt.gave_up |= {len(attempt.seen)} - attempt.decisions.keys()
+        except (errors.WorldError, errors.CancelledError, errors.MapError) as error:
+            attempt.failure = str(error)
+        attempt.heard = navigator.asker.heard
+        return attempt
+
+    def _asker(self, episode: RecordedEpisode) -> Asker:
+        given = self._models.asking.model_dump(exclude_unset=True)
+        if not (episode.asking or given or self._models.copilot):
+            return Asker()
+        return Asker(self._copilot, (episode.asking or AskingSettings()).model_copy(update=given))
+
+
+def perceiver(settings: CaptionSettings) -> Perceive:
+    require_extra("vision", "captioning")
+    from vln_copilot_ros.perception.observer import Observer
+    from vln_copilot_ros.robot.decoding import read_panorama
+
+    observer = Observer(settings)
+    return lambda message: observer.observe(read_panorama(message))
+
+
+class _RecordedWorld:
+    """It goes where the recorded robot went, whatever is decided."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        episode: RecordedEpisode,
+        min_confidence: float,
+        perceive: Perceive | None,
+    ) -> None:
+        self._recording, self._episode, self._perceive = recording, episode, perceive
+        self._min_confidence = min_confidence
+        self._confidences: dict[str, float] = {}
+        self.attempt = Attempt()
+
+    def recalled(self, first: int, end: int) -> Iterable[Observation]:
+        return self._recording.recalled(self._episode.recall.map_id, first, end)
+
+    def look(self, step: Step) -> Observation:
+        recording = self._recording
+        if not (recorded := recording.observation(step)):
+            raise errors.CancelledError("the recording ends here")
+        if self._perceive and (panorama := recording.message("panorama", step)):
+            recording.revise(recorded, self._perceive(panorama))
+        seen = self.attempt.seen[step.number] = recording.revised(recorded)
+        return seen
+
+    def overrule(self, decision: Decision) -> Decision:
+        self.attempt.decisions[decision.step.number] = decision
+        self._confidences[decision.place] = decision.scores.confidence
+        if decision.stop and self._confidences[decision.target] < self._min_confidence:
+            self.attempt.gave_up.add(decision.step.number)
+        if not (recorded := self._recording.decision(decision.step)):
+            raise errors.CancelledError("the recording ends here")
+        return recorded
+
+    def follow(self, decision: Decision) -> None:
+        if fault := self._recording.fault("arrival", decision.step):
+            raise fault

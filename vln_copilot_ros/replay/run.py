@@ -1,0 +1,136 @@
+"""Chooses what to do with a bag, and does it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from vln_copilot_ros.benchmarks.metrics import mean_metrics
+from vln_copilot_ros.benchmarks.scoring import Report
+from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import make_folder, validate, write_json
+from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.replay import routes
+from vln_copilot_ros.replay.comparison import conclude
+from vln_copilot_ros.replay.maps import map_drive, map_recording
+from vln_copilot_ros.replay.rerun import Rerun
+from vln_copilot_ros.replay.settings import DriveSettings, Models, ReplaySettings
+from vln_copilot_ros.replay.survey import survey
+from vln_copilot_ros.reports.trace import RECORDED_TRACE, TRACE
+from vln_copilot_ros.reports.tracer import Tracer
+from vln_copilot_ros.worlds.bags.bag import Bag
+from vln_copilot_ros.worlds.bags.recording import FormatError, Recording
+from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
+
+_MAX_STEPS, _MIN_CONFIDENCE = 40, 0.1  # As on a robot.
+
+
+def replay(
+    bag: Bag, settings: ReplaySettings, drive: DriveSettings, models: Models, out: Path
+) -> Report:
+    """An option of `drive` has one of our own recordings read as an ordinary bag."""
+    questions: list[routes.Question] = (
+        [*routes.read_goals(settings.goals)] if settings.goals else []
+    )
+    if settings.instruction:
+        questions.insert(0, validate({"instruction": settings.instruction}, routes.Question, ""))
+    own = None if drive.model_fields_set else own_namespace(bag, settings.namespace)
+    if own is not None and not questions:
+        with _recording(bag, own, settings.perception == "rerun") as recording:
+            return Rerun(recording, settings, models).run(bag, out)
+    if own is not None and settings.perception == "recorded":
+        return _answer(bag, questions, settings, models, out, own)
+    return _answer(bag, questions, settings, models, out, drive)
+
+
+def own_namespace(bag: Bag, given: str) -> str | None:
+    """Where our nodes ran, or None if the bag holds none of their episodes."""
+    found = [topic.rpartition("/")[0] for topic in bag.named(OWN_TOPICS["episode"])]
+    found = [name for name in found if name.removesuffix("/replay") not in {*found} - {name}]
+    chosen = [name for name in found if not given or name.strip("/") == given.strip("/")]
+    if found and len(chosen) != 1:
+        names = ", ".join(name or "/" for name in found)
+        raise InputError(f"give --namespace, one of those in which the bag has episodes: {names}")
+    return next(iter(chosen), None)
+
+
+@contextmanager
+def _recording(bag: Bag, namespace: str, panoramas: bool = False) -> Iterator[Recording]:
+    names = {f"{namespace}/{name}": name for name in OWN_TOPICS if panoramas or name != "panorama"}
+    if panoramas and f"{namespace}/panorama" not in bag.named(OWN_TOPICS["panorama"]):
+        raise InputError("perception cannot be rerun: the bag holds no panoramas")
+    with closing(Recording()) as recording:
+        for entry in bag.entries(names):
+            try:
+                recording.add(names[entry.topic], entry.data)
+            except FormatError:
+                raise
+            except InputError:
+                bag.pass_over(entry.topic)
+        if not len(recording):
+            raise InputError("; ".join([f"{bag.path} holds no whole episode", *bag.losses]))
+        yield recording
+
+
+def _answer(
+    bag: Bag,
+    questions: list[routes.Question],
+    settings: ReplaySettings,
+    models: Models,
+    out: Path,
+    source: str | DriveSettings,
+) -> Report:
+    started, map_file = time.monotonic(), out / "map.sqlite"
+    found = survey(bag, source, settings.namespace) if isinstance(source, DriveSettings) else None
+    if found and found.missing:
+        raise InputError(f"{bag.path} cannot be replayed. It lacks " + "; ".join(found.missing))
+    policy = load_policy(settings.policy or "default", settings.provider)
+    asked = models.copilot if models.copilot and models.copilot.copilot != "off" else None
+    asker = Asker(load_advisor(asked) if asked else None, models.asking)
+    make_folder(out)
+    notes = []
+    if isinstance(source, str):
+        with _recording(bag, source) as recording:
+            map_recording(recording, map_file)
+    elif found:
+        notes = map_drive(bag, found, source.spacing_m, models.captions, map_file)
+    (out / RECORDED_TRACE).unlink(missing_ok=True)
+    least = _MIN_CONFIDENCE if settings.min_confidence is None else settings.min_confidence
+    limits = settings.max_steps or _MAX_STEPS, least
+    with (
+        closing(MapStore(map_file, read_only=True)) as store,
+        closing(Tracer(out / TRACE, f"routes on {bag.path.name}, {policy.info.name}")) as tracer,
+    ):
+        router = routes.Router(store, policy, limits, asker, tracer)
+        print(f"{len(router.places)} places are in {map_file}")
+        scores = _ask(router, questions, out)
+        figures = {"episodes": len(scores), **mean_metrics(scores), "places": len(router.places)}
+        made = {
+            "bag": str(bag.path),
+            "bag_seconds": round(bag.seconds, 1),
+            **(found.roles() if found else {}),
+            "policy": policy.info.name,
+            "policy_sha256": policy.info.digest,
+            "runtime": policy.info.runtime,
+            "copilot": asked.copilot if asked else "off",
+            "seconds": round(time.monotonic() - started, 1),
+        }
+        return conclude(figures, made, routes.OPEN_LOOP, bag.losses + notes, [tracer])
+
+
+def _ask(
+    router: routes.Router, questions: list[routes.Question], out: Path
+) -> list[dict[str, float]]:
+    rows, scores = [], []
+    for number, question in enumerate(questions, 1):
+        story, metrics = router.answer(question, f"request {number}")
+        print(f'"{story.instruction}" {story.verdict} ({metrics["tl"]:.1f} m)', flush=True)
+        route = [router.places[place].position for place in story.path]
+        told = story.model_dump(include={"instruction", "verdict", "path"})
+        rows.append(told | {"route": route} | metrics)
+        scores.append(metrics)
+    write_json(out / "episodes.json", rows, indent=None)
+    return scores

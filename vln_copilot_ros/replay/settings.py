@@ -1,0 +1,66 @@
+"""The options of a replay. What is not given is as it was recorded, or is found in the bag."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vln_copilot_ros.core.limits import MAX_STEPS
+from vln_copilot_ros.core.settings import (
+    AnyCase,
+    AskingSettings,
+    CaptionSettings,
+    CopilotSettings,
+    OptionalPath,
+    Provider,
+    Settings,
+)
+
+
+class ReplaySettings(Settings):
+    instruction: str = Field(default="", description="find a route for this on the bag's map")
+    goals: OptionalPath = Field(default=None, description="score a table of instruction, x and y")
+    policy: str = Field(default="", description="in place of the recorded one, or of default")
+    provider: Annotated[Provider, AnyCase] = Field(
+        default="auto", description="where the models run; auto prefers CUDA"
+    )
+    max_steps: int | None = Field(
+        default=None, ge=1, le=MAX_STEPS, description="in place of the recorded limit, or of 40"
+    )
+    min_confidence: float | None = Field(
+        default=None, ge=0, le=1, description="in place of the recorded one, or of 0.1"
+    )
+    perception: Annotated[Literal["recorded", "rerun"], AnyCase] = Field(
+        default="recorded", description="rerun captions the recorded panoramas anew"
+    )
+    namespace: str = Field(default="", description="which robot, if the bag holds several")
+    out: OptionalPath = Field(
+        default=None, description="the folder for the report (default: a new one in runs/)"
+    )
+
+
+class DriveSettings(Settings):
+    """How an ordinary bag is read."""
+
+    camera_topic: str = Field(default="", description="colour pictures")
+    camera_info_topic: str = Field(default="", description="their lens")
+    laser_topic: str = Field(default="", description="a laser; none leaves it out")
+    depth_topic: str = Field(default="", description="depth pictures, used if there is no laser")
+    depth_info_topic: str = Field(default="", description="their lens")
+    odom_topic: str = Field(default="", description="odometry, used if the transforms lack it")
+    tf_topic: str = Field(default="", description="transforms; static ones are on <this>_static")
+    map_frame: str = Field(default="", description="the frame of the map, and of goals")
+    base_frame: str = Field(default="", description="the robot's")
+    assume_mounts: bool = Field(
+        default=False, description="take a sensor with no transform to face straight ahead"
+    )
+    spacing_m: float = Field(default=1.5, ge=0.8, le=2.5, description="between places")
+
+
+@dataclass(frozen=True)
+class Models:
+    """`copilot` is None to hear again what the recorded one said."""
+
+    captions: CaptionSettings
+    copilot: CopilotSettings | None
+    asking: AskingSettings

@@ -1,0 +1,1 @@
+"""What a run did, step by step: its trace on disk, and the pages and drawings made of that."""

@@ -1,0 +1,111 @@
+"""Writes a trace as the run goes. A place, an edge and a panorama are each written once."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vln_copilot_ros.copilot.asking import TRANSLATION
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.records import Decision, Edge, Guidance, Observation, Scores
+from vln_copilot_ros.reports.trace import (
+    Extension,
+    Move,
+    Record,
+    SeenView,
+    Sight,
+    Summary,
+    Title,
+)
+
+_LIKELIEST = 5
+
+
+class Tracer:
+    def __init__(self, path: Path, title: str) -> None:
+        self.path, self._file = path, path.open("wb")
+        self._written: set[object] = set()
+        self.write(Title(text=title))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def write(self, record: Record) -> None:
+        self._file.write(record.model_dump_json().encode() + b"\n")
+        self._file.flush()
+
+    def extend(self, building: str, places: Mapping[str, Position], edges: Iterable[Edge]) -> None:
+        new = {place: at for place, at in places.items() if self._is_new(building, place)}
+        joined = [edge for edge in edges if self._is_new(building, *sorted(edge))]
+        if new or joined:
+            self.write(Extension(building=building, places=new, edges=joined))
+
+    def survey(self, building: str, seen: Observation) -> None:
+        places = {seen.place: seen.position} | {w.place: w.position for w in seen.waypoints}
+        self.extend(building, places, ((seen.place, way.place) for way in seen.waypoints))
+
+    def move(
+        self, building: str, seen: Observation, decision: Decision | None, gave_up: bool = False
+    ) -> Move:
+        """For a Story."""
+        self.survey(building, seen)
+        move: dict[str, Any] = {"action": "undecided"}
+        if decision:
+            passed = decision.place, *decision.route
+            places = dict(zip(passed, decision.positions, strict=False))
+            self.extend(building, places, pairwise(passed))
+            move = {
+                "action": "stops" if decision.stop else "goes",
+                "route": decision.route,
+                "chances": _chances(decision.scores),
+                "confidence": round(decision.scores.confidence, 3),
+                "confusion": round(decision.confusion, 2),
+                "guidance": decision.guidance,
+            }
+        move |= {"action": "gives up", "route": ()} if gave_up else {}
+        return Move(place=seen.place, sight=self._sight(seen), yaw=round(seen.yaw, 2), **move)
+
+    def summarise(self, report: Mapping[str, Any]) -> None:
+        """`report` is what metrics.json holds."""
+        figures = {key: value for key, value in report.items() if isinstance(value, int | float)}
+        del figures["format_version"]
+        self.write(Summary(figures=figures, produced_by=report["produced_by"]))
+
+    def _sight(self, seen: Observation) -> str:
+        ways = {way.place: way.view for way in seen.waypoints}
+        digest = hashlib.sha256(ascii((seen.place, seen.caption, ways)).encode())
+        for view in seen.views:
+            digest.update(view.caption.encode() + view.thumbnail)
+        if self._is_new(key := digest.hexdigest()[:16]):
+            views = [
+                SeenView(
+                    yaw=round(view.yaw, 2),
+                    elevation=round(view.elevation, 2),
+                    caption=view.caption,
+                    jpeg=b64encode(view.thumbnail).decode(),
+                )
+                for view in seen.views
+            ]
+            self.write(Sight(key=key, caption=seen.caption, views=views, ways=ways))
+        return key
+
+    def _is_new(self, *key: str) -> bool:
+        known = key in self._written
+        self._written.add(key)
+        return not known
+
+
+def translation(heard: Iterable[Guidance]) -> Guidance | None:
+    return next((guidance for guidance in heard if guidance.kind == TRANSLATION), None)
+
+
+def _chances(scores: Scores) -> list[tuple[str, float]]:
+    names, logits = ["", *scores.places], np.nan_to_num([scores.stop, *scores.places.values()])
+    weights = np.exp(logits / 2 - logits.max() / 2) ** 2  # Halved, so that none overflows.
+    order = np.argsort(-logits, kind="stable").tolist()
+    shown = [i for rank, i in enumerate(order) if rank < _LIKELIEST or i == 0]
+    return [(names[i], round(float(weights[i] / weights.sum()), 3)) for i in shown]
