@@ -16,12 +16,13 @@ sim_bridge:
     limit: 0                # Run only the first episodes; 0 runs all
     view_features: ""       # HDF5 files, for policies that read image features
     object_features: ""
+    images: ""              # A folder of panoramas or skyboxes, for a captioner node to caption
     box_names: false        # Show the annotated names of REVERIE's boxes (ground truth)
     out: ""                 # The folder for the results; empty: a new one in runs/
     scan: ""                # Run no benchmark: stand in this scan for anyone's instructions
     viewpoint: ""           # The viewpoint to stand on; empty: the scan's first
     startup_timeout_s: 180  # For the other nodes, which may have to download a model
-    episode_timeout_s: 300
+    episode_timeout_s: 300  # With images it is at least 3600
     await_recorder: false   # record:=true sets it
 
 policy:
@@ -30,7 +31,7 @@ policy:
     provider: auto          # auto, cpu or cuda. One that is named must be there
     max_steps: 15
     min_confidence: 0.0     # A stop with less ends the goal as NOT_FOUND
-    look_timeout_s: 30      # For an observation
+    look_timeout_s: 30      # For an observation. With images it is at least 600
     move_timeout_s: 120     # For an arrival
     map_timeout_s: 15       # For each answer of topo_map
     ask_copilot: false      # Launch files set it when they start a copilot; true asks one started elsewhere
@@ -57,6 +58,13 @@ topo_map:
     maps: ""                # A folder that keeps <building>.sqlite between runs
     building: ""            # The map to open at start-up. sim_bridge opens each scan's own
     map: ""                 # A map file to open at start-up, in place of that
+
+captioner:                  # Started if there are images
+  ros__parameters:
+    captioner: auto         # blip on a GPU, else siglip; or vlm
+    caption_model: ""
+    feature_model: ""       # A CLIP or ViT model, for policies that read image features
+    provider: auto
 
 recorder:                   # Started by record:=true. robot.yaml has its other parameters
   ros__parameters:

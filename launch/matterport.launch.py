@@ -1,7 +1,15 @@
 """Runs a benchmark on Matterport3D across ROS, and ends when it is scored."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import ASKING, BAG, COPILOT, RECORD, Given, describe
+from vln_copilot_ros.nodes.launching import (
+    ASKING,
+    BAG,
+    COPILOT,
+    RECORD,
+    ROBOT_OVERRIDES,
+    Given,
+    describe,
+)
 from vln_copilot_ros.nodes.profiles import Parameters, overlaid, read_layers
 
 OVERRIDES = {
@@ -18,6 +26,7 @@ OVERRIDES = {
         "limit": "run only the first episodes",
         "view_features": "an HDF5 file of view features",
         "object_features": "an HDF5 file of object features",
+        "images": "a folder of panoramas or skyboxes, for a captioner node to caption",
         "box_names": "show the annotated names of REVERIE's boxes",
         "out": "the folder for the results",
         "scan": "run no benchmark: stand in this scan for anyone's instructions",
@@ -30,6 +39,7 @@ OVERRIDES = {
         **ASKING,
     },
     "copilot": COPILOT,
+    "captioner": ROBOT_OVERRIDES["captioner"],
     "recorder": BAG,
     "topo_map": {
         "memory": "fresh, retained or explored",

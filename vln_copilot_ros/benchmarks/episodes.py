@@ -1,6 +1,7 @@
 """Readers for R2R, REVERIE, CVDN-target and GSA-R2R."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import EpisodeSettings, Start, Task
+from vln_copilot_ros.core.tables import Row, read_table
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 
@@ -110,11 +112,35 @@ class _NdhRow(BaseModel):
         yield Episode(self.inst_idx, self.scan, instruction, heading, path, self.end_panos)
 
 
+class _TableRow(Row):
+    """An episode of one's own. `goals` are viewpoints, parted by spaces."""
+
+    instruction: str
+    start: str
+    goals: str
+    scan: str = ""
+    heading: float = 0.0
+
+    def episode(self, number: int, folder: DataFolder) -> Episode:
+        scans = [self.scan] if self.scan else folder.scans()
+        if len(scans) != 1:
+            raise InputError(f"{folder.root} has {len(scans)} scans, so each row must name its own")
+        places = folder.building(scans[0]).positions
+        ids = {place.lower(): place for place in places} | {place: place for place in places}
+        given = [self.start, *filter(None, re.split(r"[\s,;|]+", self.goals))]
+        start, *goals = (ids.get(name) or ids.get(name.lower(), name) for name in given)
+        return Episode(str(number), scans[0], self.instruction, self.heading, (start,), (*goals,))
+
+
 def load_benchmark(settings: EpisodeSettings, folder: DataFolder) -> Benchmark:
     """The episodes that the settings name, in the file's order, checked against the graphs."""
     file = settings.episodes or find_split(folder, settings.task, settings.split)
-    rows = _read_rows(file, settings.task)
-    episodes = tuple(episode for row in rows for episode in row.episodes(folder))
+    if file.suffix.lower() in (".csv", ".tsv"):
+        lines = enumerate(read_table(file, _TableRow), 1)
+        episodes = tuple(line.episode(number, folder) for number, line in lines)
+    else:
+        rows = _read_rows(file, settings.task)
+        episodes = tuple(episode for row in rows for episode in row.episodes(folder))
     if not episodes:
         raise InputError(f"{file} holds no episodes")
     name, count = Counter(episode.id for episode in episodes).most_common(1)[0]

@@ -184,9 +184,9 @@ class Evaluation:
                 self._recalled += agent.enter(scan + suffix)
                 self._successes.append([])
                 if agent.retention == "explored":
-                    _explore(agent, scenery, [episode.path[0] for episode in own])
+                    _explore(agent, scan, scenery, [episode.path[0] for episode in own])
                 for episode in own:
-                    world = MatterportWorld(scenery, episode.path[0], episode.heading)
+                    world = MatterportWorld(scenery, episode.path[0], episode.heading, scan)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
                     self._heard.append((episode, outcome.guidance))
                     yield episode, world, outcome
@@ -199,7 +199,7 @@ class Evaluation:
             "policy_sha256": agent.policy.digest,
             "runtime": agent.policy.runtime,
             "transport": agent.transport,
-            "input": " and ".join(files) or "captions",
+            "input": "images" if senses.pictured else " and ".join(files) or "captions",
             "ground_truth_given": ground_truth_given(senses),
             "memory": agent.retention,
             "observations_recalled": self._recalled,
@@ -238,10 +238,10 @@ def sharded(episodes: Sequence[Episode], shard: str) -> list[Episode]:
     return [episode for episode in episodes if shares[episode.scan] == number - 1]
 
 
-def _explore(agent: Agent, scenery: Scenery, starts: list[str]) -> None:
+def _explore(agent: Agent, scan: str, scenery: Scenery, starts: list[str]) -> None:
     """An `explore` goal in each part of the building that an episode starts in."""
     covered: set[str] = set()
     for start in starts:
         if start not in covered:
-            world = MatterportWorld(scenery, start, 0)
+            world = MatterportWorld(scenery, start, 0, scan)
             covered |= set(agent.navigate("explore", world, "explore").path)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.settings import RunSettings
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.worlds.matterport.features import FeatureFile
@@ -21,6 +22,8 @@ def choose_senses(
 def _inputs(
     settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
 ) -> Senses:
+    if settings.images:
+        return _pictures(settings, settings.images, folder, scans)
     with_boxes = settings.task == "reverie" and policy.grounds
     if settings.box_names and (policy.view_width or not with_boxes):
         raise InputError("--box-names is for a policy that reads captions, on REVERIE")
@@ -29,7 +32,7 @@ def _inputs(
             raise InputError(f"the policy {policy.name} reads captions, not feature files")
         for scan in scans:
             folder.file(f"captions/{scan}.json")
-        if not with_boxes:
+        if not (with_boxes and (settings.box_names or folder.has_objects())):
             return Senses()
         return Senses(annotated_boxes="named" if settings.box_names else "captioned")
 
@@ -44,6 +47,21 @@ def _inputs(
     if settings.object_features:
         raise InputError("--object-features is for a policy with a grounding head, on REVERIE")
     return Senses(views)
+
+
+def _pictures(
+    settings: RunSettings, images: Path, folder: DataFolder, scans: Iterable[str]
+) -> Senses:
+    require_extra("vision", "showing images")
+    from vln_copilot_ros.worlds.photos.album import Album
+
+    if settings.view_features or settings.object_features or settings.box_names:
+        raise InputError("--images takes the place of feature files and of annotated boxes")
+    for scan in scans:
+        album = Album(images, scan)
+        for place in folder.building(scan).positions:
+            album.files(place)
+    return Senses(pictured=True)
 
 
 def ground_truth_given(senses: Senses) -> list[str]:

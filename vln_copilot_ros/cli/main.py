@@ -18,10 +18,12 @@ from vln_copilot_ros.cli import (
     export,
     guidance,
     instructions,
+    maps,
     replay,
     report,
     score,
     train,
+    world,
 )
 from vln_copilot_ros.core.errors import VlnError
 
@@ -33,6 +35,8 @@ _COMMANDS = {
     "compare": compare,
     "replay": replay,
     "report": report,
+    "map": maps,
+    "world": world,
     "train": train,
     "export": export,
     "data": data,

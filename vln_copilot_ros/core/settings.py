@@ -62,7 +62,7 @@ class EpisodeSettings(DataSettings):
     task: Annotated[Task, AnyCase] = Field(default="reverie", description="the benchmark")
     split: str = Field(default="val_unseen", description="the benchmark's split")
     episodes: OptionalPath = Field(
-        default=None, description="a file of episodes in the task's form, in place of a split"
+        default=None, description="in place of a split: a file in the task's form, or a .csv"
     )
     start: Annotated[Start, AnyCase] = Field(
         default="benchmark", description="the annotated start, or a random one within 25 or 3 m"
@@ -78,6 +78,9 @@ class RunSettings(EpisodeSettings):
     )
     object_features: OptionalPath = Field(
         default=None, description="an HDF5 file of object features, for REVERIE checkpoints"
+    )
+    images: OptionalPath = Field(
+        default=None, description="panoramas or skyboxes, for the captioner node to caption"
     )
     box_names: bool = Field(
         default=False,
@@ -173,6 +176,17 @@ class TourSettings(Settings):
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )
+
+
+class WorldSettings(Settings):
+    """A world of one's own pictures."""
+
+    poses: OptionalPath = Field(
+        default=None, description="a table, or a *_connectivity.json (default: the folder's own)"
+    )
+    name: str = Field(default="", description="the building's (default: the folder's)")
+    reach_m: float = Field(default=4, gt=0, description="the longest edge, if none are given")
+    out: UserPath = Field(default=Path("world"), description="the data folder (default: world)")
 
 
 class CaptionSettings(Settings):

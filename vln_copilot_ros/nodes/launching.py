@@ -15,6 +15,7 @@ from vln_copilot_ros.nodes.profiles import (
     OPTIONAL_NODES,
     Parameters,
     config_file,
+    with_captioner,
     with_copilot,
     with_recorder,
 )
@@ -63,7 +64,7 @@ def describe(
             if values := {name: given[name] for name in names if given[name]}:
                 parameters[node] |= values
         recording = is_set(given, "record") or bool(given.get("bag") and not given["record"])
-        parameters = with_recorder(with_copilot(parameters), recording)
+        parameters = with_recorder(with_captioner(with_copilot(parameters)), recording)
         nodes = [_node(name, namespace, values) for name, values in parameters.items()]
         return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
 

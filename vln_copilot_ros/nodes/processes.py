@@ -17,6 +17,7 @@ import yaml
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.settings import (
     AskingSettings,
+    CaptionSettings,
     CopilotSettings,
     MapSettings,
     PolicySettings,
@@ -24,7 +25,7 @@ from vln_copilot_ros.core.settings import (
     Settings,
 )
 from vln_copilot_ros.nodes.availability import require_ros
-from vln_copilot_ros.nodes.profiles import OPTIONAL_NODES, Parameters, with_copilot
+from vln_copilot_ros.nodes.profiles import OPTIONAL_NODES, Parameters, with_captioner, with_copilot
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
@@ -37,13 +38,13 @@ def evaluate_over_ros(
     maps: MapSettings,
     copilot: CopilotSettings,
     asking: AskingSettings,
+    captions: CaptionSettings,
 ) -> None:
     nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
-    parameters = {
-        n: kind.model_dump(mode="json") for n, kind in (nodes | {"copilot": copilot}).items()
-    }
+    nodes |= {"copilot": copilot, "captioner": captions}
+    parameters = {name: settings.model_dump(mode="json") for name, settings in nodes.items()}
     parameters["policy"] |= asking.model_dump()
-    run_nodes(with_copilot(parameters), "sim_bridge")
+    run_nodes(with_captioner(with_copilot(parameters)), "sim_bridge")
 
 
 def run_nodes(nodes: Parameters, leader: str) -> None:

@@ -17,12 +17,17 @@ Parameters = dict[str, dict[str, object]]
 ROBOT_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "watchdog")
 OPTIONAL_NODES = ("copilot", "recorder")  # The rest go on if one of these is lost.
 HOUSE_NODES = (*ROBOT_NODES, *OPTIONAL_NODES, "house_sim")
+REPLAY_NODES = ("topo_map", "policy", "captioner", "copilot", "bag_bridge")
 _PROFILES = {
     ("turtlebot2", "kobuki"): (),
     ("locobot", "create3"): ("locobot.yaml",),
     ("locobot", "kobuki"): ("locobot.yaml", "locobot_kobuki.yaml"),
 }
 _CAMERA_TOPICS = ("camera_topic", "camera_info_topic")
+_CAPTIONING_WAITS = (
+    ("policy", "look_timeout_s", 600.0),
+    ("sim_bridge", "episode_timeout_s", 3600.0),
+)
 _EVERY_NODE = "/**"
 _MAX_BYTES = 2**20
 
@@ -61,6 +66,40 @@ def house_parameters(
         for values in parameters.values():
             values["laser_topic"] = "none"
     return parameters
+
+
+def replay_parameters(
+    namespace: str, captioner: str, copilot: str, own_file: str
+) -> tuple[str, Parameters]:
+    """The nodes run beneath the bag's `namespace`, where no robot's node hears their decisions."""
+    layers = read_layers(REPLAY_NODES, ["robot.yaml", "replay.yaml"])
+    parameters = overlaid(layers, own_file)
+    bridge = parameters["bag_bridge"]
+    bridge["source"] = "/" + (namespace or str(bridge["source"])).strip("/")
+    parameters["topo_map"] |= {"memory": "retained", "map": "", "maps": ""}
+    if captioner:
+        bridge["panoramas"], parameters["captioner"]["captioner"] = True, captioner
+    if not bridge["panoramas"]:
+        del parameters["captioner"]
+    if copilot or checked_source(parameters["copilot"]["copilot"]) != "off":
+        bridge["guidance_from_bag"] = False
+    if bridge["guidance_from_bag"]:  # The policy asks at every step, and hears what was said there.
+        parameters["policy"] |= {"ask_copilot": True, "guidance": "choice", "threshold": 0.0}
+        parameters["policy"]["copilot_timeout_s"] = parameters["policy"]["look_timeout_s"]
+    return f"{str(bridge['source']).rstrip('/')}/replay", parameters
+
+
+def with_captioner(parameters: Parameters) -> Parameters:
+    """Beside a sim_bridge, a captioner is started, and given time, only if there are pictures."""
+    if "sim_bridge" not in parameters:
+        return parameters
+    nodes = {name: dict(values) for name, values in parameters.items()}
+    if not nodes["sim_bridge"]["images"]:
+        del nodes["captioner"]
+        return nodes
+    for node, key, least_s in _CAPTIONING_WAITS:
+        nodes[node][key] = max(float(str(nodes[node].get(key, 0))), least_s)
+    return nodes
 
 
 def with_copilot(parameters: Parameters) -> Parameters:

@@ -25,7 +25,7 @@ class RecorderNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("recorder", stopping)
         settings = self._settings = self.read_settings(RecorderParameters)
-        self._written_at: dict[str, float] = {}
+        self._latest: dict[str, tuple[float, bytes]] = {}
         for topic, kind in topics.OWN_TOPICS.items():
             self._listen(topic, kind, BURST)
         if settings.sensors:
@@ -67,8 +67,9 @@ class RecorderNode(BaseNode):
 
     def _write(self, topic: str, kind: str, period_s: float, data: bytes) -> None:
         now = self.now()
-        if abs(now - self._written_at.get(topic, -math.inf)) >= period_s:
-            self._written_at[topic] = now
+        then, last = self._latest.get(topic, (-math.inf, b""))
+        if abs(now - then) >= period_s and data != last:  # Requests repeat until they are answered.
+            self._latest[topic] = now, data
             self._attempt(partial(self._bag.write, topic, kind, now, data))
             self.facts["messages"] = self._bag.counts.total()
 

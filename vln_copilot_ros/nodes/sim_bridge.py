@@ -10,6 +10,7 @@ from vln_copilot_ros.benchmarks.scoring import summary
 from vln_copilot_ros.benchmarks.senses import choose_senses
 from vln_copilot_ros.core.decoding import read_decision
 from vln_copilot_ros.core.errors import CancelledError, InputError, WorldError
+from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.parameters import SimBridgeParameters
@@ -30,6 +31,12 @@ class SimBridgeNode(BaseNode):
         self._agent = RemoteAgent(self, self._settings, self._stage)
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
+        self._folder, self._photographer = DataFolder(self._settings.data), None
+        if self._settings.images:
+            require_extra("vision", "showing images")
+            from vln_copilot_ros.nodes.photographer import Photographer
+
+            self._photographer = Photographer(self, self._settings.images)
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
 
@@ -47,22 +54,29 @@ class SimBridgeNode(BaseNode):
         if self._settings.viewpoint:
             raise InputError("the parameter viewpoint needs a scan")
         evaluation = Evaluation(self._settings)
-        self._agent.connect()
+        self._connect()
         print(summary(evaluation.run(self._agent), evaluation.out), flush=True)
 
     def _stand_in(self, scan: str) -> None:
         """Obey anyone's instructions, each from where the last one ended."""
-        folder = DataFolder(self._settings.data)
+        folder = self._folder
         places = folder.building(scan).positions
         start = self._settings.viewpoint or next(iter(places), "")
         if start not in places:
             raise InputError(f"{start!r} is not a viewpoint of {scan}")
-        self._agent.connect()
+        self._connect()
         senses = choose_senses(self._settings, self._agent.policy, folder, [scan])
         self._agent.enter(scan)
-        self._stage(MatterportWorld(load_scenery(folder, scan, senses), start, 0), _ANY_EPISODE)
+        self._stage(
+            MatterportWorld(load_scenery(folder, scan, senses), start, 0, scan), _ANY_EPISODE
+        )
         self.get_logger().info(f"standing at {start} in {scan}, ready for instructions")
         super().work()
+
+    def _connect(self) -> None:
+        self._agent.connect()
+        if self._photographer:
+            self._agent.await_nodes({"captioner"})
 
     def _stage(self, world: MatterportWorld, episode: str) -> None:
         self._staged = world, episode
@@ -72,9 +86,13 @@ class SimBridgeNode(BaseNode):
         return staged[0] if staged and staged[1] in (step.episode, _ANY_EPISODE) else None
 
     def _on_look(self, look: msg.Look) -> None:
-        if world := self._world_for(look.step):
-            message = messages.write_observation(world.observation(), look.step, self.header())
-            self._observations.publish(message)
+        if not (world := self._world_for(look.step)):
+            return
+        seen = world.observation()
+        if self._photographer and not seen.taken_at:
+            self._photographer.show(self._folder.building(world.scan), world, look.step)
+        else:
+            self._observations.publish(messages.write_observation(seen, look.step, self.header()))
 
     def _on_decision(self, decision: msg.Decision) -> None:
         world = self._world_for(decision.step)

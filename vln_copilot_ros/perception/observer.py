@@ -15,18 +15,26 @@ from vln_copilot_ros.perception.panorama import Panorama, shot_towards
 _THUMBNAIL_PX, _THUMBNAIL_QUALITY = 160, 70
 
 
+def choose_captioner(settings: CaptionSettings, device: str) -> str:
+    if settings.captioner == "auto":
+        return "blip" if device == "cuda" else "siglip"
+    return settings.captioner
+
+
+def load_captioner(settings: CaptionSettings, device: str) -> Captioner:
+    name = choose_captioner(settings, device)
+    module = import_module(f"{__package__}.captioners.{name}")
+    make: Callable[[str, str], Captioner] = getattr(module, name.capitalize())
+    return make(settings.caption_model, device)
+
+
 class Observer:
     def __init__(self, settings: CaptionSettings) -> None:
         from vln_copilot_ros.perception.encoders import ImageEncoder
         from vln_copilot_ros.perception.torch_models import torch_device
 
         self.device = torch_device(settings.provider)
-        name = settings.captioner
-        if name == "auto":
-            name = "blip" if self.device == "cuda" else "siglip"
-        module = import_module(f"{__package__}.captioners.{name}")
-        make: Callable[[str, str], Captioner] = getattr(module, name.capitalize())
-        self.captioner = make(settings.caption_model, self.device)
+        self.captioner = load_captioner(settings, self.device)
         model = settings.feature_model
         self._encoder = ImageEncoder(model, self.device) if model else None
 

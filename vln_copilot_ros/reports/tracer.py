@@ -67,7 +67,7 @@ class Tracer:
                 "guidance": decision.guidance,
             }
         move |= {"action": "gives up", "route": ()} if gave_up else {}
-        return Move(place=seen.place, sight=self._sight(seen), yaw=round(seen.yaw, 2), **move)
+        return Move(place=seen.place, sight=self._sight(seen), yaw=round(seen.yaw, 3), **move)
 
     def summarise(self, report: Mapping[str, Any]) -> None:
         """`report` is what metrics.json holds."""
@@ -83,8 +83,8 @@ class Tracer:
         if self._is_new(key := digest.hexdigest()[:16]):
             views = [
                 SeenView(
-                    yaw=round(view.yaw, 2),
-                    elevation=round(view.elevation, 2),
+                    yaw=round(view.yaw, 3),
+                    elevation=round(view.elevation, 3),
                     caption=view.caption,
                     jpeg=b64encode(view.thumbnail).decode(),
                 )

@@ -80,10 +80,15 @@ class Recording:
             next(map(decoding.read_asking, policy.asking), None),
         )
 
-    def message(self, topic: str, step: Step) -> Any:
+    def serialised(self, topic: str, step: Step) -> bytes:
+        """Empty if there is no such message."""
         query = "SELECT data FROM messages WHERE topic = ? AND owner = ? AND number = ?"
         rows = self._run(query, topic, step.episode, step.number)
-        return decode(OWN_TOPICS[topic], rows[0][0]) if rows else None
+        return rows[0][0] if rows else b""
+
+    def message(self, topic: str, step: Step) -> Any:
+        data = self.serialised(topic, step)
+        return decode(OWN_TOPICS[topic], data) if data else None
 
     def observation(self, step: Step) -> Observation | None:
         message = self.message("observation", step)

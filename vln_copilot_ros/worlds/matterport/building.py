@@ -49,6 +49,7 @@ class Building:
             for row in rows
             if row.included
         }
+        self.poses = {row.image_id: np.reshape(row.pose, (4, 4)) for row in rows if row.included}
         self.graph = nx.Graph()
         self.graph.add_nodes_from(self.positions)
         for row in rows:

@@ -44,6 +44,11 @@ class AnnotatedObject(BaseModel):
 Objects = dict[str, AnnotatedObject]
 
 
+def check_scan(scan: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]*", scan):
+        raise InputError(f"{scan!r} is not the name of a scan")
+
+
 class DataFolder:
     """Reads graphs, captions and boxes scan by scan, as they are needed."""
 
@@ -64,11 +69,18 @@ class DataFolder:
 
     def building(self, scan: str) -> Building:
         if scan not in self._buildings:
-            if not re.fullmatch(r"\w[\w.-]*", scan):
-                raise InputError(f"{scan!r} is not the name of a scan")
+            check_scan(scan)
             path = self.file(f"connectivity/{scan}_connectivity.json")
             self._buildings[scan] = Building(scan, path)
         return self._buildings[scan]
+
+    def scans(self) -> list[str]:
+        files = sorted(self.root.glob("connectivity/*_connectivity.json"))
+        return [file.name.removesuffix("_connectivity.json") for file in files]
+
+    def has_objects(self) -> bool:
+        """A world of one's own pictures has none."""
+        return (self.root / "reverie").is_dir()
 
     def has_captions(self, scan: str) -> bool:
         return (self.root / f"captions/{scan}.json").is_file()

@@ -20,18 +20,20 @@ class Senses:
 
     Captions come whenever the folder has them, so that any policy can use a saved map.
     Boxes come from `object_features` or, as `annotated_boxes` says, from REVERIE's files.
+    A `pictured` world leaves its captions empty, for a captioner to fill.
     """
 
     view_features: FeatureFile | None = None
     object_features: FeatureFile | None = None
     annotated_boxes: Literal["captioned", "named"] | None = None
     views: int = 36
+    pictured: bool = False
 
 
 def load_scenery(folder: DataFolder, scan: str, senses: Senses) -> Scenery:
     """An observation for each place, made while facing along +x."""
     building = folder.building(scan)
-    captioned = senses.view_features is None or folder.has_captions(scan)
+    captioned = not senses.pictured and (senses.view_features is None or folder.has_captions(scan))
     captions = folder.captions(scan) if captioned else {}
     scenery = {}
     for place, position in building.positions.items():

@@ -24,8 +24,8 @@ class Stance(NamedTuple):
 class MatterportWorld:
     """The agent starts level, at its heading rounded to 30 degrees, and faces as it walks."""
 
-    def __init__(self, scenery: Scenery, start: str, heading: float) -> None:
-        self.scenery = scenery
+    def __init__(self, scenery: Scenery, start: str, heading: float, scan: str = "") -> None:
+        self.scenery, self.scan = scenery, scan
         self.trajectory = [Stance(start, 12 + math.floor(heading / VIEW_SPACING + 0.5) % 12)]
         self.decisions = deque[tuple[Observation, Decision]](maxlen=_MOST_DECISIONS)
 

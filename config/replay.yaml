@@ -1,0 +1,15 @@
+# The parameters of replay.launch.py, over robot.yaml.
+
+/**:
+  ros__parameters:
+    use_sim_time: true
+
+bag_bridge:
+  ros__parameters:
+    source: /                       # The namespace in which the bag is played; `namespace:=` sets it
+    panoramas: false                # Pass pictures to a captioner; `captioner:=` sets it
+    guidance_from_bag: true         # Say again what the copilot said; `copilot:=` clears it
+    out: ""                         # The folder for the report; empty: a new one in runs/
+    startup_timeout_s: 900          # For the other nodes, and for the player
+    episode_timeout_s: 3600
+    await_recorder: false

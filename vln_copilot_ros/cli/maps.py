@@ -1,0 +1,107 @@
+"""Look into a saved map, or change it."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.memory.chart import Chart
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.memory.store import MapStore
+
+_PLACE = "its id or its name"
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions, made = parser.add_subparsers(metavar="ACTION", required=True), {}
+    for action in (info, draw, search, name, forget, export):
+        text = action.__doc__
+        made[action] = actions.add_parser(action.__name__, help=text, description=text)
+        made[action].add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
+        made[action].set_defaults(action=action)
+    made[info].add_argument("--places", action="store_true", help="also list the places")
+    made[draw].add_argument("--out", type=Path, default="map.png", help="a .png, .svg or .pdf")
+    made[search].add_argument("words", nargs="+", metavar="WORDS")
+    made[search].add_argument("--top", type=int, default=5, metavar="N", help="how many to list")
+    made[name].add_argument("place", metavar="PLACE", help=_PLACE)
+    made[name].add_argument("name", metavar="NAME", help='"" removes it')
+    made[forget].add_argument("place", metavar="PLACE", help=_PLACE)
+    made[export].add_argument("--out", type=Path, required=True, help="a .graphml or a .json")
+
+
+def run(arguments: Namespace) -> None:
+    arguments.action(arguments)
+
+
+def info(arguments: Namespace) -> None:
+    """Count what it holds."""
+    with closing(MapStore(arguments.map, read_only=True)) as store:
+        chart, episodes = Chart(store), sum(1 for _ in store.episodes())
+        stood_on = sum(place.stood_on for place in chart.places.values())
+        print(f"places: {stood_on:,} stood on, {len(chart.places) - stood_on:,} only seen")
+        print(f"edges: {len(chart.edges):,}, {chart.length_m():,.0f} m in all")
+        print(f"episodes: {episodes:,}, with {store.observation_count():,} observations")
+        for place in chart.places.values():
+            if arguments.places or place.name:
+                print(chart.describe(place.id))
+
+
+def draw(arguments: Namespace) -> None:
+    """Draw it from above, floor by floor."""
+    from vln_copilot_ros.reports import drawing
+    from vln_copilot_ros.reports.layout import Layout
+
+    chart = _chart(arguments.map)
+    layout = Layout({id: place.position for id, place in chart.places.items()}, chart.edges)
+    drawing.draw(layout, arguments.out, arguments.map.name, labels=chart.labels())
+    print(f"wrote {arguments.out}")
+
+
+def search(arguments: Namespace) -> None:
+    """List the places that best fit some words."""
+    from vln_copilot_ros.perception.sentences import SentenceEncoder
+
+    check_instruction(words := " ".join(arguments.words))
+    if arguments.top < 1:
+        raise InputError("--top must be 1 or more")
+    chart = _chart(arguments.map)
+    for fit, place, seen in chart.search(words, SentenceEncoder())[: arguments.top]:
+        print(f"{fit:.2f}  {chart.describe(place, seen)}")
+
+
+def name(arguments: Namespace) -> None:
+    """Name a place, so that an instruction which holds the name leads there."""
+    with _memory(arguments.map) as memory:
+        memory.name_place(arguments.place, arguments.name)
+    print(f"{arguments.place} is named {arguments.name!r}" if arguments.name else "name removed")
+
+
+def forget(arguments: Namespace) -> None:
+    """Erase what was seen from a place, and the edges to it."""
+    with _memory(arguments.map) as memory:
+        memory.forget_place(arguments.place)
+    print(f"forgot {arguments.place}")
+
+
+def export(arguments: Namespace) -> None:
+    """Write its graph as GraphML, or in Matterport3D's connectivity form."""
+    from vln_copilot_ros.worlds.graph_files import export_graph
+
+    export_graph(_chart(arguments.map), arguments.out)
+    print(f"wrote {arguments.out}")
+
+
+def _chart(path: Path) -> Chart:
+    with closing(MapStore(path, read_only=True)) as store:
+        return Chart(store)
+
+
+@contextmanager
+def _memory(path: Path) -> Iterator[LocalMemory]:
+    MapStore(path, read_only=True).close()  # A writer would create a map that is not there.
+    with closing(LocalMemory(MapSettings(memory="retained"))) as memory:
+        memory.open("map", path)
+        yield memory

@@ -1,0 +1,51 @@
+"""Graphs in the forms that other tools read."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import make_folder, replacing, write_json
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.records import Array, Edge
+from vln_copilot_ros.memory.chart import Chart
+
+_FACING_X = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # A camera's x is right, and y down.
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def export_graph(chart: Chart, path: Path) -> None:
+    if path.suffix.lower() not in (".graphml", ".json"):
+        raise InputError(f"{path} must end in .graphml, or in .json for the connectivity form")
+    make_folder(path.parent)
+    if path.suffix.lower() == ".json":
+        poses = {id: camera_pose(place.position) for id, place in chart.places.items()}
+        return write_connectivity(poses, chart.edges, path)
+    graph = nx.Graph()
+    for id, place in chart.places.items():
+        words = {key: _NOT_XML.sub(" ", getattr(place, key)) for key in ("name", "caption")}
+        where = dict(zip("xyz", map(float, place.position), strict=True))
+        graph.add_node(id, **where, **words, stood_on=place.stood_on)
+    graph.add_weighted_edges_from((*edge, chart.length_m(edge)) for edge in chart.edges)
+    with replacing(path) as draft:
+        nx.write_graphml(graph, draft)
+
+
+def camera_pose(position: Position, world_from_body: Array | None = None) -> Array:
+    """As Matterport3D has it, of a body whose x is forward and whose z is up."""
+    pose = np.eye(4)
+    pose[:3, :3] = _FACING_X if world_from_body is None else world_from_body @ _FACING_X
+    pose[:3, 3] = position
+    return pose
+
+
+def write_connectivity(poses: Mapping[str, Array], edges: Iterable[Edge], path: Path) -> None:
+    joined, rows = {frozenset(edge) for edge in edges}, []
+    for place, pose in poses.items():
+        flags = [frozenset((place, other)) in joined for other in poses]
+        row = {"image_id": place, "pose": pose.ravel().tolist(), "included": True}
+        rows.append(row | {"visible": flags, "unobstructed": flags, "height": 0.0})
+    write_json(path, rows, indent=None)

@@ -1,0 +1,113 @@
+"""Where each panorama was taken, and which are joined."""
+
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Container
+from pathlib import Path
+from typing import Annotated, Any
+
+import networkx as nx
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.limits import MAX_PLACES
+from vln_copilot_ros.core.records import Array, Edge
+from vln_copilot_ros.core.tables import Row, read_table
+from vln_copilot_ros.worlds.graph_files import camera_pose
+from vln_copilot_ros.worlds.matterport.building import Building
+from vln_copilot_ros.worlds.photos.album import place_of
+
+Graph = tuple[dict[str, Array], list[Edge]]  # Each place's world_from_camera, and the edges.
+_log = logging.getLogger(__name__)
+
+
+def _names(cell: Any) -> Any:
+    return re.split(r"[\s,;|]+", str(cell)) if isinstance(cell, str | int) else cell
+
+
+class _Pose(Row):
+    image: str
+    x: float
+    y: float
+    z: float = 0.0
+    yaw: float | None = None
+    yaw_deg: float | None = None
+    qx: float | None = None
+    qy: float | None = None
+    qz: float | None = None
+    qw: float | None = None
+    neighbours: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> "_Pose":
+        self.rotation()
+        return self
+
+    def rotation(self) -> Array:
+        quaternion = [self.qx, self.qy, self.qz, self.qw]
+        if self.yaw is not None and abs(self.yaw) > math.tau + 0.01:
+            raise ValueError("yaw is in radians; name the column yaw_deg for degrees")
+        yaw = self.yaw if self.yaw_deg is None else math.radians(self.yaw_deg)
+        if yaw is not None:
+            return Rotation.from_euler("z", yaw).as_matrix()
+        if None in quaternion or not any(quaternion):
+            raise ValueError("give yaw, yaw_deg, or all of qx, qy, qz and qw")
+        return Rotation.from_quat(quaternion).as_matrix()
+
+
+def read_poses(path: Path, pictured: Container[str], reach_m: float) -> Graph:
+    """From a table, or from a Matterport3D connectivity file."""
+    if path.name.lower().endswith("_connectivity.json"):
+        poses, edges = _read_connectivity(path, pictured)
+    else:
+        poses, edges = _read_rows(path, reach_m)
+    graph = nx.Graph(edges)
+    graph.add_nodes_from(poses)
+    if (parts := nx.number_connected_components(graph)) > 1:
+        _log.warning("the places fall into %d parts that no edge joins", parts)
+    return poses, edges
+
+
+def _read_connectivity(path: Path, pictured: Container[str]) -> Graph:
+    building = Building("", path)
+    poses = {place: pose for place, pose in building.poses.items() if place in pictured}
+    if not poses:
+        raise InputError(f"no picture is named after a viewpoint of {path}")
+    if lacking := len(building.poses) - len(poses):
+        _log.warning("%d viewpoints have no picture, and are left out", lacking)
+    return poses, list(building.graph.subgraph(poses).edges)
+
+
+def _read_rows(path: Path, reach_m: float) -> Graph:
+    rows = read_table(path, _Pose)
+    if len(rows) > MAX_PLACES:
+        raise InputError(f"{path} has {len(rows):,} rows; the limit is {MAX_PLACES:,}")
+    name, count = Counter(place_of(row.image).lower() for row in rows).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{path} has {count} rows for {name}")
+    poses = {place_of(r.image): camera_pose((r.x, r.y, r.z), r.rotation()) for r in rows}
+    ids, edges = {place.lower(): place for place in poses}, []
+    for place, row in zip(poses, rows, strict=True):
+        for other in filter(None, map(place_of, row.neighbours)):
+            if other.lower() not in ids:
+                raise InputError(f"{path}: {place} has the neighbour {other}, which has no row")
+            edges.append((place, ids[other.lower()]))
+    if not edges:
+        _log.warning("%s gives no neighbours, so near places are joined, walls or not", path)
+    return poses, [(a, b) for a, b in edges if a != b] or _near_pairs(poses, reach_m)
+
+
+def _near_pairs(poses: dict[str, Array], reach_m: float) -> list[Edge]:
+    """The relative neighbourhood graph: no third place is nearer to both of a pair."""
+    places, points = list(poses), np.array([pose[:3, 3] for pose in poses.values()])
+    apart = cdist(points, points)
+    return [
+        (places[a], places[b])
+        for a, b in np.argwhere(np.triu(apart <= reach_m, 1)).tolist()
+        if not (np.maximum(apart[a], apart[b]) < apart[a, b]).any()
+    ]
