@@ -4,7 +4,7 @@ ACTIVATE := source .venv/bin/activate &&
 # Libraries are installed uncompiled. With this set, every node would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup renderer demo lint test test-jetson
+.PHONY: setup renderer browser demo lint test test-jetson
 
 setup:
 	@tools/setup.sh
@@ -12,13 +12,16 @@ setup:
 renderer:
 	@tools/renderer.sh
 
+browser:
+	@tools/browser.sh
+
 demo: setup renderer
 	$(ACTIVATE) vln-copilot demo
 
 lint: setup
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy
 
-test: lint renderer
+test: lint renderer browser
 	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --durations=10
 
 # The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.

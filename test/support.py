@@ -120,3 +120,18 @@ def short_demo(folder, blip, copilot, max_steps=1):
     }
     content = {node: {"ros__parameters": values} for node, values in sections.items()}
     return ["demo", "--out", folder, "--params-file", write(folder / "short.yaml", content)]
+
+
+def write_photos(folder):
+    """Three panoramas in a row, each with a bright spot in its middle."""
+    import cv2
+    import numpy as np
+
+    folder.mkdir(exist_ok=True)
+    for shade, name in enumerate(("Hall.JPG", "door.jpg", "den.png")):
+        pixels = np.full((64, 128, 3), 40 * shade, np.uint8)
+        pixels[30:34, 62:66] = 255
+        cv2.imwrite(str(folder / name), pixels)
+    rows = "Image;X;Y;Yaw deg\r\nHall.JPG;0;0;0\r\n\r\ndoor.jpg;2,0;0;90\r\nden.png;4;0;0\r\n"
+    (folder / "poses.csv").write_text(rows, encoding="utf-8-sig")
+    return folder

@@ -47,23 +47,23 @@ def test_driving_into_a_wall_presses_the_bumper_and_counts_once(furniture):
     assert 1e-3 < abs(readings.odometry.x - (simulator.pose.x - 1.5)) < 0.1
 
 
-def test_the_demo_runs_in_one_process_and_its_report_keeps_text_as_text(
-    cli, tiny_blip, server, tmp_path
-):
+def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, tmp_path):
     options = short_demo(tmp_path, tiny_blip, server.url)
     server.answer = lambda body: completion("go to the kitchen and wait there for me <b>now")
-    assert "1. sees" in cli(*options, "<script>kitchen!</script>", "--transport", "in-process")
+    assert "1. sees" in cli(
+        *options, "<script>kitchen!</script>", "--transport", "in-process", "--record"
+    )
     report, (episode,) = read(tmp_path / "metrics.json"), read(tmp_path / "episodes.json")
     assert (report["sr"], report["collisions"], report["panoramas"]) == (0, 0, 1)
     assert len(episode["goals"]) == 1
     assert len(episode["poses"]) > 100
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/jpeg") == 12
-    assert "&lt;script&gt;" in page
-    assert "for me &lt;b&gt;now" in page
-    assert "bits" in page
-    assert "<script" not in page
-    assert "http" not in page.replace("http-equiv", "")
+    assert page.count('"jpeg":"/9j/') == 12
+    assert "for me \\u003cb>now" in page
+    assert "<script>kitchen" not in page
+    again = ["--captioner", "blip", "--caption-model", tiny_blip, "--out", tmp_path / "again"]
+    assert "identical: 1 of 1 decisions" in cli("replay", tmp_path / "bag", *again)
+    assert read(tmp_path / "again/metrics.json")["largest_logit_gap"] == 0
 
 
 @pytest.mark.parametrize(

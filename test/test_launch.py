@@ -13,7 +13,12 @@ import yaml
 from support import ROOT
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.nodes.parameters import KINDS, SHARED, checked
-from vln_copilot_ros.nodes.profiles import house_parameters, read_layers, robot_parameters
+from vln_copilot_ros.nodes.profiles import (
+    house_parameters,
+    read_layers,
+    replay_parameters,
+    robot_parameters,
+)
 
 PACKAGE = "vln_copilot_ros"
 FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").glob("*.launch.*"))
@@ -60,13 +65,13 @@ def test_a_launch_files_executables_files_and_parameters_exist(launch, name):
 
 
 def test_the_parameter_files_list_every_parameter():
-    for node, values in read_layers(
-        ["sim_bridge", "policy", "topo_map", "copilot"], ["matterport.yaml"]
-    ).items():
+    nodes = ["sim_bridge", "policy", "topo_map", "copilot", "captioner"]
+    layers = read_layers([*nodes, "recorder"], ["matterport.yaml"])
+    for node, values in ((node, layers[node]) for node in nodes):
         assert values.keys() == KINDS[node].model_fields.keys()
         off = {"copilot": "off"} if node == "copilot" else {}
         assert KINDS[node](**values).model_dump() == KINDS[node](**off).model_dump()
-    for node, values in house_parameters().items():
+    for node, values in (house_parameters() | replay_parameters("", "", "", "")[1]).items():
         assert values.keys() - {"use_sim_time"} == KINDS[node].model_fields.keys() | SHARED
 
 
@@ -78,6 +83,20 @@ def test_a_copilot_is_started_and_asked_only_if_named(launch, name):
     assert checked(nodes["copilot"].parameters[0], KINDS["copilot"]).copilot.endswith(":8080")
     killed = SimpleNamespace(returncode=-9), SimpleNamespace(is_shutdown=False)
     assert nodes["copilot"].on_exit(*killed) == []
+
+
+@pytest.mark.parametrize("name", sorted({*FILES} - {"replay"}))
+def test_a_recorder_is_started_only_if_asked_for(launch, name):
+    assert "recorder" not in launch(name)
+    settings = checked(launch(name, record="True")["recorder"].parameters[0], KINDS["recorder"])
+    assert settings.camera_topic == "camera/color/image_raw" * settings.sensors
+
+
+def test_a_replay_has_no_node_that_drives_and_keeps_out_of_the_robots_namespace(launch):
+    nodes = launch("replay", namespace="locobot", captioner="siglip")
+    assert nodes.keys() == {"bag_bridge", "captioner", "policy", "topo_map"}
+    assert {node.namespace for node in nodes.values()} == {"/locobot/replay"}
+    assert all(node.parameters[0]["use_sim_time"] for node in nodes.values())
 
 
 def test_rviz_shows_the_markers(launch):

@@ -22,6 +22,7 @@ IN_HUMBLE = {
     "QoSProfile": {"depth", "durability", "reliability"},
     "Clock": {"clock_type"},
     "Future": {"executor"},
+    "create_subscription": {"raw"},
     "create_timer": {"clock"},
     "init": {"args", "signal_handler_options"},
     "send_goal_async": {"goal_uuid"},
@@ -31,7 +32,7 @@ IN_HUMBLE = {
         ActionClient CancelResponse DurabilityPolicy Node ServerGoalHandle
         SignalHandlerOptions SingleThreadedExecutor abort add_done_callback add_node
         add_on_set_parameters_callback call_async canceled create_client create_guard_condition
-        create_publisher create_service create_subscription create_task
+        create_publisher create_service create_task
         declare_parameter destroy destroy_node done execute executor get_clock
         get_fully_qualified_name get_logger get_parameters_by_prefix get_result_async goal_id
         is_cancel_requested publish publish_feedback remove_pending_request request result
@@ -39,7 +40,7 @@ IN_HUMBLE = {
         ReliabilityPolicy accepted cancel cancel_goal_async count_publishers count_subscribers
         get_namespace get_publishers_info_by_topic get_subscription_count
         get_subscriptions_info_by_topic get_topic_names_and_types resolve_topic_name
-        service_is_ready stamp status
+        service_is_ready stamp status topic_name
         """.split(),  # noqa: SIM905
         frozenset(),
     ),

@@ -12,7 +12,7 @@ import box_room
 from fake_base import MAKES, FakeBase
 from support import wait_for
 from vln_copilot_ros.nodes import sensor_messages
-from vln_copilot_ros.nodes.profiles import robot_parameters
+from vln_copilot_ros.nodes.profiles import ROBOT_NODES, robot_parameters
 from vln_copilot_ros.perception.images import Picture
 from vln_copilot_ros.robot.decoding import read_panorama
 from vln_copilot_ros.robot.transforms import Pose
@@ -26,8 +26,8 @@ def test_a_profile_looks_drives_and_halts(graph, tiny_blip, robot, base):
     )
     _, parameters = robot_parameters(robot, base, graph.namespace, "")
     parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
-    for node, values in parameters.items():
-        graph.start(node, use_sim_time=True, **values)
+    for node in ROBOT_NODES:
+        graph.start(node, use_sim_time=True, **parameters[node])
     # The fake's quick clock wakes every node, which would starve the captioner while it loads.
     wait_for(lambda: "running" in graph.log("captioner"), 180)
     fake = FakeBase(graph.node, MAKES[robot, base], simulated=True)

@@ -112,7 +112,7 @@ class Evaluation:
         settings = self._settings
         senses = choose_senses(settings, agent.policy, self._folder, by_scan(self._chosen))
         make_folder(self.out)
-        title = f"{self._benchmark.file.stem}, {agent.policy.name}, {agent.retention} map"
+        title = f"{self.out.resolve().name}: {agent.policy.name} on {self._benchmark.file.stem}"
         with closing(Tracer(self.out / TRACE, title)) as tracer:
             if settings.orders > 1:
                 note = f"The figures are means of {settings.orders} orders. The first is shown."

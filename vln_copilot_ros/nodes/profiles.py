@@ -72,8 +72,10 @@ def replay_parameters(
     namespace: str, captioner: str, copilot: str, own_file: str
 ) -> tuple[str, Parameters]:
     """The nodes run beneath the bag's `namespace`, where no robot's node hears their decisions."""
-    layers = read_layers(REPLAY_NODES, ["robot.yaml", "replay.yaml"])
-    parameters = overlaid(layers, own_file)
+    layers = read_layers(
+        [*ROBOT_NODES, *OPTIONAL_NODES, "bag_bridge"], ["robot.yaml", "replay.yaml"]
+    )
+    parameters = {n: own for n, own in overlaid(layers, own_file).items() if n in REPLAY_NODES}
     bridge = parameters["bag_bridge"]
     bridge["source"] = "/" + (namespace or str(bridge["source"])).strip("/")
     parameters["topo_map"] |= {"memory": "retained", "map": "", "maps": ""}

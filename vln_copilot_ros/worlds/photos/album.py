@@ -87,7 +87,9 @@ class Album:
         if files[0].stem.lower().endswith("_skybox_small"):
             return partial(_sample_cube, _read(files[0], 6))
         pixels = shrunk(_read(files[0], 2), _WIDEST_PX)
-        return lambda rays: sample_sphere(pixels, rays[..., [2, 0, 1]] * np.array([1, -1, -1], "f4"))
+        return lambda rays: sample_sphere(
+            pixels, rays[..., [2, 0, 1]] * np.array([1, -1, -1], "f4")
+        )
 
 
 def _read(file: Path, aspect: int) -> Array:
