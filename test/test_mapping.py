@@ -15,7 +15,7 @@ from vln_copilot_ros.memory.store import MapStore
 def mapped(cli, tiny_blip, tmp_path):
     def run(bag, *options):
         out, models = tmp_path / "out", ["--captioner", "blip", "--caption-model", tiny_blip]
-        cli("replay", bag, "--out", out, *models, "--policy", "match", *options)
+        cli("replay", bag, "--out", out, *models, "--policy", "match", "--spacing-m", 1.5, *options)
         with closing(MapStore(out / "map.sqlite", read_only=True)) as store:
             return nx.Graph(Chart(store).edges), " ".join(read(out / "metrics.json")["notes"])
 

@@ -12,7 +12,7 @@ from vln_copilot_ros.benchmarks.metrics import RADIUS_M, efficiency, shown_figur
 from vln_copilot_ros.copilot.asking import Asker
 from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, NotFoundError
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
 from vln_copilot_ros.core.tables import Row, read_table
 from vln_copilot_ros.memory.places import PlaceIndex
 from vln_copilot_ros.memory.recall import FixedMemory, Recall
@@ -82,9 +82,10 @@ class Router:
             self._here = self._nearest(question.start_x, question.start_y)[1]
         try:
             self._navigator.navigate(question.instruction, self, label)
+            outcome = self._settled(self._navigator.outcome)
         except (NotFoundError, BlockedError) as error:
-            failure = str(error)
-        outcome, end = self._navigator.outcome, self.places[self._here]
+            outcome, failure = self._navigator.outcome, str(error)
+        end = self.places[outcome.path[-1]]
         metrics = {"tl": sum(self._travel_m(a, b) for a, b in pairwise(outcome.path))}
         if isinstance(question, Goal):
             metrics |= self._scored(question, outcome.path, metrics["tl"], bool(failure))
@@ -115,6 +116,25 @@ class Router:
 
     def follow(self, decision: Decision) -> None:
         self._here, self._steps[-1] = decision.target, (self._steps[-1][0], decision)
+
+    def _settled(self, outcome: Outcome) -> Outcome:
+        """Ends one place further if stopping looks better there.
+
+        A drive has places in doorways, from which a room looks as if it were reached.
+        """
+        policy, known = self._navigator.policy, self._navigator.map
+        visits, best = list(dict.fromkeys(seen.place for seen, _ in self._steps)), self._here
+        confidence = outcome.confidence
+        for way in self._observation(self.places[best].observation).waypoints:
+            if way.place not in visits:
+                policy.observe(self._observation(self.places[way.place].observation))
+                if (there := policy.score(known, [*visits, way.place]).confidence) > confidence:
+                    best, confidence = way.place, there
+        seen, decision = self._steps[-1]
+        if decision is None or best == self._here:
+            return outcome
+        self._steps[-1] = seen, replace(decision, route=(*decision.route, best))
+        return replace(outcome, path=(*outcome.path, best), confidence=confidence)
 
     def _recalled(self, first: int, end: int) -> Iterator[Observation]:
         return map(self._observation, self._numbers[first:end])

@@ -54,7 +54,7 @@ class DriveSettings(Settings):
     assume_mounts: bool = Field(
         default=False, description="take a sensor with no transform to face straight ahead"
     )
-    spacing_m: float = Field(default=1.5, ge=0.8, le=2.5, description="between places")
+    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="between places")
 
 
 @dataclass(frozen=True)
