@@ -26,9 +26,9 @@ from vln_copilot_ros.robot.looker import place_id
 from vln_copilot_ros.robot.outlines import Outline
 from vln_copilot_ros.robot.transforms import Pose
 
-_UNDERFOOT_M = 0.45
+_UNDERFOOT_M = 0.4
 _JUMP_M = 2.0  # Between two pictures. Nothing is known of such a move.
-_TURN_VIEWS = 4  # A robot that looks round this far marks a place of its own.
+_TURN_VIEWS = 6  # A robot that looks round this far marks a place of its own.
 _LEAST_GAIN = 0.05
 
 
@@ -87,8 +87,10 @@ class Mapper:
             self._here, self._pending, self.jumps = None, {}, self.jumps + 1
         self._last = glimpse.stamp, point
         near = self._nearest(point)
-        if near and near.distance(point) <= self._spacing_m / 2:
+        if near and near is not self._here and near.distance(point) <= self._spacing_m / 2:
             self._enter(near)
+        if near and near.distance(point) <= _UNDERFOOT_M:
+            self._pending = {}
             return self._keep(near, glimpse)
         self._pending[_heading(glimpse)] = glimpse
         if near is None or len(self._pending) >= _TURN_VIEWS:
@@ -127,7 +129,7 @@ class Mapper:
             left.neighbours[place] = place.neighbours[left] = None
         pending, self._here, self._pending = self._pending, place, {}
         for glimpse in pending.values():
-            if place.distance(glimpse.pose.xy) <= self._spacing_m / 2:
+            if place.distance(glimpse.pose.xy) <= 2 * _UNDERFOOT_M:
                 self._keep(place, glimpse)
 
     def _keep(self, place: _Place, glimpse: Glimpse) -> None:

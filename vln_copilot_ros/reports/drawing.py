@@ -42,7 +42,7 @@ def draw(
     make_folder(path.parent)
     with matplotlib.rc_context(_STYLE), replacing(path) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(6.5 * len(shown), 6), layout="constrained")
+        figure = Figure(figsize=(6.5 * len(shown), _height_in(layout)), layout="constrained")
         panels = figure.subplots(1, len(shown), squeeze=False, sharex=True, sharey=True)[0]
         for axes, floor in zip(panels, shown, strict=True):
             panel = _Panel(axes, layout, {place for place in floors if floors[place] == floor})
@@ -52,11 +52,17 @@ def draw(
             axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
             axes.set_title(f"floor {floor + 1}" if any(floors.values()) else "")
         if routes:
-            figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncols=3)
-            figure.legends[0].set_bbox_to_anchor((0.5, -0.06))
+            figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
         heading = "".join(letter if letter.isprintable() else " " for letter in title)
         figure.suptitle(textwrap.fill(heading, 80 * len(shown), max_lines=4))
         figure.savefig(draft, format=form, dpi=200, bbox_inches="tight")
+
+
+def _height_in(layout: Layout) -> float:
+    points = [at[:2] for at in layout.places.values()]
+    points += [corner for shape in layout.shapes for corner in shape.corners]
+    width, height = np.ptp(points or [(0, 0)], axis=0) + 2
+    return 1.4 + 5.8 * min(float(height / width), 1.3)
 
 
 class _Panel:
