@@ -5,6 +5,7 @@ import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from vln_copilot_ros import __version__
 from vln_copilot_ros.cli import (
@@ -65,6 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vln_copilot_ros").setLevel(logging.INFO)
+    if isinstance(sys.stdout, TextIOWrapper):  # Users' words may not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments.run(arguments)

@@ -7,7 +7,7 @@ import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -33,8 +33,13 @@ def read_table(path: Path, kind: type[R]) -> list[R]:
     content = read_bytes(path, MAX_TABLE_BYTES)
     listed = path.suffix.lower() in (".json", ".yaml", ".yml")
     rows, columns = [], set[str]()
+    types = {name: field.annotation for name, field in kind.model_fields.items()}
+    numbers = {name for name, held in types.items() if float in (held, *get_args(held))}
     for where, cells in _entries(path) if listed else _lines(path, _text(path, content)):
         named = {_column(name): cell for name, cell in cells.items() if cell not in ("", None)}
+        for name in numbers & named.keys():
+            if _DECIMAL_COMMA.fullmatch(str(named[name])):
+                named[name] = named[name].replace(",", ".")
         columns |= {_column(name) for name in cells}
         for name, field in kind.model_fields.items():
             if field.is_required() and name not in columns:
@@ -86,7 +91,6 @@ def _lines(path: Path, text: str) -> _Cells:
             elif any(cells[len(header) :]):
                 raise csv.Error(f"it has more cells than columns; quote any {delimiter!r} in one")
             else:
-                cells = [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells]
                 cells += [""] * (len(header) - len(cells))
                 yield f"line {reader.line_num}", dict(zip(header, cells, strict=False))
     except csv.Error as error:
