@@ -28,7 +28,8 @@ sim_bridge:
 policy:
   ros__parameters:
     policy: default         # default, match, or the path of an ONNX bundle or a checkpoint
-    provider: auto          # auto, cpu or cuda. One that is named must be there
+    provider: auto          # auto, cpu, cuda or tensorrt. One that is named must be there
+    window: ""              # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 15
     min_confidence: 0.0     # A stop with less ends the goal as NOT_FOUND
     look_timeout_s: 30      # For an observation. With images it is at least 600

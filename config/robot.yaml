@@ -32,7 +32,7 @@ captioner:
     captioner: auto                 # blip on a GPU, else siglip; or vlm
     caption_model: ""               # Another model's name or folder for that back end
     feature_model: ""               # A CLIP or ViT model, for policies that read image features
-    provider: auto                  # auto, cpu or cuda
+    provider: auto                  # auto, cpu, cuda or tensorrt
 
 motion:
   ros__parameters:
@@ -48,7 +48,8 @@ motion:
 policy:
   ros__parameters:
     policy: default                 # default, match, or the path of a bundle or a checkpoint
-    provider: auto
+    provider: auto                  # auto, cpu, cuda or tensorrt. One that is named must be there
+    window: ""                      # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 40
     min_confidence: 0.1             # A stop with less ends the goal as NOT_FOUND
     look_timeout_s: 600             # A panorama and its captions

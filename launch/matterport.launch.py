@@ -34,7 +34,7 @@ OVERRIDES = {
     },
     "policy": {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
-        "provider": "auto, cpu or cuda",
+        "provider": "auto, cpu, cuda or tensorrt",
         "max_steps": "the most decisions in an episode",
         **ASKING,
     },

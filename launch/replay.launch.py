@@ -11,7 +11,7 @@ OVERRIDES = {
     "bag_bridge": {"out": "the folder for the report"},
     "policy": {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
-        "provider": "auto, cpu or cuda",
+        "provider": "auto, cpu, cuda or tensorrt",
         "max_steps": "the most decisions in an episode",
         "min_confidence": "a stop with less is not found",
         **ASKING,

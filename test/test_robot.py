@@ -171,7 +171,7 @@ def test_stuck_odometry_ends_the_goal(boot, monkeypatch):
 
 def test_a_policy_that_shuttles_ends_as_not_found(boot, saved, monkeypatch):
     def farthest(topo_map, visits):
-        lengths = topo_map.lengths[topo_map.index[visits[-1]]]
+        lengths = topo_map.paths_from(visits[-1]).lengths
         return Scores(-1, {topo_map.places[lengths.argmax()]: 0}, 0.01)
 
     robot = boot(saved)

@@ -68,7 +68,7 @@ class LocalAgent:
         copilot: CopilotSettings | None = None,
         asking: AskingSettings | None = None,
     ) -> None:
-        loaded = load_policy(policy.policy, policy.provider)
+        loaded = load_policy(policy.policy, policy.provider, policy.window)
         advisor = load_advisor(copilot) if copilot and copilot.copilot != "off" else None
         self.asking = (asking or AskingSettings()) if advisor else None
         self._memory = LocalMemory(maps)
@@ -198,6 +198,7 @@ class Evaluation:
             "policy": agent.policy.name,
             "policy_sha256": agent.policy.digest,
             "runtime": agent.policy.runtime,
+            "window": agent.policy.window,
             "transport": agent.transport,
             "input": "images" if senses.pictured else " and ".join(files) or "captions",
             "ground_truth_given": ground_truth_given(senses),

@@ -51,7 +51,7 @@ def _load_policy(parameters: Parameters) -> str:
     from vln_copilot_ros.policy.loading import load_policy
 
     settings = checked(parameters["policy"], PolicyParameters)
-    info = load_policy(settings.policy, settings.provider).info
+    info = load_policy(settings.policy, settings.provider, settings.window).info
     if info.view_width and not parameters["captioner"]["feature_model"]:
         raise VlnError(f"{info.name} reads image features: set the captioner's feature_model")
     return f"{info.name} on {info.runtime}"

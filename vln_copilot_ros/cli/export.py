@@ -11,9 +11,16 @@ def configure(parser: ArgumentParser) -> None:
         "checkpoint",
         type=Path,
         metavar="CHECKPOINT",
-        help="a published DUET or GR-DUET checkpoint, or one that `train` wrote",
+        help="a published DUET or GR-DUET checkpoint, one that `train` wrote, or default",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--precision",
+        type=str.lower,
+        choices=("fp32", "fp16", "int8"),
+        default="fp32",
+        help="fp16 is for a GPU, and int8 for a CPU",
+    )
     parser.add_argument(
         "--trainable", action="store_true", help="add the weights that `train --init` reads"
     )
@@ -23,6 +30,10 @@ def run(arguments: Namespace) -> None:
     for module in ("torch", "onnx", "onnxruntime", "safetensors"):
         require(module, "export")
     from vln_copilot_ros.policy.export import export_bundle
+    from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 
-    export_bundle(arguments.checkpoint, arguments.out, arguments.trainable)
+    source = (
+        DEFAULT_BUNDLE if str(arguments.checkpoint).lower() == "default" else arguments.checkpoint
+    )
+    export_bundle(source, arguments.out, arguments.trainable, arguments.precision)
     print(f"wrote the bundle {arguments.out}; use it with --policy {arguments.out}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vln_copilot_ros.core.files import cache_folder
-from vln_copilot_ros.core.limits import MAX_STEPS
+from vln_copilot_ros.core.limits import MAX_PLACES, MAX_STEPS
 from vln_copilot_ros.core.sources import checked_source
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -17,11 +17,16 @@ UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 OptionalPath = Annotated[UserPath | None, BeforeValidator(lambda value: value or None)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
+Window = Annotated[
+    Annotated[int, Field(ge=0, le=MAX_PLACES)] | None,
+    BeforeValidator(lambda value: None if value == "" else value),
+]
+
 Task = Literal["r2r", "reverie", "cvdn-target", "gsa-r2r"]
 Retention = Literal["fresh", "retained", "explored"]
 Start = Literal["benchmark", "anywhere", "near"]
 Order = Literal["file", "shuffled"]
-Provider = Literal["auto", "cpu", "cuda"]
+Provider = Literal["auto", "cpu", "cuda", "tensorrt"]
 Selection = Literal[
     "none", "choice", "all", "random", "location", "prioritization", "destination", "observations"
 ]
@@ -112,7 +117,10 @@ class PolicySettings(Settings):
         description="default, match, or the path of an ONNX bundle or a PyTorch checkpoint",
     )
     provider: Annotated[Provider, AnyCase] = Field(
-        default="auto", description="where the network runs; auto prefers CUDA"
+        default="auto", description="where the network runs; auto prefers TensorRT, then CUDA"
+    )
+    window: Window = Field(
+        default=None, description="the most places that it sees; 0 for all (default: the policy's)"
     )
     max_steps: int = Field(
         default=15, ge=1, le=MAX_STEPS, description="the most decisions in an episode"

@@ -131,7 +131,7 @@ class Corpus:
         said = (e.instruction for s in self.scans for own in s.episodes.values() for e in own)
         shared = _word_counts(encoder, set(said)) & _word_counts(encoder, captions)
         words = sorted(shared, key=lambda word: (-shared[word], word))[: self._recipe.network.words]
-        reader = CaptionReader(encoder, words, capacity=10 * len(captions))
+        reader = CaptionReader(encoder, words, 10 * len(captions), texts=len(captions))
         for first in progress(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
             reader.features(captions[first : first + 1000])
         return tuple(words), reader

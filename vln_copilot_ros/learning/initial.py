@@ -10,8 +10,8 @@ from torch import nn
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.perception.hub import model_file
-from vln_copilot_ros.policy.bundle import WEIGHTS, read_manifest
-from vln_copilot_ros.policy.checkpoints import filled_network, load_network
+from vln_copilot_ros.policy.bundle import read_manifest
+from vln_copilot_ros.policy.checkpoints import bundled_network, load_network
 from vln_copilot_ros.policy.config import BERT, NetworkConfig
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.network import Network
@@ -20,7 +20,7 @@ from vln_copilot_ros.policy.published import published_name
 
 def initial_network(config: NetworkConfig, init: str) -> Network:
     """Random, or with the text encoder of `bert`, or from weights of the same shape."""
-    network = _random(config)
+    network = random_network(config)
     if init.lower() == "bert":
         _take_bert(network)
     elif init:
@@ -39,7 +39,7 @@ def _path_of(init: str) -> Path:
     return DEFAULT_BUNDLE if init.lower() == "default" else Path(init).expanduser()
 
 
-def _random(config: NetworkConfig) -> Network:
+def random_network(config: NetworkConfig) -> Network:
     network = Network(config)
     for module in network.modules():
         if isinstance(module, nn.Embedding):
@@ -68,17 +68,10 @@ def _take_bert(network: Network) -> None:
 
 def _take_weights(network: Network, path: Path) -> None:
     """A head that the checkpoint lacks stays random, as when R2R's weights go on to REVERIE."""
-    other = _from_bundle(path) if path.is_dir() else load_network(path)
+    other = bundled_network(path) if path.is_dir() else load_network(path)
     for name, value in network.config.model_dump().items():
         if not name.endswith(("_head", "guided_text")) and value != getattr(other.config, name):
             raise InputError(f"{path} and the recipe's network differ in {name}")
     network.load_state_dict(other.state_dict(), strict=False)
     if network.guided_text is not None:  # It starts as a copy, whatever an earlier one had learnt.
         network.guided_text.load_state_dict(network.text.state_dict())
-
-
-def _from_bundle(folder: Path) -> Network:
-    manifest = read_manifest(folder)
-    if WEIGHTS not in manifest.files:
-        raise InputError(f"{folder} cannot be trained: it was exported without --trainable")
-    return filled_network(manifest.network, load_file(folder / WEIGHTS))

@@ -28,7 +28,7 @@ def right_actions(
     choosable = topo_map.choosable(visits)
     known = choosable & are_goals(goals, topo_map)
     if known.any():
-        lengths = topo_map.lengths[topo_map.index[visits[-1]]]
+        lengths = topo_map.paths_from(visits[-1]).lengths
         right[1:] = known & (lengths <= lengths[known].min() + _SAME_GOAL_M)
     else:
         costs = np.full(len(choosable), np.inf)

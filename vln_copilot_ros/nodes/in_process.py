@@ -31,7 +31,7 @@ def tour_in_process(parameters: Parameters) -> None:
         memory = LocalMemory(maps)
         stack.callback(memory.close)
         memory.open(maps.building, maps.map)
-        policy = load_policy(steering.policy, steering.provider)
+        policy = load_policy(steering.policy, steering.provider, steering.window)
         tour = Tour(house, house.localiser)
         stack.callback(tour.simulator.camera.close)
         observer = Observer(checked(parameters["captioner"], CaptionSettings))

@@ -58,7 +58,7 @@ class PolicyNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("policy", stopping)
         settings = self.read_settings(PolicyParameters)
-        policy = load_policy(settings.policy, settings.provider)
+        policy = load_policy(settings.policy, settings.provider, settings.window)
         self.facts.update(policy=policy.info.name, runtime=policy.info.runtime)
         self.get_logger().info(f"running {policy.info.name} on {policy.info.runtime}")
         self._link = Link(self, settings, self._check_interruption, self._give_feedback)

@@ -12,8 +12,9 @@ from vln_copilot_ros.core.settings import Provider
 
 
 def torch_device(provider: Provider) -> str:
-    if provider == "cuda" and not torch.cuda.is_available():
-        raise MissingDependencyError("the provider cuda was asked for, but PyTorch finds no GPU")
+    """PyTorch's models take tensorrt to mean cuda."""
+    if provider in ("cuda", "tensorrt") and not torch.cuda.is_available():
+        raise MissingDependencyError(f"the provider {provider} was asked for; PyTorch finds no GPU")
     return "cuda" if provider != "cpu" and torch.cuda.is_available() else "cpu"
 
 

@@ -12,7 +12,8 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 class PolicyInfo:
     """A policy reads image features of `view_width` columns, or captions where that is 0.
 
-    `box_width` is the same for boxes, which it reads only if it `grounds`.
+    `box_width` is the same for boxes, which it reads only if it `grounds`. It sees at most
+    `window` places of a map, or all where that is 0.
     """
 
     name: str
@@ -21,6 +22,7 @@ class PolicyInfo:
     view_width: int = 0
     box_width: int = 0
     grounds: bool = True
+    window: int = 0
 
 
 class Policy(Protocol):

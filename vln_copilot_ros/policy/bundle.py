@@ -1,27 +1,26 @@
 """A policy bundle: a folder with each stage as an ONNX graph, and a manifest."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
 
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.files import read_json, sha256, validate
-from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.perception.onnx_models import open_model
 from vln_copilot_ros.policy.config import NetworkConfig
-from vln_copilot_ros.policy.transformer import Runtime, Stage
+from vln_copilot_ros.policy.stages import signature
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "weights.safetensors"  # Only training reads it, and a bundle need not have it.
+Precision = Literal["fp32", "fp16", "int8"]
 
 
 class Manifest(BaseModel):
     """`files` maps each file's name to its SHA-256. `text_model` is the sentence encoder
-    of a caption policy, or else the source of the tokenizer."""
+    of a caption policy, or else the source of the tokenizer. `inputs` are those that each
+    stage's graph takes, and `trial_logits` are PyTorch's, in fp32, for `stages.trial`."""
 
     format_version: int = FORMAT_VERSION
     written_by: str
@@ -30,6 +29,9 @@ class Manifest(BaseModel):
     text_model: str
     files: dict[str, str]
     network: NetworkConfig
+    precision: Precision
+    inputs: dict[str, list[str]]
+    trial_logits: list[float]
 
 
 def bundle_files(config: NetworkConfig) -> list[str]:
@@ -48,27 +50,12 @@ def read_manifest(folder: Path) -> Manifest:
             f"{FORMAT_VERSION}; a newer format needs a newer vln_copilot_ros"
         )
     manifest = validate(content, Manifest, str(path))
+    for stage in manifest.network.stages:
+        if not {*manifest.inputs.get(stage, [""])} <= signature(manifest.network, stage).keys():
+            raise PolicyError(f"{path} is damaged: its inputs are not those of the {stage} stage")
     for name in bundle_files(manifest.network) + [WEIGHTS] * (WEIGHTS in manifest.files):
         if not (folder / name).is_file():
             raise PolicyError(f"the bundle {folder} lacks {name}")
         if sha256([folder / name]) != manifest.files.get(name):
             raise PolicyError(f"{folder / name} is damaged: its hash is not the one in {MANIFEST}")
     return manifest
-
-
-def onnx_runtime(folder: Path, config: NetworkConfig, provider: Provider) -> Runtime:
-    models = [open_model(folder / f"{stage}.onnx", provider) for stage in config.stages]
-    return Runtime(f"ONNX Runtime {models[-1].get_providers()[0]}", *map(_stage, models))
-
-
-def _stage(model: Any) -> Stage:
-    names = [argument.name for argument in model.get_inputs()]  # Export drops the unused ones.
-
-    def run(**arrays: Array) -> list[Array]:
-        try:
-            outputs = model.run(None, {name: arrays[name][None] for name in names})
-        except Exception as error:  # The runtime's exceptions share no base class.
-            raise PolicyError(f"ONNX Runtime failed: {error}") from error
-        return [output[0] for output in outputs]
-
-    return run

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
-from vln_copilot_ros.core.errors import PolicyError, VlnError
+from vln_copilot_ros.core.errors import InputError, PolicyError, VlnError
 from vln_copilot_ros.core.files import validate
+from vln_copilot_ros.policy.bundle import WEIGHTS, read_manifest
 from vln_copilot_ros.policy.config import NetworkConfig
 from vln_copilot_ros.policy.network import Network
 from vln_copilot_ros.policy.published import implied_config, navigation_tensors, published_name
@@ -69,6 +71,13 @@ def build_network(content: Mapping[str, Any], path: Path) -> Network:
         return filled_network(implied_config(tensors), tensors, published_name)
     except VlnError as error:
         raise PolicyError(f"{path} cannot be loaded: {error}") from error
+
+
+def bundled_network(folder: Path) -> Network:
+    manifest = read_manifest(folder)
+    if WEIGHTS not in manifest.files:
+        raise InputError(f"{folder} lacks the weights by name: it was exported without --trainable")
+    return filled_network(manifest.network, load_file(folder / WEIGHTS))
 
 
 def filled_network(

@@ -15,24 +15,24 @@ _HOPS = 12
 WIDTH = _HOPS + 8 + STOREYS
 
 
-def place_context(topo_map: TopoMap, start: str, start_yaw: float) -> Array:
-    """(N, WIDTH). The last columns say how far the place belongs to each storey."""
-    first = topo_map.index[start]
-    x, y, z = (topo_map.positions - topo_map.positions[first]).T
-    lengths = topo_map.lengths[first]
-    hops = np.where(np.isfinite(lengths), topo_map.hops[first], _HOPS).clip(max=_HOPS - 1)
+def place_context(topo_map: TopoMap, start: str, start_yaw: float, rows: Array) -> Array:
+    """(rows, WIDTH). The last columns say how far the place belongs to each storey."""
+    points, paths, stood_on = topo_map.positions, topo_map.paths_from(start), topo_map.stood_on
+    points = points - points[topo_map.index[start]]
+    (x, y, z), heights, lengths = points[rows].T, points[:, 2], paths.lengths[rows]
+    hops = np.where(np.isfinite(lengths), paths.hops[rows], _HOPS).clip(max=_HOPS - 1)
     bearings, away = np.arctan2(y, x) - start_yaw, hops > 0
     columns = (
         np.minimum(lengths / 10, 3),
         away * np.sin(bearings),
         away * np.cos(bearings),
         z / STOREY_M,
-        (z.max() - z) / STOREY_M,
-        topo_map.stood_on,
-        np.full(len(z), topo_map.stood_on.mean()),
+        (heights.max() - z) / STOREY_M,
+        stood_on[rows],
+        np.full(len(z), stood_on.mean()),
         np.full(len(z), np.log(len(z)) / 5),
     )
-    storeys = storey_shares((z - z.min()) / STOREY_M)
+    storeys = storey_shares((z - heights.min()) / STOREY_M)
     return np.column_stack([np.eye(_HOPS)[hops], *columns, storeys]).astype(np.float32)
 
 

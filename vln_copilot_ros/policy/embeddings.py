@@ -12,20 +12,33 @@ class PlaceEmbeddings:
     of the glimpses caught of it from its neighbours."""
 
     def __init__(self) -> None:
-        self._means: dict[str, Array] = {}
+        self._rows: dict[str, int] = {}
+        self._means: Array = np.empty((0, 0), np.float32)
         self._glimpses: dict[str, int] = {}
         self._stood_on: set[str] = set()
 
     def update(self, observation: Observation, whole: Array, glimpses: Array) -> None:
         """`glimpses` has a row for each waypoint."""
-        self._means[observation.place] = whole
+        row = self._row(observation.place, len(whole))
+        self._means[row] = whole
         self._stood_on.add(observation.place)
         for waypoint, glimpse in zip(observation.waypoints, glimpses, strict=True):
             place = waypoint.place
             if place not in self._stood_on:
-                count = self._glimpses.get(place, 0)
-                self._means[place] = (self._means.get(place, 0) * count + glimpse) / (count + 1)
+                row, count = self._row(place, len(whole)), self._glimpses.get(place, 0)
+                self._means[row] = (self._means[row] * count + glimpse) / (count + 1)
                 self._glimpses[place] = count + 1
 
     def table(self, places: Sequence[str]) -> Array:
-        return np.array([self._means[place] for place in places], np.float32)
+        return np.asarray(self._means[[self._rows[place] for place in places]])
+
+    def all(self) -> Array:
+        """In the order of a TopoMap that took in the same observations."""
+        return self._means[: len(self._rows)]
+
+    def _row(self, place: str, width: int) -> int:
+        row = self._rows.setdefault(place, len(self._rows))
+        if row == len(self._means):
+            more = np.zeros((max(row, 16), width), np.float32)
+            self._means = np.vstack([self._means, more]) if row else more
+        return row

@@ -57,7 +57,7 @@ def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) ->
 
 def explore(topo_map: TopoMap, visits: Sequence[str]) -> Scores:
     """The nearest place never stood on. When none is left, the agent returns to its start."""
-    lengths = topo_map.lengths[topo_map.index[visits[-1]]]
+    lengths = topo_map.paths_from(visits[-1]).lengths
     frontier = np.flatnonzero(topo_map.choosable(visits) & ~topo_map.stood_on)
     return Scores(_NEVER, {topo_map.places[i]: -float(lengths[i]) for i in frontier}, 1.0)
 

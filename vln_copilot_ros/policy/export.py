@@ -1,14 +1,16 @@
-"""Writes a checkpoint as an ONNX bundle."""
+"""Writes a network as an ONNX bundle."""
 
 import shutil
 import tempfile
-import warnings
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from pydantic import JsonValue
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from vln_copilot_ros import __version__
 from vln_copilot_ros.core.errors import InputError, PolicyError
@@ -16,52 +18,69 @@ from vln_copilot_ros.core.files import make_folder, sha256, write_json
 from vln_copilot_ros.core.terms import MATTERPORT_TERMS
 from vln_copilot_ros.perception import sentences
 from vln_copilot_ros.perception.hub import model_file
-from vln_copilot_ros.policy import context
+from vln_copilot_ros.perception.onnx_export import quantise, write_graph
 from vln_copilot_ros.policy.bundle import (
     MANIFEST,
     TOKENIZER,
     WEIGHTS,
     Manifest,
+    Precision,
     bundle_files,
-    onnx_runtime,
+    read_manifest,
 )
-from vln_copilot_ros.policy.checkpoints import build_network, read_checkpoint
-from vln_copilot_ros.policy.config import BERT, NetworkConfig
+from vln_copilot_ros.policy.checkpoints import build_network, bundled_network, read_checkpoint
+from vln_copilot_ros.policy.config import BERT
 from vln_copilot_ros.policy.network import Network
+from vln_copilot_ros.policy.onnx_runtime import onnx_runtime
+from vln_copilot_ros.policy.stages import OUTPUTS, Runtime, example, signature, trial
 from vln_copilot_ros.policy.torch_runtime import torch_runtime
 
-Axes = tuple[str | int, ...]
-
-OPSET = 17  # The newest that TensorRT 8.6 reads, and the first with a fused layer norm.
 _TOLERANCE = 1e-3
 _ORIGIN = ("recipe", "updates", "ranks", "init", "guidance")
-
-# Each graph's outputs, and the sizes of its arrays that vary: T text tokens, N places and
-# L panorama tokens, each with stop where it says so.
-_OUTPUTS: dict[str, dict[str, Axes]] = {
-    "text": {"text": ("T",)},
-    "panorama": {"tokens": ("L",), "place": ()},
-    "planner": {"logits": ("N_and_stop",), "token_logits": ("L",), "goal_logits": ("N_and_stop",)},
-}
+_LARGEST_HALF = 1e4  # fp16 ends at 65,504, and the length to an unreachable place is 1e8.
 
 
-def export_bundle(checkpoint: Path, folder: Path, trainable: bool = False) -> Manifest:
-    """The folder appears only once its graphs have been found to agree with PyTorch.
+class Half(nn.Module):
+    """A stage that computes in fp16, between inputs and outputs in fp32."""
 
-    A `trainable` bundle also holds the weights by name, for `train --init`.
-    """
+    def __init__(self, stage: nn.Module) -> None:
+        super().__init__()
+        self.stage = deepcopy(stage).half()
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        halved = (x.clamp(max=_LARGEST_HALF).half() if x.is_floating_point() else x for x in inputs)
+        return tuple(output.float() for output in self.stage(*halved))
+
+
+def export_bundle(
+    checkpoint: Path, folder: Path, trainable: bool = False, precision: Precision = "fp32"
+) -> Manifest:
+    """From a checkpoint, or from a bundle that is `trainable`: one that has its weights by name."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists; remove it or choose another folder")
-    content = read_checkpoint(checkpoint)
-    network = build_network(content, checkpoint)
+    if checkpoint.is_dir():
+        network, source = bundled_network(checkpoint), read_manifest(checkpoint).source
+    else:
+        content = read_checkpoint(checkpoint)
+        network = build_network(content, checkpoint)
+        source = {"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
+        source |= {key: content[key] for key in _ORIGIN if content.get(key)}
+    return write_bundle(network, source, folder, trainable, precision)
+
+
+def write_bundle(
+    network: Network,
+    source: dict[str, JsonValue],
+    folder: Path,
+    trainable: bool = False,
+    precision: Precision = "fp32",
+) -> Manifest:
+    """The folder appears only once its graphs have been found to agree with PyTorch."""
+    config, reference = network.config, torch_runtime(network, "cpu")
     make_folder(folder.parent)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
-        draft = Path(scratch) / "bundle"
-        draft.mkdir()
-        for stage in network.config.stages:
-            _export_stage(network, stage, draft / f"{stage}.onnx")
-        _check_agreement(network, draft)
-        config = network.config
+        (draft := Path(scratch) / "bundle").mkdir()
+        inputs = {s: _export(network, s, precision, draft / f"{s}.onnx") for s in config.stages}
         if config.reads == "features":
             shutil.copyfile(model_file(BERT, TOKENIZER), draft / TOKENIZER)
         if trainable:
@@ -71,81 +90,40 @@ def export_bundle(checkpoint: Path, folder: Path, trainable: bool = False) -> Ma
         manifest = Manifest(
             written_by=f"vln_copilot_ros {__version__}",
             terms=f"Weights trained on Matterport3D fall under its terms: {MATTERPORT_TERMS}",
-            source={"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
-            | {key: content[key] for key in _ORIGIN if content.get(key)},
+            source=source,
             text_model=BERT if config.reads == "features" else sentences.MODEL,
             files={name: sha256([draft / name]) for name in files},
             network=config,
+            precision=precision,
+            inputs=inputs,
+            trial_logits=trial(config, reference).tolist(),
         )
+        exported = onnx_runtime(draft, manifest, "cpu")
+        if precision == "fp32":
+            _check_agreement(network, reference, exported)
         write_json(draft / MANIFEST, manifest.model_dump())
         draft.replace(folder.resolve())
     return manifest
 
 
-def _signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
-    """A stage's inputs in the order of its arguments. Those with one axis are integers."""
-    width = config.token_width
-    signatures: dict[str, dict[str, Axes]] = {
-        "text": {"tokens": ("T", sentences.WIDTH) if config.reads == "captions" else ("T",)},
-        "panorama": {
-            "features": ("L", config.feature_width),
-            "locations": ("L", 7),
-            "kinds": ("L",),
-        },
-        "planner": {
-            "text": ("T", config.hidden),
-            "words": ("T",),
-            "places": ("N", width),
-            "tokens": ("L", width),
-            "kinds": ("L",),
-            "place_steps": ("N_and_stop",),
-            "place_positions": ("N_and_stop", 7 + config.context * context.WIDTH),
-            "pair_lengths": ("N_and_stop", "N_and_stop"),
-            "token_positions": ("L_and_stop", 14),
-            "fusion": ("N_and_stop", "L_and_stop"),
-        },
-    }
-    return signatures[stage.removeprefix("guided_")]
-
-
-def _example(config: NetworkConfig, stage: str, scale: int) -> dict[str, Tensor]:
-    sizes = {"T": 3 * scale, "N": 4 * scale, "L": 5 * scale}
-    sizes |= {f"{axis}_and_stop": size + 1 for axis, size in sizes.items()}
-    generator = torch.Generator().manual_seed(scale)
-    example = {}
-    for name, axes in _signature(config, stage).items():
-        shape = [sizes[axis] if isinstance(axis, str) else axis for axis in axes]
-        values = torch.rand(1, *shape, generator=generator)
-        example[name] = values if len(axes) > 1 else (3 * values).long()
-    return example
-
-
-def _export_stage(network: Network, stage: str, path: Path) -> None:
-    inputs, outputs = _signature(network.config, stage), _OUTPUTS[stage.removeprefix("guided_")]
+def _export(network: Network, stage: str, precision: Precision, path: Path) -> list[str]:
+    """Returns the inputs that the graph uses."""
     varying = {
         name: {i: axis for i, axis in enumerate(axes, 1) if isinstance(axis, str)}
-        for name, axes in (inputs | outputs).items()
+        for name, axes in (signature(network.config, stage) | OUTPUTS[stage]).items()
     }
-    with warnings.catch_warnings():
-        # Only the TorchScript exporter writes opset 17, and it warns of its own age.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            getattr(network, stage),
-            tuple(_example(network.config, stage, scale=2).values()),
-            str(path),
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_axes=varying,
-            opset_version=OPSET,
-            dynamo=False,
-        )
+    module = Half(network.stage(stage)) if precision == "fp16" else network.stage(stage)
+    inputs = {k: torch.tensor(v[None]) for k, v in example(network.config, stage, 2).items()}
+    write_graph(module, inputs, list(OUTPUTS[stage]), varying, path)
+    if precision == "int8":  # Elsewhere an unreachable place's 1e8 would take the whole range.
+        quantise(path, lambda name: "/layers." in name)
+    return [argument.name for argument in onnx.load(path).graph.input]
 
 
-def _check_agreement(network: Network, folder: Path) -> None:
+def _check_agreement(network: Network, *runtimes: Runtime) -> None:
     """At other sizes than were traced, so that a size frozen into a graph shows."""
-    runtimes = torch_runtime(network, "cpu"), onnx_runtime(folder, network.config, "cpu")
     for stage in network.config.stages:
-        arrays = {k: v[0].numpy() for k, v in _example(network.config, stage, scale=7).items()}
+        arrays = example(network.config, stage, 7)
         outputs = (getattr(runtime, stage)(**arrays) for runtime in runtimes)
         for expected, actual in zip(*outputs, strict=True):
             if not np.allclose(actual, expected, rtol=_TOLERANCE, atol=_TOLERANCE):

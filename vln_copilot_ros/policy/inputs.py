@@ -70,23 +70,31 @@ def map_inputs(
     visits: Sequence[str],
     token_count: int,
     start_yaw: float | None = None,
+    rows: Array | None = None,
 ) -> MapInputs:
-    """With the yaw at which the episode began, each place's position is followed by its context."""
-    visited = [1 + topo_map.index[place] for place in visits]
-    nearby = [1 + topo_map.index[waypoint.place] for waypoint in observation.waypoints]
-    size = 1 + len(topo_map.places)
+    """With the yaw at which the episode began, each place's position is followed by its context.
+
+    `rows`, rising, are the places to show. They hold the visits and the waypoints.
+    """
+    rows = np.arange(len(topo_map.places)) if rows is None else rows
+    visited, nearby = (
+        (1 + rows.searchsorted([topo_map.index[place] for place in places])).tolist()
+        for places in (visits, [waypoint.place for waypoint in observation.waypoints])
+    )
+    size = 1 + len(rows)
 
     steps = np.zeros(size, np.int64)
     steps[visited] = np.arange(1, len(visits) + 1)
     pair_lengths = np.zeros((size, size), np.float32)
-    pair_lengths[1:, 1:] = np.minimum(topo_map.lengths, UNREACHABLE_M)
-    positions = _positions(topo_map, observation)
+    lengths = topo_map.lengths_between(rows, (observation.place, visits[0]))
+    pair_lengths[1:, 1:] = np.minimum(lengths, UNREACHABLE_M)
+    positions = _positions(topo_map, observation, rows)
     token_positions = np.zeros((1 + token_count, 14), np.float32)
     token_positions[:, :7] = positions[visited[0]]
     token_positions[1 : 1 + len(nearby), 7:] = positions[nearby]
     fusion = _fusion(size, 1 + token_count, nearby, visited)
     if start_yaw is not None:
-        context = place_context(topo_map, visits[0], start_yaw)
+        context = place_context(topo_map, visits[0], start_yaw, rows)
         positions = np.hstack([positions, np.vstack([context[visited[-1] - 1], context])])
     return MapInputs(steps, positions, pair_lengths, token_positions, fusion)
 
@@ -117,21 +125,21 @@ def _tokens(
     return PanoramaInputs(features, locations, np.array(kinds, np.int64))
 
 
-def _positions(topo_map: TopoMap, observation: Observation) -> Array:
+def _positions(topo_map: TopoMap, observation: Observation, rows: Array) -> Array:
     """Each place's angle terms, straight distance / 30, path length / 30 and edges / 10."""
-    here = topo_map.index[observation.place]
-    offsets = topo_map.positions - topo_map.positions[here]
+    points, paths = topo_map.positions, topo_map.paths_from(observation.place)
+    offsets = points[rows] - points[topo_map.index[observation.place]]
     across = np.hypot(offsets[:, 0], offsets[:, 1])
     # The current place has no direction. DUET gives it heading 0, which is along +y.
     yaws = np.where(across > 0, np.arctan2(offsets[:, 1], offsets[:, 0]), math.pi / 2)
-    reachable = np.isfinite(topo_map.lengths[here])
+    reachable = np.isfinite(paths.lengths[rows])
 
     positions = np.empty((1 + len(offsets), 7), np.float32)
     positions[0] = _STOP_POSITION
     positions[1:, :4] = _angle_terms(yaws, np.arctan2(offsets[:, 2], across), observation)
     positions[1:, 4] = np.hypot(across, offsets[:, 2]) / 30
-    positions[1:, 5] = np.where(reachable, topo_map.lengths[here], UNREACHABLE_M) / 30
-    positions[1:, 6] = np.where(reachable, topo_map.hops[here], 1) / 10
+    positions[1:, 5] = np.where(reachable, paths.lengths[rows], UNREACHABLE_M) / 30
+    positions[1:, 6] = np.where(reachable, paths.hops[rows], 1) / 10
     return positions
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from vln_copilot_ros.policy.config import HEAD_WIDTH, NetworkConfig
 
+Context = Tensor | tuple[Tensor, Tensor]  # What is attended to, or its keys and values.
 _HIDDEN_FROM_ATTENTION = -10000.0  # Finite, so that it survives fp16.
 
 
@@ -22,7 +23,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, heads
     )
     scores = (query / math.sqrt(HEAD_WIDTH)) @ key.transpose(2, 3)
     if bias is not None:
-        scores = scores + bias[:, None]
+        scores = scores + bias[:, None].to(scores.dtype)
     mixed = (scores.softmax(-1) @ value).transpose(1, 2)
     return mixed.reshape(mixed.shape[0], -1, heads * HEAD_WIDTH)
 
@@ -54,8 +55,12 @@ class Attention(nn.Module):
         self.norm = layer_norm(hidden)
         self.dropout = nn.Dropout(0.0)  # Training sets its rate.
 
-    def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None) -> Tensor:
-        mixed = attend(self.query(tokens), self.key(context), self.value(context), bias, self.heads)
+    def keys_and_values(self, context: Tensor) -> tuple[Tensor, Tensor]:
+        return self.key(context), self.value(context)
+
+    def forward(self, tokens: Tensor, context: Context, bias: Tensor | None) -> Tensor:
+        key, value = context if isinstance(context, tuple) else self.keys_and_values(context)
+        mixed = attend(self.query(tokens), key, value, bias, self.heads)
         return self.norm(tokens + self.dropout(self.output(mixed)))
 
 
@@ -94,7 +99,7 @@ class CrossModalLayer(nn.Module):
         self.feedforward = FeedForward(config)
 
     def forward(
-        self, tokens: Tensor, bias: Tensor | None, text: Tensor, text_bias: Tensor | None
+        self, tokens: Tensor, bias: Tensor | None, text: Context, text_bias: Tensor | None
     ) -> Tensor:
         tokens = self.to_text(tokens, text, text_bias)
         return self.feedforward(self.to_self(tokens, tokens, bias))

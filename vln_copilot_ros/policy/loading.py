@@ -9,22 +9,25 @@ from vln_copilot_ros.core.settings import Provider
 from vln_copilot_ros.perception import sentences
 from vln_copilot_ros.perception.hub import model_file
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.bundle import MANIFEST, TOKENIZER, onnx_runtime, read_manifest
+from vln_copilot_ros.policy.bundle import MANIFEST, TOKENIZER, read_manifest
 from vln_copilot_ros.policy.config import BERT, NetworkConfig
 from vln_copilot_ros.policy.match import MatchPolicy
+from vln_copilot_ros.policy.onnx_runtime import onnx_runtime
 from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader, Reader
 from vln_copilot_ros.policy.transformer import TransformerPolicy
+from vln_copilot_ros.policy.window import CAPTION_WINDOW
 
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "weights" / "default"
 
 
-def load_policy(name: str, provider: Provider = "auto") -> Policy:
+def load_policy(name: str, provider: Provider = "auto", window: int | None = None) -> Policy:
+    """With no `window`, a caption policy has CAPTION_WINDOW, and a published one sees all."""
     if name.lower() == "match":
-        if provider == "cuda":
-            raise PolicyError("the provider cuda was asked for, but match runs on the CPU alone")
+        if provider not in ("auto", "cpu"):
+            raise PolicyError(f"the provider {provider} was asked for, but match runs on the CPU")
         return MatchPolicy(sentences.SentenceEncoder())
     if name.lower() == "default":
-        return _from_bundle("default", DEFAULT_BUNDLE, provider)
+        return _from_bundle("default", DEFAULT_BUNDLE, provider, window)
     path = Path(name).expanduser()
     if not path.exists():
         raise PolicyError(
@@ -32,31 +35,37 @@ def load_policy(name: str, provider: Provider = "auto") -> Policy:
             "or a PyTorch checkpoint"
         )
     if path.is_dir():
-        return _from_bundle(name, path, provider)
+        return _from_bundle(name, path, provider, window)
     if path.name == MANIFEST or path.suffix == ".onnx":
-        return _from_bundle(name, path.parent, provider)
-    return _from_checkpoint(name, path, provider)
+        return _from_bundle(name, path.parent, provider, window)
+    return _from_checkpoint(name, path, provider, window)
 
 
-def _from_bundle(name: str, folder: Path, provider: Provider) -> Policy:
+def _from_bundle(name: str, folder: Path, provider: Provider, window: int | None) -> Policy:
     manifest = read_manifest(folder)
-    config, runtime = manifest.network, onnx_runtime(folder, manifest.network, provider)
+    config, runtime = manifest.network, onnx_runtime(folder, manifest, provider)
     if config.reads == "captions" and manifest.text_model != sentences.MODEL:
         raise PolicyError(
             f"{folder} reads through {manifest.text_model!r}; this release has {sentences.MODEL}"
         )
     reader = _reader(config, folder / TOKENIZER)
-    return TransformerPolicy(name, sha256([folder / MANIFEST]), config, reader, runtime)
+    digest = sha256([folder / MANIFEST])
+    return TransformerPolicy(name, digest, config, reader, runtime, _window(config, window))
 
 
-def _from_checkpoint(name: str, path: Path, provider: Provider) -> Policy:
+def _from_checkpoint(name: str, path: Path, provider: Provider, window: int | None) -> Policy:
     require("torch", f"reading {path} as a checkpoint")
     from vln_copilot_ros.policy.checkpoints import load_network
     from vln_copilot_ros.policy.torch_runtime import torch_runtime
 
     network = load_network(path)
     config, runtime = network.config, torch_runtime(network, provider)
-    return TransformerPolicy(name, sha256([path]), config, _reader(config), runtime)
+    reader = _reader(config)
+    return TransformerPolicy(name, sha256([path]), config, reader, runtime, _window(config, window))
+
+
+def _window(config: NetworkConfig, given: int | None) -> int:
+    return CAPTION_WINDOW * (config.reads == "captions") if given is None else given
 
 
 def _reader(config: NetworkConfig, tokenizer: Path | None = None) -> Reader:

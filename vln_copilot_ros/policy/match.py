@@ -43,7 +43,8 @@ class MatchPolicy:
         wanted = self._embedded(guided) if guidance else self._wanted
         here = topo_map.index[visits[-1]]
         likeness = _likeness(self._places.table(topo_map.places), wanted)
-        worth = likeness + _CURIOSITY * ~topo_map.stood_on - _COST_PER_M * topo_map.lengths[here]
+        lengths = topo_map.paths_from(visits[-1]).lengths
+        worth = likeness + _CURIOSITY * ~topo_map.stood_on - _COST_PER_M * lengths
         choices = np.flatnonzero(topo_map.choosable(visits))
         box_likeness = _likeness(self._reader.features([b.caption for b in self._boxes]), wanted)
         return Scores(

@@ -5,7 +5,8 @@ for each decision. Shapes are those of `policy.inputs` behind a batch axis B. Th
 masks mark what is not padding; a batch of one needs none.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,7 @@ from vln_copilot_ros.policy.concepts import Guesses, Wishes
 from vln_copilot_ros.policy.config import STOREYS, NetworkConfig
 from vln_copilot_ros.policy.inputs import BOX, VIEW
 from vln_copilot_ros.policy.layers import (
+    Context,
     CrossModalLayer,
     PanoramaLayer,
     TextLayer,
@@ -86,6 +88,7 @@ class PanoramaEncoder(nn.Module):
         if self.guesses is not None:
             tokens = torch.cat([tokens, self.guesses(tokens)], dim=-1)
         counted = attended * (kinds == VIEW) if config.reads == "captions" else attended
+        counted = counted.to(tokens.dtype)
         return tokens, (counted[:, None] @ tokens)[:, 0] / counted.sum(1, keepdim=True)
 
 
@@ -126,10 +129,15 @@ class Branch(nn.Module):
         return _with_zero_first(tokens, dim=1) + self.positions(positions)
 
     def forward(
-        self, tokens: Tensor, bias: Tensor | None, text: Tensor, text_valid: Tensor | None
+        self,
+        tokens: Tensor,
+        bias: Tensor | None,
+        texts: Sequence[Context],
+        text_valid: Tensor | None,
     ) -> Tensor:
+        """`texts` has the instruction for each layer."""
         text_bias = None if text_valid is None else padding_bias(text_valid)
-        for layer in self.layers:
+        for layer, text in zip(self.layers, texts, strict=True):
             tokens = layer(tokens, bias, text, text_bias)
         return tokens
 
@@ -158,9 +166,17 @@ class Planner(nn.Module):
         self.goal_head = scoring_head(hidden, hidden) if config.goal_head else None
         self.wishes = Wishes(config) if config.rooms else None
 
-    def forward(self, *inputs: Tensor, **named: Tensor) -> tuple[Tensor, ...]:
-        """The three kinds of logits of `plan`."""
-        return self.plan(*inputs, **named)[:3]
+    def with_keys(self, text: Tensor) -> Tensor:
+        """The text, and beside it each layer's keys and values, which no step then repeats."""
+        layers = [m for m in self.modules() if isinstance(m, CrossModalLayer)]
+        return torch.cat([text, *(x for m in layers for x in m.to_text.keys_and_values(text))], -1)
+
+    def forward(self, text: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
+        """The three kinds of logits of `plan`, for a text `with_keys`."""
+        layers = self.config.global_layers + self.config.local_layers
+        text, *rest = torch.split(text, [self.config.hidden] * (1 + 2 * layers), dim=-1)
+        keyed = list(zip(rest[::2], rest[1::2], strict=True))
+        return self.plan(text, *inputs, keyed=keyed)[:3]
 
     def plan(
         self,
@@ -177,7 +193,10 @@ class Planner(nn.Module):
         text_valid: Tensor | None = None,
         place_valid: Tensor | None = None,
         token_valid: Tensor | None = None,
+        keyed: Sequence[Context] = (),
     ) -> Plan:
+        first_fine = self.config.global_layers
+        texts = keyed or [text] * (first_fine + self.config.local_layers)
         bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
         if place_valid is not None:
             bias = bias + _bias_with_stop(place_valid.float())
@@ -186,11 +205,11 @@ class Planner(nn.Module):
             guesses = places[..., -self.config.rooms - self.config.objects :].detach()
             fit = self.wishes(guesses, place_positions[:, 1:, -STOREYS:], text, text_valid)
             coarse = coarse + _with_zero_first(fit, dim=1)
-        coarse = self.coarse(coarse, bias, text, text_valid)
+        coarse = self.coarse(coarse, bias, texts[:first_fine], text_valid)
 
         bias = _bias_with_stop(_attended(self.config, kinds, token_valid))
         fine = self.fine.embed(tokens, token_positions, text, words)
-        fine = self.fine(fine, bias, text, text_valid)
+        fine = self.fine(fine, bias, texts[first_fine:], text_valid)
 
         weight: Tensor | float = 0.5
         if self.fusion_head is not None:
@@ -200,10 +219,19 @@ class Planner(nn.Module):
         logits = weight * global_logits + (1 - weight) * local_logits
 
         goal_logits = _scores(self.goal_head, coarse)
-        here = goal_logits.gather(1, place_steps.argmax(1, keepdim=True))
+        here = goal_logits.gather(1, place_steps.float().argmax(1, keepdim=True))
         goal_logits = torch.cat([here, goal_logits[:, 1:]], dim=1)
         token_logits = _scores(self.grounding_head, fine[:, 1:])
         return Plan(logits + goal_logits, token_logits, goal_logits, coarse, fine)
+
+
+class TextStage(nn.Module):
+    def __init__(self, encoder: nn.Module, planner: Planner) -> None:
+        super().__init__()
+        self.encoder, self.planner = encoder, planner
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (self.planner.with_keys(self.encoder(tokens)),)
 
 
 class Network(nn.Module):
@@ -216,6 +244,11 @@ class Network(nn.Module):
         # Reads an instruction that has guidance appended. It can learn that while all else is
         # frozen, so that the unaided policy stays exactly as it was.
         self.guided_text = TextEncoder(config) if config.guided_text else None
+
+    def stage(self, name: str) -> nn.Module:
+        """As it is run, and exported. Its arguments are those of `stages.signature`."""
+        module = self.get_submodule(name)
+        return TextStage(module, self.planner) if name.endswith("text") else module
 
 
 def _scores(head: nn.Module | None, tokens: Tensor) -> Tensor:

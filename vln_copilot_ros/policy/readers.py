@@ -25,13 +25,18 @@ class CaptionReader:
     """A caption's features are its sentence embedding, then a 1 for each word that it holds."""
 
     def __init__(
-        self, encoder: SentenceEncoder, vocabulary: Sequence[str] = (), capacity: int = 20_000
+        self,
+        encoder: SentenceEncoder,
+        vocabulary: Sequence[str] = (),
+        capacity: int = 10_000,
+        texts: int = 4,
     ) -> None:
+        """It keeps up to `capacity` captions' features, and `texts` instructions'."""
         self.encoder = encoder
         self._numbers = {word: number for number, word in enumerate(vocabulary, 1)}
         self._capacity = capacity
         self._known: dict[str, Array] = {}
-        self.text = lru_cache(capacity // 10)(self._text)
+        self.text = lru_cache(texts)(self._text)
 
     def panorama(self, observation: Observation) -> PanoramaInputs:
         boxes = self.features([box.caption for box in observation.boxes[:MAX_BOX_TOKENS]])

@@ -1,34 +1,25 @@
 """The graph transformer as a policy, whichever runtime computes its three stages."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.records import Array, Observation, Scores
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.perception.sentences import WIDTH
 from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
 from vln_copilot_ros.policy.config import NetworkConfig
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.inputs import BOX, map_inputs
 from vln_copilot_ros.policy.readers import Reader
-
-Stage = Callable[..., Sequence[Array]]
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """The network's stages as functions of named arrays, without a batch axis."""
-
-    name: str
-    text: Stage
-    panorama: Stage
-    planner: Stage
-    guided_text: Stage | None = None
+from vln_copilot_ros.policy.stages import Runtime, Stage
+from vln_copilot_ros.policy.window import choose_window
 
 
 class TransformerPolicy:
+    """Of a map with more places than `window` it sees only that many; 0 sees all."""
+
     def __init__(
         self,
         name: str,
@@ -36,17 +27,18 @@ class TransformerPolicy:
         config: NetworkConfig,
         reader: Reader,
         runtime: Runtime,
+        window: int = 0,
     ) -> None:
         widths = (config.view_width, config.box_width or config.view_width)
         view_width, box_width = widths if config.reads == "features" else (0, 0)
         self.info = PolicyInfo(
-            name, digest, runtime.name, view_width, box_width, config.grounding_head
+            name, digest, runtime.name, view_width, box_width, config.grounding_head, window
         )
         self._config, self._reader, self._runtime = config, reader, runtime
         self.forget()
 
     def forget(self) -> None:
-        self._places = PlaceEmbeddings()
+        self._places, self._captions = PlaceEmbeddings(), PlaceEmbeddings()
         self._encoder: str | None = None
 
     def instruct(self, instruction: str) -> None:
@@ -58,7 +50,12 @@ class TransformerPolicy:
         inputs = self._reader.panorama(observation)
         self._tokens, whole = self._runtime.panorama(**inputs._asdict())
         self._observation, self._kinds = observation, inputs.kinds
-        self._places.update(observation, whole, self._tokens[: len(observation.waypoints)])
+        ways = len(observation.waypoints)
+        self._places.update(observation, whole, self._tokens[:ways])
+        if self.info.window and self._config.reads == "captions":
+            means = inputs.features[: ways + 1, :WIDTH]
+            means = means / np.sqrt(np.einsum("ij,ij->i", means, means))[:, None]
+            self._captions.update(observation, means[ways], means[:ways])
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
         text = self._text
@@ -67,15 +64,18 @@ class TransformerPolicy:
             text = self._read(with_guidance(self._instruction, guidance), stage)
         if self._config.context and self._start_yaw is None:
             self._start_yaw = self._observation.yaw
-        inputs = map_inputs(topo_map, self._observation, visits, len(self._kinds), self._start_yaw)
+        rows = self._window(topo_map, visits)
+        places = [topo_map.places[row] for row in rows.tolist()]
+        situation = topo_map, self._observation, visits, len(self._kinds), self._start_yaw
+        inputs = map_inputs(*situation, rows)
         logits, token_logits, goal_logits = self._runtime.planner(
             **text,
-            places=self._places.table(topo_map.places),
+            places=self._places.table(places),
             tokens=self._tokens,
             kinds=self._kinds,
             **inputs._asdict(),
         )
-        choices = np.flatnonzero(topo_map.choosable(visits))
+        choices = np.flatnonzero(topo_map.choosable(visits)[rows])
         logits = logits[np.append(0, 1 + choices)].astype(float)
         if not np.isfinite(logits).all():
             raise PolicyError(f"the network's scores at {visits[-1]} are not finite")
@@ -83,13 +83,24 @@ class TransformerPolicy:
         confidence = np.exp(logits[0] - np.logaddexp.reduce(logits))
         if self._config.goal_head:
             confidence = np.exp(-np.logaddexp(0, -goal_logits[0]))
-            logits[1:] = _with_frontiers_together(logits[1:], ~topo_map.stood_on[choices])
+            logits[1:] = _with_frontiers_together(logits[1:], ~topo_map.stood_on[rows[choices]])
         return Scores(
             stop=float(logits[0]),
-            places={topo_map.places[i]: float(x) for i, x in zip(choices, logits[1:], strict=True)},
+            places=dict(
+                zip((places[i] for i in choices.tolist()), logits[1:].tolist(), strict=True)
+            ),
             confidence=float(confidence),
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
+
+    def _window(self, topo_map: TopoMap, visits: Sequence[str]) -> Array:
+        if not 0 < self.info.window < len(topo_map.places):
+            return np.arange(len(topo_map.places))
+        relevance = None
+        if self._config.reads == "captions":  # einsum, since BLAS would start threads for this.
+            wanted = self._reader.text(self._instruction).tokens.mean(axis=0)
+            relevance = np.einsum("ij,j->i", self._captions.all(), wanted)
+        return choose_window(topo_map, self._observation, visits, self.info.window, relevance)
 
     def _read(self, sentence: str, stage: Stage) -> dict[str, Array]:
         tokens, words = self._reader.text(sentence)

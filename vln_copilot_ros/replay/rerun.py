@@ -38,12 +38,11 @@ class Rerun:
 
     def run(self, bag: Bag, out: Path) -> Report:
         recording, settings, notes = self._recording, self._settings, dict[str, None]()
-        name = settings.policy or recording.episode(1).policy
-        policy = self._navigator_for(name).policy.info
-        with closing(Comparison(recording, out, name)) as comparison:
+        policy = self._navigator(recording.episode(1)).policy.info
+        with closing(Comparison(recording, out, policy.name)) as comparison:
             for number in progress(range(1, len(recording) + 1), "replaying", unit="episode"):
                 episode = recording.episode(number)
-                navigator = self._navigator_for(settings.policy or episode.policy)
+                navigator = self._navigator(episode)
                 if not settings.policy and navigator.policy.info.digest != episode.policy_digest:
                     notes[f"the policy {episode.policy} has changed since the recording"] = None
                 comparison.add(episode, self._attempt(navigator, episode))
@@ -61,9 +60,14 @@ class Rerun:
             }
             return comparison.finish(made, [*bag.losses, *notes])
 
-    def _load(self, name: str) -> Navigator:
+    def _navigator(self, episode: RecordedEpisode) -> Navigator:
+        name, window = self._settings.policy, self._settings.window
+        window = episode.window if window is None and not name else window
+        return self._navigator_for(name or episode.policy, window)
+
+    def _load(self, name: str, window: int | None) -> Navigator:
         try:
-            policy = load_policy(name, self._settings.provider)
+            policy = load_policy(name, self._settings.provider, window)
         except errors.PolicyError as error:
             hint = "" if self._settings.policy else "the bag's own policy is needed, or --policy; "
             raise errors.PolicyError(f"{hint}{error}") from error

@@ -149,7 +149,7 @@ class Router:
 
     def _travel_m(self, a: str, b: str) -> float:
         known = self._navigator.map
-        return float(known.lengths[known.index[a], known.index[b]])
+        return float(known.paths_from(a).lengths[known.index[b]])
 
     def _scored(
         self, goal: Goal, path: Sequence[str], length_m: float, gave_up: bool

@@ -87,7 +87,7 @@ def _answer(
     found = survey(bag, source, settings.namespace) if isinstance(source, DriveSettings) else None
     if found and found.missing:
         raise InputError(f"{bag.path} cannot be replayed. It lacks " + "; ".join(found.missing))
-    policy = load_policy(settings.policy or "default", settings.provider)
+    policy = load_policy(settings.policy or "default", settings.provider, settings.window)
     asked = models.copilot if models.copilot and models.copilot.copilot != "off" else None
     asker = Asker(load_advisor(asked) if asked else None, models.asking)
     make_folder(out)

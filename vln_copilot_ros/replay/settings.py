@@ -14,6 +14,7 @@ from vln_copilot_ros.core.settings import (
     OptionalPath,
     Provider,
     Settings,
+    Window,
 )
 
 
@@ -24,6 +25,7 @@ class ReplaySettings(Settings):
     provider: Annotated[Provider, AnyCase] = Field(
         default="auto", description="where the models run; auto prefers CUDA"
     )
+    window: Window = Field(default=None, description="in place of the recorded one; 0 for all")
     max_steps: int | None = Field(
         default=None, ge=1, le=MAX_STEPS, description="in place of the recorded limit, or of 40"
     )

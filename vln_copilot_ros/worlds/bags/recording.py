@@ -36,6 +36,7 @@ class RecordedEpisode(EpisodeNote):
 
     policy: str = ""
     policy_digest: str = ""
+    window: int = 0
     max_steps: int = 1
     min_confidence: float = 0.0
     asking: AskingSettings | None = None
@@ -76,7 +77,7 @@ class Recording:
         return RecordedEpisode(
             *(message.episode, message.label, message.instruction, read_recall(message)),
             *(message.ending, decoding.read_outcome(message.outcome)),
-            *(policy.name, policy.digest, policy.max_steps, policy.min_confidence),
+            *(policy.name, policy.digest, policy.window, policy.max_steps, policy.min_confidence),
             next(map(decoding.read_asking, policy.asking), None),
         )
 

@@ -1,0 +1,58 @@
+"""From PyTorch to ONNX, and from there to int8."""
+
+import logging
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+OPSET = 17  # The newest that TensorRT 8.6 reads, and the first with a fused layer norm.
+
+
+def write_graph(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    varying: Mapping[str, Mapping[int, str]],
+    path: Path,
+) -> None:
+    with warnings.catch_warnings():
+        # Only the TorchScript exporter writes opset 17, and it warns of its own age.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            str(path),
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=varying,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+
+
+def quantise(path: Path, chosen: Callable[[str], bool]) -> None:
+    """Gives int8 weights to the matrix products whose nodes' names are `chosen`, in place.
+
+    Seven bits, since eight overflow on x86 processors without VNNI.
+    """
+    from onnxruntime.quantization import quantize_dynamic
+
+    model = onnx.load(path)
+    if names := [n.name for n in model.graph.node if n.op_type == "MatMul" and chosen(n.name)]:
+        logging.disable(logging.WARNING)  # It advises a preprocessing that changes nothing here.
+        try:
+            quantize_dynamic(
+                model,
+                path,
+                ["MatMul"],
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_quantize=names,
+            )
+        finally:
+            logging.disable(logging.NOTSET)

@@ -1,0 +1,37 @@
+"""The places that the network sees of a large map, so that a step's cost has a bound."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.memory.topo_map import TopoMap
+
+CAPTION_WINDOW = 256
+
+
+def choose_window(
+    topo_map: TopoMap,
+    observation: Observation,
+    visits: Sequence[str],
+    size: int,
+    relevance: Array | None,
+) -> Array:
+    """Their indices, rising. This episode's places and the waypoints are always among them.
+
+    The others are taken by turns from the nearest, from the nearest that were never stood on,
+    and from those of the highest `relevance`.
+    """
+    lengths = topo_map.paths_from(observation.place).lengths
+    reachable = np.isfinite(lengths)
+    costs = [lengths, np.where(topo_map.stood_on, np.inf, lengths)]
+    costs += [] if relevance is None else [np.where(reachable, -relevance, np.inf)]
+    ranks = np.full(len(lengths), np.inf)
+    for cost in costs:
+        best = np.argpartition(cost, size)[:size]
+        best = best[np.argsort(cost[best], kind="stable")][: np.isfinite(cost[best]).sum()]
+        ranks[best] = np.minimum(ranks[best], np.arange(len(best)))
+    kept = {topo_map.index[p] for p in (*visits, *(way.place for way in observation.waypoints))}
+    ranks[list(kept)] = -1
+    count = min(max(size, len(kept)), np.isfinite(ranks).sum())
+    return np.sort(np.argpartition(ranks, count - 1)[:count])
