@@ -50,6 +50,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"vln-copilot = {NAME}.cli.main:main",
+            f"stack = {NAME}.nodes.stack:main",
             *(f"{node} = {NAME}.nodes.main:{node}" for node in NODES),
         ]
     },

@@ -1,7 +1,14 @@
 """Runs the stack on a simulated TurtleBot2 in a furnished house."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import RECORD, ROBOT_OVERRIDES, RVIZ, Given, describe
+from vln_copilot_ros.nodes.launching import (
+    ONE_PROCESS,
+    RECORD,
+    ROBOT_OVERRIDES,
+    RVIZ,
+    Given,
+    describe,
+)
 from vln_copilot_ros.nodes.profiles import Parameters, house_parameters
 
 OVERRIDES = ROBOT_OVERRIDES | {
@@ -19,7 +26,7 @@ ARGUMENTS = {"sensors": "laser (the default), or depth for a stock TurtleBot2"}
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, configure, OVERRIDES, ARGUMENTS | RECORD | RVIZ)
+    return describe(__file__, configure, OVERRIDES, ARGUMENTS | ONE_PROCESS | RECORD | RVIZ)
 
 
 def configure(given: Given) -> tuple[str, Parameters]:

@@ -1,7 +1,15 @@
 """Runs the stack on a robot whose own drivers are already running."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import RECORD, ROBOT_OVERRIDES, RVIZ, Given, describe, is_set
+from vln_copilot_ros.nodes.launching import (
+    ONE_PROCESS,
+    RECORD,
+    ROBOT_OVERRIDES,
+    RVIZ,
+    Given,
+    describe,
+    is_set,
+)
 from vln_copilot_ros.nodes.profiles import Parameters, robot_parameters
 
 ARGUMENTS = {
@@ -12,7 +20,7 @@ ARGUMENTS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, configure, ROBOT_OVERRIDES, ARGUMENTS | RECORD | RVIZ)
+    return describe(__file__, configure, ROBOT_OVERRIDES, ARGUMENTS | ONE_PROCESS | RECORD | RVIZ)
 
 
 def configure(given: Given) -> tuple[str, Parameters]:

@@ -22,7 +22,9 @@ def pytest_collection_modifyitems(items):
     """
     for item in items:
         name = item.path.stem
-        group = "tf" if name in ("test_demo", "test_motion", "test_profiles") else name
+        group = (
+            "tf" if name in ("test_demo", "test_latency", "test_motion", "test_profiles") else name
+        )
         item.add_marker(pytest.mark.xdist_group(group))
         if group == "tf":
             item.add_marker(pytest.mark.flaky(reruns=1))

@@ -44,6 +44,15 @@ def test_siglip_names_real_rooms_and_objects(level_views, office):
     assert observed(office, captioner="siglip").caption == "a hallway with a window"
 
 
+def test_previewed_views_are_not_captioned_again_and_come_out_the_same(level_views, monkeypatch):
+    observer = Observer(CaptionSettings(captioner="siglip"))
+    for shot in level_views[::-1]:
+        observer.preview(shot.pixels.copy())
+    monkeypatch.setattr(observer.captioner, "_encoder", None)
+    seen = observer.observe(Panorama("here", (0, 0, 0), 0, level_views))
+    assert seen.views == observed(level_views, captioner="siglip").views
+
+
 def test_the_vlm_describes_a_real_view(office):
     (view,) = observed(office[3:4], captioner="vlm").views
     assert "hallway" in view.caption

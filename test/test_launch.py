@@ -99,6 +99,17 @@ def test_a_replay_has_no_node_that_drives_and_keeps_out_of_the_robots_namespace(
     assert all(node.parameters[0]["use_sim_time"] for node in nodes.values())
 
 
+def test_one_process_holds_all_but_the_watchdog_each_with_its_own_parameters(launch):
+    nodes = launch("robot", one_process="true", copilot="default", speed_m_s="0.2")
+    assert nodes.keys() == {"stack", "watchdog"}
+    sections = yaml.safe_load(Path(nodes["stack"].parameters[0]).read_text())
+    own = {
+        n: checked(sections[f"/**/{n}"]["ros__parameters"], KINDS[n])
+        for n in nodes["stack"].arguments
+    }
+    assert (own["motion"].speed_m_s, own["policy"].ask_copilot, len(own)) == (0.2, True, 6)
+
+
 def test_rviz_shows_the_markers(launch):
     rviz = launch("robot", rviz="True", use_sim_time="1")["rviz2"]
     content = yaml.safe_load(Path(rviz.arguments[1]).read_text())

@@ -12,8 +12,10 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_paths_are_dijkstras_through_places_stood_on(seed):
+@pytest.mark.parametrize("few", [0, 400])
+def test_paths_are_dijkstras_through_places_stood_on(seed, few, monkeypatch):
     """Even where a place sees a neighbour that did not see it, as on a robot."""
+    monkeypatch.setattr(module, "_FEW_PLACES", few)
     rng = random.Random(seed)
     at = {str(i): (rng.random(), rng.random(), rng.random()) for i in range(25)}
     topo_map, edges, stood_on = TopoMap(), nx.Graph(), set()
@@ -22,17 +24,21 @@ def test_paths_are_dijkstras_through_places_stood_on(seed):
         topo_map.add(observation(place, at[place], seen))
         stood_on.add(place)
         edges.add_weighted_edges_from((place, o, math.dist(at[place], at[o])) for o in seen)
-    for a, i in topo_map.index.items():
+        topo_map.paths_from(place)
+    barred = rng.sample(sorted(edges.edges), seed)
+    topo_map.set_blocked(barred)
+    edges.remove_edges_from(barred)
+    for a in topo_map.index:
         for b, j in topo_map.index.items():
             allowed = edges.subgraph(stood_on | {a, b})
             if not nx.has_path(allowed, a, b):
-                assert math.isinf(topo_map.lengths[i, j])
+                assert math.isinf(topo_map.paths_from(a).lengths[j])
                 continue
             route = topo_map.route(a, b)
             assert [a, *route] == nx.shortest_path(allowed, a, b, "weight")
-            assert topo_map.hops[i, j] == len(route)
+            assert topo_map.paths_from(a).hops[j] == len(route)
             length = sum(math.dist(at[p], at[q]) for p, q in pairwise([a, *route]))
-            assert topo_map.lengths[i, j] == pytest.approx(length)
+            assert topo_map.paths_from(a).lengths[j] == pytest.approx(length)
 
 
 def test_visited_and_unreachable_places_cannot_be_chosen():

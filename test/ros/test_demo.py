@@ -3,7 +3,9 @@ from support import read, short_demo
 
 def test_the_whole_graph_drives_in_the_house(cli, tiny_blip, server, tmp_path):
     options = short_demo(tmp_path, tiny_blip, server.url, max_steps=2)
-    lines = cli(*options, "--episodes", 1, "--policy", "match", "--record")
+    lines = cli(
+        *options, "--episodes", 1, "--policy", "match", "--record", "--transport", "one-process"
+    )
     assert "2. sees" in lines
     assert 'copilot, destination: "The destination is a bathroom' in lines
     report = read(tmp_path / "metrics.json")

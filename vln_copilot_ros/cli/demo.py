@@ -35,9 +35,9 @@ def configure(parser: ArgumentParser) -> None:
     robot.add_argument(
         "--transport",
         type=str.lower,
-        choices=("auto", "ros", "in-process"),
+        choices=("auto", "ros", "one-process", "in-process"),
         default="auto",
-        help="auto runs the ROS 2 nodes if ROS is there",
+        help="auto runs the ROS 2 nodes if ROS is there; one-process runs most in one",
     )
 
 
@@ -59,10 +59,10 @@ def run(arguments: Namespace) -> None:
     check_all(parameters)
     require_extra("demo", "the demo")
     needed = ("rclpy", "vln_copilot_interfaces", "tf2_msgs", "kobuki_ros_interfaces")
-    if arguments.transport == "ros" or (
+    if arguments.transport in ("ros", "one-process") or (
         arguments.transport == "auto" and all(map(find_spec, needed))
     ):
-        run_nodes(parameters, leader="house_sim")
+        run_nodes(parameters, "house_sim", stacked=arguments.transport == "one-process")
     else:
         from vln_copilot_ros.nodes.in_process import tour_in_process
 

@@ -62,7 +62,7 @@ def _load_captioner(parameters: Parameters) -> str:
     from vln_copilot_ros.perception.observer import Observer
 
     observer = Observer(checked(parameters["captioner"], CaptionSettings))
-    return f"{observer.captioner.name} on {observer.device}"
+    return f"{observer.captioner.name} on {observer.captioner.device}"
 
 
 def _find_ros() -> str:

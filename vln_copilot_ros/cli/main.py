@@ -10,6 +10,7 @@ from io import TextIOWrapper
 from vln_copilot_ros import __version__
 from vln_copilot_ros.cli import (
     analyse,
+    bench,
     calibrate,
     compare,
     data,
@@ -38,6 +39,7 @@ _COMMANDS = {
     "report": report,
     "map": maps,
     "world": world,
+    "bench": bench,
     "train": train,
     "export": export,
     "data": data,

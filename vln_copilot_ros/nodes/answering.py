@@ -1,6 +1,5 @@
 """What `panorama`, `captioner` and `copilot` share: slow work for the latest step, done once."""
 
-import time
 from collections.abc import Callable, Mapping
 from threading import Event
 from typing import Any
@@ -11,7 +10,7 @@ from vln_copilot_ros.core.errors import CancelledError, VlnError
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.base import DEPTH, BaseNode
 
-_POLL_S = 0.02
+_POLL_S = 0.1
 _LOOKING = {msg.Observation: "observation", msg.Place: "look_failure"}
 
 
@@ -21,6 +20,7 @@ class AnsweringNode(BaseNode):
     def __init__(self, name: str, stopping: Event, topics: Mapping[Any, str] = _LOOKING) -> None:
         super().__init__(name, stopping)
         self.request: Any = None
+        self.news = Event()
         self._answered: tuple[msg.Step, Callable[[], None]] | None = None
         self._outlets = {
             kind: self.create_publisher(kind, topic, DEPTH) for kind, topic in topics.items()
@@ -30,19 +30,24 @@ class AnsweringNode(BaseNode):
         """The message to publish."""
         raise NotImplementedError
 
+    def idle(self) -> None:
+        self.news.wait(_POLL_S)
+
     def answer_on(self, kind: Any, topic: str) -> None:
         self._outlets[kind] = self.create_publisher(kind, topic, 1)
 
     def on_request(self, request: Any) -> None:
         self.request = request
+        self.news.set()
         if (answered := self._answered) and answered[0] == request.step:
             answered[1]()
 
     def work(self) -> None:
         while not self.stopping.is_set():
+            self.news.clear()
             request = self.request
             if request is None or (self._answered and self._answered[0] == request.step):
-                time.sleep(_POLL_S)
+                self.idle()
             else:
                 self._answer(request)
 

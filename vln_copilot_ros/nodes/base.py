@@ -1,8 +1,9 @@
 """What the nodes share: checked parameters, diagnostics, and a clean start and end."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from threading import Event
 from typing import Any, TypeVar
 
@@ -88,22 +89,27 @@ def _refuse_changes(parameters: list[Any]) -> SetParametersResult:
 
 
 def serve(
-    make_node: Callable[[Event], BaseNode], stopping: Event, arguments: list[str] | None = None
+    makers: Sequence[Callable[[Event], BaseNode]],
+    stopping: Event,
+    arguments: list[str] | None = None,
 ) -> None:
-    """Run a node until its work is done. A callback that raises ends it too."""
+    """Run nodes until the work of one is done. A callback that raises ends them too."""
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise InputError(f"ROS cannot start with these arguments: {error}") from error
-    try:
-        node = _made(make_node, stopping)
-        try:
-            _spin_while_working(node)
-        finally:
-            node.close()
-            node.destroy_node()
-    finally:
-        rclpy.try_shutdown()
+    with ExitStack() as stack:
+        stack.callback(rclpy.try_shutdown)
+        nodes = []
+        for make_node in makers:
+            nodes.append(node := _made(make_node, stopping))
+            stack.callback(node.destroy_node)
+            stack.callback(node.close)
+        with ThreadPoolExecutor(len(nodes)) as pool:
+            others = [pool.submit(_spin_while_working, node) for node in nodes[1:]]
+            _spin_while_working(nodes[0])  # On the thread that made it, which OpenGL needs.
+        for other in others:
+            other.result()
 
 
 def _made(make_node: Callable[[Event], BaseNode], stopping: Event) -> BaseNode:

@@ -29,7 +29,7 @@ def examine_graph(namespace: str, parameters: Parameters, simulated: bool) -> li
     def listen() -> str:
         arguments = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
         arguments += ["-p", f"use_sim_time:={str(simulated).lower()}"]
-        serve(lambda stopping: _Doctor(stopping, parameters, findings), Event(), arguments)
+        serve([lambda stopping: _Doctor(stopping, parameters, findings)], Event(), arguments)
         return ""
 
     failure = attempt("graph", listen)

@@ -1,6 +1,9 @@
 """What the launch files share. Like `profiles`, it needs only what ROS itself brings."""
 
+import atexit
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,11 +16,13 @@ from launch import LaunchDescription
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.nodes.profiles import (
     OPTIONAL_NODES,
+    STACKED_NODES,
     Parameters,
     config_file,
     with_captioner,
     with_copilot,
     with_recorder,
+    write_parameters,
 )
 
 Given = Mapping[str, str]
@@ -39,6 +44,7 @@ ROBOT_OVERRIDES = {
     "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
 }
 RECORD = {"record": "true writes a bag that `vln-copilot replay` reads"}
+ONE_PROCESS = {"one_process": "true runs the nodes in one process, to save memory"}
 RVIZ = {"rviz": "true also starts RViz"}
 _COMMON = {"params_file": "parameters, over those of config/", "namespace": "of all the nodes"}
 _BUILT_IN = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
@@ -65,7 +71,12 @@ def describe(
                 parameters[node] |= values
         recording = is_set(given, "record") or bool(given.get("bag") and not given["record"])
         parameters = with_recorder(with_captioner(with_copilot(parameters)), recording)
-        nodes = [_node(name, namespace, values) for name, values in parameters.items()]
+        stacked = STACKED_NODES if is_set(given, "one_process") else ()
+        together = {name: values for name, values in parameters.items() if name in stacked}
+        nodes = [
+            _node(n, namespace, values) for n, values in parameters.items() if n not in stacked
+        ]
+        nodes += [_stack(namespace, together)] if together else []
         return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
 
     declarations = (
@@ -94,6 +105,21 @@ def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
         parameters=[parameters],
         output="screen",
         on_exit=_end_unless_lost if name in OPTIONAL_NODES else _end_launch,
+    )
+
+
+def _stack(namespace: str, parameters: Parameters) -> Node:
+    """launch_ros would give every node of a process the same parameters, so they go in a file."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="vln-copilot-"))
+    write_parameters(parameters, file := Path(folder, "stack.yaml"))
+    return Node(
+        package="vln_copilot_ros",
+        executable="stack",
+        namespace=namespace,
+        arguments=list(parameters),
+        parameters=[str(file)],
+        output="screen",
+        on_exit=_end_launch,
     )
 
 

@@ -6,6 +6,7 @@ import sys
 from functools import partial
 from importlib import import_module
 from threading import Event
+from typing import Any
 
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.extras import require_extra
@@ -14,7 +15,7 @@ from vln_copilot_ros.nodes.availability import require_ros
 _EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "house_sim": "demo"}
 
 
-def run(name: str) -> int:
+def run(*names: str) -> int:
     # rclpy's own handlers would close the context before a node could wind down. A signal may
     # also come twice, from the terminal and from launch, and the second must do no harm.
     stopping = Event()
@@ -24,16 +25,19 @@ def run(name: str) -> int:
     logging.getLogger("vln_copilot_ros").setLevel(logging.INFO)
     try:
         require_ros()
-        if name in _EXTRAS:
+        for name in _EXTRAS.keys() & names:
             require_extra(_EXTRAS[name], f"the {name} node")
         from vln_copilot_ros.nodes.base import serve
 
-        module = import_module(f"{__package__}.{name}")
-        serve(getattr(module, name.title().replace("_", "") + "Node"), stopping)
+        serve([*map(_node_class, names)], stopping)
     except (VlnError, OSError) as error:
-        print(f"{name}: error: {error}", file=sys.stderr)
+        print(f"{', '.join(names)}: error: {error}", file=sys.stderr)
         return 2
     return 0
+
+
+def _node_class(name: str) -> Any:
+    return getattr(import_module(f"{__package__}.{name}"), name.title().replace("_", "") + "Node")
 
 
 bag_bridge = partial(run, "bag_bridge")

@@ -1,15 +1,17 @@
 """The `panorama` node: answers a look with a new panorama, or with what the map recalls."""
 
 import time
+from array import array
 from threading import Event
 
 from rclpy.action import ActionClient
+from sensor_msgs.msg import CompressedImage
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Turn
 
 from vln_copilot_ros.core.decoding import read_observation
 from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
-from vln_copilot_ros.core.records import Observation
+from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.memory.places import Directory
 from vln_copilot_ros.nodes import messages
 from vln_copilot_ros.nodes.actions import ActionCall
@@ -21,6 +23,7 @@ from vln_copilot_ros.nodes.heartbeat import Pulse
 from vln_copilot_ros.nodes.panorama_messages import write_panorama
 from vln_copilot_ros.nodes.parameters import PanoramaParameters
 from vln_copilot_ros.nodes.waiting import Waiter
+from vln_copilot_ros.perception.images import jpeg
 from vln_copilot_ros.robot.looker import Looker
 
 _TURN_S = 60.0
@@ -44,6 +47,7 @@ class PanoramaNode(AnsweringNode):
         self._turns = ActionClient(self, Turn, "turn")
         self._list = self.create_client(srv.ListPlaces, "map/places")
         self._read = self.create_client(srv.ReadMap, "map/read")
+        self._previews = self.create_publisher(CompressedImage, "preview", DEPTH)
         self.answer_on(msg.Panorama, "panorama")
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
 
@@ -83,6 +87,10 @@ class PanoramaNode(AnsweringNode):
         Waiter(lambda: None).until(self._head.get_subscription_count, 2, absence)
         # Pan, then tilt, which is positive downwards.
         self._head.publish(self._head.msg_type(name="camera", cmd=[0.0, -float(elevation)]))
+
+    def preview(self, pixels: Array) -> None:
+        data = array("B", jpeg(pixels))
+        self._previews.publish(CompressedImage(header=self.header(), format="jpeg", data=data))
 
     def directory(self) -> Directory:
         request, timeout_s = srv.ListPlaces.Request(), self._settings.sensor_timeout_s

@@ -12,8 +12,6 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
-import yaml
-
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.settings import (
     AskingSettings,
@@ -25,7 +23,14 @@ from vln_copilot_ros.core.settings import (
     Settings,
 )
 from vln_copilot_ros.nodes.availability import require_ros
-from vln_copilot_ros.nodes.profiles import OPTIONAL_NODES, Parameters, with_captioner, with_copilot
+from vln_copilot_ros.nodes.profiles import (
+    OPTIONAL_NODES,
+    STACKED_NODES,
+    Parameters,
+    with_captioner,
+    with_copilot,
+    write_parameters,
+)
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
@@ -47,20 +52,25 @@ def evaluate_over_ros(
     run_nodes(with_captioner(with_copilot(parameters)), "sim_bridge")
 
 
-def run_nodes(nodes: Parameters, leader: str) -> None:
+def run_nodes(nodes: Parameters, leader: str, stacked: bool = False) -> None:
     """Returns when the leader is done. It has a deadline for each of its waits."""
     require_ros()
     environment, namespace = private_environment(), f"/run_{uuid.uuid4().hex[:8]}"
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        children = {}
-        for name, parameters in nodes.items():
-            command = node_command(name, parameters, folder, namespace)
+        children, together = (
+            {},
+            {n: own for n, own in nodes.items() if stacked and n in STACKED_NODES},
+        )
+        commands = {"stack": stack_command(together, folder, namespace)} if together else {}
+        for name in (name for name in nodes if name not in together):
+            commands[name] = node_command(name, nodes[name], folder, namespace)
+        for name, command in commands.items():
             children[name] = subprocess.Popen(
                 command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
             )
             stack.callback(stop_process, children[name])
-        while not (ended := [name for name in nodes if _ends_the_run(name, children[name].poll())]):
+        while not (ended := [n for n, child in children.items() if _ends_the_run(n, child.poll())]):
             time.sleep(0.05)
         if (status := children[ended[0]].returncode) or ended[0] != leader:
             raise VlnError(f"the {ended[0]} node ended with status {status}")
@@ -85,15 +95,18 @@ def private_environment() -> dict[str, str]:
 def node_command(
     name: str, parameters: dict[str, object], folder: Path, namespace: str
 ) -> list[str]:
-    """Writes the node's parameter file in `folder`. Quotes keep ROS from guessing at types."""
-    values = {key: "" if value is None else str(value) for key, value in parameters.items()}
-    simulated = values.pop("use_sim_time", "false").lower()
-    file = folder / f"{name}.yaml"
-    content = yaml.safe_dump({"/**": {"ros__parameters": values}}, default_style='"')
-    file.write_text(content, encoding="utf-8")
+    """Writes the node's parameter file in `folder`."""
+    return _command("main", {name: parameters}, folder, namespace)
+
+
+def stack_command(nodes: Parameters, folder: Path, namespace: str) -> list[str]:
+    return _command("stack", nodes, folder, namespace)
+
+
+def _command(module: str, nodes: Parameters, folder: Path, namespace: str) -> list[str]:
+    write_parameters(nodes, file := folder / f"{'-'.join(nodes)}.yaml")
     arguments = ["--ros-args", "--params-file", str(file), "-r", f"__ns:={namespace}"]
-    arguments += ["-p", f"use_sim_time:={simulated}"]
-    return [sys.executable, "-m", "vln_copilot_ros.nodes.main", name, *arguments]
+    return [sys.executable, "-m", f"{__package__}.{module}", *nodes, *arguments]
 
 
 def stop_process(process: subprocess.Popen[bytes]) -> None:

@@ -3,6 +3,7 @@
 `ros2 launch` may run outside the nodes' environment, so this module needs only PyYAML.
 """
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ ROBOT_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "watchdo
 OPTIONAL_NODES = ("copilot", "recorder")  # The rest go on if one of these is lost.
 HOUSE_NODES = (*ROBOT_NODES, *OPTIONAL_NODES, "house_sim")
 REPLAY_NODES = ("topo_map", "policy", "captioner", "copilot", "bag_bridge")
+# The watchdog stays outside, to stop the base if that process dies.
+STACKED_NODES = ("topo_map", "policy", "captioner", "panorama", "motion", "copilot")
 _PROFILES = {
     ("turtlebot2", "kobuki"): (),
     ("locobot", "create3"): ("locobot.yaml",),
@@ -123,6 +126,18 @@ def with_recorder(parameters: Parameters, wanted: bool) -> Parameters:
     for leader in nodes.keys() & {"house_sim", "sim_bridge"}:
         nodes[leader]["await_recorder"] = True
     return {"recorder": own | topics} | nodes
+
+
+def write_parameters(parameters: Parameters, file: Path) -> None:
+    """As a ROS parameter file. Quotes keep ROS from guessing at types, and the nodes convert."""
+    lines = []
+    for node, values in parameters.items():
+        texts = {key: "" if value is None else str(value) for key, value in values.items()}
+        simulated = texts.pop("use_sim_time", "false").lower()
+        lines += [f"/**/{node}:", "  ros__parameters:", f"    use_sim_time: {simulated}"]
+        quoted = yaml.safe_dump(texts, default_style='"') if texts else ""
+        lines.append(textwrap.indent(quoted, "    "))
+    file.write_text("\n".join(lines), encoding="utf-8")
 
 
 def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:

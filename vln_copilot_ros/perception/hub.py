@@ -28,6 +28,22 @@ def model_file(model: str, name: str) -> Path:
         ) from error
 
 
+def model_source(model: str) -> str:
+    """The folder that stands for a model, or else its name."""
+    source = str(Path(model).expanduser())
+    if (folder := os.environ.get("VLN_COPILOT_MODELS")) and not Path(source).is_dir():
+        return str(Path(folder).expanduser() / model)
+    return source
+
+
+def model_identity(model: str) -> str:
+    """For caches. It changes when a folder's files do."""
+    saved = [
+        path.stat().st_mtime_ns for path in Path(model_source(model)).glob("*") if path.is_file()
+    ]
+    return f"{model} {max(saved, default=0)}"
+
+
 def load_tokenizer(path: Path, max_tokens: int) -> Tokenizer:
     """A tokenizer that never pads, and cuts a text to `max_tokens`, [CLS] and [SEP] included."""
     try:

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from ctypes.util import find_library
 from importlib import import_module
 
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.records import Features, Observation, View
+from vln_copilot_ros.core.records import Array, Features, Observation, View
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.perception.captioners.base import Captioner
 from vln_copilot_ros.perception.images import jpeg, shrunk
@@ -15,28 +16,37 @@ from vln_copilot_ros.perception.panorama import Panorama, shot_towards
 _THUMBNAIL_PX, _THUMBNAIL_QUALITY = 160, 70
 
 
-def choose_captioner(settings: CaptionSettings, device: str) -> str:
-    if settings.captioner == "auto":
-        return "blip" if device == "cuda" else "siglip"
-    return settings.captioner
+def choose_captioner(settings: CaptionSettings) -> str:
+    """PyTorch is imported only where there may be a GPU for it."""
+    if settings.captioner != "auto":
+        return settings.captioner
+    if settings.provider == "cpu" or not find_library("cuda"):
+        return "siglip"
+    from vln_copilot_ros.perception.torch_models import torch_device
+
+    return "blip" if torch_device(settings.provider) == "cuda" else "siglip"
 
 
-def load_captioner(settings: CaptionSettings, device: str) -> Captioner:
-    name = choose_captioner(settings, device)
+def load_captioner(settings: CaptionSettings) -> Captioner:
+    name = choose_captioner(settings)
     module = import_module(f"{__package__}.captioners.{name}")
     make: Callable[[str, str], Captioner] = getattr(module, name.capitalize())
-    return make(settings.caption_model, device)
+    return make(settings.caption_model, settings.provider)
 
 
 class Observer:
     def __init__(self, settings: CaptionSettings) -> None:
-        from vln_copilot_ros.perception.encoders import ImageEncoder
-        from vln_copilot_ros.perception.torch_models import torch_device
+        self.captioner, self._encoder = load_captioner(settings), None
+        if settings.feature_model:
+            from vln_copilot_ros.perception.encoders import ImageEncoder
 
-        self.device = torch_device(settings.provider)
-        self.captioner = load_captioner(settings, self.device)
-        model = settings.feature_model
-        self._encoder = ImageEncoder(model, self.device) if model else None
+            self._encoder = ImageEncoder(settings.feature_model, settings.provider)
+
+    def preview(self, pixels: Array) -> None:
+        """Do now the work on one picture of a panorama that is still being taken."""
+        self.captioner.caption([pixels])
+        if self._encoder:
+            self._encoder.encode([pixels])
 
     def observe(self, panorama: Panorama) -> Observation:
         if not panorama.shots:

@@ -22,7 +22,7 @@ def write_graph(
     with warnings.catch_warnings():
         # Only the TorchScript exporter writes opset 17, and it warns of its own age.
         warnings.simplefilter("ignore", DeprecationWarning)
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", "Converting a tensor to a Python")
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),

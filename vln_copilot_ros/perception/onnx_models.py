@@ -2,20 +2,22 @@
 
 import logging
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.settings import Provider
 from vln_copilot_ros.perception.tensorrt import Engine
 
+T = TypeVar("T")
 _PROVIDERS: dict[Provider, str] = {
     "tensorrt": "TensorrtExecutionProvider",
     "cuda": "CUDAExecutionProvider",
     "cpu": "CPUExecutionProvider",
 }
-_CUDA_OPTIONS = {"arena_extend_strategy": "kSameAsRequested"}  # Else it doubles as it grows.
+CUDA_OPTIONS = {"arena_extend_strategy": "kSameAsRequested"}  # Else it doubles as it grows.
 
 
 def providers_to_try(provider: Provider) -> list[Provider]:
@@ -31,6 +33,17 @@ def providers_to_try(provider: Provider) -> list[Provider]:
     return [provider]
 
 
+def on_first_provider(provider: Provider, start: Callable[[Provider], T]) -> T:
+    """`start` raises if a provider will not do. Under auto the next is then tried."""
+    *better, last = providers_to_try(provider)
+    for candidate in better:
+        try:
+            return start(candidate)
+        except PolicyError as error:
+            logging.getLogger(__name__).warning("not using %s: %s", candidate, error)
+    return start(last)
+
+
 def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> Any:
     """An InferenceSession. `provider` is not auto, and tensorrt needs the `engine`."""
     providers_to_try(provider)
@@ -43,7 +56,7 @@ def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> 
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else _cores()
     chain: list[object] = [_PROVIDERS["cpu"]]
     if provider != "cpu":
-        chain.insert(0, (_PROVIDERS["cuda"], _CUDA_OPTIONS))
+        chain.insert(0, (_PROVIDERS["cuda"], CUDA_OPTIONS))
     if provider == "tensorrt" and engine:
         logging.getLogger(__name__).info("TensorRT: %s, which takes minutes the first time", path)
         chain.insert(0, (_PROVIDERS["tensorrt"], engine.options(onnxruntime.__version__)))

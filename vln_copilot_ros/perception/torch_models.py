@@ -1,7 +1,5 @@
 """Pretrained models from Hugging Face or a folder, on the device that was asked for."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,6 +7,7 @@ import transformers
 
 from vln_copilot_ros.core.errors import MissingDependencyError
 from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.perception.hub import model_source
 
 
 def torch_device(provider: Provider) -> str:
@@ -21,9 +20,7 @@ def torch_device(provider: Provider) -> str:
 def pretrained(kind: Any, model: str, **options: object) -> Any:
     """`kind.from_pretrained`, which asks the network only for what is not cached."""
     transformers.logging.set_verbosity_error()
-    source = str(Path(model).expanduser())
-    if (folder := os.environ.get("VLN_COPILOT_MODELS")) and not Path(source).is_dir():
-        source = str(Path(folder).expanduser() / model)
+    source = model_source(model)
     try:
         try:
             return kind.from_pretrained(source, local_files_only=True, **options)

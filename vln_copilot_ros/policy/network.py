@@ -6,7 +6,7 @@ masks mark what is not padding; a batch of one needs none.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -171,12 +171,9 @@ class Planner(nn.Module):
         layers = [m for m in self.modules() if isinstance(m, CrossModalLayer)]
         return torch.cat([text, *(x for m in layers for x in m.to_text.keys_and_values(text))], -1)
 
-    def forward(self, text: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
-        """The three kinds of logits of `plan`, for a text `with_keys`."""
-        layers = self.config.global_layers + self.config.local_layers
-        text, *rest = torch.split(text, [self.config.hidden] * (1 + 2 * layers), dim=-1)
-        keyed = list(zip(rest[::2], rest[1::2], strict=True))
-        return self.plan(text, *inputs, keyed=keyed)[:3]
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The three kinds of logits of `plan`."""
+        return self.plan(*inputs)[:3]
 
     def plan(
         self,
@@ -193,10 +190,13 @@ class Planner(nn.Module):
         text_valid: Tensor | None = None,
         place_valid: Tensor | None = None,
         token_valid: Tensor | None = None,
-        keyed: Sequence[Context] = (),
     ) -> Plan:
-        first_fine = self.config.global_layers
-        texts = keyed or [text] * (first_fine + self.config.local_layers)
+        """`text` may have come `with_keys`."""
+        first_fine, hidden = self.config.global_layers, self.config.hidden
+        texts: Sequence[Context] = [text] * (first_fine + self.config.local_layers)
+        if text.shape[-1] > hidden:
+            text, *rest = torch.split(text, [hidden] * (1 + 2 * len(texts)), dim=-1)
+            texts = list(zip(rest[::2], rest[1::2], strict=True))
         bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
         if place_valid is not None:
             bias = bias + _bias_with_stop(place_valid.float())

@@ -1,6 +1,6 @@
 """Runs a bundle in ONNX Runtime, on the first provider that gives the right numbers."""
 
-import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.limits import MAX_VIEWS, MAX_WAYPOINTS
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.perception.onnx_models import open_model, providers_to_try
+from vln_copilot_ros.perception.onnx_models import on_first_provider, open_model
 from vln_copilot_ros.perception.tensorrt import Engine
 from vln_copilot_ros.policy.bundle import Manifest
 from vln_copilot_ros.policy.config import MAX_BOX_TOKENS, MAX_TEXT_TOKENS
@@ -30,13 +30,8 @@ def onnx_runtime(folder: Path, manifest: Manifest, provider: Provider) -> Runtim
     """The trial is also the warm-up, so TensorRT's engines are built before any goal."""
     if manifest.precision == "int8" and provider not in ("auto", "cpu"):
         raise PolicyError(f"{folder} is int8, which is for CPUs: export it with --precision fp16")
-    *better, last = providers_to_try("cpu" if manifest.precision == "int8" else provider)
-    for candidate in better:
-        try:
-            return _checked(folder, manifest, candidate)
-        except PolicyError as error:
-            logging.getLogger(__name__).warning("not using %s: %s", candidate, error)
-    return _checked(folder, manifest, last)
+    provider = "cpu" if manifest.precision == "int8" else provider
+    return on_first_provider(provider, partial(_checked, folder, manifest))
 
 
 def engine(manifest: Manifest, stage: str) -> Engine:

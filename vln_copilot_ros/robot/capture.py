@@ -24,6 +24,7 @@ T = TypeVar("T")
 _BURST_S = 0.15
 _STILL_S, _STILL_RAD = 0.1, 0.035
 _TILTED_RAD = 0.12
+_RECENT_S = 0.3  # A reading is placed by its own stamp, so one that has just come will do.
 
 
 class Body(Protocol):
@@ -39,6 +40,9 @@ class Body(Protocol):
     def tilt_to(self, elevation: float) -> None:
         """Returns at once."""
 
+    def preview(self, pixels: Array) -> None:
+        """A picture of the panorama, so that its captioning can begin. Returns at once."""
+
 
 class Capture:
     """What has been measured from this spot, in the odometry's frame."""
@@ -48,7 +52,7 @@ class Capture:
         self.floor = FloorMemory(settings.range_topics)
         self.hits: Array = np.empty((0, 2))
         self.all_round = bool(settings.laser_topic)
-        self._measure()
+        self._measure(body.now() - _RECENT_S)
 
     def turn_round(self, photograph: bool = False) -> list[tuple[Picture, Array]]:
         """Stops every 30 degrees. Gives each picture with its odom_from_camera."""
@@ -84,9 +88,7 @@ class Capture:
         finally:
             self._body.tilt_to(0.0)
 
-    def _measure(self, since: float | None = None) -> None:
-        since = self._body.now() if since is None else since
-
+    def _measure(self, since: float) -> None:
         def attempt(topic: str) -> None:
             _check_after(topic, self._sensors.stamp(topic), since)
             sweep = self._sensors.sweep(topic)
@@ -106,7 +108,10 @@ class Capture:
         while picture.stamp < end:
             picture, pose = self._until(self._still_picture, picture.stamp + 1e-4, elevation)
             burst.append((_decoded(picture), pose))
-        return max(burst, key=lambda taken: sharpness(taken[0].pixels()))
+        best = max(burst, key=lambda taken: sharpness(taken[0].pixels()))
+        if self._settings.camera != "equirectangular":
+            self._body.preview(shrunk(best[0].pixels(), VIEW_WIDTH_PX))
+        return best
 
     def _still_picture(self, since: float, elevation: float) -> tuple[Picture, Array]:
         settings, sensors = self._settings, self._sensors

@@ -2,7 +2,6 @@
 
 import inspect
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +11,7 @@ from PIL import Image
 from vln_copilot_ros.copilot.models.base import Deadline, Question, Turn, vicuna_prompt
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.settings import CopilotSettings
+from vln_copilot_ros.perception.hub import model_identity
 from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network, torch_device
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -35,9 +35,7 @@ class LocalModel:
         dtype = _fastest_dtype(self._device)
         self._network = pretrained_network(getattr(transformers, kind), name, self._device, dtype)
         self._vicuna = settings.prompt_format == "vicuna" or not self._processor.chat_template
-        folder = Path(name).expanduser()
-        saved = [path.stat().st_mtime_ns for path in folder.glob("*") if path.is_file()]
-        self._identity = f"{name} {max(saved, default=0)} {dtype} {self._vicuna}"
+        self._identity = f"{model_identity(name)} {dtype} {self._vicuna}"
         renamed = "cache" in inspect.signature(self._network.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
         self._prefixes: dict[Turn, tuple[list[int], Any]] = {}

@@ -1,12 +1,17 @@
 """What a captioner must do, and what the generating ones share."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
+from vln_copilot_ros.core.limits import MAX_VIEWS
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.words import words_of
 
+T = TypeVar("T")
 _MOST_WORDS = 40
 _OPENERS = re.compile(
     r"^(?:arafe\w*|araff\w*|there (?:is|are)|this is|it is"
@@ -24,9 +29,31 @@ class Captions(NamedTuple):
 
 class Captioner(Protocol):
     name: str
+    device: str
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
         """A sentence for each RGB picture of a panorama, and one for them all."""
+
+
+class RecentViews(Generic[T]):
+    """Works on pictures in batches, and remembers those of about two panoramas.
+
+    So what was done while the robot turned is not done again.
+    """
+
+    def __init__(self, work: Callable[[Sequence[Array]], Iterable[T]], batch: int) -> None:
+        self._work, self._batch, self._known = work, batch, dict[bytes, T]()
+
+    def __call__(self, pictures: Sequence[Array]) -> list[T]:
+        keys = [sha256(np.ascontiguousarray(pixels).data).digest() for pixels in pictures]
+        self._known = dict(list(self._known.items())[-MAX_VIEWS:])
+        new = [
+            (key, one) for key, one in zip(keys, pictures, strict=True) if key not in self._known
+        ]
+        for first in range(0, len(new), self._batch):
+            named, batch = zip(*new[first : first + self._batch], strict=True)
+            self._known.update(zip(named, self._work(batch), strict=True))
+        return [self._known[key] for key in keys]
 
 
 def tidied(text: str) -> str:

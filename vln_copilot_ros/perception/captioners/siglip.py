@@ -1,19 +1,21 @@
 """The fast captioner: SigLIP's best room and objects, worded as BLIP would word them."""
 
+import logging
 from collections.abc import Sequence
 from hashlib import sha256
 
 import cv2
 import numpy as np
-import torch
 from scipy.special import softmax
-from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
-from vln_copilot_ros.core.files import cache_folder
+from vln_copilot_ros.core.files import cache_folder, make_folder
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.captioners.base import Captions
+from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.perception.captioners.base import Captions, RecentViews
 from vln_copilot_ros.perception.embedding_cache import EmbeddingCache
-from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network
+from vln_copilot_ros.perception.hub import model_identity
+from vln_copilot_ros.perception.onnx_models import on_first_provider, open_model
+from vln_copilot_ros.perception.tensorrt import Engine
 from vln_copilot_ros.perception.vocabulary import OBJECTS, RARER_ROOMS, ROOMS, with_article, worded
 
 MODEL = "google/siglip-base-patch16-224"
@@ -25,17 +27,23 @@ _BARENESS = 2.0  # Likewise: most views are mostly wall, whatever stands before 
 _OBJECT_CHANCE = 0.2
 _ROOM_CHANCE = 0.4
 _BATCH = 12
+_log = logging.getLogger(__name__)
 
 
 class Siglip:
-    def __init__(self, model: str, device: str) -> None:
-        self.name, self._device = model or MODEL, device
-        self._network = pretrained_network(SiglipVisionModel, self.name, device)
+    """It runs in ONNX Runtime, from files that its first run puts in the cache."""
+
+    def __init__(self, model: str, provider: Provider) -> None:
+        self.name = model or MODEL
+        key = sha256(ascii((model_identity(self.name), SIZE_PX)).encode()).hexdigest()
+        make_folder(folder := cache_folder() / f"siglip-v2-{key[:16]}")
+        self._folder = folder
+        on_first_provider(provider, self._open_encoder)
         self._rooms = self._embed_phrases([*map(with_article, ROOMS), *_NOTHING])
         self._objects = self._embed_phrases([*map(with_article, OBJECTS), *_NOTHING])
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
-        embeddings = self.embed(pictures)
+        embeddings = np.array(self.embed(pictures))
         priors = np.array([-_RARITY * (room in RARER_ROOMS) for room in (*ROOMS, *_NOTHING)])
         rooms = softmax(_SHARPNESS * embeddings @ self._rooms.T + priors, axis=1)
         priors = np.repeat([0, -_BARENESS], [len(OBJECTS), len(_NOTHING)])
@@ -45,31 +53,31 @@ class Siglip:
         room = rooms[:, : len(ROOMS)].sum(axis=0)
         return Captions(views, _worded(room / room.max(), objects.sum(axis=0) / 4))
 
-    @torch.inference_mode()
-    def embed(self, pictures: Sequence[Array]) -> Array:
-        small = np.stack([cv2.resize(p, SIZE_PX, interpolation=cv2.INTER_AREA) for p in pictures])
-        pixels = torch.from_numpy(small).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
-        parts = [
-            self._network(part, interpolate_pos_encoding=True) for part in pixels.split(_BATCH)
-        ]
-        return _unit(torch.cat([part.pooler_output for part in parts]))
+    def _embed(self, pictures: Sequence[Array]) -> Array:
+        small = [cv2.resize(pixels, SIZE_PX, interpolation=cv2.INTER_AREA) for pixels in pictures]
+        return _unit(self._encoder.run(None, {"pixels": np.array(small, np.float32)})[0])
 
-    @torch.inference_mode()
+    def _open_encoder(self, provider: Provider) -> None:
+        """int8 scales a batch as one, so there each picture goes alone, and depends on no other."""
+        int8 = provider == "cpu"
+        if not (path := self._folder / ("int8.onnx" if int8 else "fp32.onnx")).exists():
+            from vln_copilot_ros.perception.captioners.siglip_graphs import export_encoder
+
+            _log.info("exporting %s to %s, once", self.name, path)
+            export_encoder(self.name, SIZE_PX, int8, path)
+        shapes = {"pixels": [(count, *SIZE_PX[::-1], 3) for count in (1, 1, _BATCH)]}
+        self._encoder = open_model(path, provider, Engine(str(path), shapes, fp16=False))
+        self.device = self._encoder.get_providers()[0] + " int8" * int8
+        self.embed = RecentViews(self._embed, 1 if int8 else _BATCH)
+        self.embed([np.zeros((*SIZE_PX[::-1], 3), np.uint8)])
+
     def _embed_phrases(self, phrases: list[str]) -> Array:
-        """Cached, so that the text model is loaded on the first run alone."""
-        weights = self._network.get_input_embeddings().weight.cpu().numpy()
-        cache = EmbeddingCache(
-            cache_folder() / f"siglip-v1-{sha256(weights).hexdigest()[:16]}.sqlite"
-        )
-        prompts = [f"a photo of {phrase}." for phrase in phrases]
-        known = cache.get(prompts)
+        cache = EmbeddingCache(self._folder / "phrases.sqlite")
+        known = cache.get(prompts := [f"a photo of {phrase}." for phrase in phrases])
         if new := [prompt for prompt in prompts if prompt not in known]:
-            network = pretrained_network(SiglipTextModel, self.name, self._device)
-            tokens = pretrained(AutoTokenizer, self.name)(
-                new, padding="max_length", max_length=64, return_tensors="pt"
-            )
-            vectors = _unit(network(tokens["input_ids"].to(self._device)).pooler_output)
-            known |= dict(zip(new, vectors, strict=True))
+            from vln_copilot_ros.perception.captioners.siglip_graphs import embed_phrases
+
+            known |= dict(zip(new, _unit(embed_phrases(self.name, new)), strict=True))
             cache.put(known)
         return np.array([known[prompt] for prompt in prompts])
 
@@ -82,5 +90,5 @@ def _worded(rooms: Array, objects: Array) -> str:
     return worded(ROOMS[room] if rooms[room] > _ROOM_CHANCE else None, things)
 
 
-def _unit(vectors: torch.Tensor) -> Array:
-    return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
+def _unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 from vln_copilot_ros.core.errors import VlnError, WorldError
-from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.records import Array, Decision, Observation, Step
 from vln_copilot_ros.perception.panorama import Panorama
 from vln_copilot_ros.robot.driver import Driver, Task, legs_of
 from vln_copilot_ros.robot.legs import Leg, Turn
@@ -68,6 +68,9 @@ class LocalRobot:
 
     def tilt_to(self, elevation: float) -> None:
         raise WorldError("the simulated TurtleBot2 has no tilting head")
+
+    def preview(self, pixels: Array) -> None:
+        """In one process there is no one to work meanwhile."""
 
     def _carry_out(self, legs: deque[Leg]) -> None:
         endings: list[VlnError | None] = []

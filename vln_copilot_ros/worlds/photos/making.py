@@ -61,11 +61,9 @@ def _find_poses(folder: Path) -> Path:
 def _describer(models: CaptionSettings) -> tuple[str, Callable[[list[Array]], bytes]]:
     """A name for the model, which is loaded only if there is work for it."""
     from vln_copilot_ros.perception.encoders import ImageEncoder
-    from vln_copilot_ros.perception.torch_models import torch_device
 
-    device = torch_device(models.provider)
-    encoder = cache(partial(ImageEncoder, models.feature_model, device))
-    captioner = cache(partial(load_captioner, models, device))
+    encoder = cache(partial(ImageEncoder, models.feature_model, models.provider))
+    captioner = cache(partial(load_captioner, models))
 
     def features(pictures: list[Array]) -> bytes:
         np.save(buffer := io.BytesIO(), encoder().encode(pictures), allow_pickle=False)
@@ -76,7 +74,7 @@ def _describer(models: CaptionSettings) -> tuple[str, Callable[[list[Array]], by
 
     if models.feature_model:
         return f"features {models.feature_model}", features
-    return f"{choose_captioner(models, device)} {models.caption_model}", captions
+    return f"{choose_captioner(models)} {models.caption_model}", captions
 
 
 def _write_captions(found: dict[str, bytes], scan: str, out: Path) -> Path:

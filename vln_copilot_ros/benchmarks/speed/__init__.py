@@ -1,0 +1,1 @@
+"""How long things take: `vln-copilot bench`."""

@@ -1,0 +1,30 @@
+"""DUET at its published size. Its weights are random, which changes nothing about its speed."""
+
+from pathlib import Path
+
+import torch
+
+from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.checkpoints import checkpoint_content
+from vln_copilot_ros.policy.config import NetworkConfig
+from vln_copilot_ros.policy.export import export_bundle
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.policy.network import Network
+
+
+def full_size_policy(name: str, scratch: Path, provider: Provider) -> Policy:
+    """`name` is duet-torch, duet-onnx, duet-fp16 or duet-int8."""
+    if not (checkpoint := scratch / "duet.pt").exists():
+        torch.manual_seed(0)
+        network = Network(NetworkConfig())
+        torch.nn.init.constant_(network.planner.distance_bias.weight, -0.3)
+        torch.save(checkpoint_content(network), checkpoint)
+        del network
+    if name == "duet-torch":
+        return load_policy(str(checkpoint), "cuda" if provider == "tensorrt" else provider)
+    if name == "duet-int8":
+        export_bundle(checkpoint, scratch / name, precision="int8")
+        return load_policy(str(scratch / name), "cpu")
+    export_bundle(checkpoint, scratch / name, precision="fp16" if name == "duet-fp16" else "fp32")
+    return load_policy(str(scratch / name), provider)

@@ -1,0 +1,75 @@
+"""Times whole decision steps: committing, map upkeep, input building, the network, the route."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import networkx as nx
+
+from vln_copilot_ros.benchmarks.speed.grounds import scenery_of, unseen_places
+from vln_copilot_ros.core.errors import CancelledError
+from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
+from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.worlds.matterport.scenery import Scenery
+
+INSTRUCTION = (
+    "Go to the bathroom on this floor that is next to the bedroom with the blue chair, "
+    "and bring me the white towel that hangs beside the sink"
+)
+_EPISODE_STEPS = 4
+
+
+class Course:
+    """A remembered building, and a walk on which every other step is to a place not yet stood on.
+
+    Every policy walks it, whatever it decides, so that all have the same work.
+    """
+
+    def __init__(self, graph: nx.Graph, feature_width: int, steps: int) -> None:
+        self.scenery: Scenery = scenery_of(graph, feature_width)
+        unseen = unseen_places(graph, steps // 2 + 1)
+        self.remembered = [place for place in graph if place not in unseen]
+        walk = [place for new in unseen for place in (next(iter(graph[new])), new)]
+        self.walk = [walk[number % len(walk)] for number in range(steps)]
+
+    def memory(self, file: Path | None = None) -> LocalMemory:
+        memory = LocalMemory(MapSettings(memory="retained"))
+        memory.open("bench", file)
+        memory.begin_episode("earlier", "", "explore")
+        for number, place in enumerate(self.remembered, 1):
+            memory.add_observation(Step("earlier", number), self.scenery[place])
+        memory.end_episode("earlier", "stopped", Outcome())
+        return memory
+
+
+def time_steps(policy: Policy, course: Course) -> list[float]:
+    """Seconds, from each observation to its decision. The first episode only warms up."""
+    for place in {*course.walk} - {*course.remembered}:
+        policy.observe(course.scenery[place])  # So that no caption is new to its cache.
+    world = _Stopwatch(course.scenery, iter(course.walk[:1] * _EPISODE_STEPS + course.walk))
+    with closing(course.memory()) as memory, suppress(CancelledError):
+        navigator = Navigator(policy, memory, _EPISODE_STEPS)
+        navigator.overrule = lambda decision: replace(decision, stop=False)
+        while True:
+            navigator.navigate(INSTRUCTION, world)
+    return world.seconds[_EPISODE_STEPS:]
+
+
+class _Stopwatch:
+    def __init__(self, scenery: Scenery, walk: Iterator[str]) -> None:
+        self._scenery, self._walk = scenery, walk
+        self.seconds: list[float] = []
+
+    def look(self, step: Step) -> Observation:
+        if (place := next(self._walk, None)) is None:
+            raise CancelledError("the course is over")
+        self._began = time.perf_counter()
+        return self._scenery[place]
+
+    def follow(self, decision: Decision) -> None:
+        self.seconds.append(time.perf_counter() - self._began)

@@ -1,0 +1,100 @@
+"""Time decision steps, a robot's perception and start-up on this machine."""
+
+import json
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError, MissingDependencyError
+from vln_copilot_ros.core.extras import require, require_extra
+from vln_copilot_ros.core.limits import MAX_PLACES
+from vln_copilot_ros.core.settings import CaptionSettings, DataSettings, Provider
+
+_USUAL = ("default", "duet-torch", "duet-onnx", "duet-int8")
+_FULL_SIZE = (*_USUAL[1:], "duet-fp16")
+_SIZES, _LARGE = (30, 100, 300), 3000
+_log = logging.getLogger(__name__)
+
+
+def configure(parser: ArgumentParser) -> None:
+    text = f"any of {', '.join(_FULL_SIZE)} or a --policy (default: {' '.join(_USUAL)})"
+    parser.add_argument("--policies", nargs="+", metavar="NAME", help=text)
+    text = f"the maps' sizes (default: {_SIZES}, and {_LARGE} for a policy with a window)"
+    parser.add_argument("--places", nargs="+", type=int, metavar="N", help=text)
+    parser.add_argument("--steps", type=int, default=20, metavar="N", help="to time on each map")
+    text = "print only {policy: {places: median milliseconds a step}}"
+    parser.add_argument("--json", action="store_true", help=text)
+    add_options(parser, DataSettings, "the real graphs")
+    add_options(parser, CaptionSettings, "the models")
+
+
+def run(arguments: Namespace) -> None:
+    if not all(2 <= size <= MAX_PLACES for size in arguments.places or ()):
+        raise InputError(f"--places must be from 2 to {MAX_PLACES:,}")
+    if not 1 <= arguments.steps <= 1000:
+        raise InputError("--steps must be from 1 to 1,000")
+    models, table = read_options(arguments, CaptionSettings), {}
+    with TemporaryDirectory(prefix="vln-copilot-") as folder:
+        for name in arguments.policies or _USUAL:
+            try:
+                table[name] = _time_policy(name, arguments, models.provider, Path(folder))
+            except MissingDependencyError as error:
+                if arguments.policies or name == "default":
+                    raise
+                _log.warning("leaving out %s: %s", name, error)
+        if arguments.json:
+            return print(json.dumps(table, indent=2))
+        for name, row in table.items():
+            _show(f"A step of {name} (median ms)", {f"{n} places": ms for n, ms in row.items()})
+        _time_robot(arguments, models, Path(folder))
+
+
+def _time_policy(
+    name: str, arguments: Namespace, provider: Provider, scratch: Path
+) -> dict[str, float]:
+    from vln_copilot_ros.benchmarks.speed.grounds import graph_of
+    from vln_copilot_ros.benchmarks.speed.steps import Course, time_steps
+    from vln_copilot_ros.policy.loading import load_policy
+    from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+    if name in _FULL_SIZE:
+        for module in ("torch", "onnx", "safetensors"):
+            require(module, "DUET at full size")
+        from vln_copilot_ros.benchmarks.speed.full_size import full_size_policy
+
+        _log.info("making %s", name)
+        policy = full_size_policy(name, scratch, provider)
+    else:
+        policy = load_policy(name, provider)
+    _log.info("timing %s on %s", name, policy.info.runtime)
+    folder, row = DataFolder(read_options(arguments, DataSettings).data), {}
+    for size in arguments.places or _SIZES + (_LARGE,) * bool(policy.info.window):
+        course = Course(graph_of(size, folder), policy.info.view_width, arguments.steps)
+        row[str(size)] = round(1000 * median(time_steps(policy, course)), 2)
+    return row
+
+
+def _time_robot(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.benchmarks.speed.grounds import graph_of
+    from vln_copilot_ros.benchmarks.speed.start_up import time_start_up
+    from vln_copilot_ros.benchmarks.speed.steps import Course
+    from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+    size, folder = max(arguments.places or [_LARGE]), read_options(arguments, DataSettings).data
+    Course(graph_of(size, DataFolder(folder)), 0, 1).memory(scratch / "map.sqlite").close()
+    start_up = time_start_up("default", models.provider, scratch / "map.sqlite")
+    _show(f"Start-up of default on {size} places", start_up)
+    try:
+        require_extra("vision", "timing perception")
+    except MissingDependencyError as error:
+        return _log.warning("%s", error)
+    from vln_copilot_ros.benchmarks.speed.robot_step import time_robot_step
+
+    _show("A robot at a new place (ms)", time_robot_step(models, scratch))
+
+
+def _show(title: str, figures: dict[str, float]) -> None:
+    print(title, *(f"{value:10,.1f}  {name}" for name, value in figures.items()), sep="\n")
