@@ -17,6 +17,7 @@ _PROVIDERS: dict[Provider, str] = {
     "cuda": "CUDAExecutionProvider",
     "cpu": "CPUExecutionProvider",
 }
+_SMALL_BYTES = 2**22  # Such a model is done sooner than a second thread wakes.
 CUDA_OPTIONS = {"arena_extend_strategy": "kSameAsRequested"}  # Else it doubles as it grows.
 
 
@@ -54,6 +55,8 @@ def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> 
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     threads = os.environ.get("OMP_NUM_THREADS", "")
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else _cores()
+    if path.is_file() and path.stat().st_size < _SMALL_BYTES:
+        options.intra_op_num_threads = 1
     chain: list[object] = [_PROVIDERS["cpu"]]
     if provider != "cpu":
         chain.insert(0, (_PROVIDERS["cuda"], CUDA_OPTIONS))

@@ -22,11 +22,11 @@ class PlaceEmbeddings:
         row = self._row(observation.place, len(whole))
         self._means[row] = whole
         self._stood_on.add(observation.place)
-        for waypoint, glimpse in zip(observation.waypoints, glimpses, strict=True):
-            place = waypoint.place
-            if place not in self._stood_on:
+        for number, waypoint in enumerate(observation.waypoints):
+            if (place := waypoint.place) not in self._stood_on:
                 row, count = self._row(place, len(whole)), self._glimpses.get(place, 0)
-                self._means[row] = (self._means[row] * count + glimpse) / (count + 1)
+                mean = self._means[row]
+                mean += (glimpses[number] - mean) / (count + 1)
                 self._glimpses[place] = count + 1
 
     def table(self, places: Sequence[str]) -> Array:

@@ -57,9 +57,9 @@ def pooled_inputs(
     One caption says little, and pooling makes 12 views look like 36.
     """
     yaws = np.array([view.yaw for view in observation.views], np.float32)
-    towards = yaws[[waypoint.view for waypoint in observation.waypoints]]
-    weights = np.cos(towards[:, None] - yaws).clip(0) ** 8  # A third at 30 degrees.
-    weights = np.vstack([weights, np.ones_like(yaws)])
+    towards = yaws[[*(waypoint.view for waypoint in observation.waypoints), 0]]
+    weights = np.maximum(np.cos(towards[:, None] - yaws), 0) ** 8  # A third at 30 degrees.
+    weights[-1] = 1
     means = weights / weights.sum(axis=1, keepdims=True) @ view_features
     return _tokens(observation, [(observation.yaw, observation.elevation)], means, box_features)
 
@@ -146,7 +146,7 @@ def _positions(topo_map: TopoMap, observation: Observation, rows: Array) -> Arra
 def _angle_terms(yaws: Array, elevations: Array, agent: Observation) -> Array:
     """[sin h, cos h, sin e, cos e] relative to the agent. DUET's heading h grows clockwise."""
     headings, rises = agent.yaw - yaws, elevations - agent.elevation
-    return np.stack([np.sin(headings), np.cos(headings), np.sin(rises), np.cos(rises)], axis=1)
+    return np.array([np.sin(headings), np.cos(headings), np.sin(rises), np.cos(rises)]).T
 
 
 def _fusion(rows: int, columns: int, nearby: list[int], visited: list[int]) -> Array:
