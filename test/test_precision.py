@@ -33,7 +33,7 @@ Add ArgMax Cast Clip Concat Constant ConstantOfShape Div Equal Erf Expand Gather
 Identity LayerNormalization Less LessOrEqual Log MatMul Gemm Mul Range ReduceSum Relu Reshape Shape
 Sigmoid Slice Softmax Split Squeeze Sub Transpose Unsqueeze Where
 """
-# From tensorrt_provider_options.h in ONNX Runtime 1.17, the oldest that we support.
+# Each is in ONNX Runtime's tensorrt_provider_options.h.
 TENSORRT_OPTIONS = """
 trt_fp16_enable trt_layer_norm_fp32_fallback trt_engine_cache_enable trt_engine_cache_path
 trt_timing_cache_enable trt_max_workspace_size trt_profile_min_shapes trt_profile_opt_shapes

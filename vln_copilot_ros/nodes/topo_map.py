@@ -45,6 +45,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.ListPlaces, "map/places", self._list)
         self._offer(srv.NamePlace, "map/name", self._name)
         self._offer(srv.ForgetPlace, "map/forget", self._forget)
+        self.get_logger().info(f"running with a {settings.memory} memory")
 
     def close(self) -> None:
         self._memory.close()
