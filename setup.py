@@ -24,8 +24,9 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/TERMS.md", "weights/default/*"],
+        NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/default/*"],
         f"{NAME}.benchmarks": ["needs.yaml"],
+        f"{NAME}.learning.writing": ["profiles.yaml"],
         f"{NAME}.reports": ["pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },

@@ -10,7 +10,7 @@ from support import SCAN
 from vln_copilot_ros.benchmarks import wordings
 from vln_copilot_ros.benchmarks.episodes import load_benchmark
 from vln_copilot_ros.core.settings import EpisodeSettings
-from vln_copilot_ros.learning import instructions
+from vln_copilot_ros.learning import requests
 from vln_copilot_ros.learning.corpus import Corpus, TrainingScan
 from vln_copilot_ros.learning.lessons import Lesson, Syllabus
 from vln_copilot_ros.learning.recipe import Inputs, Recipe
@@ -64,7 +64,7 @@ def test_made_instructions_lead_where_they_say(house):
 
 
 def test_training_never_uses_the_evaluations_wordings():
-    taught = {*instructions._FOR_ROOMS, *instructions._FOR_OBJECTS}
+    taught = {*requests._FOR_ROOMS, *requests._FOR_OBJECTS}
     assert not taught & {*wordings.FOR_ROOMS, *wordings.FOR_OBJECTS}
 
 

@@ -9,7 +9,13 @@ from typing import Protocol
 
 from vln_copilot_ros.copilot.asking import Asker
 from vln_copilot_ros.copilot.confusion import confusion
-from vln_copilot_ros.core.errors import BlockedError, CancelledError, NotFoundError, VlnError
+from vln_copilot_ros.core.errors import (
+    BlockedError,
+    CancelledError,
+    InstructionError,
+    NotFoundError,
+    VlnError,
+)
 from vln_copilot_ros.core.limits import MAX_PLACES, check_instruction
 from vln_copilot_ros.core.records import (
     Decision,
@@ -20,6 +26,7 @@ from vln_copilot_ros.core.records import (
     Scores,
     Step,
 )
+from vln_copilot_ros.memory.meanings import corrected, is_confirmation
 from vln_copilot_ros.memory.recall import Memory, Recall
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
@@ -124,7 +131,11 @@ class Navigator:
     def _plain(self, episode: str, request: str, names: Mapping[str, str]) -> str:
         """The user's own names for places mean nothing to a language model."""
         is_errand = choose_scorer(request, names, self.policy) != self.policy.score
-        return request if is_errand else self.asker.translated(Step(episode, 0), request)
+        if is_errand:
+            return request
+        if is_confirmation(request):
+            raise InstructionError("there is no arrival of the last hour to confirm")
+        return self.asker.translated(Step(episode, 0), corrected(request) or request)
 
     def _end(self, episode: str, ending: str) -> None:
         self.outcome = replace(self.outcome, guidance=tuple(self.asker.heard))

@@ -52,6 +52,9 @@ def test_a_profile_looks_drives_and_halts(graph, tiny_blip, robot, base):
     assert call(srv.NamePlace, "map/name", name="the dock").error == ""
     names = {place.id: place.name for place in call(srv.ListPlaces, "map/places").places}
     assert names[panorama.place] == "the dock"
+    assert call(srv.Teach, "map/teach").error == ""
+    assert call(srv.Teach, "map/teach", remove=True).error == ""
+    assert "no meaning" in call(srv.Teach, "map/teach", remove=True).error
     assert call(srv.ForgetPlace, "map/forget", place="The Dock").error == ""
     assert call(srv.ListPlaces, "map/places").places == []
 

@@ -13,6 +13,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
+Orders = Sequence[Sequence[Result]]
 _RESAMPLES = 10_000
 
 
@@ -27,18 +28,18 @@ class Difference(NamedTuple):
 
 
 def compare(
-    baseline: Sequence[Result], other: Sequence[Result], benchmark: Benchmark, folder: DataFolder
+    baseline: Orders, other: Orders, benchmark: Benchmark, folder: DataFolder
 ) -> tuple[int, dict[str, Difference]]:
-    """How many episodes both have, and each metric over those.
+    """How many episodes both have, and each metric over those, as the mean of a run's orders.
 
     The instructions of one path succeed and fail together, so whole paths are resampled.
     """
     episodes = {episode.id: episode for episode in benchmark.episodes}
     runs = []
-    for results in (baseline, other):
+    for results in (*baseline, *other):
         score(results, benchmark, folder)  # It refuses impossible walks.
-        runs.append({result.episode: result for result in results if result.episode in episodes})
-    shared = [episodes[name] for name in sorted(runs[0].keys() & runs[1].keys())]
+        runs.append({result.episode: result for result in results})
+    shared = [episodes[name] for name in sorted(set(episodes).intersection(*runs))]
     if not shared:
         raise InputError("the two runs have no episode in common")
     rows = [
@@ -53,7 +54,8 @@ def compare(
     paths = np.array([episode.id.rpartition("_")[0] or episode.id for episode in shared])
     differences = {}
     for key in PERCENTAGES + METRES:
-        pairs = np.array([[metrics.get(key, np.nan) for metrics in row] for row in rows])
+        values = np.array([[metrics.get(key, np.nan) for metrics in row] for row in rows])
+        pairs = np.column_stack([own.mean(axis=1) for own in np.hsplit(values, [len(baseline)])])
         if (defined := np.isfinite(pairs).all(axis=1)).any():
             scale = 100 if key in PERCENTAGES else 1
             differences[key] = paired_difference(scale * pairs[defined], paths[defined])

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
-from vln_copilot_ros.benchmarks.curve import draw_curve, success_curve
+from vln_copilot_ros.benchmarks.curve import Stay, adaptation_report, draw_curve, success_curve
 from vln_copilot_ros.benchmarks.episodes import Episode
 from vln_copilot_ros.benchmarks.metrics import episode_metrics
 from vln_copilot_ros.benchmarks.questions import question_metrics, write_questions
@@ -47,6 +47,7 @@ class Agent(Protocol):
     """A navigator and its map, in this process or across ROS. It is told no ground truth."""
 
     transport: str
+    adaptation: str
     policy: PolicyInfo
     max_steps: int
     retention: str
@@ -59,7 +60,7 @@ class Agent(Protocol):
 
 
 class LocalAgent:
-    transport = "in-process"
+    transport, adaptation = "in-process", "none"
 
     def __init__(
         self,
@@ -71,9 +72,8 @@ class LocalAgent:
         loaded = load_policy(policy.policy, policy.provider, policy.window)
         advisor = load_advisor(copilot) if copilot and copilot.copilot != "off" else None
         self.asking = (asking or AskingSettings()) if advisor else None
-        self._memory = LocalMemory(maps)
-        asker = Asker(advisor, asking)
-        self._navigator = Navigator(loaded, self._memory, policy.max_steps, asker=asker)
+        self._memory, self._asker = LocalMemory(maps), Asker(advisor, asking)
+        self._navigator = Navigator(loaded, self._memory, policy.max_steps, asker=self._asker)
         self.policy, self.max_steps = loaded.info, policy.max_steps
         self.retention: str = maps.memory
 
@@ -99,7 +99,7 @@ class Evaluation:
         self._benchmark = load_episodes(settings, self._folder)
         self._chosen = sharded(ordered(self._benchmark.episodes, settings), settings.shard)
         self._recalled = 0
-        self._successes: list[list[float]] = []
+        self._stays: list[Stay] = []
         self._heard: list[tuple[Episode, tuple[Guidance, ...]]] = []
         self.out = settings.out or run_folder(settings.task)
 
@@ -134,8 +134,10 @@ class Evaluation:
             report["copilot"] = question_metrics([heard for _, heard in self._heard])
             report["copilot"] |= agent.asking.model_dump()
             write_questions(self._heard, self.out / "guidance.json")
-        if agent.retention != "fresh" and any(self._successes):
-            report["sr_by_episode"] = success_curve(self._successes)
+        remembers = agent.retention != "fresh" or agent.adaptation != "none"
+        if remembers and any(stay.successes for stay in self._stays):
+            report["adaptation"] = adaptation_report(self._stays)
+            report["sr_by_episode"] = success_curve([stay.successes for stay in self._stays])
             draw_curve(report["sr_by_episode"], self.out / "success.svg")
         write_json(self.out / "metrics.json", report)
         return report
@@ -163,7 +165,7 @@ class Evaluation:
                 results.append(Result(episode.id, places, box))
                 building = self._folder.building(episode.scan)
                 metrics = episode_metrics(task, building, episode, places, box)
-                self._successes[-1] += [metrics["sr"]] if "sr" in metrics else []
+                self._stays[-1].successes += [metrics["sr"]] if "sr" in metrics else []
                 if not suffix:
                     tell(tracer, building, episode, world, outcome, metrics)
         except BaseException:
@@ -182,12 +184,13 @@ class Evaluation:
             for scan, own in by_scan(episodes).items():
                 scenery = load_scenery(self._folder, scan, senses)
                 self._recalled += agent.enter(scan + suffix)
-                self._successes.append([])
+                self._stays.append(stay := Stay(scan, len(scenery)))
                 if agent.retention == "explored":
-                    _explore(agent, scan, scenery, [episode.path[0] for episode in own])
+                    stay.known = _explore(agent, scan, scenery, [e.path[0] for e in own])
                 for episode in own:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading, scan)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
+                    stay.add_episode(seen for seen, _ in world.decisions)
                     self._heard.append((episode, outcome.guidance))
                     yield episode, world, outcome
                     bar.update()
@@ -203,6 +206,7 @@ class Evaluation:
             "input": "images" if senses.pictured else " and ".join(files) or "captions",
             "ground_truth_given": ground_truth_given(senses),
             "memory": agent.retention,
+            "adapt": agent.adaptation,
             "observations_recalled": self._recalled,
             "max_steps": agent.max_steps,
             **self._settings.model_dump(
@@ -239,10 +243,11 @@ def sharded(episodes: Sequence[Episode], shard: str) -> list[Episode]:
     return [episode for episode in episodes if shares[episode.scan] == number - 1]
 
 
-def _explore(agent: Agent, scan: str, scenery: Scenery, starts: list[str]) -> None:
+def _explore(agent: Agent, scan: str, scenery: Scenery, starts: list[str]) -> set[str]:
     """An `explore` goal in each part of the building that an episode starts in."""
     covered: set[str] = set()
     for start in starts:
         if start not in covered:
             world = MatterportWorld(scenery, start, 0, scan)
             covered |= set(agent.navigate("explore", world, "explore").path)
+    return covered

@@ -81,6 +81,7 @@ def summary(report: Report, out: Path | None = None) -> str:
             f"{source['memory']} map, "
             f"{source['order']} order, {source['runtime']}"
         )
+        lines += [f"adapted by {source['adapt']}"] * (source["adapt"] != "none")
         lines += [f"ground truth given: {given}" for given in source["ground_truth_given"]]
     if "copilot" in report:
         lines.append(question_summary(report["copilot"]))
@@ -89,6 +90,10 @@ def summary(report: Report, out: Path | None = None) -> str:
     if errors := report.get("standard_error"):
         spread = "".join(f"{errors[key]:8.2f}" for key in keys)
         lines.append(f"{spread}  standard errors over {source['orders']} orders")
+    if adaptation := report.get("adaptation"):
+        lines.append(f"graph coverage at the end: {adaptation['coverage']:.1f}%")
+        if adaptation["slope"] is not None:
+            lines[-1] += f"; adaptation slope: {adaptation['slope']:+.1f} SR for each 50 episodes"
     partial = source.get("limit") or source.get("shard", "1/1") != "1/1"
     missing = "MISSING episodes, which the means leave out"
     for count, note in (

@@ -16,7 +16,7 @@ _LAYOUTS: dict[Task, tuple[str, str]] = {
 def find_split(folder: DataFolder, task: Task, split: str) -> Path:
     splits = list_splits(folder, task)
     for name, path in splits.items():
-        if name.lower() == split.lower().strip("/"):
+        if split.lower().strip("/") in (name.lower(), _as_in_the_paper(name.lower())):
             return path
     if splits:
         raise InputError(f"{task} has no split {split!r}; its splits are {', '.join(splits)}")
@@ -40,6 +40,12 @@ def list_splits(folder: DataFolder, task: Task) -> dict[str, Path]:
     for path in sorted((folder.root / subfolder).glob(f"{prefix}*.json")):
         splits.setdefault(path.stem.removeprefix(prefix).removesuffix("_enc"), path)
     return splits
+
+
+def _as_in_the_paper(name: str) -> str:
+    """val-r-basic, for validation/residential/basic."""
+    short = {"validation": "val", "residential": "r", "non-residential": "n"}
+    return "-".join(short.get(part, part) for part in name.split("/"))
 
 
 def _gsa_splits(root: Path) -> dict[str, Path]:

@@ -4,8 +4,19 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
 from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.settings import EpisodeSettings
+
+
+class _Source(BaseModel):
+    orders: int = Field(default=1, ge=1, le=100)
+
+
+class _Metrics(BaseModel):
+    produced_by: _Source
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,6 +25,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="likewise")
     parser.add_argument("--json", action="store_true", help="print every metric as JSON")
     add_options(parser, EpisodeSettings, "the episodes, as `eval` was given them")
+
+
+def _orders(path: Path) -> list[Path]:
+    """metrics.json says how many there are, since an earlier run may have left more."""
+    if not path.is_dir():
+        return [path]
+    count = 1
+    if (path / "metrics.json").exists():
+        count = read_json(path / "metrics.json", _Metrics).produced_by.orders
+    return [path / "results.json", *(path / f"results-{n}.json" for n in range(2, count + 1))]
 
 
 def run(arguments: Namespace) -> None:
@@ -25,7 +46,7 @@ def run(arguments: Namespace) -> None:
     settings = read_options(arguments, EpisodeSettings)
     folder = DataFolder(settings.data)
     benchmark, paths = load_episodes(settings, folder), [arguments.baseline, *arguments.runs]
-    baseline, *others = (read_results(p / "results.json" if p.is_dir() else p) for p in paths)
+    baseline, *others = ([*map(read_results, _orders(path))] for path in paths)
     report = {}
     for path, results in zip(arguments.runs, others, strict=True):
         count, differences = compare(baseline, results, benchmark, folder)

@@ -1,30 +1,93 @@
-"""Write plain requests, such as "kitchen, please" or "turn left", for `eval --episodes`."""
+"""Write instructions to evaluate on: plain requests, or routes in several speaking styles."""
 
 import random
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import make_folder, write_json
-from vln_copilot_ros.core.settings import EpisodeSettings
+from vln_copilot_ros.core.settings import CopilotSettings, EpisodeSettings
+from vln_copilot_ros.learning.settings import WritingSettings
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the episodes")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="PATH", help="a file; for routes, a folder"
+    )
     parser.add_argument(
         "--kind",
         type=str.lower,
-        choices=("rooms", "turns", "needs"),
-        default="rooms",
-        help='needs, such as "I\'m thirsty", only imply a room',
+        choices=("rooms", "turns", "needs", "routes"),
+        help='needs, such as "I\'m thirsty", only imply a room; routes are told by the speaker '
+        "(default: routes with any of its options, and else rooms)",
     )
     parser.epilog = "A request for a room starts in it: `eval --start anywhere` moves it."
     add_options(parser, EpisodeSettings, "the episodes whose buildings are used", {"start"})
+    parser.add_argument("--scans", nargs="+", metavar="SCAN", help="these buildings instead")
+    add_options(parser, WritingSettings, "routes")
+    add_options(parser, CopilotSettings, "the language model that corrects and rephrases routes")
 
 
 def run(arguments: Namespace) -> None:
+    given = vars(arguments).keys() & {*WritingSettings.model_fields, *CopilotSettings.model_fields}
+    if arguments.kind == "routes" or (given and arguments.kind is None):
+        return _write_routes(arguments)
+    if given:
+        raise InputError(f"--{min(given).replace('_', '-')} is for --kind routes")
+    return _write_requests(arguments)
+
+
+def _scans(arguments: Namespace, settings: EpisodeSettings) -> list[str]:
+    """A world of one's own has no benchmark, and all of it is meant."""
     from vln_copilot_ros.benchmarks.episodes import load_benchmark
-    from vln_copilot_ros.learning.instructions import (
+    from vln_copilot_ros.benchmarks.splits import list_splits
+    from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+    folder = DataFolder(settings.data)
+    if arguments.scans:
+        return list(dict.fromkeys(arguments.scans))
+    if not (settings.episodes or list_splits(folder, settings.task)) and folder.scans():
+        return folder.scans()
+    return sorted({episode.scan for episode in load_benchmark(settings, folder).episodes})
+
+
+def _write_routes(arguments: Namespace) -> None:
+    for module in ("torch", "safetensors"):
+        require(module, "the speaker")
+    from vln_copilot_ros.copilot.loading import load_advisor
+    from vln_copilot_ros.learning.writing.pipeline import SUMMARY, Writer, read_styles
+    from vln_copilot_ros.learning.writing.sites import site_of_map, site_of_scan
+    from vln_copilot_ros.worlds.matterport.folder import DataFolder
+
+    which, out = read_options(arguments, EpisodeSettings), arguments.out
+    settings = read_options(arguments, WritingSettings)
+    copilot = read_options(arguments, CopilotSettings)
+    read_styles(settings)
+    needing = settings.model_fields_set & {"styles", "profiles", "send_images"}
+    if needing and copilot.copilot == "off":
+        raise InputError(f"--{min(needing).replace('_', '-')} needs --copilot")
+    if settings.map and (arguments.scans or settings.images):
+        raise InputError("--map takes the place of --scans and --images")
+    if (out / "gsa-r2r").exists() and not (out / SUMMARY).exists():
+        raise InputError(f"{out / 'gsa-r2r'} was not made by this command; choose another --out")
+    make_folder(out)
+    if settings.map:
+        sites = [site_of_map(settings.map, out)]
+    else:
+        folder = DataFolder(which.data)
+        sites = [site_of_scan(folder, s, settings.images, out) for s in _scans(arguments, which)]
+    advisor = None if copilot.copilot == "off" else load_advisor(copilot)
+    for name, figures in Writer(settings, advisor, out).write(sites, which.seed)["files"].items():
+        print(f"{name}: " + ", ".join(f"{key} {value:g}" for key, value in figures.items()))
+    if advisor is None:
+        print("these are drafts: --copilot has them corrected, and rephrased in other styles")
+    print(f"evaluate with: vln-copilot eval --task gsa-r2r --data {out} --split NAME")
+
+
+def _write_requests(arguments: Namespace) -> None:
+    from vln_copilot_ros.learning.requests import (
         as_rows,
         need_requests,
         room_requests,
@@ -35,13 +98,13 @@ def run(arguments: Namespace) -> None:
 
     settings = read_options(arguments, EpisodeSettings)
     folder, rng, episodes = DataFolder(settings.data), random.Random(settings.seed), []
-    scans = sorted({episode.scan for episode in load_benchmark(settings, folder).episodes})
+    scans = _scans(arguments, settings)
     if arguments.kind == "needs":
         episodes = need_requests([(folder.building(s), room_kinds(folder, s)) for s in scans], rng)
     for scan in scans:
         if arguments.kind == "turns":
             episodes += turn_requests(folder.building(scan), rng)
-        elif arguments.kind == "rooms":
+        elif arguments.kind != "needs":
             rooms = room_kinds(folder, scan)
             episodes += room_requests(folder.building(scan), rooms, rng, held_out=True)
     make_folder(arguments.out.parent)

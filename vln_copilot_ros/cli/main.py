@@ -9,6 +9,7 @@ from io import TextIOWrapper
 
 from vln_copilot_ros import __version__
 from vln_copilot_ros.cli import (
+    adapt,
     analyse,
     bench,
     calibrate,
@@ -24,6 +25,7 @@ from vln_copilot_ros.cli import (
     replay,
     report,
     score,
+    speaker,
     train,
     world,
 )
@@ -41,6 +43,8 @@ _COMMANDS = {
     "world": world,
     "bench": bench,
     "train": train,
+    "speaker": speaker,
+    "adapt": adapt,
     "export": export,
     "data": data,
     "instructions": instructions,

@@ -17,7 +17,7 @@ _PLACE = "its id or its name"
 
 def configure(parser: ArgumentParser) -> None:
     actions, made = parser.add_subparsers(metavar="ACTION", required=True), {}
-    for action in (info, draw, search, name, forget, export):
+    for action in (info, draw, search, name, teach, forget, export):
         text = action.__doc__
         made[action] = actions.add_parser(action.__name__, help=text, description=text)
         made[action].add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
@@ -28,6 +28,8 @@ def configure(parser: ArgumentParser) -> None:
     made[search].add_argument("--top", type=int, default=5, metavar="N", help="how many to list")
     made[name].add_argument("place", metavar="PLACE", help=_PLACE)
     made[name].add_argument("name", metavar="NAME", help='"" removes it')
+    made[teach].add_argument("words", metavar="WORDS", help="a request")
+    made[teach].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" removes the meaning')
     made[forget].add_argument("place", metavar="PLACE", help=_PLACE)
     made[export].add_argument("--out", type=Path, required=True, help="a .graphml or a .json")
 
@@ -47,6 +49,8 @@ def info(arguments: Namespace) -> None:
         for place in chart.places.values():
             if arguments.places or place.name:
                 print(chart.describe(place.id))
+        for words, meant in store.meanings().items():
+            print(f"{words!r} means {chart.describe(meant)}")
 
 
 def draw(arguments: Namespace) -> None:
@@ -77,6 +81,14 @@ def name(arguments: Namespace) -> None:
     with _memory(arguments.map) as memory:
         memory.name_place(arguments.place, arguments.name)
     print(f"{arguments.place} is named {arguments.name!r}" if arguments.name else "name removed")
+
+
+def teach(arguments: Namespace) -> None:
+    """Have a request, and its rewordings, lead to a place."""
+    check_instruction(arguments.words)
+    with _memory(arguments.map) as memory:
+        memory.teach(arguments.words, arguments.place)
+    print(f"{arguments.words!r} means {arguments.place}" if arguments.place else "meaning removed")
 
 
 def forget(arguments: Namespace) -> None:

@@ -24,6 +24,8 @@ _METAVARS |= {
     "namespace": "NAME",
     "name": "NAME",
     "images": "DIR",
+    "styles": "NAMES",
+    "building_type": "WORDS",
     "copilot_timeout_s": "SECONDS",
 }
 

@@ -19,7 +19,9 @@ def ask_each(model: LanguageModel, ask: Callable[[T], R], items: Sequence[T]) ->
     results: list[R | None] = []
     pool, failures = ThreadPoolExecutor(model.parallel), 0
     try:
-        for future in progress([pool.submit(ask, item) for item in items], "asking", unit="step"):
+        for future in progress(
+            [pool.submit(ask, item) for item in items], "asking", unit="question"
+        ):
             try:
                 results.append(future.result())
                 failures = 0

@@ -1,4 +1,4 @@
-"""All that is said to a language model.
+"""All that the copilot says to a language model.
 
 Each conversation opens with worked examples, which small models need. They never change, so a
 back end computes them once. Users' and captioners' text comes after them, on lines of its own.
@@ -74,13 +74,13 @@ _REMEDY = "What kind of guidance would have helped it to navigate? Name it in a 
 
 def scene(situation: Situation) -> str:
     """The paper's three descriptions: of the place, of each candidate and of the trajectory."""
-    lines = [f"Task: {_line(situation.instruction)}", f"Here: {_line(situation.place)}"]
-    lines += [f"Way {n}: {_line(way.caption)}" for n, way in enumerate(situation.candidates, 1)]
+    lines = [f"Task: {inert(situation.instruction)}", f"Here: {inert(situation.place)}"]
+    lines += [f"Way {n}: {inert(way.caption)}" for n, way in enumerate(situation.candidates, 1)]
     return "\n".join([*lines, f"Passed: {trajectory(situation) or 'nothing'}"])
 
 
 def trajectory(situation: Situation) -> str:
-    return ", then ".join(map(_line, situation.trajectory))
+    return ", then ".join(map(inert, situation.trajectory))
 
 
 def observations(situation: Situation) -> str:
@@ -106,16 +106,16 @@ def prioritizing(situation: Situation) -> Question:
 
 def locating(text: str) -> Question:
     """The room of a caption or a task. Given both at once, a small model mixes them up."""
-    return Question(_by_example(_LOCATE, _LOCATIONS.items(), text), max_tokens=8)
+    return Question(by_example(_LOCATE, _LOCATIONS.items(), text), max_tokens=8)
 
 
 def describing(instruction: str) -> Question:
     """The destination needs no scene, and so is asked about once for each instruction."""
-    return Question(_by_example(_DESCRIBE, _DESCRIPTIONS.items(), instruction), max_tokens=24)
+    return Question(by_example(_DESCRIBE, _DESCRIPTIONS.items(), instruction), max_tokens=24)
 
 
 def translating(request: str) -> Question:
-    turns = _by_example(_TRANSLATE, _TRANSLATIONS.items(), request)
+    turns = by_example(_TRANSLATE, _TRANSLATIONS.items(), request)
     return Question(turns, max_tokens=min(32 + len(request) // 3, 200))
 
 
@@ -130,14 +130,16 @@ def remedy(first: Question, answer: str) -> Question:
     return Question((*first.turns, *turns), max_tokens=28)
 
 
-def _line(text: str, most: int = _MOST_CHARS) -> str:
+def inert(text: str, most: int = _MOST_CHARS) -> str:
     """On one line, and unable to close a turn with the likes of <|im_end|> or </s>."""
     return " ".join(text.replace("<", " ").replace(">", " ").split())[:most]
 
 
-def _by_example(task: str, examples: Iterable[tuple[str, str]], text: str) -> tuple[Turn, ...]:
+def by_example(
+    task: str, examples: Iterable[tuple[str, str]], text: str, most: int = 1000
+) -> tuple[Turn, ...]:
     shown = (turn for a, b in examples for turn in (Turn("user", a), Turn("assistant", b)))
-    return Turn("system", task), *shown, Turn("user", _line(text, 1000))
+    return Turn("system", task), *shown, Turn("user", inert(text, most))
 
 
 def _scene_turn(situation: Situation) -> Turn:

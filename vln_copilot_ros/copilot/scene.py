@@ -15,10 +15,10 @@ def describe(instruction: str, seen: Sequence[Observation], pictures: bool = Fal
     here = seen[-1]
     views = {here.views[way.view].caption: here.views[way.view] for way in here.waypoints}
     ways = [Candidate(text, view.thumbnail if pictures else b"") for text, view in views.items()]
-    passed = (text for text, _ in groupby(map(_caption, seen[-1 - MOST_PASSED : -1])) if text)
-    return Situation(instruction, _caption(here), tuple(ways[:MOST_CANDIDATES]), tuple(passed))
+    passed = (text for text, _ in groupby(map(place_caption, seen[-1 - MOST_PASSED : -1])) if text)
+    return Situation(instruction, place_caption(here), tuple(ways[:MOST_CANDIDATES]), tuple(passed))
 
 
-def _caption(seen: Observation) -> str:
+def place_caption(seen: Observation) -> str:
     level = [view.caption for view in seen.views if abs(view.elevation) < 0.1]
     return seen.caption or consensus(level or [view.caption for view in seen.views])

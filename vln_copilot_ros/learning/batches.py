@@ -1,12 +1,27 @@
-"""Padding arrays of unequal sizes into batches."""
+"""Batches: arrays of unequal sizes padded into one, and what the network makes of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.policy.network import Plan
+
+
+@dataclass(frozen=True)
+class Look:
+    """The plan's logits are -inf where barred. `hidden` marks the tokens that were blanked."""
+
+    plan: Plan
+    kinds: Tensor
+    place_valid: Tensor
+    token_valid: Tensor
+    hidden: Tensor
+    text: Tensor
+    text_valid: Tensor
 
 
 def padded(arrays: Sequence[Array]) -> Tensor:

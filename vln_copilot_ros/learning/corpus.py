@@ -12,7 +12,7 @@ from vln_copilot_ros.benchmarks.senses import open_features
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.settings import EpisodeSettings, Task
-from vln_copilot_ros.learning import instructions
+from vln_copilot_ros.learning import requests
 from vln_copilot_ros.learning.guidance import CachedGuidance
 from vln_copilot_ros.learning.labels import Labels, common_objects
 from vln_copilot_ros.learning.recipe import Inputs, Recipe
@@ -107,10 +107,10 @@ class Corpus:
         scan.episodes = {source: scans.get(name, []) for source, scans in written.items()}
         if recipe.sources.rooms or recipe.sources.objects:
             rooms, visible = room_kinds(folder, name), folder.objects(name)
-            scan.episodes["rooms"] = instructions.room_requests(building, rooms, rng)
-            scan.episodes["objects"] = instructions.object_requests(building, rooms, visible, rng)
+            scan.episodes["rooms"] = requests.room_requests(building, rooms, rng)
+            scan.episodes["objects"] = requests.object_requests(building, rooms, visible, rng)
         if recipe.sources.turns:
-            scan.episodes["turns"] = instructions.turn_requests(building, rng)
+            scan.episodes["turns"] = requests.turn_requests(building, rng)
         if self.guidance:
             known = [episode for own in scan.episodes.values() for episode in own]
             scan.guided = self.guidance.episodes(known, list(building.positions))

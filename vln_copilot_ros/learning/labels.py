@@ -7,7 +7,7 @@ import numpy as np
 
 from vln_copilot_ros.benchmarks.episodes import Episode
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.learning.instructions import storeys
+from vln_copilot_ros.learning.requests import storeys
 from vln_copilot_ros.policy.context import storey_shares
 from vln_copilot_ros.policy.readers import stem
 from vln_copilot_ros.worlds.matterport.building import Building

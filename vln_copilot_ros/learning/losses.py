@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from vln_copilot_ros.learning.batches import padded, padded_fields
-from vln_copilot_ros.learning.rollout import Look, Rollout, Walker
+from vln_copilot_ros.learning.batches import Look, padded, padded_fields
+from vln_copilot_ros.learning.rollout import Rollout, Walker
 from vln_copilot_ros.learning.teacher import are_goals, right_actions
 from vln_copilot_ros.policy.inputs import BOX
 
@@ -31,7 +31,7 @@ def teachers_answers(walkers: list[Walker]) -> Tensor:
 
 
 def decision_losses(rollout: Rollout, walkers: list[Walker], look: Look, right: Tensor) -> Losses:
-    config, losses = rollout.network.config, {"action": _any_right(look.plan.logits, right)}
+    config, losses = rollout.network.config, {"action": any_right(look.plan.logits, right)}
     if config.goal_head:
         losses["goal"] = _GOAL_WEIGHT * _goal(walkers, look)
     if config.grounding_head:
@@ -60,7 +60,7 @@ def concept_losses(rollout: Rollout) -> Losses:
     return {"guesses": len(rollout.walkers) * guesses, "wishes": wishes}
 
 
-def _any_right(logits: Tensor, right: Tensor) -> Tensor:
+def any_right(logits: Tensor, right: Tensor) -> Tensor:
     """-log of the probability of choosing any right action, summed over rows that have one."""
     taught = right.any(1)
     logits, right = logits[taught], right[taught]
@@ -90,4 +90,4 @@ def _grounding(walkers: list[Walker], look: Look) -> Tensor:
         shown = walker.world.scenery[walker.visits[-1]].boxes[: columns.sum()]
         row[columns] = [box.id == walker.episode.target for box in shown]
     logits = look.plan.token_logits.float().masked_fill(~boxes, -torch.inf)
-    return _any_right(logits, torch.as_tensor(right))
+    return any_right(logits, torch.as_tensor(right))

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from vln_copilot_ros.benchmarks.episodes import Episode
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.records import Observation
-from vln_copilot_ros.learning.batches import padded, padded_fields, valid_mask
+from vln_copilot_ros.learning.batches import Look, padded, padded_fields, valid_mask
 from vln_copilot_ros.learning.corpus import TrainingScan
 from vln_copilot_ros.learning.lessons import Lesson
 from vln_copilot_ros.learning.recipe import Recipe
@@ -57,17 +57,6 @@ class Walker:
 
 Advise = Callable[[Walker, float], str]
 _Text = tuple[Tensor, Tensor, Tensor]  # Its vectors, its words, and what is not padding.
-
-
-@dataclass(frozen=True)
-class Look:
-    """The plan's logits are -inf where barred. `hidden` marks the tokens that were blanked."""
-
-    plan: Plan
-    kinds: Tensor
-    place_valid: Tensor
-    token_valid: Tensor
-    hidden: Tensor
 
 
 class Rollout:
@@ -132,7 +121,7 @@ class Rollout:
             with torch.no_grad():
                 unaided = planned(*own).logits.tolist()
             own = self._guided(own, walkers, [*map(advise, walkers, map(confusion, unaided))])
-        return Look(planned(*own), kinds, place_valid, valid, hidden)
+        return Look(planned(*own), kinds, place_valid, valid, hidden, own[0], own[2])
 
     def _encode(self, encoder: TextEncoder, texts: Sequence[TextInputs]) -> _Text:
         tokens, words = padded_fields(texts)

@@ -60,6 +60,8 @@ CREATE TABLE decisions (
 CREATE TABLE names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE blocks (a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b));
 """
+# A map gets this table when it is first needed.
+MEANINGS = "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
 
 
 @contextmanager

@@ -8,14 +8,23 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.limits import MAX_NAME_CHARS
+from vln_copilot_ros.core.limits import MAX_NAME_CHARS, check_instruction
 from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.core.words import words_of
+from vln_copilot_ros.core.words import find_phrase, words_of
+from vln_copilot_ros.memory.meanings import (
+    corrected,
+    gist,
+    is_confirmation,
+    is_feedback,
+    meant_place,
+)
 from vln_copilot_ros.memory.places import Directory, PlaceIndex
 from vln_copilot_ros.memory.store import MapStore
 
 _BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
+_FEEDBACK_S = 3600
+_MOST_MEANINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -131,7 +140,10 @@ class LocalMemory:
             self._first = end
             return Recall(self.store.id, end, end)
         blocked = tuple(self.store.blocks(since=time.time() - _BLOCKED_S))
-        return Recall(self.store.id, 0, end, self.store.names(), blocked)
+        names = self.store.names()
+        if place := self._meant(instruction, names):  # For this episode, its words name the place.
+            names[place] = instruction
+        return Recall(self.store.id, 0, end, names, blocked)
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
         return self.store.observations(first, end)
@@ -144,6 +156,9 @@ class LocalMemory:
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         self.store.end_episode(episode, ending, outcome)
+        trips = self._recent_trips() if ending == "stopped" and outcome.path else []
+        if trips and is_feedback(trips[0][0]) and (request := self._last_request()):
+            self.teach(request, outcome.path[-1])
 
     def block(self, edge: Edge) -> None:
         self.store.block(edge)
@@ -171,9 +186,46 @@ class LocalMemory:
                 raise MapError(f"{taken!r} already names {other}; remove that name first")
         self.store.set_name(place, name.strip())
 
+    def teach(self, request: str, place: str) -> None:
+        """The request, or if it is empty the latest, now leads to the place. No place undoes it."""
+        request = request.strip() or self._last_request()
+        if not request:
+            raise MapError("no request was made within the last hour; give its words")
+        check_instruction(request)
+        place, known = place and self._find(place), self.store.meanings()
+        same = [words for words in known if gist(words) == gist(request)]
+        if not (place or same):
+            raise MapError(f"{request[:MAX_NAME_CHARS]!r} has no meaning to remove")
+        if not same and len(known) >= _MOST_MEANINGS:
+            raise MapError(f"the map has reached its limit of {_MOST_MEANINGS:,} taught requests")
+        self.store.set_meaning(request, place)
+        for words in {*same} - {request}:
+            self.store.set_meaning(words, "")
+
     def forget_place(self, place: str) -> None:
         self.store.forget(self._find(place))
         self._first = min(self._first, self.store.observation_count())
+
+    def _meant(self, instruction: str, names: Mapping[str, str]) -> str | None:
+        """A place's name is only overruled by a request that holds that name too."""
+        if is_confirmation(instruction):
+            arrivals = [outcome.path[-1] for _, outcome in self._recent_trips() if outcome.path]
+            return arrivals[0] if arrivals else None
+        request = corrected(instruction) or instruction
+        named = [name for name in names.values() if find_phrase(name, request) >= 0]
+        meanings = {
+            words: place
+            for words, place in self.store.meanings().items()
+            if all(find_phrase(name, words) >= 0 for name in named)
+        }
+        return meant_place(request, meanings)
+
+    def _recent_trips(self) -> list[tuple[str, Outcome]]:
+        retained = self.settings.memory != "fresh"
+        return self.store.latest_trips(since=time.time() - _FEEDBACK_S) if retained else []
+
+    def _last_request(self) -> str:
+        return next((words for words, _ in self._recent_trips() if not is_feedback(words)), "")
 
     def _find(self, id_or_name: str) -> str:
         for place in self.directory().places:

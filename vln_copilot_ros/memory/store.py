@@ -115,12 +115,19 @@ class MapStore:
                 except (ValueError, EOFError) as error:
                     raise MapError(f"the map {self._name} holds a damaged observation") from error
 
-    def episodes(self) -> Iterator[StoredEpisode]:
-        query = "SELECT id, label, instruction, ending, outcome FROM episodes ORDER BY rowid"
+    def observations_of(self, episode: str) -> list[Observation]:
+        numbers = self._rows("SELECT number FROM observations WHERE episode = ?", episode)
+        return [seen for (n,) in sorted(numbers) for seen in self.observations(n, n + 1)]
+
+    def episodes(self, first: int = 0) -> Iterator[StoredEpisode]:
+        query = (
+            "SELECT id, label, instruction, ending, outcome FROM episodes "
+            "ORDER BY rowid LIMIT -1 OFFSET ?"
+        )
         steps = (
             "SELECT place, route, stop, confidence FROM decisions WHERE episode = ? ORDER BY step"
         )
-        for episode, label, instruction, ending, outcome in self._rows(query):
+        for episode, label, instruction, ending, outcome in self._rows(query, first):
             actions = tuple(
                 Action(place, tuple(json.loads(route)), bool(stop), confidence)
                 for place, route, stop, confidence in self._rows(steps, episode)
@@ -137,6 +144,28 @@ class MapStore:
         with self._commit() as database:
             database.execute("INSERT OR REPLACE INTO names VALUES (?,?)", (place, name))
             database.execute("DELETE FROM names WHERE name = ''")
+
+    def meanings(self) -> dict[str, str]:
+        """The place that a user confirmed for each of some requests, the oldest first."""
+        if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'meanings'"):
+            return {}
+        return dict(self._rows("SELECT request, place FROM meanings ORDER BY rowid"))
+
+    def set_meaning(self, request: str, place: str) -> None:
+        """An empty place removes the request's."""
+        with self._commit() as database:
+            database.execute(map_file.MEANINGS)
+            database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
+            database.execute("DELETE FROM meanings WHERE place = ''")
+
+    def latest_trips(self, since: float) -> list[tuple[str, Outcome]]:
+        """The instruction and outcome of each episode that began after a Unix time and has
+        ended, the latest first."""
+        query = (
+            "SELECT instruction, outcome FROM episodes WHERE started > ? AND outcome IS NOT NULL "
+            "ORDER BY rowid DESC LIMIT 100"
+        )
+        return [(words, _OUTCOME.validate_json(end)) for words, end in self._rows(query, since)]
 
     def block(self, edge: Edge) -> None:
         with self._commit() as database:
@@ -160,6 +189,8 @@ class MapStore:
             database.execute("DELETE FROM observations")
             database.execute("DELETE FROM panoramas")
             database.execute("DELETE FROM names WHERE place = ?", (place,))
+            database.execute(map_file.MEANINGS)
+            database.execute("DELETE FROM meanings WHERE place = ?", (place,))
             database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
             database.execute("UPDATE map SET id = ?", (new_id,))
             for number, (step, seen) in enumerate(kept):

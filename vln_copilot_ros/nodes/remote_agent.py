@@ -24,7 +24,7 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 class RemoteAgent:
     """`stage` is told which world to show to which episode, before that episode's goal is sent."""
 
-    transport = "ros"
+    transport, adaptation = "ros", "none"
     policy: PolicyInfo
     max_steps: int
     retention: str

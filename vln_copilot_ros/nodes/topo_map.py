@@ -44,6 +44,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.BlockEdge, "map/block", self._block)
         self._offer(srv.ListPlaces, "map/places", self._list)
         self._offer(srv.NamePlace, "map/name", self._name)
+        self._offer(srv.Teach, "map/teach", self._teach)
         self._offer(srv.ForgetPlace, "map/forget", self._forget)
         self.get_logger().info(f"running with a {settings.memory} memory")
 
@@ -127,9 +128,15 @@ class TopoMapNode(BaseNode):
         response.places = [messages.write_known_place(place) for place in directory.places]
 
     def _name(self, request: srv.NamePlace.Request, _: object) -> None:
-        if not (request.place or self._here):
+        self._memory.name_place(self._or_here(request.place), request.name)
+
+    def _teach(self, request: srv.Teach.Request, _: object) -> None:
+        self._memory.teach(request.words, "" if request.remove else self._or_here(request.place))
+
+    def _or_here(self, place: str) -> str:
+        if not (place or self._here):
             raise MapError("the robot has arrived nowhere yet; give a place from map/places")
-        self._memory.name_place(request.place or self._here, request.name)
+        return place or self._here
 
     def _forget(self, request: srv.ForgetPlace.Request, _: object) -> None:
         self._memory.forget_place(request.place)

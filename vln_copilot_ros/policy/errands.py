@@ -33,9 +33,10 @@ def legs(instruction: str, names: Mapping[str, str]) -> list[str]:
     parts = [words for part in _THEN.split(instruction) if (words := " ".join(words_of(part)))]
     found = [_DESTINATION.fullmatch(part) for part in parts]
     places = [match["place"] for match in found if match and _is_place(match["place"], names)]
-    return (
-        [f"go to {place}" for place in places] if len(places) == len(parts) > 1 else [instruction]
-    )
+    if not len(places) == len(parts) > 1:
+        return [instruction]
+    *earlier, last = (f"go to {place}" for place in places)
+    return [*earlier, instruction if instruction in names.values() else last]  # A taught request.
 
 
 def _is_place(words: str, names: Mapping[str, str]) -> bool:
@@ -45,7 +46,7 @@ def _is_place(words: str, names: Mapping[str, str]) -> bool:
 
 def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) -> Scorer:
     """Of two names the one that ends later wins, then the longer: it is the destination."""
-    if words_of(instruction) == ["explore"]:
+    if is_exploring(instruction):
         return explore
     found = {
         (start + len(" ".join(words_of(name))), len(name)): place
@@ -53,6 +54,10 @@ def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) ->
         if (start := find_phrase(name, instruction)) >= 0
     }
     return partial(_go_to, found[max(found)], policy) if found else policy.score
+
+
+def is_exploring(instruction: str) -> bool:
+    return words_of(instruction) == ["explore"]
 
 
 def explore(topo_map: TopoMap, visits: Sequence[str]) -> Scores:

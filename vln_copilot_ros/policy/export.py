@@ -56,8 +56,7 @@ def export_bundle(
     checkpoint: Path, folder: Path, trainable: bool = False, precision: Precision = "fp32"
 ) -> Manifest:
     """From a checkpoint, or from a bundle that is `trainable`: one that has its weights by name."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; remove it or choose another folder")
+    refuse_if_taken(folder)
     if checkpoint.is_dir():
         network, source = bundled_network(checkpoint), read_manifest(checkpoint).source
     else:
@@ -66,6 +65,11 @@ def export_bundle(
         source = {"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
         source |= {key: content[key] for key in _ORIGIN if content.get(key)}
     return write_bundle(network, source, folder, trainable, precision)
+
+
+def refuse_if_taken(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; remove it or choose another folder")
 
 
 def write_bundle(

@@ -26,19 +26,23 @@ def load_policy(name: str, provider: Provider = "auto", window: int | None = Non
         if provider not in ("auto", "cpu"):
             raise PolicyError(f"the provider {provider} was asked for, but match runs on the CPU")
         return MatchPolicy(sentences.SentenceEncoder())
+    path = policy_path(name)
+    load = _from_bundle if path.is_dir() else _from_checkpoint
+    return load("default" if name.lower() == "default" else name, path, provider, window)
+
+
+def policy_path(name: str) -> Path:
+    """A bundle's folder, or a checkpoint."""
     if name.lower() == "default":
-        return _from_bundle("default", DEFAULT_BUNDLE, provider, window)
+        return DEFAULT_BUNDLE
     path = Path(name).expanduser()
     if not path.exists():
         raise PolicyError(
             f"there is no policy {name!r}: give default, match, or the path of an ONNX bundle "
             "or a PyTorch checkpoint"
         )
-    if path.is_dir():
-        return _from_bundle(name, path, provider, window)
-    if path.name == MANIFEST or path.suffix == ".onnx":
-        return _from_bundle(name, path.parent, provider, window)
-    return _from_checkpoint(name, path, provider, window)
+    in_bundle = path.is_file() and (path.name == MANIFEST or path.suffix == ".onnx")
+    return path.parent if in_bundle else path
 
 
 def _from_bundle(name: str, folder: Path, provider: Provider, window: int | None) -> Policy:
@@ -48,7 +52,7 @@ def _from_bundle(name: str, folder: Path, provider: Provider, window: int | None
         raise PolicyError(
             f"{folder} reads through {manifest.text_model!r}; this release has {sentences.MODEL}"
         )
-    reader = _reader(config, folder / TOKENIZER)
+    reader = reader_for(config, folder / TOKENIZER)
     digest = sha256([folder / MANIFEST])
     return TransformerPolicy(name, digest, config, reader, runtime, _window(config, window))
 
@@ -60,7 +64,7 @@ def _from_checkpoint(name: str, path: Path, provider: Provider, window: int | No
 
     network = load_network(path)
     config, runtime = network.config, torch_runtime(network, provider)
-    reader = _reader(config)
+    reader = reader_for(config)
     return TransformerPolicy(name, sha256([path]), config, reader, runtime, _window(config, window))
 
 
@@ -68,7 +72,7 @@ def _window(config: NetworkConfig, given: int | None) -> int:
     return CAPTION_WINDOW * (config.reads == "captions") if given is None else given
 
 
-def _reader(config: NetworkConfig, tokenizer: Path | None = None) -> Reader:
+def reader_for(config: NetworkConfig, tokenizer: Path | None = None) -> Reader:
     if config.reads == "captions":
         return CaptionReader(sentences.SentenceEncoder(), config.vocabulary)
     return FeatureReader(config, tokenizer or model_file(BERT, TOKENIZER))

@@ -1,4 +1,4 @@
-"""Graphs in the forms that other tools read."""
+"""Graphs and captions in the forms that other tools read."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -40,6 +40,16 @@ def camera_pose(position: Position, world_from_body: Array | None = None) -> Arr
     pose[:3, :3] = _FACING_X if world_from_body is None else world_from_body @ _FACING_X
     pose[:3, 3] = position
     return pose
+
+
+def write_captions(captions: Mapping[str, Iterable[str]], path: Path) -> None:
+    """Each place's 36, in LangNav's form."""
+    make_folder(path.parent)
+    rows = {
+        place: {view: {"global_cap": text} for view, text in enumerate(texts)}
+        for place, texts in captions.items()
+    }
+    write_json(path, rows, indent=None)
 
 
 def write_connectivity(poses: Mapping[str, Array], edges: Iterable[Edge], path: Path) -> None:

@@ -12,12 +12,12 @@ import numpy as np
 
 from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.files import make_folder, replacing, sha256, write_json
+from vln_copilot_ros.core.files import make_folder, replacing, sha256
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import CaptionSettings, WorldSettings
 from vln_copilot_ros.perception.observer import choose_captioner, load_captioner
-from vln_copilot_ros.worlds.graph_files import write_connectivity
+from vln_copilot_ros.worlds.graph_files import write_captions, write_connectivity
 from vln_copilot_ros.worlds.matterport.folder import check_scan
 from vln_copilot_ros.worlds.photos.album import Album
 from vln_copilot_ros.worlds.photos.poses import read_poses
@@ -78,12 +78,8 @@ def _describer(models: CaptionSettings) -> tuple[str, Callable[[list[Array]], by
 
 
 def _write_captions(found: dict[str, bytes], scan: str, out: Path) -> Path:
-    make_folder((path := out / f"captions/{scan}.json").parent)
-    captions = {
-        place: {view: {"global_cap": text} for view, text in enumerate(json.loads(texts))}
-        for place, texts in found.items()
-    }
-    write_json(path, captions, indent=None)
+    captions = {place: json.loads(texts) for place, texts in found.items()}
+    write_captions(captions, path := out / f"captions/{scan}.json")
     return path
 
 

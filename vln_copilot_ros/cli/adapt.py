@@ -1,0 +1,34 @@
+"""Learn a robot's building from its map, and write a new bundle beside the old one."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.files import run_folder
+from vln_copilot_ros.learning.settings import OvernightSettings
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="(default: a new folder in runs/)")
+    add_options(parser, OvernightSettings, "the learning")
+
+
+def run(arguments: Namespace) -> None:
+    for module in ("torch", "onnx", "safetensors"):
+        require(module, "adapting")
+    from vln_copilot_ros.learning.adaptation.overnight import adapt_overnight
+
+    settings, out = read_options(arguments, OvernightSettings), arguments.out or run_folder("adapt")
+    verdict = adapt_overnight(arguments.map, settings, out)
+    for key, title in (("held_back", "held back"), ("taught_requests", "of taught requests")):
+        if judged := verdict[key]:
+            print(f"on {judged['routes']:,} routes {title}:")
+            for metric in ("sr", "spl"):
+                line = "{before:8.1f} ->{after:6.1f} {change:+6.1f}  ({low:+.1f} to {high:+.1f})"
+                print(f"{metric.upper():>8}{line.format(**judged[metric])}")
+    if verdict["recommended"]:
+        print(f"recommended: launch with policy:={out}")
+    else:
+        print(f"not recommended: keep {settings.policy}. The new bundle is {out}")

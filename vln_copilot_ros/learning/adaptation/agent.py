@@ -1,0 +1,88 @@
+"""An evaluation's agent that learns after each episode, and starts afresh in each building."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Protocol
+
+import torch
+
+from vln_copilot_ros.benchmarks.evaluation import LocalAgent
+from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.core.settings import (
+    AskingSettings,
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+)
+from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
+from vln_copilot_ros.learning.adaptation.bank import Bank
+from vln_copilot_ros.learning.adaptation.entropy import Sar, Tent
+from vln_copilot_ros.learning.adaptation.keywords import Keywords
+from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
+from vln_copilot_ros.learning.adaptation.second_opinion import SecondOpinion
+from vln_copilot_ros.learning.adaptation.student import Student, student_maker
+from vln_copilot_ros.learning.adaptation.tour import Tour
+from vln_copilot_ros.learning.settings import AdaptSettings
+from vln_copilot_ros.learning.speaker.speaking import load_speaker
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+
+class Method(Protocol):
+    @property
+    def policy(self) -> Policy: ...
+
+    def learn(self, bank: Bank) -> None:
+        """Called after each trip, which is then the bank's last."""
+
+
+class AdaptingAgent(LocalAgent):
+    def __init__(
+        self,
+        settings: AdaptSettings,
+        seed: int,
+        policy: PolicySettings,
+        maps: MapSettings,
+        copilot: CopilotSettings | None = None,
+        asking: AskingSettings | None = None,
+    ) -> None:
+        super().__init__(policy, maps, copilot, asking)
+        self.adaptation, self._seed, self._plain = settings.adapt, seed, self._navigator.policy
+        self._speaker = cache(partial(load_speaker, settings.speaker))
+        self._students = cache(partial(student_maker, self.policy, maps.memory != "fresh"))
+        runtime = self._method(random.Random()).policy.info.runtime  # Bad input shows at once.
+        self.policy = replace(self.policy, runtime=runtime)
+
+    def enter(self, building: str) -> int:
+        rng = random.Random(f"{self._seed}/{building}")
+        torch.manual_seed(rng.getrandbits(32))
+        self.method, self._bank = self._method(rng), Bank()
+        policy = self.method.policy
+        self._navigator = Navigator(policy, self._memory, self.max_steps, asker=self._asker)
+        return super().enter(building)
+
+    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
+        outcome, trips = super().navigate(instruction, world, label), len(self._bank.trips)
+        self._bank.catch_up(self._memory.store)
+        if len(self._bank.trips) > trips:
+            self.method.learn(self._bank)
+        return outcome
+
+    def _method(self, rng: random.Random) -> Method:
+        def student() -> Student:
+            return self._students()()
+
+        methods: dict[str, Callable[[], Method]] = {
+            "auto": lambda: SecondOpinion(self._plain, self._speaker()),
+            "tent": lambda: Tent(student()),
+            "sar": lambda: Sar(student()),
+            "back-translation": lambda: BackTranslation(student(), self._speaker(), rng),
+            "mlm": lambda: MaskedWords(student(), rng),
+            "mrc": lambda: MaskedRegions(student(), rng),
+            "tour": lambda: Tour(student()),
+            "keywords": lambda: Keywords(self._plain),
+        }
+        return methods[self.adaptation]()

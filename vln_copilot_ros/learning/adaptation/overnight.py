@@ -1,0 +1,83 @@
+"""A robot learns from its own map, and the result is judged on routes that were held back."""
+
+import random
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vln_copilot_ros.benchmarks.comparison import paired_difference
+from vln_copilot_ros.benchmarks.metrics import RADIUS_M
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import make_folder, write_json
+from vln_copilot_ros.core.progress import progress
+from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
+from vln_copilot_ros.learning.adaptation.bank import Bank, Lesson
+from vln_copilot_ros.learning.adaptation.imagination import imagine
+from vln_copilot_ros.learning.adaptation.student import student_maker
+from vln_copilot_ros.learning.settings import OvernightSettings
+from vln_copilot_ros.learning.speaker.network import DIRECTIONS, ERRAND
+from vln_copilot_ros.learning.speaker.speaking import load_speaker
+from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.export import refuse_if_taken, write_bundle
+from vln_copilot_ros.policy.loading import load_policy
+
+FORMAT_VERSION = 1
+VERDICT = "adaptation.json"
+_LEAST_PLACES, _HELD_BACK_SHARE, _CHUNK = 8, 0.25, 32
+_STARTS_OF_A_REQUEST = 4
+
+
+def adapt_overnight(file: Path, settings: OvernightSettings, out: Path) -> dict[str, Any]:
+    """Writes a new bundle with its verdict. The map and the old policy are only read."""
+    refuse_if_taken(out)
+    make_folder(out.parent)
+    with closing(MapStore(file, read_only=True)) as store:
+        bank, meanings = Bank.without_frontier(store.observations()), store.meanings()
+    if len(bank.seen) < _LEAST_PLACES:
+        raise InputError(f"{file} has {len(bank.seen)} places stood on; {_LEAST_PLACES} are needed")
+    old, rng = load_policy(settings.policy, "cpu"), random.Random(settings.seed)
+    student = student_maker(old.info, remembers=True)()
+    method = BackTranslation(student, load_speaker(settings.speaker), rng)
+
+    ends = rng.sample(list(bank.seen), len(bank.seen))
+    held = max(round(_HELD_BACK_SHARE * len(ends)), 2)
+    exam = _lessons(method, bank, settings.held_back, ends[:held])
+    exam = [lesson for lesson in exam if bank.length_m(lesson[1]) >= RADIUS_M]
+    if not exam:
+        raise InputError(f"{file} has no route of {RADIUS_M:g} m to hold back")
+    for first in progress(range(0, settings.routes, _CHUNK), "learning", unit_scale=_CHUNK):
+        lessons = _lessons(method, bank, min(_CHUNK, settings.routes - first), ends[held:])
+        method.imitate(bank, rng.sample(lessons, len(lessons)))
+
+    requests = [
+        (words, route)
+        for words, place in meanings.items()
+        for _ in range(_STARTS_OF_A_REQUEST * (place in bank.seen))
+        if (route := bank.draw_route(rng, [place]))
+    ]
+    routes, taught = (_judged(old, method.policy, bank, own) for own in (exam, requests))
+    better = routes["spl"]["low"] > 0 and (not taught or taught["spl"]["change"] >= 0)
+    verdict = {"recommended": better, "held_back": routes, "taught_requests": taught or None}
+    source = {"adapted_from": old.info.name, "sha256": old.info.digest, "map": store.id}
+    write_bundle(student.network, source | settings.model_dump(mode="json"), out, trainable=True)
+    write_json(out / VERDICT, {"format_version": FORMAT_VERSION, **verdict})
+    return verdict
+
+
+def _lessons(method: BackTranslation, bank: Bank, count: int, ends: list[str]) -> list[Lesson]:
+    directions = method.lessons(bank, count - count // 2, DIRECTIONS, ends)
+    return directions + method.lessons(bank, count // 2, ERRAND, ends)
+
+
+def _judged(old: Policy, new: Policy, bank: Bank, lessons: list[Lesson]) -> dict[str, Any]:
+    """Routes to one end succeed and fail together, so whole ends are resampled."""
+    if not lessons:
+        return {}
+    runs = (progress(imagine(p, bank, lessons), "judging", total=len(lessons)) for p in (old, new))
+    scores = 100 * np.array([list(run) for run in runs]).T  # (metric, route, policy)
+    ends = np.array([route.places[-1] for _, route in lessons])
+    sr, spl = (paired_difference(pairs, ends)._asdict() for pairs in scores)
+    return {"routes": len(lessons), "sr": sr, "spl": spl}

@@ -1,0 +1,36 @@
+"""The base of the methods that change a policy's scores, and not its weights."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from vln_copilot_ros.core.records import Observation, Scores
+from vln_copilot_ros.learning.adaptation.bank import Bank
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.base import Policy
+
+
+class Rescoring(ABC):
+    """A method that is its own policy."""
+
+    def __init__(self, inner: Policy) -> None:
+        self.policy: Policy = self
+        self.info, self._inner, self._instruction = inner.info, inner, ""
+
+    def learn(self, bank: Bank) -> None:  # noqa: B027
+        """By default, all that is needed has been observed."""
+
+    def forget(self) -> None:
+        self._inner.forget()
+
+    def instruct(self, instruction: str) -> None:
+        self._inner.instruct(instruction)
+        self._instruction = instruction
+
+    def observe(self, observation: Observation) -> None:
+        self._inner.observe(observation)
+
+    def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
+        return self._rescored(self._inner.score(topo_map, visits, guidance), topo_map, visits)
+
+    @abstractmethod
+    def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores: ...

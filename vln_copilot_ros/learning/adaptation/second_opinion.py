@@ -1,0 +1,72 @@
+"""`auto`: the speaker says of each likely end how well the remembered way there fits the words.
+
+This is the pragmatic inference of Fried et al. (2018). They had to walk every candidate route,
+which ruins SPL. On a retained map the routes are already known, and nothing need be walked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit, logsumexp
+
+from vln_copilot_ros.core.records import Observation, Scores
+from vln_copilot_ros.learning.adaptation.rescoring import Rescoring
+from vln_copilot_ros.learning.speaker.routes import Atlas, Route
+from vln_copilot_ros.learning.speaker.speaking import Speaker
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy.base import Policy
+
+CANDIDATES, WEIGHT = 16, 0.5
+
+
+class SecondOpinion(Rescoring):
+    """logit + WEIGHT log p(instruction | route), for stop and the best places ever stood on.
+
+    Together they keep the chance that they had, so when to explore is still the policy's choice.
+    """
+
+    def __init__(self, inner: Policy, speaker: Speaker) -> None:
+        super().__init__(inner)
+        self._speaker, self._atlas = speaker, Atlas(speaker.reader)
+
+    def forget(self) -> None:
+        super().forget()
+        self._atlas = Atlas(self._speaker.reader)
+
+    def instruct(self, instruction: str) -> None:
+        super().instruct(instruction)
+        self._fits: dict[Route, float] = {}
+
+    def observe(self, observation: Observation) -> None:
+        super().observe(observation)
+        self._atlas.add(observation)
+
+    def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        start, here, is_first = visits[0], visits[-1], not self._fits
+        if is_first:
+            self._yaw = self._atlas.seen[here].yaw
+        known = sorted(filter(self._atlas.seen.get, scores.places), key=lambda p: -scores.places[p])
+        ends = [here, *known[:CANDIDATES]]
+        routes = [Route((start, *topo_map.route(start, end)), self._yaw) for end in ends]
+        gains = WEIGHT * np.array(self._fit(routes))
+        logits = np.array([scores.stop, *(scores.places[end] for end in ends[1:])])
+        level = logsumexp(logits + gains) - logsumexp(logits)
+        if is_first:  # Confidences are compared from step to step, so they share one level.
+            self._first_level = level
+        confidence = expit(logit(scores.confidence) + gains[0] - self._first_level)
+        stop, *others = (logits + gains - level).tolist()
+        places = {**scores.places, **dict(zip(ends[1:], others, strict=True))}
+        places |= {
+            place: places[place] + min(gains.min() - level, 0) for place in known[CANDIDATES:]
+        }
+        return replace(scores, stop=stop, places=places, confidence=float(confidence))
+
+    def _fit(self, routes: list[Route]) -> list[float]:
+        if new := [route for route in routes if route not in self._fits]:
+            inputs = [self._atlas.inputs(route) for route in new]
+            if not self._fits:
+                self._kind = self._speaker.kind_of(self._instruction, inputs[:2][-1])
+            fits = self._speaker.fits(self._instruction, inputs, self._kind)
+            self._fits |= zip(new, fits.tolist(), strict=True)
+        return [self._fits[route] for route in routes]

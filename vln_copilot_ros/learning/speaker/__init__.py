@@ -1,0 +1,1 @@
+"""The speaker: it writes an instruction for a route, and says how well one fits a route."""

@@ -1,0 +1,1 @@
+"""GSA-VLN's three stages of writing instructions: draft, correct and rephrase."""

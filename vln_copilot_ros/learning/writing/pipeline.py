@@ -1,0 +1,208 @@
+"""Writes a set of instructions in GSA-R2R's layout. The model's cache makes it resumable."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import StringConstraints
+
+from vln_copilot_ros import __version__
+from vln_copilot_ros.copilot import replies
+from vln_copilot_ros.copilot.advisor import Advisor
+from vln_copilot_ros.copilot.batches import ask_each
+from vln_copilot_ros.copilot.models.base import Deadline, Question
+from vln_copilot_ros.core.errors import CopilotError, InputError
+from vln_copilot_ros.core.files import make_folder, read_yaml, write_json
+from vln_copilot_ros.core.geometry import heading_from_yaw
+from vln_copilot_ros.core.records import Observation
+from vln_copilot_ros.core.words import words_of
+from vln_copilot_ros.learning.adaptation.bank import Bank
+from vln_copilot_ros.learning.settings import WritingSettings
+from vln_copilot_ros.learning.speaker.speaking import load_speaker
+from vln_copilot_ros.learning.writing import prompts
+from vln_copilot_ros.learning.writing.drafts import Draft, write_drafts
+from vln_copilot_ros.learning.writing.prompts import Profile
+from vln_copilot_ros.learning.writing.sites import Site
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
+
+FORMAT_VERSION = 1
+SUMMARY = "instructions.json"
+Row = dict[str, Any]
+_Name = Annotated[str, StringConstraints(to_lower=True, pattern=r"^\w[\w-]{0,39}$")]
+_HOMES = {"home", "house", "apartment", "flat", "villa", "cottage", "mansion", "residential"}
+_SHOWN_PLACES, _LEAST_WORDS = 6, 3
+_log = logging.getLogger(__name__)
+
+
+def read_styles(settings: WritingSettings) -> dict[str, Profile | None]:
+    """Scene has no profile of its own."""
+    known: dict[str, Profile | None] = {}
+    for file in filter(None, (Path(__file__).with_name("profiles.yaml"), settings.profiles)):
+        own = read_yaml(file, dict[_Name, Profile])
+        known |= own
+    known["scene"] = None
+    names = settings.styles.lower().replace(",", " ").split()
+    if settings.profiles and "styles" not in settings.model_fields_set:
+        names = ["scene", *own]
+    for name in {*names} - {*known, "basic"}:
+        raise InputError(f"there is no style {name[:40]!r}; the styles are {', '.join(known)}")
+    return {name: known[name] for name in names if name in known}
+
+
+class Writer:
+    """Without an advisor there are only the drafts, as Basic."""
+
+    def __init__(self, settings: WritingSettings, advisor: Advisor | None, out: Path) -> None:
+        self._settings, self._advisor, self._out = settings, advisor, out
+        self._styles = read_styles(settings) if advisor else {}
+        self._speaker, self._policy = load_speaker(settings.speaker), load_policy(settings.policy)
+
+    def write(self, sites: Sequence[Site], seed: int) -> dict[str, Any]:
+        if self._settings.send_images and not all(site.picture for site in sites):
+            raise InputError("--send-images needs --images, or a map that has thumbnails")
+        files, types = defaultdict[str, list[Row]](list), {}
+        for site in sites:
+            bank, rng = Bank(), random.Random(f"{seed}/{site.scan}")
+            for observation in load_scenery(DataFolder(self._out), site.scan, Senses()).values():
+                bank.add(observation)
+            types[site.scan] = building = self._building_type(bank)
+            _log.info("%s, of the type %s", site.scan, building)
+            drafts = write_drafts(bank, self._settings.paths, self._speaker, self._policy, rng)
+            basic = self._corrected(site, drafts)
+            kind = "Residential" if _HOMES & {*words_of(building)} else "Non-residential"
+            files[f"{kind}/Basic/basic.json"] += basic
+            for style, profile in self._styles.items():
+                _log.info("rephrasing as %s", style)
+                voices = [profile] if profile else self._people(building)
+                name = f"User/{style}.json" if profile else "Scene/scene.json"
+                files[f"{kind}/{name}"] += self._rephrased(basic, voices)
+        return self._saved(files, types, seed)
+
+    def _building_type(self, bank: Bank) -> str:
+        if self._settings.building_type or self._advisor is None:
+            return self._settings.building_type or "home"
+        question = prompts.typing(_representative_places(bank))
+        return self._ask(question, partial(replies.one_of, question.choices))
+
+    def _people(self, building: str) -> list[Profile]:
+        named = self._ask(prompts.peopling(building)).rstrip(".").split(",")
+        people = [who.strip().removeprefix("and ")[:100] for who in named if words_of(who)]
+        return [Profile(who=f"{who} at work in the {building[:100]}") for who in people[:5]]
+
+    def _corrected(self, site: Site, drafts: list[Draft]) -> list[Row]:
+        def correct(draft: Draft) -> str:
+            pictures, steps = [], zip(draft.stands, draft.stands[1:], strict=False)
+            if self._settings.send_images and site.picture:
+                pictures = [site.picture(a.place, prompts.view_ahead(a, b)) for a, b in steps]
+            return self._sentences(prompts.correcting(draft.stands, draft.text, pictures))
+
+        flagged = [draft for draft in drafts if not draft.followed]
+        answers = iter(self._ask_each(correct, flagged))
+        return [
+            {
+                "scan": site.scan,
+                "path_id": f"{site.scan}-{number}",
+                "path": [seen.place for seen in draft.stands],
+                "heading": heading_from_yaw(draft.stands[0].yaw),
+                "distance": round(draft.length_m, 2),
+                "instructions": [(not draft.followed and next(answers, "")) or draft.text],
+                "model_written": True,
+                "draft": draft.text,
+                "draft_followed": draft.followed,
+            }
+            for number, draft in enumerate(drafts)
+        ]
+
+    def _rephrased(self, rows: list[Row], voices: list[Profile]) -> list[Row]:
+        def rephrase(task: tuple[Row, Profile]) -> Row | None:
+            (row, voice), kept = task, None
+            basic = row["instructions"][0]
+            for attempt in (1, 2):
+                text = self._sentences(prompts.rephrasing(basic, voice, remind=attempt > 1))
+                keeps = prompts.sides(text) == prompts.sides(basic)
+                if text and (keeps or kept is None):
+                    about = {"speaker": voice.who, "keeps_sides": keeps, "attempt": attempt}
+                    kept = row | {"instructions": [text], "basic": basic, **about}
+                if text and keeps:
+                    break
+            return kept
+
+        tasks = list(zip(rows, cycle(voices)))
+        said = [row for row in self._ask_each(rephrase, tasks) if row]
+        if len(said) < len(rows):
+            _log.warning("%d got no usable answer, and are left out", len(rows) - len(said))
+        return said
+
+    def _ask_each(self, ask: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return ask_each(self._advisor.model, ask, items) if self._advisor else []
+
+    def _ask(self, question: Question, check: Callable[[str], str] = replies.one_line) -> str:
+        assert self._advisor is not None
+        return self._advisor.reply(question, Deadline(self._settings.copilot_timeout_s), check)
+
+    def _sentences(self, question: Question) -> str:
+        """Empty if the reply is no prose. The same question would get the same reply again."""
+        return self._ask(question, _prose)
+
+    def _saved(self, files: Mapping[str, list[Row]], types: dict[str, str], seed: int) -> Row:
+        for name, rows in files.items():
+            make_folder((path := self._out / "gsa-r2r/Validation" / name).parent)
+            write_json(path, rows, indent=1)
+        summary = {
+            "format_version": FORMAT_VERSION,
+            "written_by": f"vln_copilot_ros {__version__}: model-written, and checked by nobody",
+            "language_model": self._advisor and self._advisor.model.name,
+            "seed": seed,
+            "building_types": types,
+            "files": {name: _figures(rows) for name, rows in files.items()},
+        }
+        write_json(self._out / SUMMARY, summary)
+        return summary
+
+
+def _prose(reply: str) -> str:
+    with suppress(CopilotError):
+        line = replies.one_line(reply).removeprefix("Directions: ")
+        return line if len(words_of(line)) >= _LEAST_WORDS else ""
+    return ""
+
+
+def _representative_places(bank: Bank) -> list[Observation]:
+    """Each is the place that brings all others nearest to one of those chosen."""
+    points = bank.map.positions
+    gaps = np.linalg.norm(points[:, None] - points, axis=2)
+    nearest, chosen = np.full(len(points), np.inf), []
+    for _ in range(min(_SHOWN_PLACES, len(points))):
+        chosen.append(int(np.minimum(gaps, nearest).sum(axis=1).argmin()))
+        nearest = np.minimum(nearest, gaps[chosen[-1]])
+    return [bank.seen[bank.map.places[row]] for row in chosen]
+
+
+def _figures(rows: list[Row]) -> dict[str, float]:
+    """Percentages."""
+
+    def share(holds: Callable[[Row], bool]) -> float:
+        return round(100 * fmean(map(holds, rows)), 1) if rows else 0.0
+
+    if rows and "basic" not in rows[0]:
+        return {
+            "instructions": len(rows),
+            "drafts_followed": share(lambda row: row["draft_followed"]),
+            "corrected": share(lambda row: row["instructions"] != [row["draft"]]),
+        }
+    return {
+        "instructions": len(rows),
+        "keep_sides": share(lambda row: row["keeps_sides"]),
+        "keep_sides_at_once": share(lambda row: row["keeps_sides"] and row["attempt"] == 1),
+        "unchanged": share(lambda row: words_of(row["instructions"][0]) == words_of(row["basic"])),
+    }
