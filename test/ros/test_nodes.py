@@ -168,7 +168,7 @@ def test_a_signal_ends_the_goal_and_the_nodes_cleanly(graph, tmp_path, number):
         (
             "policy",
             {"max_step": 3},
-            "unknown setting 'max_step'; the settings are policy, provider, max_steps",
+            "unknown setting 'max_step'; the settings are policy, provider, window",
         ),
         ("topo_map", {"memory": "kept"}, "memory: Input should be 'fresh', 'retained' or"),
         (

@@ -22,7 +22,7 @@ _FILLER = re.compile(
     r"\b(?:hey|hi|ok|okay|robot|please|now|just|thanks|thank you|(?:can|could|would|will) you|"
     r"i (?:want|need|would like)|id like|lets|go|come|drive|head|walk|move|navigate|get|take|bring|"
     r"fetch|find|look for|show|meet|wait|where is|wheres|make your way|back|over|to|into|in|at|"
-    r"for|from|of|on|and|return|where|i|im|am|its|me|us|you|the|a|an|my|our|your)\b"
+    r"for|from|of|on|and|return|where|i|im|am|feel|feeling|really|its|me|us|you|the|a|an|my|our|your)\b"
 )
 _ENDING = re.compile(r"(?<=\w{4})(?:ing|er|s)$|(?<=\w{3})s$")
 _SPOT = re.compile(r"\b(?:nook|corner|place|area|station|spot)\b")
