@@ -190,3 +190,16 @@ def test_a_parameter_that_would_not_take_effect_cannot_be_set(graph):
     change = Parameter("memory", value="retained").to_parameter_msg()
     (result,) = graph.ask(client.call_async, SetParameters.Request(parameters=[change])).results
     assert (result.successful, result.reason) == (False, "parameters are read once, at start-up")
+
+
+def test_a_correction_holds_after_a_restart(graph, stand):
+    def end_of(words):
+        return graph.result(graph.send(words)).result.outcome.path[-1]
+
+    nodes = stand()
+    assert [end_of(w) for w in ("go to my den", "no, I meant the bedroom")][-1] == "bedroom"
+    for node in nodes:
+        node.terminate()
+        assert node.wait(10) == 0
+    stand()
+    assert end_of("Take me to the den, please") == "bedroom"

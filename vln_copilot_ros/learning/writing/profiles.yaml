@@ -1,19 +1,20 @@
 # Ways of speaking, for the User style. These are model-written, and stand for no real person.
+# A small model may repeat a line as it is, so none of them tells a way.
 child:
   who: a six-year-old child, excited, who uses small words
   lines:
-    - Ooh, ooh, look at the big big chair! Come on, come on!
-    - And then we go super fast, and then we stop, okay?
-    - Yay, we found it!
+    - Ooh, ooh, come on!
+    - It's super duper big, okay?
+    - Yay!
 sailor:
   who: an old sailor, gruff, who talks as if on board a ship
   lines:
-    - Ahoy, matey, steer a steady course and mind the rigging.
-    - Sail on past her, then drop anchor, ye hear?
-    - Aye, full speed ahead!
+    - Ahoy, matey!
+    - Steady as she goes, ye hear?
+    - Aye.
 professor:
   who: a fussy professor, formal, who likes long words
   lines:
-    - Kindly proceed, if you would, with all due care.
-    - You will subsequently observe a rather unremarkable doorway.
-    - Thereupon one ought to come to a complete halt.
+    - Kindly attend, if you would.
+    - Subsequently, and with all due care.
+    - Most satisfactory.

@@ -96,7 +96,7 @@ def rephrasing(instruction: str, profile: Profile, remind: bool) -> Question:
     text = f"Speaker: {profile.who}." + f" They say things like: {lines}" * bool(lines)
     if remind:
         order = ", then ".join(sides(instruction))
-        text += f" They must say {order}, and no other side." if order else " They name no side."
+        text += f" They keep each turn: {order}." if order else " They add no turn."
     text += f" Directions: {instruction}"
     turns = by_example(_REPHRASE, _REPHRASINGS.items(), text, _MOST_CHARS)
     return Question(turns, max_tokens=48 + len(instruction) // 3)
