@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from support import ROOT, SCAN
-from vln_copilot_ros.core.errors import InstructionError
+from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.meanings import corrected, is_confirmation, meant_place
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -52,11 +52,14 @@ def test_one_correction_holds_for_the_request_and_its_rewording_after_a_restart(
 
 def test_a_confirmation_keeps_the_arrival_and_does_not_move(robot, cli, tmp_path):
     with robot() as go:
-        with pytest.raises(InstructionError, match="no arrival"):
+        with pytest.raises(MapError, match="no request"):
             go("yes")
         assert go("find the stove")[-1] == "kitchen"
         assert go("Yes, that's right", "kitchen") == ("kitchen",)
-    assert "'find the stove' means kitchen" in cli("map", "info", tmp_path / "home.sqlite")
+        go("turn left")
+        go("yes")
+    (line,) = (x for x in cli("map", "info", tmp_path / "home.sqlite").split("\n") if "means" in x)
+    assert line.startswith("'find the stove' means kitchen")
 
 
 def test_meanings_are_taught_removed_and_forgotten_with_their_place(robot, cli, tmp_path):

@@ -28,7 +28,9 @@ def scripted(body):
     if "Mend" in task:
         return completion("Turn left and stop at the end.")
     directions = asked.rpartition("Directions: ")[2]
-    return completion(f"Ahoy! {directions}" + " Right then!" * ("turn: " not in asked and "no turn" not in asked))
+    return completion(
+        f"Ahoy! {directions}" + " Right then!" * ("turn: " not in asked and "no turn" not in asked)
+    )
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.errors import (
     BlockedError,
     CancelledError,
-    InstructionError,
     NotFoundError,
     VlnError,
 )
@@ -26,7 +25,7 @@ from vln_copilot_ros.core.records import (
     Scores,
     Step,
 )
-from vln_copilot_ros.memory.meanings import corrected, is_confirmation
+from vln_copilot_ros.memory.meanings import corrected
 from vln_copilot_ros.memory.recall import Memory, Recall
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
@@ -133,8 +132,6 @@ class Navigator:
         is_errand = choose_scorer(request, names, self.policy) != self.policy.score
         if is_errand:
             return request
-        if is_confirmation(request):
-            raise InstructionError("there is no arrival of the last hour to confirm")
         return self.asker.translated(Step(episode, 0), corrected(request) or request)
 
     def _end(self, episode: str, ending: str) -> None:

@@ -57,7 +57,8 @@ def _write_routes(arguments: Namespace) -> None:
     for module in ("torch", "safetensors"):
         require(module, "the speaker")
     from vln_copilot_ros.copilot.loading import load_advisor
-    from vln_copilot_ros.learning.writing.pipeline import SUMMARY, Writer, read_styles
+    from vln_copilot_ros.learning.writing.output import SUMMARY
+    from vln_copilot_ros.learning.writing.pipeline import Writer, read_styles
     from vln_copilot_ros.learning.writing.sites import site_of_map, site_of_scan
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 

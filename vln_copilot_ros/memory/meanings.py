@@ -2,21 +2,29 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.words import find_phrase, words_of
 from vln_copilot_ros.perception.sentences import SentenceEncoder
 from vln_copilot_ros.perception.vocabulary import OBJECTS, ROOMS
 
+MOST_MEANINGS = 1000
 _ALIKE, _ALIKE_IF_MORE_IS_SAID = 0.78, 0.85  # Cosines.
 _CORRECTION = re.compile(
-    r"\W*(?:(?:no|nope|wrong|sorry|not (?:t?here|that one|this one))\W+)*i meant?\W+(\w.*)",
+    r"\W*(?:(?:no|nope|wrong|sorry|not (?:t?here|that one|this one))\W+)*"
+    r"i meant?\W+(?:to )?(?:go to )?(\w.*)",
     re.IGNORECASE | re.DOTALL,
 )
 _CONFIRMATION = re.compile(
     r"(?:(?:yes|yeah|yep|correct|exactly|perfect|"
     r"(?:thats|that is|this is) (?:right|correct|it|the (?:one|place|spot)))(?: |$))+"
     r"(?:thanks|thank you)?"
+)
+_RELATIVE = re.compile(
+    r"^explore$|\b(?:turn|go|move|walk|drive|a) (?:left|right|around|forwards?|straight)\b"
 )
 _FILLER = re.compile(
     r"\b(?:hey|hi|ok|okay|robot|please|now|just|thanks|thank you|(?:can|could|would|will) you|"
@@ -49,6 +57,11 @@ def is_feedback(instruction: str) -> bool:
     return is_confirmation(instruction) or bool(corrected(instruction))
 
 
+def is_relative(request: str) -> bool:
+    """Where "turn left" ends depends on where it began, so it means no one place."""
+    return bool(_RELATIVE.search(" ".join(words_of(request))))
+
+
 def gist(request: str) -> str:
     """Without the words that any request may have."""
     words = " ".join(words_of(request))
@@ -65,8 +78,7 @@ def meant_place(request: str, meanings: Mapping[str, str]) -> str | None:
     same = [place for known, place in places.items() if _are_the_same(known, own)]
     if same or not places:
         return same[-1] if same else None
-    wanted, *rows = _encoder().embed([own, *places], keep=False)
-    fit, known = max((float(row @ wanted), known) for row, known in zip(rows, places, strict=True))
+    fit, known = max((float(_embedded(known) @ _embedded(own)), known) for known in places)
     says_more = {*own.split()} > {*known.split()}
     return places[known] if fit >= (_ALIKE_IF_MORE_IS_SAID if says_more else _ALIKE) else None
 
@@ -75,6 +87,11 @@ def _are_the_same(a: str, b: str) -> bool:
     """But for spaces, or for the words' order and endings."""
     own, other = ({_ENDING.sub("", word) for word in x.split()} - {"spot"} for x in (a, b))
     return a.replace(" ", "") == b.replace(" ", "") or (bool(own) and own == other)
+
+
+@lru_cache(2 * MOST_MEANINGS)
+def _embedded(words: str) -> Array:
+    return np.asarray(_encoder().embed([words], keep=False)[0])
 
 
 @cache
@@ -90,6 +107,7 @@ def _agree(a: str, b: str) -> bool:
     return marks == other_marks and all(x <= y or y <= x for x, y in pairs)
 
 
+@lru_cache(2 * MOST_MEANINGS)
 def _named(request: str) -> tuple[set[str], set[str], set[str]]:
     words = gist(request)
     rooms = {room for room in ROOMS if find_phrase(room, words) >= 0}

@@ -13,10 +13,12 @@ from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, S
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.core.words import find_phrase, words_of
 from vln_copilot_ros.memory.meanings import (
+    MOST_MEANINGS,
     corrected,
     gist,
     is_confirmation,
     is_feedback,
+    is_relative,
     meant_place,
 )
 from vln_copilot_ros.memory.places import Directory, PlaceIndex
@@ -24,7 +26,6 @@ from vln_copilot_ros.memory.store import MapStore
 
 _BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
 _FEEDBACK_S = 3600
-_MOST_MEANINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ class LocalMemory:
         return self._store
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
+        if is_confirmation(instruction) and not self._last_request():
+            raise MapError("there is no request of the last hour to confirm")
         end = self.store.begin_episode(episode, label, instruction)
         if self.settings.memory == "fresh":
             self._first = end
@@ -156,8 +159,9 @@ class LocalMemory:
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         self.store.end_episode(episode, ending, outcome)
-        trips = self._recent_trips() if ending == "stopped" and outcome.path else []
-        if trips and is_feedback(trips[0][0]) and (request := self._last_request()):
+        said = self._recent_words() if ending == "stopped" and outcome.path else []
+        request = self._last_request() if said and is_feedback(said[0]) else ""
+        if request and not is_relative(request):
             self.teach(request, outcome.path[-1])
 
     def block(self, edge: Edge) -> None:
@@ -196,8 +200,8 @@ class LocalMemory:
         same = [words for words in known if gist(words) == gist(request)]
         if not (place or same):
             raise MapError(f"{request[:MAX_NAME_CHARS]!r} has no meaning to remove")
-        if not same and len(known) >= _MOST_MEANINGS:
-            raise MapError(f"the map has reached its limit of {_MOST_MEANINGS:,} taught requests")
+        if not same and len(known) >= MOST_MEANINGS:
+            raise MapError(f"the map has reached its limit of {MOST_MEANINGS:,} taught requests")
         self.store.set_meaning(request, place)
         for words in {*same} - {request}:
             self.store.set_meaning(words, "")
@@ -208,9 +212,6 @@ class LocalMemory:
 
     def _meant(self, instruction: str, names: Mapping[str, str]) -> str | None:
         """A place's name is only overruled by a request that holds that name too."""
-        if is_confirmation(instruction):
-            arrivals = [outcome.path[-1] for _, outcome in self._recent_trips() if outcome.path]
-            return arrivals[0] if arrivals else None
         request = corrected(instruction) or instruction
         named = [name for name in names.values() if find_phrase(name, request) >= 0]
         meanings = {
@@ -220,12 +221,12 @@ class LocalMemory:
         }
         return meant_place(request, meanings)
 
-    def _recent_trips(self) -> list[tuple[str, Outcome]]:
+    def _recent_words(self) -> list[str]:
         retained = self.settings.memory != "fresh"
-        return self.store.latest_trips(since=time.time() - _FEEDBACK_S) if retained else []
+        return self.store.latest_instructions(since=time.time() - _FEEDBACK_S) if retained else []
 
     def _last_request(self) -> str:
-        return next((words for words, _ in self._recent_trips() if not is_feedback(words)), "")
+        return next((words for words in self._recent_words() if not is_feedback(words)), "")
 
     def _find(self, id_or_name: str) -> str:
         for place in self.directory().places:

@@ -158,14 +158,10 @@ class MapStore:
             database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
             database.execute("DELETE FROM meanings WHERE place = ''")
 
-    def latest_trips(self, since: float) -> list[tuple[str, Outcome]]:
-        """The instruction and outcome of each episode that began after a Unix time and has
-        ended, the latest first."""
-        query = (
-            "SELECT instruction, outcome FROM episodes WHERE started > ? AND outcome IS NOT NULL "
-            "ORDER BY rowid DESC LIMIT 100"
-        )
-        return [(words, _OUTCOME.validate_json(end)) for words, end in self._rows(query, since)]
+    def latest_instructions(self, since: float) -> list[str]:
+        """Of the last 100 episodes, those that began after a Unix time. The latest is first."""
+        query = "SELECT instruction, started FROM episodes ORDER BY rowid DESC LIMIT 100"
+        return [instruction for instruction, started in self._rows(query) if started > since]
 
     def block(self, edge: Edge) -> None:
         with self._commit() as database:

@@ -1,4 +1,4 @@
-"""Instructions that need no judgement: to explore, to go to a named place, or to several."""
+"""Instructions that need no judgement: to explore, to stay, to go to named places."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Scores
 from vln_copilot_ros.core.words import find_phrase, words_of
+from vln_copilot_ros.memory.meanings import is_confirmation
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.vocabulary import OBJECTS, ROOMS
 from vln_copilot_ros.policy.base import Policy
@@ -48,6 +49,8 @@ def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) ->
     """Of two names the one that ends later wins, then the longer: it is the destination."""
     if is_exploring(instruction):
         return explore
+    if is_confirmation(instruction):
+        return lambda topo_map, visits: Scores(0.0, {}, 1.0)  # Stay.
     found = {
         (start + len(" ".join(words_of(name))), len(name)): place
         for place, name in names.items()

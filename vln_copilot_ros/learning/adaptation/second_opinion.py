@@ -54,7 +54,8 @@ class SecondOpinion(Rescoring):
         level = logsumexp(logits + gains) - logsumexp(logits)
         if is_first:  # Confidences are compared from step to step, so they share one level.
             self._first_level = level
-        confidence = expit(logit(scores.confidence) + gains[0] - self._first_level)
+        sure = np.clip(scores.confidence, 1e-9, 1 - 1e-9)  # That of `match` is a cosine.
+        confidence = expit(logit(sure) + gains[0] - self._first_level)
         stop, *others = (logits + gains - level).tolist()
         places = {**scores.places, **dict(zip(ends[1:], others, strict=True))}
         places |= {

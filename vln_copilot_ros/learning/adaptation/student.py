@@ -98,7 +98,8 @@ class Student:
         text = self.network.text(pieces, text_valid)
         inputs = [text, words, padded([moment.embeddings for moment in moments]), tokens, kinds]
         inputs += padded_fields([moment.map for moment in moments])
-        plan = self.network.planner.plan(*inputs, text_valid, place_valid, token_valid)
+        inputs += [text_valid, place_valid, token_valid]
+        plan = self.network.planner.plan(*inputs)
         barred = ~padded([moment.allowed for moment in moments])
         plan = plan._replace(logits=plan.logits.masked_fill(barred, -torch.inf))
         return Look(plan, kinds, place_valid, token_valid, hidden, text, text_valid)

@@ -1,26 +1,24 @@
-"""Writes a set of instructions in GSA-R2R's layout. The model's cache makes it resumable."""
+"""Runs the stages for each building. The model's cache makes it resumable."""
 
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import StringConstraints
 
-from vln_copilot_ros import __version__
 from vln_copilot_ros.copilot import replies
 from vln_copilot_ros.copilot.advisor import Advisor
 from vln_copilot_ros.copilot.batches import ask_each
 from vln_copilot_ros.copilot.models.base import Deadline, Question
 from vln_copilot_ros.core.errors import CopilotError, InputError
-from vln_copilot_ros.core.files import make_folder, read_yaml, write_json
+from vln_copilot_ros.core.files import read_yaml
 from vln_copilot_ros.core.geometry import heading_from_yaw
 from vln_copilot_ros.core.records import Observation
 from vln_copilot_ros.core.words import words_of
@@ -29,15 +27,13 @@ from vln_copilot_ros.learning.settings import WritingSettings
 from vln_copilot_ros.learning.speaker.speaking import load_speaker
 from vln_copilot_ros.learning.writing import prompts
 from vln_copilot_ros.learning.writing.drafts import Draft, write_drafts
+from vln_copilot_ros.learning.writing.output import Row, save_set
 from vln_copilot_ros.learning.writing.prompts import Profile
 from vln_copilot_ros.learning.writing.sites import Site
 from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
 
-FORMAT_VERSION = 1
-SUMMARY = "instructions.json"
-Row = dict[str, Any]
 _Name = Annotated[str, StringConstraints(to_lower=True, pattern=r"^\w[\w-]{0,39}$")]
 _HOMES = {"home", "house", "apartment", "flat", "villa", "cottage", "mansion", "residential"}
 _SHOWN_PLACES, _LEAST_WORDS = 6, 3
@@ -86,7 +82,8 @@ class Writer:
                 voices = [profile] if profile else self._people(building)
                 name = f"User/{style}.json" if profile else "Scene/scene.json"
                 files[f"{kind}/{name}"] += self._rephrased(basic, voices)
-        return self._saved(files, types, seed)
+        about = {"language_model": self._advisor and self._advisor.model.name, "seed": seed}
+        return save_set(files, about | {"building_types": types}, self._out)
 
     def _building_type(self, bank: Bank) -> str:
         if self._settings.building_type or self._advisor is None:
@@ -154,21 +151,6 @@ class Writer:
         """Empty if the reply is no prose. The same question would get the same reply again."""
         return self._ask(question, _prose)
 
-    def _saved(self, files: Mapping[str, list[Row]], types: dict[str, str], seed: int) -> Row:
-        for name, rows in files.items():
-            make_folder((path := self._out / "gsa-r2r/Validation" / name).parent)
-            write_json(path, rows, indent=1)
-        summary = {
-            "format_version": FORMAT_VERSION,
-            "written_by": f"vln_copilot_ros {__version__}: model-written, and checked by nobody",
-            "language_model": self._advisor and self._advisor.model.name,
-            "seed": seed,
-            "building_types": types,
-            "files": {name: _figures(rows) for name, rows in files.items()},
-        }
-        write_json(self._out / SUMMARY, summary)
-        return summary
-
 
 def _prose(reply: str) -> str:
     with suppress(CopilotError):
@@ -186,23 +168,3 @@ def _representative_places(bank: Bank) -> list[Observation]:
         chosen.append(int(np.minimum(gaps, nearest).sum(axis=1).argmin()))
         nearest = np.minimum(nearest, gaps[chosen[-1]])
     return [bank.seen[bank.map.places[row]] for row in chosen]
-
-
-def _figures(rows: list[Row]) -> dict[str, float]:
-    """Percentages."""
-
-    def share(holds: Callable[[Row], bool]) -> float:
-        return round(100 * fmean(map(holds, rows)), 1) if rows else 0.0
-
-    if rows and "basic" not in rows[0]:
-        return {
-            "instructions": len(rows),
-            "drafts_followed": share(lambda row: row["draft_followed"]),
-            "corrected": share(lambda row: row["instructions"] != [row["draft"]]),
-        }
-    return {
-        "instructions": len(rows),
-        "keep_sides": share(lambda row: row["keeps_sides"]),
-        "keep_sides_at_once": share(lambda row: row["keeps_sides"] and row["attempt"] == 1),
-        "unchanged": share(lambda row: words_of(row["instructions"][0]) == words_of(row["basic"])),
-    }
