@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from vln_copilot_ros.benchmarks.comparison import paired_difference
 from vln_copilot_ros.benchmarks.metrics import RADIUS_M
@@ -15,7 +16,7 @@ from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.bank import Bank, Lesson
 from vln_copilot_ros.learning.adaptation.imagination import imagine
-from vln_copilot_ros.learning.adaptation.student import student_maker
+from vln_copilot_ros.learning.adaptation.student import Student, student_maker
 from vln_copilot_ros.learning.settings import OvernightSettings
 from vln_copilot_ros.learning.speaker.network import DIRECTIONS, ERRAND
 from vln_copilot_ros.learning.speaker.speaking import load_speaker
@@ -48,9 +49,7 @@ def adapt_overnight(file: Path, settings: OvernightSettings, out: Path) -> dict[
     exam = [lesson for lesson in exam if bank.length_m(lesson[1]) >= RADIUS_M]
     if not exam:
         raise InputError(f"{file} has no route of {RADIUS_M:g} m to hold back")
-    for first in progress(range(0, settings.routes, _CHUNK), "learning", unit_scale=_CHUNK):
-        lessons = _lessons(method, bank, min(_CHUNK, settings.routes - first), ends[held:])
-        method.imitate(bank, rng.sample(lessons, len(lessons)))
+    _learn(method, student, bank, settings.routes, ends[held:], rng)
 
     requests = [
         (words, route)
@@ -65,6 +64,27 @@ def adapt_overnight(file: Path, settings: OvernightSettings, out: Path) -> dict[
     write_bundle(student.network, source | settings.model_dump(mode="json"), out, trainable=True)
     write_json(out / VERDICT, {"format_version": FORMAT_VERSION, **verdict})
     return verdict
+
+
+def _learn(
+    method: BackTranslation,
+    student: Student,
+    bank: Bank,
+    routes: int,
+    ends: list[str],
+    rng: random.Random,
+) -> None:
+    """The result lies halfway between the old weights and the mean of those on the way.
+
+    The last ones alone have forgotten much of how people speak.
+    """
+    old = parameters_to_vector(student.parameters()).detach()
+    mean, firsts = old.clone(), range(0, routes, _CHUNK)
+    for count, first in enumerate(progress(firsts, "learning", unit_scale=_CHUNK), 1):
+        lessons = _lessons(method, bank, min(_CHUNK, routes - first), ends)
+        method.imitate(bank, rng.sample(lessons, len(lessons)))
+        mean.lerp_(parameters_to_vector(student.parameters()).detach(), 1 / count)
+    vector_to_parameters((old + mean) / 2, student.parameters())
 
 
 def _lessons(method: BackTranslation, bank: Bank, count: int, ends: list[str]) -> list[Lesson]:
