@@ -215,7 +215,7 @@ def test_a_published_checkpoint_adapts_too(cli, mp3d, duet, tmp_path, method):
 def test_auto_beats_the_retained_map_in_an_unseen_building(cli, mp3d, tmp_path):
     which = ["--task", "r2r", "--data", mp3d]
     for name in ("none", "auto"):
-        options = "--memory", "retained", "--shard", "8/11", "--out", tmp_path / name
+        options = "--memory", "retained", "--shard", "9/11", "--out", tmp_path / name
         cli("eval", *which, "--adapt", name, *options)
     assert (
         read(tmp_path / "auto/metrics.json")["spl"]

@@ -36,6 +36,7 @@ def office(reference):
     return cut_equirectangular(picture(path), 0)[12:24]
 
 
+@pytest.mark.slow
 def test_siglip_names_real_rooms_and_objects(level_views, office):
     home = observed(level_views, captioner="siglip")
     assert "bedroom" in home.caption
@@ -44,6 +45,7 @@ def test_siglip_names_real_rooms_and_objects(level_views, office):
     assert observed(office, captioner="siglip").caption == "a hallway with a window"
 
 
+@pytest.mark.slow
 def test_previewed_views_are_not_captioned_again_and_come_out_the_same(level_views, monkeypatch):
     observer = Observer(CaptionSettings(captioner="siglip"))
     for shot in level_views[::-1]:
@@ -53,6 +55,7 @@ def test_previewed_views_are_not_captioned_again_and_come_out_the_same(level_vie
     assert seen.views == observed(level_views, captioner="siglip").views
 
 
+@pytest.mark.slow
 def test_the_vlm_describes_a_real_view(office):
     (view,) = observed(office[3:4], captioner="vlm").views
     assert "hallway" in view.caption

@@ -33,6 +33,9 @@ class Turntable:
         self._pose = Pose(0, 0, yaw + 0.07)
         self.pause()
 
+    def preview(self, pixels):
+        pass
+
     def tilt_to(self, elevation):
         self._elevation = elevation
 

@@ -23,7 +23,7 @@ def test_score_agrees_with_eval_and_the_report_says_what_produced_it(
     report = read(tmp_path / "out/metrics.json")
     scored = json.loads(cli("score", tmp_path / "out/results.json", "--data", house, "--json"))
     source = report.pop("produced_by")
-    report.pop("sr_by_episode")
+    del report["sr_by_episode"], report["adaptation"]
     assert report == {key: scored[key] for key in report}
     assert [source[k] for k in ("policy", "memory", "order", "seed")] == [
         "default",

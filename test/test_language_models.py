@@ -141,6 +141,7 @@ def test_pictures_reach_a_server_as_data_urls(server):
 
 
 @pytest.mark.parametrize("prompt_format", ["chat", "vicuna"])
+@pytest.mark.slow
 def test_a_local_model_chooses_in_one_pass_and_reuses_its_prefix(prompt_format):
     model, lengths = advisor(SMALL, prompt_format=prompt_format).model, []
     model._network.float().get_input_embeddings().register_forward_hook(

@@ -47,6 +47,7 @@ def few(mp3d, tmp_path):
     return ["--data", mp3d, "--episodes", write(tmp_path / "e.json", rows), "--start", "anywhere"]
 
 
+@pytest.mark.slow
 def test_orders_give_the_mean_and_standard_error_of_their_own_results(cli, few, tmp_path):
     lines = cli(
         "eval", *few, "--policy", "match", "--memory", "retained", "--orders", 3, "--out", tmp_path

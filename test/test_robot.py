@@ -144,6 +144,7 @@ def test_a_forgotten_place_leaves_nothing(boot, saved):
     assert not any(place in other.neighbours for other in robot.places().values())
 
 
+@pytest.mark.slow
 def test_a_stock_turtlebot_explores_with_odometry_alone_and_says_so(boot, caplog):
     robot = boot(laser=False, localiser=False)
     robot.go("explore")
@@ -169,6 +170,7 @@ def test_stuck_odometry_ends_the_goal(boot, monkeypatch):
         robot.go("explore")
 
 
+@pytest.mark.slow
 def test_a_policy_that_shuttles_ends_as_not_found(boot, saved, monkeypatch):
     def farthest(topo_map, visits):
         lengths = topo_map.paths_from(visits[-1]).lengths

@@ -33,6 +33,7 @@ def test_the_window_holds_the_near_the_visited_and_what_is_asked_for(folder):
     assert {"0-1", "1-0", "1-1", far} <= scores.places.keys()
 
 
+@pytest.mark.slow
 def test_bench_gives_each_policys_times_and_a_large_map_costs_little_more(cli, house, tiny_blip):
     options = ["bench", "--data", house, "--policies", "default"]
     (times,) = json.loads(cli(*options, "--places", 300, 3000, "--json")).values()

@@ -78,6 +78,7 @@ def write_for_ever(path, pipe):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_fifty_kills_lose_no_committed_observation(tmp_path):
     path, rng, context = (
         tmp_path / "home.sqlite",

@@ -196,6 +196,7 @@ def guidance(cli, house, server, tmp_path):
     return tmp_path / "guidance.json"
 
 
+@pytest.mark.slow
 def test_guidance_trains_its_own_encoder_and_nothing_else(cli, command, guidance, tmp_path):
     cli(*command("base", updates=1))
     cli("export", tmp_path / "base/checkpoint.pt", "--out", tmp_path / "bundle", "--trainable")
@@ -211,6 +212,7 @@ def test_guidance_trains_its_own_encoder_and_nothing_else(cli, command, guidance
     assert (saved["guidance"]["model"], saved["init"]["updates"]) == ("scripted", 1)
 
 
+@pytest.mark.slow
 def test_without_a_second_encoder_guidance_trains_the_first(cli, command, guidance, tmp_path):
     cli(*command("alone", updates=1, copilot={"threshold": 99}), "--guidance", guidance)
     cli(*command("guided", updates=1, copilot={"threshold": 0}), "--guidance", guidance)

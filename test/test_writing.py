@@ -48,6 +48,8 @@ def test_the_shipped_speaker_tells_of_turns_and_sights(folder):
     left = atlas.inputs(Route(("bathroom", "hall3", "hall2", "bedroom"), 3.14))
     for text, side in zip(speaker.write([right, left]), ("right", "left"), strict=True):
         assert side in text
+    short = speaker.write([atlas.inputs(Route(("hall2", "bedroom"), 0))])[0]
+    assert "the the" not in short
     fits = speaker.fits("Turn right into the bedroom.", [right, left], DIRECTIONS)
     assert fits[0] > fits[1]
     assert "bedroom" in speaker.write([left], ERRAND)[0]
@@ -100,7 +102,8 @@ def test_drafts_are_corrected_rephrased_marked_and_read_by_eval(
     assert read(tmp_path / "set/instructions.json")["building_types"] == {SCAN: "museum"}
     asked = len(server.requests)
     command("--data", house, "--styles", "Scene,sailor")
-    assert (len(server.requests), read(root / "User/sailor.json")) == (asked, sailor)
+    assert len(server.requests) == asked
+    assert read(root / "User/sailor.json") == sailor
     which = "--task", "gsa-r2r", "--data", tmp_path / "set", "--split", "Val-N-User-sailor"
     for name in ("match", "default"):
         lines = cli("eval", *which, "--policy", name, "--orders", 2, "--out", tmp_path / name)

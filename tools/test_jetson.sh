@@ -21,4 +21,4 @@ if [[ $stamp != "$(cat "$venv/.made_from" 2>/dev/null)" ]]; then
 fi
 
 "$venv/bin/python" -c 'import sys, numpy; print("Python", sys.version.split()[0], "NumPy", numpy.__version__)'
-OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --durations=40 --ignore test/ros -m 'not browser and not installation and not slow'
+OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --ignore test/ros -m 'not browser and not installation and not slow'

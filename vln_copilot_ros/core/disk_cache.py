@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from threading import Lock
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -16,7 +17,7 @@ class DiskCache:
     """A cache that fails costs time, never the run: it warns once and turns itself off."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._lock = path, Lock()  # Threads share the connection.
         self._database: sqlite3.Connection | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,6 +27,14 @@ class DiskCache:
             self._turn_off(error)
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
+        with self._lock:
+            return self._get(keys)
+
+    def put(self, entries: Mapping[str, bytes]) -> None:
+        with self._lock:
+            self._put(entries)
+
+    def _get(self, keys: Iterable[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         if self._database is None:
             return found
@@ -38,7 +47,7 @@ class DiskCache:
             self._turn_off(error)
         return found
 
-    def put(self, entries: Mapping[str, bytes]) -> None:
+    def _put(self, entries: Mapping[str, bytes]) -> None:
         if self._database is None:
             return
         rows = entries.items()

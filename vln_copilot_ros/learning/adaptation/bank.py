@@ -12,13 +12,12 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import direction
 from vln_copilot_ros.core.records import Observation, Waypoint
-from vln_copilot_ros.learning.speaker.routes import Route
+from vln_copilot_ros.learning.speaker.routes import ROUTE_EDGES, Route
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.errands import is_exploring
 
 Lesson = tuple[str, Route]  # An instruction, and the route that it means.
-ROUTE_EDGES = (4, 6)  # As in R2R.
 
 
 class Trip(NamedTuple):

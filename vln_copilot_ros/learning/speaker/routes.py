@@ -12,6 +12,7 @@ from vln_copilot_ros.perception.sentences import WIDTH
 from vln_copilot_ros.policy.readers import CaptionReader
 
 MOST_EDGES = 15
+ROUTE_EDGES = (4, 6)  # As in R2R and REVERIE, and so all that the speaker has met.
 MOTION_WIDTH = 10
 SIDEWAYS = (3, 5, 7)  # The columns of `motions` that a mirror negates.
 
@@ -66,6 +67,18 @@ class Atlas:
             mean = weights / weights.sum() @ self._reader.view_features(seen)
             known[towards] = np.concatenate([4 * mean[:WIDTH], mean[WIDTH:] ** 0.5])
         return known[towards]
+
+
+def subdivided(route: RouteInputs) -> RouteInputs:
+    """With its longest edges halved until it has enough. Of a shorter route the speaker babbles."""
+    sights, motions = route
+    while 1 < len(sights) <= 2 * ROUTE_EDGES[0]:
+        way = int(motions[:, 1].argmax())
+        rows = [*range(way), way, way, *range(way, len(sights))]
+        sights, motions = sights[rows], motions[rows]
+        motions[way : way + 3, 1] /= 2
+        motions[way + 1], motions[way + 2, 3:7] = 0, _waves([0, 0])
+    return RouteInputs(sights, motions)
 
 
 def _waves(angles: Sequence[float]) -> list[float]:

@@ -24,7 +24,7 @@ from vln_copilot_ros.learning.speaker.network import (
     SpeakerConfig,
     SpeakerNetwork,
 )
-from vln_copilot_ros.learning.speaker.routes import RouteInputs
+from vln_copilot_ros.learning.speaker.routes import RouteInputs, subdivided
 from vln_copilot_ros.perception.sentences import SentenceEncoder
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.readers import CaptionReader
@@ -78,7 +78,7 @@ class Speaker:
     def _write(
         self, routes: Sequence[RouteInputs], kind: int, generator: torch.Generator | None
     ) -> list[str]:
-        encoded, said = self.encode(routes), [[kind] for _ in routes]
+        encoded, said = self.encode([*map(subdivided, routes)]), [[kind] for _ in routes]
         for length in range(1, MOST_WORDS):
             if not (rows := [row for row, words in enumerate(said) if words[-1] != END]):
                 break
