@@ -1,7 +1,6 @@
 """Each way of adapting, by the property that defines it."""
 
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +20,12 @@ from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.bank import Bank, Trip
 from vln_copilot_ros.learning.adaptation.keywords import Keywords
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
-from vln_copilot_ros.learning.adaptation.second_opinion import SecondOpinion
+from vln_copilot_ros.learning.adaptation.second_opinion import CANDIDATES, SecondOpinion
 from vln_copilot_ros.learning.adaptation.student import student_maker
 from vln_copilot_ros.learning.adaptation.tour import MOST_STEPS, Tour
 from vln_copilot_ros.learning.settings import AdaptSettings
-from vln_copilot_ros.learning.speaker.routes import Route
+from vln_copilot_ros.learning.speaker.network import DIRECTIONS
+from vln_copilot_ros.learning.speaker.routes import Atlas, Route
 from vln_copilot_ros.learning.speaker.speaking import load_speaker
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.loading import load_policy
@@ -168,13 +168,17 @@ def test_keywords_are_tied_to_places_and_draw_the_agent_there(policy, bank):
     assert max(after, key=lambda place: after[place] - before[place]) == "hall3"
 
 
-def test_the_second_opinion_favours_the_route_that_fits_and_keeps_the_total(policy, speaker, bank):
-    stands, known = [replace(bank.seen["kitchen"], yaw=0.0)], list(bank.seen.values())
-    words = "Walk down the hallway and turn right into the bedroom. Stop by the bed."
-    plain, second = (
-        scores_of(p, stands, known, words) for p in (policy, SecondOpinion(policy, speaker))
-    )
-    assert max(second.places, key=lambda p: second.places[p] - plain.places[p]) == "bedroom"
+def test_the_second_opinion_shifts_chance_among_the_routes_that_the_speaker_knows(policy, speaker):
+    known = list(scenery_of(graph_of(25, DataFolder(Path("/nowhere"))), 0).values())
+    bank, start = Bank.without_frontier(known), known[0]
+    plain, second = (scores_of(p, [start], known) for p in (policy, SecondOpinion(policy, speaker)))
+    routes = {p: Route((start.place, *bank.map.route(start.place, p)), 0.0) for p in plain.places}
+    judged = [place for place in routes if 5 <= len(routes[place].places) <= 7]
+    assert {p for p in routes if second.places[p] != plain.places[p]} == {*judged}
+    judged = sorted(judged, key=plain.places.get)[-CANDIDATES:]
+    inputs = [Atlas(speaker.reader, known).inputs(routes[place]) for place in judged]
+    fittest = judged[speaker.fits(WORDS, inputs, DIRECTIONS).argmax()]
+    assert max(judged, key=lambda p: second.places[p] - plain.places[p]) == fittest
     totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, second)]
     assert totals[0] == pytest.approx(totals[1])
 

@@ -80,11 +80,13 @@ def _write_routes(arguments: Namespace) -> None:
         folder = DataFolder(which.data)
         sites = [site_of_scan(folder, s, settings.images, out) for s in _scans(arguments, which)]
     advisor = None if copilot.copilot == "off" else load_advisor(copilot)
-    for name, figures in Writer(settings, advisor, out).write(sites, which.seed)["files"].items():
+    files = Writer(settings, advisor, out).write(sites, which.seed)["files"]
+    for name, figures in files.items():
         print(f"{name}: " + ", ".join(f"{key} {value:g}" for key, value in figures.items()))
     if advisor is None:
         print("these are drafts: --copilot has them corrected, and rephrased in other styles")
-    print(f"evaluate with: vln-copilot eval --task gsa-r2r --data {out} --split NAME")
+    split = Path("Validation", next(iter(files))).parent
+    print(f"evaluate with: vln-copilot eval --task gsa-r2r --data {out} --split {split}")
 
 
 def _write_requests(arguments: Namespace) -> None:

@@ -6,13 +6,14 @@ which ruins SPL. On a retained map the routes are already known, and nothing nee
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
 from vln_copilot_ros.core.records import Observation, Scores
 from vln_copilot_ros.learning.adaptation.rescoring import Rescoring
-from vln_copilot_ros.learning.speaker.routes import Atlas, Route
+from vln_copilot_ros.learning.speaker.routes import ROUTE_EDGES, Atlas, Route
 from vln_copilot_ros.learning.speaker.speaking import Speaker
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import Policy
@@ -21,9 +22,10 @@ CANDIDATES, WEIGHT = 16, 0.5
 
 
 class SecondOpinion(Rescoring):
-    """logit + WEIGHT log p(instruction | route), for stop and the best places ever stood on.
+    """logit + WEIGHT log p(instruction | route), for the best places ever stood on.
 
     Together they keep the chance that they had, so when to explore is still the policy's choice.
+    The speaker would damn any route shorter or longer than it has met, and is not asked of those.
     """
 
     def __init__(self, inner: Policy, speaker: Speaker) -> None:
@@ -44,30 +46,35 @@ class SecondOpinion(Rescoring):
 
     def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
         start, here, is_first = visits[0], visits[-1], not self._fits
-        if is_first:
+        if len(visits) == 1:
             self._yaw = self._atlas.seen[here].yaw
-        known = sorted(filter(self._atlas.seen.get, scores.places), key=lambda p: -scores.places[p])
-        ends = [here, *known[:CANDIDATES]]
+        logits, hops = {**scores.places, here: scores.stop}, topo_map.paths_from(start).hops
+        judged = [
+            place
+            for place in sorted(logits, key=lambda place: (place != here, -logits[place]))
+            if place in self._atlas.seen
+            and ROUTE_EDGES[0] <= hops[topo_map.index[place]] <= ROUTE_EDGES[1]
+        ]
+        if not (ends := judged[:CANDIDATES]):
+            return scores
         routes = [Route((start, *topo_map.route(start, end)), self._yaw) for end in ends]
-        gains = WEIGHT * np.array(self._fit(routes))
-        logits = np.array([scores.stop, *(scores.places[end] for end in ends[1:])])
-        level = logsumexp(logits + gains) - logsumexp(logits)
+        gains, before = WEIGHT * np.array(self._fit(routes)), [logits[end] for end in ends]
+        level = logsumexp(gains + before) - logsumexp(before)
         if is_first:  # Confidences are compared from step to step, so they share one level.
             self._first_level = level
-        sure = np.clip(scores.confidence, 1e-9, 1 - 1e-9)  # That of `match` is a cosine.
-        confidence = expit(logit(sure) + gains[0] - self._first_level)
-        stop, *others = (logits + gains - level).tolist()
-        places = {**scores.places, **dict(zip(ends[1:], others, strict=True))}
-        places |= {
-            place: places[place] + min(gains.min() - level, 0) for place in known[CANDIDATES:]
-        }
-        return replace(scores, stop=stop, places=places, confidence=float(confidence))
+        for place, gain in zip(judged, chain(gains, repeat(gains.min())), strict=False):
+            logits[place] += float(gain - level)
+        confidence = scores.confidence
+        if ends[0] == here:
+            sure = np.clip(confidence, 1e-9, 1 - 1e-9)  # That of `match` is a cosine.
+            confidence = float(expit(logit(sure) + gains[0] - self._first_level))
+        return replace(scores, stop=logits.pop(here), places=logits, confidence=confidence)
 
     def _fit(self, routes: list[Route]) -> list[float]:
         if new := [route for route in routes if route not in self._fits]:
             inputs = [self._atlas.inputs(route) for route in new]
             if not self._fits:
-                self._kind = self._speaker.kind_of(self._instruction, inputs[:2][-1])
+                self._kind = self._speaker.kind_of(self._instruction, inputs[0])
             fits = self._speaker.fits(self._instruction, inputs, self._kind)
             self._fits |= zip(new, fits.tolist(), strict=True)
         return [self._fits[route] for route in routes]
