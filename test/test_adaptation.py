@@ -20,11 +20,10 @@ from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.bank import Bank, Trip
 from vln_copilot_ros.learning.adaptation.keywords import Keywords
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
-from vln_copilot_ros.learning.adaptation.second_opinion import CANDIDATES, SecondOpinion
+from vln_copilot_ros.learning.adaptation.second_opinion import CANDIDATES, WEIGHT, SecondOpinion
 from vln_copilot_ros.learning.adaptation.student import student_maker
 from vln_copilot_ros.learning.adaptation.tour import MOST_STEPS, Tour
 from vln_copilot_ros.learning.settings import AdaptSettings
-from vln_copilot_ros.learning.speaker.network import DIRECTIONS
 from vln_copilot_ros.learning.speaker.routes import Atlas, Route
 from vln_copilot_ros.learning.speaker.speaking import load_speaker
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -175,10 +174,11 @@ def test_the_second_opinion_shifts_chance_among_the_routes_that_the_speaker_know
     routes = {p: Route((start.place, *bank.map.route(start.place, p)), 0.0) for p in plain.places}
     judged = [place for place in routes if 5 <= len(routes[place].places) <= 7]
     assert {p for p in routes if second.places[p] != plain.places[p]} == {*judged}
-    judged = sorted(judged, key=plain.places.get)[-CANDIDATES:]
+    judged = sorted(judged, key=plain.places.get, reverse=True)[:CANDIDATES]
     inputs = [Atlas(speaker.reader, known).inputs(routes[place]) for place in judged]
-    fittest = judged[speaker.fits(WORDS, inputs, DIRECTIONS).argmax()]
-    assert max(judged, key=lambda p: second.places[p] - plain.places[p]) == fittest
+    fits = speaker.fits(WORDS, inputs, speaker.kind_of(WORDS, inputs[0]))
+    gains = np.array([second.places[place] - plain.places[place] for place in judged])
+    assert gains - gains[0] == pytest.approx(WEIGHT * (fits - fits[0]), abs=1e-3)
     totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, second)]
     assert totals[0] == pytest.approx(totals[1])
 
