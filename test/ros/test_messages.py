@@ -11,6 +11,7 @@ from vln_copilot_ros.core.decoding import read_decision, read_observation, read_
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
 from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.recorder import is_repeat
 
 ROWS = np.random.default_rng(0).random((2, 5), np.float32)
 BOXES = (Box("7", 0.1, 0.2, 0.3, 1, "a towel"),)
@@ -42,3 +43,12 @@ def test_ragged_features_are_refused():
     features = msg.Features(encoder="clip", view_width=2, views=[1.0])
     with pytest.raises(InputError, match="1 features for 1 rows of 2"):
         read_observation(msg.Observation(views=[msg.View()], features=features))
+
+
+def test_the_recorder_knows_a_repeat_whatever_its_padding():
+    kind = "vln_copilot_interfaces/msg/Place"
+    first, other = (serialize_message(msg.Place(step=msg.Step(episode=id))) for id in "AB")
+    padding = first.index(b"A\0") + 2
+    again = first[:padding] + bytes([first[padding] ^ 1]) + first[padding + 1 :]
+    assert is_repeat(kind, again, first)
+    assert not is_repeat(kind, other, first)

@@ -7,6 +7,7 @@ from functools import partial
 from threading import Event
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.nodes.base import BURST, STATIC_TRANSFORMS, BaseNode
@@ -68,7 +69,7 @@ class RecorderNode(BaseNode):
     def _write(self, topic: str, kind: str, period_s: float, data: bytes) -> None:
         now = self.now()
         then, last = self._latest.get(topic, (-math.inf, b""))
-        if abs(now - then) >= period_s and data != last:  # Requests repeat until they are answered.
+        if abs(now - then) >= period_s and not is_repeat(kind, data, last):
             self._latest[topic] = now, data
             self._attempt(partial(self._bag.write, topic, kind, now, data))
             self.facts["messages"] = self._bag.counts.total()
@@ -81,6 +82,14 @@ class RecorderNode(BaseNode):
         except OSError as error:
             self.fault = f"recording has stopped: {error}. {self._bag.folder} keeps the rest"
             self.get_logger().error(self.fault)
+
+
+def is_repeat(kind: str, data: bytes, last: bytes) -> bool:
+    """Requests repeat until they are answered, and the padding between their fields may differ."""
+    if data == last or len(data) != len(last) or kind not in topics.OWN_TOPICS.values():
+        return data == last
+    message = message_class(kind, "recording")
+    return bool(deserialize_message(data, message) == deserialize_message(last, message))
 
 
 def _best_effort(depth: int) -> QoSProfile:
