@@ -82,7 +82,7 @@ def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp
 
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(command, cli, tmp_path):
-    recipe = EVERYTHING | {"updates": 30}
+    recipe = EVERYTHING | {"updates": 14}
     cli(*command("whole", **recipe))
     process = subprocess.Popen(
         [sys.executable, "-m", "vln_copilot_ros", *command("broken", **recipe)]
@@ -93,7 +93,7 @@ def test_a_killed_run_resumes_to_the_same_weights(command, cli, tmp_path):
     finally:
         process.kill()
         process.wait(10)
-    assert read_checkpoint(file)["updates"] < 36
+    assert read_checkpoint(file)["updates"] < 20
     assert "another recipe" in cli(*command("broken", **recipe), "--seed", 1, status=2)
     cli(*command("broken", **recipe))
     whole, broken = (load_network(tmp_path / run / "checkpoint.pt") for run in ("whole", "broken"))

@@ -15,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
 import box_room
+from support import wait_for
 from vln_copilot_ros.nodes import sensor_messages
 from vln_copilot_ros.nodes.base import LATCHED
 from vln_copilot_ros.perception import sweeps
@@ -50,6 +51,7 @@ class FakeBase:
     def __init__(self, node, make=TURTLEBOT2, simulated=False):
         self.pose, self.commands, self.laser_on = Pose(0, 0, 0), [(0, 0, 0)], True
         self._node, self._make, self._elevation, self._steps = node, make, 0.0, 0
+        self._carried = []
         prefix = node.get_namespace()[1:] + "/" if make.locobot else ""
         self._odom, self._base = f"{prefix}odom", f"{prefix}base_footprint"
         self._laser = Pose(0, 0, math.pi * make.locobot)  # A LoCoBot's looks backwards.
@@ -85,6 +87,12 @@ class FakeBase:
     def driving(self):
         return self.commands[-1][1] > 0.1
 
+    def carry_to(self, pose):
+        """Returns once the odometry has long said so: a move must not begin with the jump."""
+        self._carried.append(pose)
+        steps = self._steps
+        wait_for(lambda: self._steps > steps + 8)
+
     def feel(self, hazard, state=1):
         if self._make.create3:
             code = {"bump": 1, "cliff": 2, "wheel drop": 4}[hazard]
@@ -106,7 +114,8 @@ class FakeBase:
         self._steps += 1
         now = self._steps * STEP_S if self._clock else time.time()
         _, forward, turn = self.commands[-1]
-        pose = self.pose = self.pose.compose(Pose(forward * STEP_S, 0, turn * STEP_S))
+        before = self._carried.pop() if self._carried else self.pose
+        pose = self.pose = before.compose(Pose(forward * STEP_S, 0, turn * STEP_S))
         transforms = [
             pose.as_transform(self._odom, self._base, now),
             box_room.camera_mount(self._base, now, self._elevation, self._height_m),

@@ -102,7 +102,7 @@ def test_it_halts_for_each_hazard_a_cancel_and_the_stop_service(graph, robot):
     assert_stops(base, 0.2, "stop", lambda: graph.ask(stop.call_async, Trigger.Request()))
     assert graph.result(goal).result.error_msg == "halted by the stop service"
     for hazard, y in (("bump", 0), ("cliff", -1.3), ("wheel drop", 0.9)):
-        base.pose = Pose(0, y, 0)  # Away from what the robot remembers having felt.
+        base.carry_to(Pose(0, y, 0))  # Away from what the robot remembers having felt.
         goal = set_off(graph, base)
         assert_stops(base, 0.2, f"a {hazard}", lambda felt=hazard: base.feel(felt))
         result = graph.result(goal).result
@@ -188,8 +188,7 @@ def test_nav2(graph, robot, ending, code, cause):
     nav2 = ending and FakeNav2(graph.node, ending)
     driver = "auto" if ending == "succeed" else "nav2"
     base = robot(driver=driver, nav2_timeout_s=2, speed_m_s=0.7, patience_s=0.1).base
-    base.pose = base.pose._replace(x=3.4)
-    time.sleep(0.5)
+    base.carry_to(base.pose._replace(x=3.4))
     result = graph.result(graph.send("the far wall")).result
     assert (result.error_code, result.error_msg[: len(cause)]) == (code, cause)
     assert not any(any(velocity) for _, *velocity in base.commands)
