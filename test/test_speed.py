@@ -33,6 +33,20 @@ def test_the_window_holds_the_near_the_visited_and_what_is_asked_for(folder):
     assert {"0-1", "1-0", "1-1", far} <= scores.places.keys()
 
 
+def test_a_map_taken_in_at_once_scores_as_one_taken_in_place_by_place(folder):
+    scenery, topo_map = load_scenery(folder, SCAN, Senses()), TopoMap()
+    at_once, in_turn = load_policy("default"), load_policy("default")
+    at_once.observe(*scenery.values())
+    for seen in scenery.values():
+        topo_map.add(seen)
+        in_turn.observe(seen)
+    for policy in (at_once, in_turn):
+        policy.instruct("go to the bathroom")
+    one, other = (policy.score(topo_map, [seen.place]) for policy in (at_once, in_turn))
+    assert (one.stop, one.box) == (pytest.approx(other.stop, abs=1e-4), other.box)
+    assert one.places == pytest.approx(other.places, abs=1e-4)
+
+
 @pytest.mark.slow
 def test_bench_gives_each_policys_times_and_a_large_map_costs_little_more(cli, house, tiny_blip):
     options = ["bench", "--data", house, "--policies", "default"]

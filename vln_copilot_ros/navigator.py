@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from typing import Protocol
 
 from vln_copilot_ros.copilot.asking import Asker
@@ -32,6 +32,7 @@ from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.errands import Scorer, choose_scorer, explore, legs
 
+_PAGE = 64
 _ENDINGS = {CancelledError: "cancelled", NotFoundError: "not found", BlockedError: "blocked"}
 
 
@@ -198,15 +199,17 @@ class Navigator:
             self.map = TopoMap()
             self.policy.forget()
             held = self._held = Recall(recall.map_id, recall.first, recall.first)
-        for observation in self.memory.observations(held.end, recall.end):
-            self._take_in(observation)
+        unread = iter(self.memory.observations(held.end, recall.end))
+        while page := list(islice(unread, _PAGE)):
+            self._take_in(*page)
 
-    def _take_in(self, observation: Observation) -> None:
-        # If either refuses the observation they no longer agree, and must both be rebuilt.
+    def _take_in(self, *observations: Observation) -> None:
+        # If either refuses an observation they no longer agree, and must both be rebuilt.
         held, self._held = self._held, None
-        self.map.add(observation)
-        self.policy.observe(observation)
-        self._held = held and Recall(held.map_id, held.first, held.end + 1)
+        for observation in observations:
+            self.map.add(observation)
+        self.policy.observe(*observations)
+        self._held = held and Recall(held.map_id, held.first, held.end + len(observations))
 
 
 def choose(scored: dict[str, Scores], here: str, last: bool) -> tuple[str, bool]:

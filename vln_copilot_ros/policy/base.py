@@ -36,8 +36,8 @@ class Policy(Protocol):
     def instruct(self, instruction: str) -> None:
         """Start an episode."""
 
-    def observe(self, observation: Observation) -> None:
-        """Take in the map's next observation, whether new or remembered."""
+    def observe(self, *observations: Observation) -> None:
+        """Take in the map's next observations, whether new or remembered."""
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
         """Score stopping at the last of this episode's `visits`, and each choosable place.

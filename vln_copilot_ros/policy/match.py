@@ -32,11 +32,12 @@ class MatchPolicy:
     def instruct(self, instruction: str) -> None:
         self._instruction, self._wanted = instruction, self._embedded(instruction)
 
-    def observe(self, observation: Observation) -> None:
-        views = self._reader.view_features(observation)
-        glimpses = views[[waypoint.view for waypoint in observation.waypoints]]
-        self._places.update(observation, views.mean(axis=0), glimpses)
-        self._boxes = observation.boxes
+    def observe(self, *observations: Observation) -> None:
+        for observation in observations:
+            views = self._reader.view_features(observation)
+            glimpses = views[[waypoint.view for waypoint in observation.waypoints]]
+            self._places.update(observation, views.mean(axis=0), glimpses)
+            self._boxes = observation.boxes
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
         guided = with_guidance(self._instruction, guidance)

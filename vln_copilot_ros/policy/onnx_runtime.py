@@ -1,5 +1,6 @@
 """Runs a bundle in ONNX Runtime, on the first provider that gives the right numbers."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,9 @@ def _checked(folder: Path, manifest: Manifest, provider: Provider) -> Runtime:
     gap = np.abs(actual - expected).max() if actual.shape == expected.shape else np.inf
     if not gap <= _TOLERANCES[precision] * max(np.abs(expected).max(initial=0), 1):
         raise PolicyError(f"on {name}, the logits differ from PyTorch's in fp32 by {gap:.2g}")
-    return runtime
+    # int8 scales all tokens together, and a TensorRT engine has room for one panorama.
+    apart = config.reads == "captions" and not config.panorama_layers and precision != "int8"
+    return replace(runtime, joins=apart and provider != "tensorrt")
 
 
 def _stage(model: Any, provider: Provider) -> Stage:

@@ -1,7 +1,7 @@
 """The names and shapes of each stage's arrays, and made arrays of those shapes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,13 +25,18 @@ OUTPUTS: dict[str, dict[str, Axes]] = {
 
 @dataclass(frozen=True)
 class Runtime:
-    """The network's stages as functions of named arrays, without a batch axis."""
+    """The network's stages as functions of named arrays, without a batch axis.
+
+    If it `joins`, a panorama's tokens do not affect each other, so that several panoramas
+    can go through as one.
+    """
 
     name: str
     text: Stage
     panorama: Stage
     planner: Stage
     guided_text: Stage | None = None
+    joins: bool = field(default=False, kw_only=True)
 
 
 def signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:

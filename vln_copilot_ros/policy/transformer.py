@@ -11,7 +11,7 @@ from vln_copilot_ros.perception.sentences import WIDTH
 from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
 from vln_copilot_ros.policy.config import NetworkConfig
 from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
-from vln_copilot_ros.policy.inputs import BOX, map_inputs
+from vln_copilot_ros.policy.inputs import BOX, VIEW, PanoramaInputs, map_inputs
 from vln_copilot_ros.policy.readers import Reader
 from vln_copilot_ros.policy.stages import Runtime, Stage
 from vln_copilot_ros.policy.window import choose_window
@@ -45,17 +45,14 @@ class TransformerPolicy:
         self._instruction, self._text = instruction, self._read(instruction, self._runtime.text)
         self._start_yaw: float | None = None
 
-    def observe(self, observation: Observation) -> None:
-        self._check_encoder(observation)
-        inputs = self._reader.panorama(observation)
-        self._tokens, whole = self._runtime.panorama(**inputs._asdict())
-        self._observation, self._kinds = observation, inputs.kinds
-        ways = len(observation.waypoints)
-        self._places.update(observation, whole, self._tokens[:ways])
-        if self.info.window and self._config.reads == "captions":
-            means = inputs.features[: ways + 1, :WIDTH]
-            means = means / np.sqrt(np.einsum("ij,ij->i", means, means))[:, None]
-            self._captions.update(observation, means[ways], means[:ways])
+    def observe(self, *observations: Observation) -> None:
+        """Stage by stage, since each stage pushes the others out of the processor's cache."""
+        for observation in observations:
+            self._check_encoder(observation)
+        panoramas = [self._reader.panorama(observation) for observation in observations]
+        outputs = self._embedded(panoramas)
+        for observation, inputs, output in zip(observations, panoramas, outputs, strict=True):
+            self._keep(observation, inputs, *output)
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
         text = self._text
@@ -92,6 +89,24 @@ class TransformerPolicy:
             confidence=float(confidence),
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
+
+    def _embedded(self, panoramas: list[PanoramaInputs]) -> list[Sequence[Array]]:
+        """Each one's tokens, and its place's embedding."""
+        if len(panoramas) < 2 or not self._runtime.joins:
+            return [self._runtime.panorama(**inputs._asdict()) for inputs in panoramas]
+        joined = PanoramaInputs(*map(np.concatenate, zip(*panoramas, strict=True)))
+        tokens, _ = self._runtime.panorama(**joined._asdict())
+        each = np.split(tokens, np.cumsum([len(inputs.kinds) for inputs in panoramas[:-1]]))
+        return list(zip(each, tokens[joined.kinds == VIEW], strict=True))
+
+    def _keep(self, seen: Observation, inputs: PanoramaInputs, tokens: Array, whole: Array) -> None:
+        self._observation, self._kinds, self._tokens = seen, inputs.kinds, tokens
+        ways = len(seen.waypoints)
+        self._places.update(seen, whole, tokens[:ways])
+        if self.info.window and self._config.reads == "captions":
+            means = inputs.features[: ways + 1, :WIDTH]
+            means = means / np.sqrt(np.einsum("ij,ij->i", means, means))[:, None]
+            self._captions.update(seen, means[ways], means[:ways])
 
     def _window(self, topo_map: TopoMap, visits: Sequence[str]) -> Array:
         if not 0 < self.info.window < len(topo_map.places):

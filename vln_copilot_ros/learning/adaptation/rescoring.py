@@ -26,8 +26,8 @@ class Rescoring(ABC):
         self._inner.instruct(instruction)
         self._instruction = instruction
 
-    def observe(self, observation: Observation) -> None:
-        self._inner.observe(observation)
+    def observe(self, *observations: Observation) -> None:
+        self._inner.observe(*observations)
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
         return self._rescored(self._inner.score(topo_map, visits, guidance), topo_map, visits)

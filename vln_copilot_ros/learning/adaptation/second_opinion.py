@@ -40,9 +40,10 @@ class SecondOpinion(Rescoring):
         super().instruct(instruction)
         self._fits: dict[Route, float] = {}
 
-    def observe(self, observation: Observation) -> None:
-        super().observe(observation)
-        self._atlas.add(observation)
+    def observe(self, *observations: Observation) -> None:
+        super().observe(*observations)
+        for observation in observations:
+            self._atlas.add(observation)
 
     def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
         start, here, is_first = visits[0], visits[-1], not self._fits
