@@ -19,6 +19,7 @@ from vln_copilot_ros.learning.adaptation.agent import AdaptingAgent
 from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.bank import Bank, Trip
 from vln_copilot_ros.learning.adaptation.keywords import Keywords
+from vln_copilot_ros.learning.adaptation.precedents import Precedents
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
 from vln_copilot_ros.learning.adaptation.second_opinion import CANDIDATES, WEIGHT, SecondOpinion
 from vln_copilot_ros.learning.adaptation.student import student_maker
@@ -181,6 +182,28 @@ def test_the_second_opinion_shifts_chance_among_the_routes_that_the_speaker_know
     assert gains - gains[0] == pytest.approx(WEIGHT * (fits - fits[0]), abs=1e-3)
     totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, second)]
     assert totals[0] == pytest.approx(totals[1])
+
+
+def test_a_vague_errand_leans_to_where_a_like_one_was_thought_to_lead(policy, speaker, bank):
+    method, vague = Precedents(policy, speaker.reader.encoder), "clean the shiny thing"
+
+    def chances(scorer, earlier, words):
+        scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
+        scorer.instruct(words)
+        scores = scorer.score(bank.map, ["hall1"])
+        return np.exp(scores.places["bathroom"]), np.exp(
+            [scores.stop, *scores.places.values()]
+        ).sum()
+
+    alike, unlike = f"{vague} in the bathroom", "bring me a towel from the bathroom"
+    plain, total = chances(policy, alike, vague)
+    led, same_total = chances(method, alike, vague)
+    assert led > max(plain, chances(method, unlike, vague)[0])
+    assert same_total == pytest.approx(total)
+    assert chances(method, alike, f"turn left, {vague}") == chances(
+        policy, "x", f"turn left, {vague}"
+    )
+    assert chances(method, f"{alike} and stop", vague) == (plain, total)
 
 
 def test_each_building_starts_afresh(students, folder):

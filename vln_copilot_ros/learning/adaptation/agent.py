@@ -20,6 +20,7 @@ from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.bank import Bank
 from vln_copilot_ros.learning.adaptation.entropy import Sar, Tent
 from vln_copilot_ros.learning.adaptation.keywords import Keywords
+from vln_copilot_ros.learning.adaptation.precedents import Precedents
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
 from vln_copilot_ros.learning.adaptation.second_opinion import SecondOpinion
 from vln_copilot_ros.learning.adaptation.student import Student, student_maker
@@ -75,8 +76,12 @@ class AdaptingAgent(LocalAgent):
         def student() -> Student:
             return self._students()()
 
+        def auto() -> Method:
+            speaker = self._speaker()
+            return Precedents(SecondOpinion(self._plain, speaker), speaker.reader.encoder)
+
         methods: dict[str, Callable[[], Method]] = {
-            "auto": lambda: SecondOpinion(self._plain, self._speaker()),
+            "auto": auto,
             "tent": lambda: Tent(student()),
             "sar": lambda: Sar(student()),
             "back-translation": lambda: BackTranslation(student(), self._speaker(), rng),

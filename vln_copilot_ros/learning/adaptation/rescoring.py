@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
+from scipy.special import expit, logit
+
 from vln_copilot_ros.core.records import Observation, Scores
 from vln_copilot_ros.learning.adaptation.bank import Bank
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -34,3 +37,8 @@ class Rescoring(ABC):
 
     @abstractmethod
     def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores: ...
+
+
+def raised(confidence: float, gain: float) -> float:
+    """With `gain` added to its log-odds."""
+    return float(expit(logit(np.clip(confidence, 1e-9, 1 - 1e-9)) + gain))

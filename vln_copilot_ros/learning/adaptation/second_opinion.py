@@ -1,4 +1,4 @@
-"""`auto`: the speaker says of each likely end how well the remembered way there fits the words.
+"""Half of `auto`: the speaker says how well the remembered way to each likely end fits the words.
 
 This is the pragmatic inference of Fried et al. (2018). They had to walk every candidate route,
 which ruins SPL. On a retained map the routes are already known, and nothing need be walked.
@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp
+from scipy.special import logsumexp
 
 from vln_copilot_ros.core.records import Observation, Scores
-from vln_copilot_ros.learning.adaptation.rescoring import Rescoring
+from vln_copilot_ros.learning.adaptation.rescoring import Rescoring, raised
 from vln_copilot_ros.learning.speaker.routes import ROUTE_EDGES, Atlas, Route
 from vln_copilot_ros.learning.speaker.speaking import Speaker
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -67,8 +67,7 @@ class SecondOpinion(Rescoring):
             logits[place] += float(gain - level)
         confidence = scores.confidence
         if ends[0] == here:
-            sure = np.clip(confidence, 1e-9, 1 - 1e-9)  # That of `match` is a cosine.
-            confidence = float(expit(logit(sure) + gains[0] - self._first_level))
+            confidence = raised(confidence, gains[0] - self._first_level)
         return replace(scores, stop=logits.pop(here), places=logits, confidence=confidence)
 
     def _fit(self, routes: list[Route]) -> list[float]:
