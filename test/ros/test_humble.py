@@ -33,7 +33,7 @@ IN_HUMBLE = {
         SignalHandlerOptions SingleThreadedExecutor abort add_done_callback add_node
         add_on_set_parameters_callback call_async canceled create_client create_guard_condition
         create_publisher create_service create_task
-        declare_parameter destroy destroy_node done execute executor get_clock
+        declare_parameter deserialize_message destroy destroy_node done execute executor get_clock
         get_fully_qualified_name get_logger get_parameters_by_prefix get_result_async goal_id
         is_cancel_requested publish publish_feedback remove_pending_request request result
         server_is_ready set_result shutdown succeed try_shutdown ClockType NameValidationException
