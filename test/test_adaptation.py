@@ -191,18 +191,16 @@ def test_a_vague_errand_leans_to_where_a_like_one_was_thought_to_lead(policy, sp
         scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
         scorer.instruct(words)
         scores = scorer.score(bank.map, ["hall1"])
-        return np.exp(scores.places["bathroom"]), np.exp(
-            [scores.stop, *scores.places.values()]
-        ).sum()
+        together = np.exp([scores.stop, *scores.places.values()]).sum()
+        return np.exp(scores.places["bathroom"]), together
 
     alike, unlike = f"{vague} in the bathroom", "bring me a towel from the bathroom"
     plain, total = chances(policy, alike, vague)
     led, same_total = chances(method, alike, vague)
     assert led > max(plain, chances(method, unlike, vague)[0])
     assert same_total == pytest.approx(total)
-    assert chances(method, alike, f"turn left, {vague}") == chances(
-        policy, "x", f"turn left, {vague}"
-    )
+    turn = f"turn left, {vague}"
+    assert chances(method, alike, turn) == chances(policy, "x", turn)
     assert chances(method, f"{alike} and stop", vague) == (plain, total)
 
 

@@ -25,5 +25,6 @@ def heading_from_yaw(yaw_rad: float) -> float:
 
 def direction(source: Position, target: Position) -> tuple[float, float]:
     """The yaw and the elevation at which `target` is seen from `source`."""
-    dx, dy, dz = target[0] - source[0], target[1] - source[1], target[2] - source[2]
+    (x, y, z), (to_x, to_y, to_z) = source, target
+    dx, dy, dz = to_x - x, to_y - y, to_z - z
     return math.atan2(dy, dx), math.atan2(dz, math.hypot(dx, dy))

@@ -86,8 +86,10 @@ class RecorderNode(BaseNode):
 
 def is_repeat(kind: str, data: bytes, last: bytes) -> bool:
     """Requests repeat until they are answered, and the padding between their fields may differ."""
-    if data == last or len(data) != len(last) or kind not in topics.OWN_TOPICS.values():
-        return data == last
+    if data == last:
+        return True
+    if len(data) != len(last) or kind not in topics.OWN_TOPICS.values():
+        return False
     message = message_class(kind, "recording")
     return bool(deserialize_message(data, message) == deserialize_message(last, message))
 

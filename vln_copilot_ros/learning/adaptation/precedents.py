@@ -43,13 +43,12 @@ class Precedents(Rescoring):
             return scores
         logits = {visits[-1]: scores.stop, **scores.places}
         rows, values = np.array([topo_map.index[p] for p in logits]), np.array([*logits.values()])
-        is_first = self._pooled is None
+        judged, is_first = topo_map.stood_on[rows], self._pooled is None
         if self._pooled is None:
-            belief = np.bincount(rows, softmax(values) * topo_map.stood_on[rows])
+            belief = np.bincount(rows, softmax(values) * judged)
             self._pooled = self._pool(belief, len(topo_map.places))
         if len(self._requests) == 1:  # Its own alone.
             return scores
-        judged = topo_map.stood_on[rows]
         lengths = topo_map.all_pairs().lengths[rows[judged], : len(self._pooled)]
         gains = WEIGHT * np.log(_FLOOR + np.exp(-lengths / _REACH_M) @ self._pooled)
         level = logsumexp(gains + values[judged]) - logsumexp(values[judged])
