@@ -25,8 +25,8 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/default/*"],
-        f"{NAME}.benchmarks": ["needs.yaml"],
-        f"{NAME}.learning.writing": ["profiles.yaml"],
+        f"{NAME}.benchmarks.datasets": ["needs.yaml"],
+        f"{NAME}.learning.instructions": ["profiles.yaml"],
         f"{NAME}.reports": ["pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },

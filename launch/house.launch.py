@@ -1,7 +1,7 @@
 """Runs the stack on a simulated TurtleBot2 in a furnished house."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import (
+from vln_copilot_ros.nodes.bringup.launching import (
     ONE_PROCESS,
     RECORD,
     ROBOT_OVERRIDES,
@@ -9,7 +9,7 @@ from vln_copilot_ros.nodes.launching import (
     Given,
     describe,
 )
-from vln_copilot_ros.nodes.profiles import Parameters, house_parameters
+from vln_copilot_ros.profiles.layers import Parameters, house_parameters
 
 OVERRIDES = ROBOT_OVERRIDES | {
     "house_sim": {

@@ -1,7 +1,7 @@
 """Runs a benchmark on Matterport3D across ROS, and ends when it is scored."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import (
+from vln_copilot_ros.nodes.bringup.launching import (
     ASKING,
     BAG,
     COPILOT,
@@ -10,7 +10,7 @@ from vln_copilot_ros.nodes.launching import (
     Given,
     describe,
 )
-from vln_copilot_ros.nodes.profiles import Parameters, overlaid, read_layers
+from vln_copilot_ros.profiles.layers import Parameters, overlaid, read_layers
 
 OVERRIDES = {
     "sim_bridge": {

@@ -4,8 +4,8 @@ Nothing that could move a base is started, and the nodes keep to a namespace of 
 """
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import ASKING, COPILOT, Given, describe
-from vln_copilot_ros.nodes.profiles import Parameters, replay_parameters
+from vln_copilot_ros.nodes.bringup.launching import ASKING, COPILOT, Given, describe
+from vln_copilot_ros.profiles.layers import Parameters, replay_parameters
 
 OVERRIDES = {
     "bag_bridge": {"out": "the folder for the report"},

@@ -1,7 +1,7 @@
 """Runs the stack on a robot whose own drivers are already running."""
 
 from launch import LaunchDescription
-from vln_copilot_ros.nodes.launching import (
+from vln_copilot_ros.nodes.bringup.launching import (
     ONE_PROCESS,
     RECORD,
     ROBOT_OVERRIDES,
@@ -10,7 +10,7 @@ from vln_copilot_ros.nodes.launching import (
     describe,
     is_set,
 )
-from vln_copilot_ros.nodes.profiles import Parameters, robot_parameters
+from vln_copilot_ros.profiles.layers import Parameters, robot_parameters
 
 ARGUMENTS = {
     "robot": "turtlebot2 (the default) or locobot",

@@ -8,30 +8,30 @@ import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from support import SCAN
-from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.core.errors import BlockedError, VlnError
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.narration import Narrator
 from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.messages.cdr import definitions
 from vln_copilot_ros.navigator import Navigator
-from vln_copilot_ros.perception.images import Lens, Picture
-from vln_copilot_ros.perception.sweeps import LaserScan
+from vln_copilot_ros.perception.images import CameraImage, Intrinsics
+from vln_copilot_ros.perception.ranging.sweeps import LaserScan
 from vln_copilot_ros.policy.loading import load_policy
-from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.bags.bag import open_bag
-from vln_copilot_ros.worlds.bags.codec import definitions
-from vln_copilot_ros.worlds.bags.tape import Tape
+from vln_copilot_ros.worlds.bags.recorder import Tape
 from vln_copilot_ros.worlds.bags.writer import BagWriter
-from vln_copilot_ros.worlds.house.recording import SensorTape
+from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.scenery import Senses, load_scenery
+from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 REQUESTS = ("go to the bathroom", "find the stove in the kitchen", "go to the bedroom")
 LEAST = 0.4  # The confidence that a stop needs.
-LENS = Lens(0.87, 1.15, 0.5, 0.5)
+LENS = Intrinsics(0.87, 1.15, 0.5, 0.5)
 
 
 class _Taped:
@@ -53,12 +53,17 @@ class _Taped:
 
 def record(bag, house, requests=REQUESTS, maps=None, barred=None, copilot=None, asking=None):
     """`match` in the made house, on a retained map."""
-    scenery, policy = load_scenery(DataFolder(house), SCAN, Senses()), load_policy("match")
+    scenery, policy = (
+        load_observations(DataFolder(house), SCAN, ObservationSpec()),
+        load_policy("match"),
+    )
     memory = LocalMemory(MapSettings(memory="retained", maps=maps))
     with closing(BagWriter(bag)) as writer, closing(memory):
         memory.open(SCAN)
         tape = Tape(writer, count(1, 0.01).__next__, policy.info, 40, LEAST, asking)
-        navigator = Navigator(policy, Narrator(memory, tape), 40, LEAST, Asker(copilot, asking))
+        navigator = Navigator(
+            policy, Narrator(memory, tape), 40, LEAST, CopilotClient(copilot, asking)
+        )
         world = _Taped(MatterportWorld(scenery, "kitchen", 0), tape, barred)
         for request in requests:
             with suppress(VlnError):
@@ -81,12 +86,12 @@ def drive(bag, *laps, range_m=3.0, size=(24, 32)):
         clock, write = count(0, 0.05), writer.write
         writer.write = lambda topic, kind, _, content: write(topic, kind, next(clock), content)
         for poses in laps:
-            tape = SensorTape(writer, 5)
+            tape = SensorRecorder(writer, 5)
             for number, pose in enumerate(poses, 1):
                 now, pixels = 0.2 * number, rng.integers(0, 255, (*size, 3), np.uint8)
                 scan = LaserScan(now, LASER, angles, np.full(360, range_m), 0.1, 12)
-                colour = Picture(now, CAMERA, pixels.copy, LENS)
-                depth = Picture(now, CAMERA, np.full(size, range_m).copy, LENS)
+                colour = CameraImage(now, CAMERA, pixels.copy, LENS)
+                depth = CameraImage(now, CAMERA, np.full(size, range_m).copy, LENS)
                 links = [pose.as_transform("odom", BASE, now)]
                 tape.write(Readings(now, pose, Velocity(), links, None, scan, colour, depth))
     return bag

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vln_copilot_ros.perception.images import Lens
+from vln_copilot_ros.perception.images import Intrinsics
 from vln_copilot_ros.robot.transforms import Transform
 
 LOW, HIGH = np.array([-1.0, -2.0, 0.0]), np.array([6.0, 1.5, 2.5])
 STRIPE_RAD = 1.0  # Seen from the origin.
-LENS = Lens(0.8, 0.8 * 4 / 3, 0.5, 0.5)
+LENS = Intrinsics(0.8, 0.8 * 4 / 3, 0.5, 0.5)
 
 
 def distances(origin, rays):

@@ -7,8 +7,9 @@ from support import ROOT
 from vln_copilot_ros import __version__
 
 PACKAGE = ROOT / "vln_copilot_ros"
-LAYERS = ["core", "perception", "memory", "policy", "copilot", "robot", "worlds", "navigator"]
-LAYERS += ["reports", "benchmarks", "replay", "learning", "nodes", "cli", "__main__", "__init__"]
+LAYERS = ["core", "inference", "language", "perception", "memory", "policy", "copilot", "robot"]
+LAYERS += ["messages", "profiles", "worlds", "navigator", "agent", "reports", "benchmarks"]
+LAYERS += ["replay", "learning", "nodes", "cli", "_adapters", "_compat", "__main__", "__init__"]
 
 
 def imports(path):

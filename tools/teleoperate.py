@@ -17,14 +17,14 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 from vln_copilot_ros.worlds.house.builder import build_plan
+from vln_copilot_ros.worlds.house.free_space import FreeSpace
 from vln_copilot_ros.worlds.house.furniture import Furniture
-from vln_copilot_ros.worlds.house.ground import Ground
 from vln_copilot_ros.worlds.house.library import furniture_folder
-from vln_copilot_ros.worlds.house.plan import Plan, Room
-from vln_copilot_ros.worlds.house.recording import SensorTape
+from vln_copilot_ros.worlds.house.plan import FloorPlan, Room
+from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.simulator import STEP_S, Simulator
 
 SPEED_M_S, TURN_RAD_S, PICTURES_HZ = 0.4, 0.8, 2.5
@@ -32,7 +32,7 @@ AHEAD_M, MOST_STEPS = 0.35, 3000
 
 
 class Pilot:
-    def __init__(self, simulator: Simulator, ground: Ground, tape: SensorTape) -> None:
+    def __init__(self, simulator: Simulator, ground: FreeSpace, tape: SensorRecorder) -> None:
         self._simulator, self._ground, self._tape = simulator, ground, tape
         self._clearance_m = ground.floor.clearance_m[ground.floor.cell(ground.points)]
 
@@ -68,11 +68,11 @@ class Pilot:
         self._tape.write(self._simulator.step())
 
 
-def record(plan: Plan, furniture: Furniture, options: Namespace) -> None:
-    ground = Ground(plan)
+def record(plan: FloorPlan, furniture: Furniture, options: Namespace) -> None:
+    ground = FreeSpace(plan)
     simulator = Simulator(plan, furniture, ground.start(0), options.sensors == "laser", True)
     with closing(BagWriter(options.folder / "bag")) as bag, closing(simulator.camera):
-        pilot = Pilot(simulator, ground, SensorTape(bag, PICTURES_HZ))
+        pilot = Pilot(simulator, ground, SensorRecorder(bag, PICTURES_HZ))
         start, spots = simulator.pose.xy, [pilot.spot_in(room) for room in plan.rooms[1:]]
         for spot in spots * options.laps:
             pilot.drive_to(spot)
@@ -85,7 +85,7 @@ def record(plan: Plan, furniture: Furniture, options: Namespace) -> None:
     print(f"{simulator.now:.0f} s of driving are in {options.folder}")
 
 
-def score(plan: Plan, out: Path) -> None:
+def score(plan: FloorPlan, out: Path) -> None:
     rows, right = json.loads((out / "episodes.json").read_text()), 0
     for room, row in zip(plan.rooms[1:], rows, strict=True):
         reached = plan.room_at(*row["route"][-1][:2]).kind

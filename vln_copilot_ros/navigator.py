@@ -7,14 +7,9 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Protocol
 
-from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
-from vln_copilot_ros.core.errors import (
-    BlockedError,
-    CancelledError,
-    NotFoundError,
-    VlnError,
-)
+from vln_copilot_ros.core.errors import BlockedError, CancelledError, NotFoundError, VlnError
 from vln_copilot_ros.core.limits import MAX_PLACES, check_instruction
 from vln_copilot_ros.core.records import (
     Decision,
@@ -25,12 +20,12 @@ from vln_copilot_ros.core.records import (
     Scores,
     Step,
 )
-from vln_copilot_ros.memory.meanings import corrected
-from vln_copilot_ros.memory.recall import Memory, Recall
+from vln_copilot_ros.language.paraphrase import corrected
+from vln_copilot_ros.memory.recall import MapSnapshot, Memory
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.errands import Scorer, choose_scorer, explore, legs
+from vln_copilot_ros.policy.scripted import Scorer, choose_scorer, explore, legs
 
 _PAGE = 64
 _ENDINGS = {CancelledError: "cancelled", NotFoundError: "not found", BlockedError: "blocked"}
@@ -53,18 +48,18 @@ class Navigator:
         memory: Memory,
         max_steps: int = 15,
         min_confidence: float = 0,
-        asker: Asker | None = None,
+        asker: CopilotClient | None = None,
     ) -> None:
         self.policy = policy
         self.memory = memory
         self.max_steps = max_steps
         self.min_confidence = min_confidence
-        self.asker = asker or Asker()
+        self.asker = asker or CopilotClient()
         self.map = TopoMap()
         self.outcome = Outcome()
         # A replay hears each decision, and has the recorded one carried out in its place.
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
-        self._held: Recall | None = None
+        self._held: MapSnapshot | None = None
         self._obstacle: BlockedError | None = None
 
     def navigate(
@@ -191,14 +186,14 @@ class Navigator:
                 avoided.remove(edge)
                 self.map.set_blocked(avoided)
 
-    def _catch_up(self, recall: Recall) -> None:
+    def _catch_up(self, recall: MapSnapshot) -> None:
         """Make the map and the policy hold just what the episode recalls."""
         held = self._held
         same = held and (held.map_id, held.first) == (recall.map_id, recall.first)
         if held is None or not same or held.end > recall.end:
             self.map = TopoMap()
             self.policy.forget()
-            held = self._held = Recall(recall.map_id, recall.first, recall.first)
+            held = self._held = MapSnapshot(recall.map_id, recall.first, recall.first)
         unread = iter(self.memory.observations(held.end, recall.end))
         while page := list(islice(unread, _PAGE)):
             self._take_in(*page)
@@ -209,7 +204,7 @@ class Navigator:
         for observation in observations:
             self.map.add(observation)
         self.policy.observe(*observations)
-        self._held = held and Recall(held.map_id, held.first, held.end + len(observations))
+        self._held = held and MapSnapshot(held.map_id, held.first, held.end + len(observations))
 
 
 def choose(scored: dict[str, Scores], here: str, last: bool) -> tuple[str, bool]:

@@ -13,7 +13,7 @@ from vln_copilot_interfaces.action import Navigate
 from vln_copilot_interfaces.msg import Heartbeat
 
 from support import wait_for
-from vln_copilot_ros.nodes.processes import node_command, private_environment, stop_process
+from vln_copilot_ros.nodes.bringup.processes import node_command, private_environment, stop_process
 
 
 class Graph:

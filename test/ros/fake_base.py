@@ -16,10 +16,10 @@ from tf2_msgs.msg import TFMessage
 
 import box_room
 from support import wait_for
-from vln_copilot_ros.nodes import sensor_messages
-from vln_copilot_ros.nodes.base import LATCHED
-from vln_copilot_ros.perception import sweeps
-from vln_copilot_ros.perception.images import Picture
+from vln_copilot_ros.nodes.common.base import LATCHED
+from vln_copilot_ros.nodes.conversions import sensor_messages
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.ranging import sweeps
 from vln_copilot_ros.robot.transforms import Pose
 
 ANGLES = np.radians(np.arange(-180, 180))
@@ -129,7 +129,7 @@ class FakeBase:
             depth = box_room.depth_m(pose, self._elevation, self._height_m)
             both = depth, box_room.colour(pose, self._elevation)
             for publishers, pixels in zip(self.cameras, both, strict=False):
-                picture = Picture(now, "optical", pixels.copy, box_room.LENS)
+                picture = CameraImage(now, "optical", pixels.copy, box_room.LENS)
                 for publisher, message in zip(
                     publishers, sensor_messages.write_picture(picture), strict=True
                 ):

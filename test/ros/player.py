@@ -6,8 +6,8 @@ from rosgraph_msgs.msg import Clock
 
 from bags import entries
 from support import wait_for
-from vln_copilot_ros.nodes.foreign import message_class
-from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
+from vln_copilot_ros.messages.topics import OWN_TOPICS
+from vln_copilot_ros.nodes.common.optional_messages import message_class
 
 
 def play(node, bag, rate=1.0):

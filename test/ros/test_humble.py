@@ -54,7 +54,8 @@ def test_the_nodes_use_only_calls_that_humble_has():
     rclpy_names -= {name for name, value in vars(rclpy).items() if ismodule(value)}
     used = set()
     folder = ROOT / "vln_copilot_ros/nodes"
-    for path in set(folder.glob("*.py")) - {folder / "launching.py"}:  # Its Node is launch_ros's.
+    launching = folder / "bringup/launching.py"  # Its Node is launch_ros's.
+    for path in set(folder.rglob("*.py")) - {launching}:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("rclpy"):
                 used |= {alias.name for alias in node.names}

@@ -9,7 +9,7 @@ from vln_copilot_interfaces import msg
 
 from fake_base import FakeBase
 from support import wait_for
-from vln_copilot_ros.nodes.profiles import ROBOT_NODES, robot_parameters
+from vln_copilot_ros.profiles.layers import ROBOT_NODES, robot_parameters
 
 
 def stamped(graph, kind, topic):

@@ -3,7 +3,7 @@
 from bags import LEAST, REQUESTS, record
 from player import play
 from support import read, write_photos
-from vln_copilot_ros.nodes.profiles import replay_parameters, with_copilot
+from vln_copilot_ros.profiles.layers import replay_parameters, with_copilot
 
 
 def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp_path):

@@ -7,10 +7,10 @@ from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
 
 from support import observation
-from vln_copilot_ros.core.decoding import read_decision, read_observation, read_outcome
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
-from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome
+from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.recorder import is_repeat
 
 ROWS = np.random.default_rng(0).random((2, 5), np.float32)

@@ -16,7 +16,7 @@ from vln_copilot_interfaces.action import Navigate, Turn
 
 from fake_base import TURTLEBOT2, FakeBase, Make
 from support import observation, wait_for
-from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.robot.transforms import Pose
 
 Result = Navigate.Result

@@ -12,7 +12,7 @@ from vln_copilot_interfaces.action import Navigate
 
 from support import SCAN, observation, wait_for
 from vln_copilot_ros.memory.store import MapStore
-from vln_copilot_ros.nodes import messages
+from vln_copilot_ros.nodes.conversions import messages
 
 Result = Navigate.Result
 BATHROOM = "a bathroom with a toilet"

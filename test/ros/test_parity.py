@@ -4,7 +4,7 @@ import pytest
 from vln_copilot_interfaces import msg
 
 from support import assert_reproduced, read, wait_for, write
-from vln_copilot_ros.core.decoding import read_decision
+from vln_copilot_ros.messages.decode import read_decision
 
 
 @pytest.mark.parametrize(("memory", "count"), [("fresh", 20), ("retained", 200)])
@@ -59,5 +59,5 @@ def test_a_nodes_error_ends_the_run_with_its_cause(cli, house, tmp_path):
 
 
 def test_missing_interfaces_are_explained(cli, monkeypatch):
-    monkeypatch.setattr("vln_copilot_ros.nodes.availability.find_spec", {"rclpy": True}.get)
+    monkeypatch.setattr("vln_copilot_ros.nodes.common.availability.find_spec", {"rclpy": True}.get)
     assert "colcon build --base-paths" in cli("eval", "--ros", status=2)

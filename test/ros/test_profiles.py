@@ -11,10 +11,10 @@ from vln_copilot_interfaces import msg, srv
 import box_room
 from fake_base import MAKES, FakeBase
 from support import wait_for
-from vln_copilot_ros.nodes import sensor_messages
-from vln_copilot_ros.nodes.profiles import ROBOT_NODES, robot_parameters
-from vln_copilot_ros.perception.images import Picture
-from vln_copilot_ros.robot.decoding import read_panorama
+from vln_copilot_ros.messages.sensors import read_panorama
+from vln_copilot_ros.nodes.conversions import sensor_messages
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.profiles.layers import ROBOT_NODES, robot_parameters
 from vln_copilot_ros.robot.transforms import Pose
 
 
@@ -66,7 +66,7 @@ def resident_mb(process):
 def test_720p_at_30_hz_keeps_memory_flat_with_no_captioner_to_keep_up(graph):
     images, infos = FakeBase(graph.node).cameras.pop()
     image, info = sensor_messages.write_picture(
-        Picture(0, "optical", lambda: np.zeros((720, 1280, 3), np.uint8), box_room.LENS)
+        CameraImage(0, "optical", lambda: np.zeros((720, 1280, 3), np.uint8), box_room.LENS)
     )
 
     def publish():

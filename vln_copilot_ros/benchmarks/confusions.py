@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from vln_copilot_ros.benchmarks.episodes import Episode
+from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.evaluation import Evaluation, LocalAgent
 from vln_copilot_ros.copilot.scene import describe
 from vln_copilot_ros.core.errors import InputError
@@ -17,7 +17,7 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 @dataclass(frozen=True)
-class Moment:
+class UnaidedStep:
     """A step at which the agent could ask, with all that the episode had `seen` by then."""
 
     episode: Episode
@@ -41,21 +41,21 @@ class Moment:
         return f"the way to {here.views[best.view].caption}"
 
 
-def unaided_moments(
+def unaided_steps(
     run: RunSettings, policy: PolicySettings, maps: MapSettings
-) -> Iterator[list[Moment]]:
+) -> Iterator[list[UnaidedStep]]:
     """Episode by episode."""
     evaluation = Evaluation(run)
     with closing(_WatchedAgent(policy, maps)) as agent:
         for episode in evaluation.walks(agent):
             log = agent.log
             steps = enumerate(log.confusions[: policy.max_steps - 1], 1)  # The last never asks.
-            yield [Moment(episode, tuple(log.seen[:number]), bits) for number, bits in steps]
+            yield [UnaidedStep(episode, tuple(log.seen[:number]), bits) for number, bits in steps]
 
 
-def confused_moments(
-    episodes: Iterator[list[Moment]], threshold: float, count: int, seed: int
-) -> list[Moment]:
+def confused_steps(
+    episodes: Iterator[list[UnaidedStep]], threshold: float, count: int, seed: int
+) -> list[UnaidedStep]:
     """At most `count`, and no two of one episode, since those are much alike."""
     rng = random.Random(seed)
     confused = ([m for m in moments if m.confusion >= threshold] for moments in episodes)

@@ -8,17 +8,25 @@ from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
-from vln_copilot_ros.benchmarks.curve import Stay, adaptation_report, draw_curve, success_curve
-from vln_copilot_ros.benchmarks.episodes import Episode
-from vln_copilot_ros.benchmarks.metrics import episode_metrics
-from vln_copilot_ros.benchmarks.questions import question_metrics, write_questions
-from vln_copilot_ros.benchmarks.results import Result, submission_row
-from vln_copilot_ros.benchmarks.scoring import Report, over_orders, score
-from vln_copilot_ros.benchmarks.senses import choose_senses, ground_truth_given
-from vln_copilot_ros.benchmarks.starts import load_episodes
-from vln_copilot_ros.benchmarks.stories import tell
-from vln_copilot_ros.copilot.asking import Asker
-from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.benchmarks.datasets.episodes import Episode
+from vln_copilot_ros.benchmarks.datasets.observation_spec import (
+    choose_observation_spec,
+    ground_truth_given,
+)
+from vln_copilot_ros.benchmarks.datasets.starts import load_episodes
+from vln_copilot_ros.benchmarks.scores.copilot_usage import question_metrics, write_questions
+from vln_copilot_ros.benchmarks.scores.curve import (
+    BuildingRun,
+    adaptation_report,
+    draw_curve,
+    success_curve,
+)
+from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics
+from vln_copilot_ros.benchmarks.scores.results import Result, submission_row
+from vln_copilot_ros.benchmarks.scores.scoring import Report, over_orders, score
+from vln_copilot_ros.benchmarks.trace import trace_episode
+from vln_copilot_ros.copilot.client import CopilotClient
+from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.progress import progress
@@ -37,13 +45,17 @@ from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.reports.trace import TRACE, Note
 from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.scenery import Scenery, Senses, load_scenery
+from vln_copilot_ros.worlds.matterport.observations import (
+    ObservationSpec,
+    ScanObservations,
+    load_observations,
+)
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 _log = logging.getLogger(__name__)
 
 
-class Agent(Protocol):
+class EvaluatedAgent(Protocol):
     """A navigator and its map, in this process or across ROS. It is told no ground truth."""
 
     transport: str
@@ -70,9 +82,9 @@ class LocalAgent:
         asking: AskingSettings | None = None,
     ) -> None:
         loaded = load_policy(policy.policy, policy.provider, policy.window)
-        advisor = load_advisor(copilot) if copilot and copilot.copilot != "off" else None
+        advisor = load_copilot(copilot) if copilot and copilot.copilot != "off" else None
         self.asking = (asking or AskingSettings()) if advisor else None
-        self._memory, self._asker = LocalMemory(maps), Asker(advisor, asking)
+        self._memory, self._asker = LocalMemory(maps), CopilotClient(advisor, asking)
         self._navigator = Navigator(loaded, self._memory, policy.max_steps, asker=self._asker)
         self.policy, self.max_steps = loaded.info, policy.max_steps
         self.retention: str = maps.memory
@@ -97,20 +109,24 @@ class Evaluation:
         self._settings = settings
         self._folder = DataFolder(settings.data)
         self._benchmark = load_episodes(settings, self._folder)
-        self._chosen = sharded(ordered(self._benchmark.episodes, settings), settings.shard)
+        self._chosen = select_shard(
+            order_episodes(self._benchmark.episodes, settings), settings.shard
+        )
         self._recalled = 0
-        self._stays: list[Stay] = []
+        self._stays: list[BuildingRun] = []
         self._heard: list[tuple[Episode, tuple[Guidance, ...]]] = []
         self.out = settings.out or run_folder(settings.task)
 
-    def run(self, agent: Agent) -> Report:
+    def run(self, agent: EvaluatedAgent) -> Report:
         """Writes results.json and metrics.json, or results.partial.json if it is cut short.
 
         Each further order has maps of its own, and writes results-<number>.json. The trace is of
         the first.
         """
         settings = self._settings
-        senses = choose_senses(settings, agent.policy, self._folder, by_scan(self._chosen))
+        senses = choose_observation_spec(
+            settings, agent.policy, self._folder, by_scan(self._chosen)
+        )
         make_folder(self.out)
         title = f"{self.out.resolve().name}: {agent.policy.name} on {self._benchmark.file.stem}"
         with closing(Tracer(self.out / TRACE, title)) as tracer:
@@ -121,7 +137,7 @@ class Evaluation:
             tracer.summarise(report)
         return report
 
-    def _run_orders(self, agent: Agent, senses: Senses, tracer: Tracer) -> Report:
+    def _run_orders(self, agent: EvaluatedAgent, senses: ObservationSpec, tracer: Tracer) -> Report:
         settings, reports = self._settings, []
         for number in range(1, settings.orders + 1):
             episodes, suffix = list(self._chosen), f"-{number}" * (number > 1)
@@ -142,13 +158,20 @@ class Evaluation:
         write_json(self.out / "metrics.json", report)
         return report
 
-    def walks(self, agent: Agent) -> Iterator[Episode]:
+    def walks(self, agent: EvaluatedAgent) -> Iterator[Episode]:
         """Each episode once the agent has walked it. Nothing is scored or written."""
-        senses = choose_senses(self._settings, agent.policy, self._folder, by_scan(self._chosen))
+        senses = choose_observation_spec(
+            self._settings, agent.policy, self._folder, by_scan(self._chosen)
+        )
         return (episode for episode, *_ in self._walk_all(agent, senses, self._chosen, ""))
 
     def _run_order(
-        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str, tracer: Tracer
+        self,
+        agent: EvaluatedAgent,
+        senses: ObservationSpec,
+        episodes: list[Episode],
+        suffix: str,
+        tracer: Tracer,
     ) -> Report:
         """What is scored is the world's own trajectory, not the agent's account of it."""
         rows: dict[str, dict[str, object]] = {}
@@ -167,7 +190,7 @@ class Evaluation:
                 metrics = episode_metrics(task, building, episode, places, box)
                 self._stays[-1].successes += [metrics["sr"]] if "sr" in metrics else []
                 if not suffix:
-                    tell(tracer, building, episode, world, outcome, metrics)
+                    trace_episode(tracer, building, episode, world, outcome, metrics)
         except BaseException:
             if rows:
                 path = write("results.partial.json")
@@ -177,14 +200,14 @@ class Evaluation:
         return score(results, self._benchmark, self._folder)
 
     def _walk_all(
-        self, agent: Agent, senses: Senses, episodes: list[Episode], suffix: str
+        self, agent: EvaluatedAgent, senses: ObservationSpec, episodes: list[Episode], suffix: str
     ) -> Iterator[tuple[Episode, MatterportWorld, Outcome]]:
         """Scan by scan. Each has its own map, so only the order within one matters."""
         with progress(None, "evaluating", total=len(episodes), unit="episode") as bar:
             for scan, own in by_scan(episodes).items():
-                scenery = load_scenery(self._folder, scan, senses)
+                scenery = load_observations(self._folder, scan, senses)
                 self._recalled += agent.enter(scan + suffix)
-                self._stays.append(stay := Stay(scan, len(scenery)))
+                self._stays.append(stay := BuildingRun(scan, len(scenery)))
                 if agent.retention == "explored":
                     stay.known = _explore(agent, scan, scenery, [e.path[0] for e in own])
                 for episode in own:
@@ -195,7 +218,7 @@ class Evaluation:
                     yield episode, world, outcome
                     bar.update()
 
-    def _provenance(self, agent: Agent, senses: Senses) -> Report:
+    def _provenance(self, agent: EvaluatedAgent, senses: ObservationSpec) -> Report:
         files = [file.path.name for file in (senses.view_features, senses.object_features) if file]
         return {
             "policy": agent.policy.name,
@@ -216,7 +239,7 @@ class Evaluation:
         }
 
 
-def ordered(episodes: Sequence[Episode], settings: RunSettings) -> list[Episode]:
+def order_episodes(episodes: Sequence[Episode], settings: RunSettings) -> list[Episode]:
     chosen = list(episodes)
     if settings.order == "shuffled":
         random.Random(settings.seed).shuffle(chosen)
@@ -230,7 +253,7 @@ def by_scan(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
     return scans
 
 
-def sharded(episodes: Sequence[Episode], shard: str) -> list[Episode]:
+def select_shard(episodes: Sequence[Episode], shard: str) -> list[Episode]:
     """For "K/N", the Kth of N shares of about equal size. A scan is never split."""
     number, count = map(int, shard.split("/"))
     scans = sorted(by_scan(episodes).items(), key=lambda item: (-len(item[1]), item[0]))
@@ -243,7 +266,9 @@ def sharded(episodes: Sequence[Episode], shard: str) -> list[Episode]:
     return [episode for episode in episodes if shares[episode.scan] == number - 1]
 
 
-def _explore(agent: Agent, scan: str, scenery: Scenery, starts: list[str]) -> set[str]:
+def _explore(
+    agent: EvaluatedAgent, scan: str, scenery: ScanObservations, starts: list[str]
+) -> set[str]:
     """An `explore` goal in each part of the building that an episode starts in."""
     covered: set[str] = set()
     for start in starts:

@@ -6,22 +6,22 @@ from pathlib import Path
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import run_folder
-from vln_copilot_ros.learning.settings import OvernightSettings
+from vln_copilot_ros.learning.settings import OfflineSettings
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
     parser.add_argument("--out", type=Path, metavar="DIR", help="(default: a new folder in runs/)")
-    add_options(parser, OvernightSettings, "the learning")
+    add_options(parser, OfflineSettings, "the learning")
 
 
 def run(arguments: Namespace) -> None:
     for module in ("torch", "onnx", "safetensors"):
         require(module, "adapting")
-    from vln_copilot_ros.learning.adaptation.overnight import adapt_overnight
+    from vln_copilot_ros.learning.adaptation.offline import adapt_offline
 
-    settings, out = read_options(arguments, OvernightSettings), arguments.out or run_folder("adapt")
-    verdict = adapt_overnight(arguments.map, settings, out)
+    settings, out = read_options(arguments, OfflineSettings), arguments.out or run_folder("adapt")
+    verdict = adapt_offline(arguments.map, settings, out)
     for key, title in (("held_back", "held back"), ("taught_requests", "of taught requests")):
         if judged := verdict[key]:
             print(f"on {judged['routes']:,} routes {title}:")

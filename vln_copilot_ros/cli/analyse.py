@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pydantic import Field
 
 from vln_copilot_ros.cli.options import add_options, read_options
-from vln_copilot_ros.cli.unaided import add_sample_options, sampled
+from vln_copilot_ros.cli.unaided import add_sample_options, sample_confused_steps
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import write_json
 from vln_copilot_ros.core.settings import EpisodeSettings, Settings
@@ -26,11 +26,11 @@ def run(arguments: Namespace) -> None:
     from vln_copilot_ros.copilot.analysis import cluster, diagnose
     from vln_copilot_ros.copilot.batches import ask_each
     from vln_copilot_ros.copilot.prompts import scene
-    from vln_copilot_ros.perception.sentences import SentenceEncoder
+    from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     most, which = read_options(arguments, _Clustering), read_options(arguments, EpisodeSettings)
-    (moments, advisor, sample), folder = sampled(arguments), DataFolder(which.data)
+    (moments, advisor, sample), folder = sample_confused_steps(arguments), DataFolder(which.data)
     cases = [(m.situation(), m.right_action(folder.building(m.episode.scan))) for m in moments]
     found = ask_each(
         advisor.model, lambda c: diagnose(advisor, *c, sample.copilot_timeout_s), cases

@@ -55,8 +55,8 @@ def run(arguments: Namespace) -> None:
 def _time_policy(
     name: str, arguments: Namespace, provider: Provider, scratch: Path
 ) -> dict[str, float]:
-    from vln_copilot_ros.benchmarks.speed.grounds import graph_of
     from vln_copilot_ros.benchmarks.speed.steps import Course, time_steps
+    from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph
     from vln_copilot_ros.policy.loading import load_policy
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
@@ -72,19 +72,19 @@ def _time_policy(
     _log.info("timing %s on %s", name, policy.info.runtime)
     folder, row = DataFolder(read_options(arguments, DataSettings).data), {}
     for size in arguments.places or _SIZES + (_LARGE,) * bool(policy.info.window):
-        course = Course(graph_of(size, folder), policy.info.view_width, arguments.steps)
+        course = Course(synthetic_graph(size, folder), policy.info.view_width, arguments.steps)
         row[str(size)] = round(1000 * median(time_steps(policy, course)), 2)
     return row
 
 
 def _time_robot(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
-    from vln_copilot_ros.benchmarks.speed.grounds import graph_of
     from vln_copilot_ros.benchmarks.speed.start_up import time_start_up
     from vln_copilot_ros.benchmarks.speed.steps import Course
+    from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     size, folder = max(arguments.places or [_LARGE]), read_options(arguments, DataSettings).data
-    Course(graph_of(size, DataFolder(folder)), 0, 1).memory(scratch / "map.sqlite").close()
+    Course(synthetic_graph(size, DataFolder(folder)), 0, 1).memory(scratch / "map.sqlite").close()
     start_up = time_start_up("default", models.provider, scratch / "map.sqlite")
     _show(f"Start-up of default on {size} places", start_up)
     try:

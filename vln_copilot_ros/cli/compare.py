@@ -38,9 +38,9 @@ def _orders(path: Path) -> list[Path]:
 
 
 def run(arguments: Namespace) -> None:
-    from vln_copilot_ros.benchmarks.comparison import compare
-    from vln_copilot_ros.benchmarks.results import read_results
-    from vln_copilot_ros.benchmarks.starts import load_episodes
+    from vln_copilot_ros.benchmarks.datasets.starts import load_episodes
+    from vln_copilot_ros.benchmarks.scores.comparison import compare
+    from vln_copilot_ros.benchmarks.scores.results import read_results
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     settings = read_options(arguments, EpisodeSettings)

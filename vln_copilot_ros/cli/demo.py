@@ -7,10 +7,10 @@ from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.settings import TourSettings
-from vln_copilot_ros.nodes.parameters import check_all
-from vln_copilot_ros.nodes.processes import run_nodes
-from vln_copilot_ros.nodes.profiles import house_parameters, with_copilot, with_recorder
+from vln_copilot_ros.core.settings import HouseSettings
+from vln_copilot_ros.nodes.bringup.processes import run_nodes
+from vln_copilot_ros.profiles.layers import house_parameters, with_copilot, with_recorder
+from vln_copilot_ros.profiles.parameters import check_all
 
 # Each option's node, metavar and help.
 _OVERRIDES = {
@@ -26,7 +26,7 @@ _OVERRIDES = {
 def configure(parser: ArgumentParser) -> None:
     text = "your own words, in place of drawn requests"
     parser.add_argument("instruction", nargs="?", default=SUPPRESS, help=text)
-    add_options(parser, TourSettings, "the house", without={"instruction"})
+    add_options(parser, HouseSettings, "the house", without={"instruction"})
     robot = parser.add_argument_group("the robot")
     for name, (_, metavar, text) in _OVERRIDES.items():
         robot.add_argument(f"--{name}", metavar=metavar, help=text)
@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    tour = read_options(arguments, TourSettings)
+    tour = read_options(arguments, HouseSettings)
     if "instruction" in arguments:
         check_instruction(tour.instruction)
     sensors = vars(arguments).get("sensors", "")
@@ -64,6 +64,6 @@ def run(arguments: Namespace) -> None:
     ):
         run_nodes(parameters, "house_sim", stacked=arguments.transport == "one-process")
     else:
-        from vln_copilot_ros.nodes.in_process import tour_in_process
+        from vln_copilot_ros.benchmarks.house.in_process import evaluate_in_process
 
-        tour_in_process(parameters)
+        evaluate_in_process(parameters)

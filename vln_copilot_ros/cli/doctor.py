@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.settings import CaptionSettings
-from vln_copilot_ros.nodes.availability import require_ros
-from vln_copilot_ros.nodes.findings import Finding, attempt
-from vln_copilot_ros.nodes.parameters import PolicyParameters, check_all, checked
-from vln_copilot_ros.nodes.profiles import Parameters, robot_parameters
+from vln_copilot_ros.nodes.bringup.findings import Finding, attempt
+from vln_copilot_ros.nodes.common.availability import require_ros
+from vln_copilot_ros.profiles.layers import Parameters, robot_parameters
+from vln_copilot_ros.profiles.parameters import PolicyParameters, check_all, check_parameters
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def _examine(namespace: str, parameters: Parameters, simulated: bool) -> Iterato
     yield attempt("captioner", _load_captioner, parameters)
     yield (ros := attempt("ROS", _find_ros))
     if ros.level == "ok":
-        from vln_copilot_ros.nodes.doctor import examine_graph
+        from vln_copilot_ros.nodes.bringup.doctor import examine_graph
 
         yield from examine_graph(namespace, parameters, simulated)
 
@@ -50,7 +50,7 @@ def _examine(namespace: str, parameters: Parameters, simulated: bool) -> Iterato
 def _load_policy(parameters: Parameters) -> str:
     from vln_copilot_ros.policy.loading import load_policy
 
-    settings = checked(parameters["policy"], PolicyParameters)
+    settings = check_parameters(parameters["policy"], PolicyParameters)
     info = load_policy(settings.policy, settings.provider, settings.window).info
     if info.view_width and not parameters["captioner"]["feature_model"]:
         raise VlnError(f"{info.name} reads image features: set the captioner's feature_model")
@@ -61,7 +61,7 @@ def _load_captioner(parameters: Parameters) -> str:
     require_extra("vision", "the captioner")
     from vln_copilot_ros.perception.observer import Observer
 
-    observer = Observer(checked(parameters["captioner"], CaptionSettings))
+    observer = Observer(check_parameters(parameters["captioner"], CaptionSettings))
     return f"{observer.captioner.name} on {observer.captioner.device}"
 
 

@@ -30,8 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from vln_copilot_ros.benchmarks.evaluation import Evaluation, LocalAgent
-    from vln_copilot_ros.benchmarks.scoring import summary
-    from vln_copilot_ros.nodes.processes import evaluate_over_ros
+    from vln_copilot_ros.benchmarks.scores.scoring import summary
+    from vln_copilot_ros.nodes.bringup.processes import evaluate_over_ros
 
     settings = read_options(arguments, RunSettings)
     policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)

@@ -29,8 +29,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     for module in ("torch", "onnx", "onnxruntime", "safetensors"):
         require(module, "export")
-    from vln_copilot_ros.policy.export import export_bundle
     from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
+    from vln_copilot_ros.policy.runtime.export import export_bundle
 
     source = (
         DEFAULT_BUNDLE if str(arguments.checkpoint).lower() == "default" else arguments.checkpoint

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from vln_copilot_ros.cli.unaided import add_sample_options, sampled
+from vln_copilot_ros.cli.unaided import add_sample_options, sample_confused_steps
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -10,8 +10,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from vln_copilot_ros.learning.guidance import write_guidance
+    from vln_copilot_ros.learning.data.guidance import write_guidance
 
-    moments, advisor, sample = sampled(arguments)
+    moments, advisor, sample = sample_confused_steps(arguments)
     count = write_guidance(moments, advisor, sample.copilot_timeout_s, arguments.out)
     print(f"wrote guidance for {count:,} steps to {arguments.out}")

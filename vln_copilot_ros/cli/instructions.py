@@ -41,8 +41,8 @@ def run(arguments: Namespace) -> None:
 
 def _scans(arguments: Namespace, settings: EpisodeSettings) -> list[str]:
     """A world of one's own has no benchmark, and all of it is meant."""
-    from vln_copilot_ros.benchmarks.episodes import load_benchmark
-    from vln_copilot_ros.benchmarks.splits import list_splits
+    from vln_copilot_ros.benchmarks.datasets.episodes import load_benchmark
+    from vln_copilot_ros.benchmarks.datasets.splits import list_splits
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     folder = DataFolder(settings.data)
@@ -56,10 +56,10 @@ def _scans(arguments: Namespace, settings: EpisodeSettings) -> list[str]:
 def _write_routes(arguments: Namespace) -> None:
     for module in ("torch", "safetensors"):
         require(module, "the speaker")
-    from vln_copilot_ros.copilot.loading import load_advisor
-    from vln_copilot_ros.learning.writing.output import SUMMARY
-    from vln_copilot_ros.learning.writing.pipeline import Writer, read_styles
-    from vln_copilot_ros.learning.writing.sites import site_of_map, site_of_scan
+    from vln_copilot_ros.copilot.loading import load_copilot
+    from vln_copilot_ros.learning.instructions.output import SUMMARY
+    from vln_copilot_ros.learning.instructions.pipeline import Writer, read_styles
+    from vln_copilot_ros.learning.instructions.sites import site_of_map, site_of_scan
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     which, out = read_options(arguments, EpisodeSettings), arguments.out
@@ -79,7 +79,7 @@ def _write_routes(arguments: Namespace) -> None:
     else:
         folder = DataFolder(which.data)
         sites = [site_of_scan(folder, s, settings.images, out) for s in _scans(arguments, which)]
-    advisor = None if copilot.copilot == "off" else load_advisor(copilot)
+    advisor = None if copilot.copilot == "off" else load_copilot(copilot)
     files = Writer(settings, advisor, out).write(sites, which.seed)["files"]
     for name, figures in files.items():
         print(f"{name}: " + ", ".join(f"{key} {value:g}" for key, value in figures.items()))
@@ -90,11 +90,11 @@ def _write_routes(arguments: Namespace) -> None:
 
 
 def _write_requests(arguments: Namespace) -> None:
-    from vln_copilot_ros.learning.requests import (
+    from vln_copilot_ros.learning.data.templates import (
         as_rows,
-        need_requests,
-        room_requests,
-        turn_requests,
+        need_instructions,
+        room_instructions,
+        turn_instructions,
     )
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
     from vln_copilot_ros.worlds.matterport.regions import room_kinds
@@ -103,13 +103,15 @@ def _write_requests(arguments: Namespace) -> None:
     folder, rng, episodes = DataFolder(settings.data), random.Random(settings.seed), []
     scans = _scans(arguments, settings)
     if arguments.kind == "needs":
-        episodes = need_requests([(folder.building(s), room_kinds(folder, s)) for s in scans], rng)
+        episodes = need_instructions(
+            [(folder.building(s), room_kinds(folder, s)) for s in scans], rng
+        )
     for scan in scans:
         if arguments.kind == "turns":
-            episodes += turn_requests(folder.building(scan), rng)
+            episodes += turn_instructions(folder.building(scan), rng)
         elif arguments.kind != "needs":
             rooms = room_kinds(folder, scan)
-            episodes += room_requests(folder.building(scan), rooms, rng, held_out=True)
+            episodes += room_instructions(folder.building(scan), rooms, rng, held_out=True)
     make_folder(arguments.out.parent)
     write_json(arguments.out, as_rows(episodes), indent=None)
     print(f"wrote {len(episodes):,} requests to {arguments.out}")

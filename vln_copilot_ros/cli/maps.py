@@ -8,7 +8,7 @@ from pathlib import Path
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.memory.chart import Chart
+from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
 
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
 def info(arguments: Namespace) -> None:
     """Count what it holds."""
     with closing(MapStore(arguments.map, read_only=True)) as store:
-        chart, episodes = Chart(store), sum(1 for _ in store.episodes())
+        chart, episodes = MapOverview(store), sum(1 for _ in store.episodes())
         stood_on = sum(place.stood_on for place in chart.places.values())
         print(f"places: {stood_on:,} stood on, {len(chart.places) - stood_on:,} only seen")
         print(f"edges: {len(chart.edges):,}, {chart.length_m():,.0f} m in all")
@@ -66,7 +66,7 @@ def draw(arguments: Namespace) -> None:
 
 def search(arguments: Namespace) -> None:
     """List the places that best fit some words."""
-    from vln_copilot_ros.perception.sentences import SentenceEncoder
+    from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
 
     check_instruction(words := " ".join(arguments.words))
     if arguments.top < 1:
@@ -106,9 +106,9 @@ def export(arguments: Namespace) -> None:
     print(f"wrote {arguments.out}")
 
 
-def _chart(path: Path) -> Chart:
+def _chart(path: Path) -> MapOverview:
     with closing(MapStore(path, read_only=True)) as store:
-        return Chart(store)
+        return MapOverview(store)
 
 
 @contextmanager

@@ -52,8 +52,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _inspect(bag: "Bag", drive: DriveSettings, namespace: str) -> None:
+    from vln_copilot_ros.messages.topics import OWN_TOPICS
     from vln_copilot_ros.replay.survey import survey
-    from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
 
     found, total = survey(bag, drive, namespace), sum(topic.messages for topic in bag.topics)
     print(f"{bag.path}: {total:,} messages over {bag.seconds:,.1f} s")

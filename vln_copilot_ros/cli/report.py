@@ -6,7 +6,13 @@ from pathlib import Path
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder
 from vln_copilot_ros.reports.layout import Layout, layouts
-from vln_copilot_ros.reports.trace import RECORDED_TRACE, Story, Title, find_trace, read_trace
+from vln_copilot_ros.reports.trace import (
+    RECORDED_TRACE,
+    EpisodeRecord,
+    Title,
+    find_trace,
+    read_trace,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -46,12 +52,12 @@ def _draw_route(traces: list[Path], episode: str, out: Path) -> None:
     draw(whole, out, f"“{routes[0][1].instruction}”", routes)
 
 
-def _find(trace: Path, episode: str) -> tuple[str, Story]:
+def _find(trace: Path, episode: str) -> tuple[str, EpisodeRecord]:
     title, example = "", ""
     for line in read_trace(trace):
         if isinstance(line, Title):
             title = line.text
-        elif isinstance(line, Story):
+        elif isinstance(line, EpisodeRecord):
             if line.id == episode:
                 return title, line
             example = example or f"; its first is {line.id!r}"

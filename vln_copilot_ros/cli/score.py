@@ -17,9 +17,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from vln_copilot_ros.benchmarks.results import read_results
-    from vln_copilot_ros.benchmarks.scoring import score, summary
-    from vln_copilot_ros.benchmarks.starts import load_episodes
+    from vln_copilot_ros.benchmarks.datasets.starts import load_episodes
+    from vln_copilot_ros.benchmarks.scores.results import read_results
+    from vln_copilot_ros.benchmarks.scores.scoring import score, summary
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
     settings = read_options(arguments, EpisodeSettings)

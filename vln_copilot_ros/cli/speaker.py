@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     for module in ("torch", "safetensors"):
         require(module, "training a speaker")
-    from vln_copilot_ros.learning.speaker.training import SPEAKER, train_speaker
+    from vln_copilot_ros.learning.speaker_training import SPEAKER, train_speaker
 
     train_speaker(read_options(arguments, SpeakerSettings), arguments.out)
     print(f"wrote {arguments.out / SPEAKER}; `--speaker` takes it")

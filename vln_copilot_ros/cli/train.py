@@ -6,7 +6,7 @@ from pathlib import Path
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import read_yaml, validate
-from vln_copilot_ros.learning.recipe import Inputs, Recipe
+from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     for module in ("torch", "safetensors", "tensorboardX"):
         require(module, "training")
-    from vln_copilot_ros.learning.trainer import LATEST, train
+    from vln_copilot_ros.learning.training.trainer import LATEST, train
 
     recipe = read_yaml(arguments.recipe, Recipe) if arguments.recipe else Recipe()
     given = {name: getattr(arguments, name) for name in ("updates", "seed")}

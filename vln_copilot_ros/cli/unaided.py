@@ -20,8 +20,8 @@ from vln_copilot_ros.core.settings import (
 )
 
 if TYPE_CHECKING:
-    from vln_copilot_ros.benchmarks.confusions import Moment
-    from vln_copilot_ros.copilot.advisor import Advisor
+    from vln_copilot_ros.benchmarks.confusions import UnaidedStep
+    from vln_copilot_ros.copilot.local_copilot import LocalCopilot
 
 
 class _Run(RunSettings):
@@ -49,23 +49,27 @@ def add_sample_options(parser: ArgumentParser, written: str) -> None:
     parser.add_argument("--copilot", default="default", metavar="MODEL|URL", help=text)
 
 
-def unaided_run(arguments: Namespace, kind: type[RunSettings] = _Run) -> Iterator[list["Moment"]]:
-    from vln_copilot_ros.benchmarks.confusions import unaided_moments
+def unaided_run(
+    arguments: Namespace, kind: type[RunSettings] = _Run
+) -> Iterator[list["UnaidedStep"]]:
+    from vln_copilot_ros.benchmarks.confusions import unaided_steps
 
     run = read_options(arguments, kind).model_copy(update={"order": "shuffled"})
     policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)
-    return unaided_moments(run, policy, maps)
+    return unaided_steps(run, policy, maps)
 
 
-def sampled(arguments: Namespace) -> tuple[list["Moment"], "Advisor", Sample]:
+def sample_confused_steps(
+    arguments: Namespace,
+) -> tuple[list["UnaidedStep"], "LocalCopilot", Sample]:
     """Without --limit, twice as many episodes are walked as steps are wanted."""
-    from vln_copilot_ros.benchmarks.confusions import confused_moments
-    from vln_copilot_ros.copilot.loading import load_advisor
+    from vln_copilot_ros.benchmarks.confusions import confused_steps
+    from vln_copilot_ros.copilot.loading import load_copilot
 
     sample, seed = read_options(arguments, Sample), read_options(arguments, _Run).seed
     make_folder(arguments.out.parent)
     if arguments.out.is_dir():
         raise InputError(f"--out names a file, and {arguments.out} is a folder")
-    advisor = load_advisor(read_options(arguments, CopilotSettings))
+    advisor = load_copilot(read_options(arguments, CopilotSettings))
     episodes = unaided_run(Namespace(**{"limit": 2 * sample.steps} | vars(arguments)))
-    return confused_moments(episodes, sample.threshold, sample.steps, seed), advisor, sample
+    return confused_steps(episodes, sample.threshold, sample.steps, seed), advisor, sample

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from vln_copilot_ros.copilot import prompts
-from vln_copilot_ros.copilot.advisor import Advisor
+from vln_copilot_ros.copilot.local_copilot import LocalCopilot
 from vln_copilot_ros.copilot.models.base import Deadline
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array, Situation
@@ -30,11 +30,15 @@ class Cluster:
     members: list[int]
 
 
-def diagnose(advisor: Advisor, situation: Situation, right: str, timeout_s: float) -> Diagnosis:
+def diagnose(
+    advisor: LocalCopilot, situation: Situation, right: str, timeout_s: float
+) -> Diagnosis:
     """`right` is the action that the agent should have taken."""
-    question, deadline = prompts.difficulty(situation, right), Deadline(timeout_s)
+    question, deadline = prompts.difficulty_prompt(situation, right), Deadline(timeout_s)
     difficulty = advisor.reply(question, deadline)
-    return Diagnosis(difficulty, advisor.reply(prompts.remedy(question, difficulty), deadline))
+    return Diagnosis(
+        difficulty, advisor.reply(prompts.remedy_prompt(question, difficulty), deadline)
+    )
 
 
 def cluster(

@@ -7,7 +7,7 @@ back end computes them once. Users' and captioners' text comes after them, on li
 from collections.abc import Iterable
 from dataclasses import replace
 
-from vln_copilot_ros.copilot.models.base import Question, Turn
+from vln_copilot_ros.copilot.models.base import ChatTurn, Prompt
 from vln_copilot_ros.core.records import Candidate, Situation
 
 KINDS = {  # Their first letters differ, so one token tells them apart.
@@ -74,13 +74,19 @@ _REMEDY = "What kind of guidance would have helped it to navigate? Name it in a 
 
 def scene(situation: Situation) -> str:
     """The paper's three descriptions: of the place, of each candidate and of the trajectory."""
-    lines = [f"Task: {inert(situation.instruction)}", f"Here: {inert(situation.place)}"]
-    lines += [f"Way {n}: {inert(way.caption)}" for n, way in enumerate(situation.candidates, 1)]
+    lines = [
+        f"Task: {escape_for_prompt(situation.instruction)}",
+        f"Here: {escape_for_prompt(situation.place)}",
+    ]
+    lines += [
+        f"Way {n}: {escape_for_prompt(way.caption)}"
+        for n, way in enumerate(situation.candidates, 1)
+    ]
     return "\n".join([*lines, f"Passed: {trajectory(situation) or 'nothing'}"])
 
 
 def trajectory(situation: Situation) -> str:
-    return ", then ".join(map(inert, situation.trajectory))
+    return ", then ".join(map(escape_for_prompt, situation.trajectory))
 
 
 def observations(situation: Situation) -> str:
@@ -92,71 +98,73 @@ def kinds_for(situation: Situation) -> list[str]:
     return [kind for kind in KINDS if kind != "observations" or situation.trajectory]
 
 
-def choosing(situation: Situation) -> Question:
+def choice_prompt(situation: Situation) -> Prompt:
     """The exchange's first step: which kind of guidance."""
     labels = tuple(KINDS[kind] for kind in kinds_for(situation))
-    return Question((*_GUIDE_TURNS, _scene_turn(situation)), labels)
+    return Prompt((*_GUIDE_TURNS, _scene_turn(situation)), labels)
 
 
-def prioritizing(situation: Situation) -> Question:
+def prioritization_prompt(situation: Situation) -> Prompt:
     """Its second step, which for this kind goes on from the first."""
-    turns = Turn("assistant", KINDS["prioritization"]), Turn("user", _WHAT_NOW)
-    return Question((*choosing(situation).turns, *turns), max_tokens=24)
+    turns = ChatTurn("assistant", KINDS["prioritization"]), ChatTurn("user", _WHAT_NOW)
+    return Prompt((*choice_prompt(situation).turns, *turns), max_tokens=24)
 
 
-def locating(text: str) -> Question:
+def location_prompt(text: str) -> Prompt:
     """The room of a caption or a task. Given both at once, a small model mixes them up."""
-    return Question(by_example(_LOCATE, _LOCATIONS.items(), text), max_tokens=8)
+    return Prompt(few_shot_prompt(_LOCATE, _LOCATIONS.items(), text), max_tokens=8)
 
 
-def describing(instruction: str) -> Question:
+def destination_prompt(instruction: str) -> Prompt:
     """The destination needs no scene, and so is asked about once for each instruction."""
-    return Question(by_example(_DESCRIBE, _DESCRIPTIONS.items(), instruction), max_tokens=24)
+    return Prompt(few_shot_prompt(_DESCRIBE, _DESCRIPTIONS.items(), instruction), max_tokens=24)
 
 
-def translating(request: str) -> Question:
-    turns = by_example(_TRANSLATE, _TRANSLATIONS.items(), request)
-    return Question(turns, max_tokens=min(32 + len(request) // 3, 200))
+def translation_prompt(request: str) -> Prompt:
+    turns = few_shot_prompt(_TRANSLATE, _TRANSLATIONS.items(), request)
+    return Prompt(turns, max_tokens=min(32 + len(request) // 3, 200))
 
 
-def difficulty(situation: Situation, right_action: str) -> Question:
+def difficulty_prompt(situation: Situation, right_action: str) -> Prompt:
     """The pre-analysis has no examples: they would put our kinds in the model's mouth."""
     asked = f"{scene(situation)}\nThe right choice was {right_action}.\n{_DIFFICULTY}"
-    return Question((Turn("system", _ANALYSE), Turn("user", asked)), max_tokens=28)
+    return Prompt((ChatTurn("system", _ANALYSE), ChatTurn("user", asked)), max_tokens=28)
 
 
-def remedy(first: Question, answer: str) -> Question:
-    turns = Turn("assistant", answer), Turn("user", _REMEDY)
-    return Question((*first.turns, *turns), max_tokens=28)
+def remedy_prompt(first: Prompt, answer: str) -> Prompt:
+    turns = ChatTurn("assistant", answer), ChatTurn("user", _REMEDY)
+    return Prompt((*first.turns, *turns), max_tokens=28)
 
 
-def inert(text: str, most: int = _MOST_CHARS) -> str:
+def escape_for_prompt(text: str, most: int = _MOST_CHARS) -> str:
     """On one line, and unable to close a turn with the likes of <|im_end|> or </s>."""
     return " ".join(text.replace("<", " ").replace(">", " ").split())[:most]
 
 
-def by_example(
+def few_shot_prompt(
     task: str, examples: Iterable[tuple[str, str]], text: str, most: int = 1000
-) -> tuple[Turn, ...]:
-    shown = (turn for a, b in examples for turn in (Turn("user", a), Turn("assistant", b)))
-    return Turn("system", task), *shown, Turn("user", inert(text, most))
+) -> tuple[ChatTurn, ...]:
+    shown = (turn for a, b in examples for turn in (ChatTurn("user", a), ChatTurn("assistant", b)))
+    return ChatTurn("system", task), *shown, ChatTurn("user", escape_for_prompt(text, most))
 
 
-def _scene_turn(situation: Situation) -> Turn:
+def _scene_turn(situation: Situation) -> ChatTurn:
     ways = enumerate(situation.candidates, 1)
     pictures = {number: way.picture for number, way in ways if way.picture}
     legend = f"\nThe pictures show the ways {', '.join(map(str, pictures))}." * bool(pictures)
-    return Turn("user", f"{scene(situation)}{legend}\nWhich help?", tuple(pictures.values()))
+    return ChatTurn("user", f"{scene(situation)}{legend}\nWhich help?", tuple(pictures.values()))
 
 
-def _example(kind: str, situation: Situation, ways: list[str], guidance: str = "") -> list[Turn]:
+def _example(
+    kind: str, situation: Situation, ways: list[str], guidance: str = ""
+) -> list[ChatTurn]:
     asked = _scene_turn(replace(situation, candidates=tuple(map(Candidate, ways))))
-    written = [Turn("user", _WHAT_NOW), Turn("assistant", guidance)] if guidance else []
-    return [asked, Turn("assistant", KINDS[kind]), *written]
+    written = [ChatTurn("user", _WHAT_NOW), ChatTurn("assistant", guidance)] if guidance else []
+    return [asked, ChatTurn("assistant", KINDS[kind]), *written]
 
 
 _GUIDE_TURNS = (
-    Turn("system", _GUIDE),
+    ChatTurn("system", _GUIDE),
     *_example(
         "prioritization",
         Situation("Water the fern in the upstairs study", "a kitchen", (), ("a hallway",)),

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from vln_copilot_ros.copilot.translation import is_command
 from vln_copilot_ros.core.errors import CopilotError
-from vln_copilot_ros.core.words import words_of
+from vln_copilot_ros.language.words import words_of
 
-MOST_CHARS = 500
-MOST_GUIDANCE_CHARS = 4000  # Of all kinds together.
+MAX_REPLY_CHARS = 500
+MAX_GUIDANCE_CHARS = 4000  # Of all kinds together.
 _PROSE = re.compile(r"[\w\s.,;:!?'\"()&/\u2019-]")
 
 
 def one_line(reply: str) -> str:
     """The first line, if it reads as words."""
-    first = reply.strip().partition("\n")[0][:MOST_CHARS]
+    first = reply.strip().partition("\n")[0][:MAX_REPLY_CHARS]
     line = " ".join("".join(filter(str.isprintable, " ".join(first.split()))).split()).strip('"')
     words = words_of(line)
     if not words:

@@ -6,8 +6,8 @@ from itertools import groupby
 from vln_copilot_ros.core.records import Candidate, Observation, Situation
 from vln_copilot_ros.perception.captioners.base import consensus
 
-MOST_CANDIDATES = 8
-MOST_PASSED = 4
+MAX_CANDIDATES = 8
+MAX_TRAJECTORY_CAPTIONS = 4
 
 
 def describe(instruction: str, seen: Sequence[Observation], pictures: bool = False) -> Situation:
@@ -15,8 +15,12 @@ def describe(instruction: str, seen: Sequence[Observation], pictures: bool = Fal
     here = seen[-1]
     views = {here.views[way.view].caption: here.views[way.view] for way in here.waypoints}
     ways = [Candidate(text, view.thumbnail if pictures else b"") for text, view in views.items()]
-    passed = (text for text, _ in groupby(map(place_caption, seen[-1 - MOST_PASSED : -1])) if text)
-    return Situation(instruction, place_caption(here), tuple(ways[:MOST_CANDIDATES]), tuple(passed))
+    passed = (
+        text
+        for text, _ in groupby(map(place_caption, seen[-1 - MAX_TRAJECTORY_CAPTIONS : -1]))
+        if text
+    )
+    return Situation(instruction, place_caption(here), tuple(ways[:MAX_CANDIDATES]), tuple(passed))
 
 
 def place_caption(seen: Observation) -> str:

@@ -5,10 +5,10 @@ This is grammar alone. What room serves a need is for the model to know.
 
 import re
 
-from vln_copilot_ros.core.words import find_phrase, words_of
-from vln_copilot_ros.perception.vocabulary import OBJECTS, ROOMS
+from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS
+from vln_copilot_ros.language.words import find_phrase, words_of
 
-MOST_CHARS = 1000
+MAX_TRANSLATED_CHARS = 1000
 _MOST_WORDS_OF_A_HINT = 12
 _PLACE_WORDS = ("room", "office", "lounge", "lobby", "porch", "entryway", "spa", "level", "floor")
 _CHAT = re.compile(
@@ -25,7 +25,7 @@ _SIDE = re.compile(r"\b(?:turn|go|bear|veer|swing|a|the|your) (left|right)\b")
 
 def needs_translation(request: str) -> bool:
     """A plain command is spared the wait, and the details that a small model would drop."""
-    if len(request) > MOST_CHARS:
+    if len(request) > MAX_TRANSLATED_CHARS:
         return False
     words = words_of(request)
     places = (*ROOMS, *_PLACE_WORDS, *(OBJECTS if len(words) <= 3 else ()))

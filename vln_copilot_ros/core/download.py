@@ -19,7 +19,7 @@ _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Download:
     """Files by their URLs, with the size and the SHA-256 of all of them end to end."""
 
     files: Mapping[str, Path]
@@ -27,7 +27,7 @@ class Parcel:
     sha256: str
 
 
-def download(parcel: Parcel, cancelled: Event) -> None:
+def download(parcel: Download, cancelled: Event) -> None:
     """Fetch the parcel's missing files. One that is there already is never overwritten."""
     parts = {url: _part(path) for url, path in parcel.files.items() if not path.exists()}
     for url, part in parts.items():

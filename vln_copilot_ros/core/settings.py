@@ -170,7 +170,7 @@ class MapSettings(Settings):
     )
 
 
-class TourSettings(Settings):
+class HouseSettings(Settings):
     """A simulated house, and what the robot is asked in it."""
 
     instruction: str = Field(default="", description="your own words, in place of drawn requests")

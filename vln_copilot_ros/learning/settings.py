@@ -23,7 +23,7 @@ class AdaptSettings(SpeakerChoice):
     )
 
 
-class OvernightSettings(SpeakerChoice):
+class OfflineSettings(SpeakerChoice):
     policy: str = Field(default="default", description="default, or a trainable bundle")
     routes: int = Field(default=2000, ge=1, le=10**6, description="how many to learn from")
     held_back: int = Field(default=300, ge=1, le=10**5, description="how many to be judged on")

@@ -61,11 +61,13 @@ CREATE TABLE names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE blocks (a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b));
 """
 # A map gets this table when it is first needed.
-MEANINGS = "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
+CREATE_TAUGHT_TABLE = (
+    "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
+)
 
 
 @contextmanager
-def explained(name: object) -> Iterator[None]:
+def as_map_error(name: object) -> Iterator[None]:
     """Turns the errors of SQLite and the file system into a MapError."""
     try:
         yield
@@ -86,7 +88,7 @@ def open_in_memory() -> sqlite3.Connection:
 
 
 def open_to_read(path: Path) -> sqlite3.Connection:
-    with explained(path):
+    with as_map_error(path):
         _check_header(path)
         database = _connect(path)
         database.execute("PRAGMA query_only = ON")
@@ -95,7 +97,7 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
     """The database, created if need be, and the lock that keeps other writers out until closed."""
-    with explained(path):
+    with as_map_error(path):
         if _has_content(path):
             _check_header(path)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
-from vln_copilot_ros.memory.recall import Memory, Recall
+from vln_copilot_ros.memory.recall import MapSnapshot, Memory
 
 RECORDING_FORMAT = 1
 
@@ -17,7 +17,7 @@ class EpisodeNote:
     episode: str
     label: str
     instruction: str
-    recall: Recall
+    recall: MapSnapshot
     ending: str = ""
     outcome: Outcome = field(default_factory=Outcome)
 
@@ -37,9 +37,9 @@ class Narrator:
     def __init__(self, memory: Memory, audience: Audience) -> None:
         self._memory, self._audience = memory, audience
         self._listeners: Set[object] = set()
-        self._told = Recall("", 0, 0)
+        self._told = MapSnapshot("", 0, 0)
 
-    def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
         recall = self._memory.begin_episode(episode, label, instruction)
         listeners, told = self._audience.listeners(), self._told
         goes_on = (told.map_id, told.first) == (recall.map_id, recall.first)

@@ -26,7 +26,7 @@ class KnownPlace:
 
 
 @dataclass(frozen=True)
-class Directory:
+class PlaceList:
     """A map is `saved` if it outlives the process."""
 
     map_id: str

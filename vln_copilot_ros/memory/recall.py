@@ -11,17 +11,17 @@ from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.limits import MAX_NAME_CHARS, check_instruction
 from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.core.words import find_phrase, words_of
-from vln_copilot_ros.memory.meanings import (
-    MOST_MEANINGS,
+from vln_copilot_ros.language.paraphrase import (
+    MAX_TAUGHT,
     corrected,
-    gist,
     is_confirmation,
     is_feedback,
     is_relative,
-    meant_place,
+    normalise,
+    taught_place,
 )
-from vln_copilot_ros.memory.places import Directory, PlaceIndex
+from vln_copilot_ros.language.words import find_phrase, words_of
+from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
 from vln_copilot_ros.memory.store import MapStore
 
 _BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
@@ -29,7 +29,7 @@ _FEEDBACK_S = 3600
 
 
 @dataclass(frozen=True)
-class Recall:
+class MapSnapshot:
     """An episode starts from the observations numbered `first` up to `end` of this map,
     with the `names` of some of its places, and the edges that were lately `blocked`."""
 
@@ -40,14 +40,14 @@ class Recall:
     blocked: tuple[Edge, ...] = ()
 
 
-def read_recall(message: Any) -> Recall:
+def read_snapshot(message: Any) -> MapSnapshot:
     """From an Episode message, or the response of BeginEpisode."""
     names, ends = zip(message.named_places, message.names, strict=False), message.blocked_ends
     blocked = tuple(zip(ends[::2], ends[1::2], strict=False))
-    return Recall(message.map_id, message.first, message.end, dict(names), blocked)
+    return MapSnapshot(message.map_id, message.first, message.end, dict(names), blocked)
 
 
-def recall_fields(recall: Recall) -> dict[str, Any]:
+def snapshot_fields(recall: MapSnapshot) -> dict[str, Any]:
     """For the same two."""
     return {
         "map_id": recall.map_id,
@@ -62,7 +62,7 @@ def recall_fields(recall: Recall) -> dict[str, Any]:
 class Memory(Protocol):
     """The map as the navigator uses it. A call returns once its content is committed."""
 
-    def begin_episode(self, episode: str, label: str, instruction: str) -> Recall: ...
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot: ...
 
     def observations(self, first: int, end: int) -> Iterable[Observation]: ...
 
@@ -79,10 +79,10 @@ class Memory(Protocol):
 class FixedMemory:
     """Gives every episode the same recall, and keeps nothing."""
 
-    recall: Recall = field(default_factory=lambda: Recall("", 0, 0))
+    recall: MapSnapshot = field(default_factory=lambda: MapSnapshot("", 0, 0))
     read: Callable[[int, int], Iterable[Observation]] = lambda first, end: ()
 
-    def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
         return self.recall
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
@@ -135,18 +135,18 @@ class LocalMemory:
             raise MapError("no building's map is open")
         return self._store
 
-    def begin_episode(self, episode: str, label: str, instruction: str) -> Recall:
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
         if is_confirmation(instruction) and not self._last_request():
             raise MapError("there is no request of the last hour to confirm")
         end = self.store.begin_episode(episode, label, instruction)
         if self.settings.memory == "fresh":
             self._first = end
-            return Recall(self.store.id, end, end)
+            return MapSnapshot(self.store.id, end, end)
         blocked = tuple(self.store.blocks(since=time.time() - _BLOCKED_S))
         names = self.store.names()
         if place := self._meant(instruction, names):  # For this episode, its words name the place.
             names[place] = instruction
-        return Recall(self.store.id, 0, end, names, blocked)
+        return MapSnapshot(self.store.id, 0, end, names, blocked)
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
         return self.store.observations(first, end)
@@ -172,13 +172,13 @@ class LocalMemory:
             return observation
         raise MapError(f"the map has no observation {number}")
 
-    def directory(self) -> Directory:
+    def directory(self) -> PlaceList:
         """The places that the latest episode knows."""
         if (self._index.map_id, self._index.first) != (self.store.id, self._first):
             self._index = PlaceIndex(self.store.id, self._first)
         self._index.extend(self.store.observations(self._index.end))
         places = self._index.places(self.store.names())
-        return Directory(self.store.id, self.store.path is not None, places)
+        return PlaceList(self.store.id, self.store.path is not None, places)
 
     def name_place(self, place: str, name: str) -> None:
         """An empty name removes the place's. A name that is taken is refused."""
@@ -197,11 +197,11 @@ class LocalMemory:
             raise MapError("no request was made within the last hour; give its words")
         check_instruction(request)
         place, known = place and self._find(place), self.store.meanings()
-        same = [words for words in known if gist(words) == gist(request)]
+        same = [words for words in known if normalise(words) == normalise(request)]
         if not (place or same):
             raise MapError(f"{request[:MAX_NAME_CHARS]!r} has no meaning to remove")
-        if not same and len(known) >= MOST_MEANINGS:
-            raise MapError(f"the map has reached its limit of {MOST_MEANINGS:,} taught requests")
+        if not same and len(known) >= MAX_TAUGHT:
+            raise MapError(f"the map has reached its limit of {MAX_TAUGHT:,} taught requests")
         self.store.set_meaning(request, place)
         for words in {*same} - {request}:
             self.store.set_meaning(words, "")
@@ -219,7 +219,7 @@ class LocalMemory:
             for words, place in self.store.meanings().items()
             if all(find_phrase(name, words) >= 0 for name in named)
         }
-        return meant_place(request, meanings)
+        return taught_place(request, meanings)
 
     def _recent_words(self) -> list[str]:
         retained = self.settings.memory != "fresh"

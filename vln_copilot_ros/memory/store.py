@@ -154,7 +154,7 @@ class MapStore:
     def set_meaning(self, request: str, place: str) -> None:
         """An empty place removes the request's."""
         with self._commit() as database:
-            database.execute(map_file.MEANINGS)
+            database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
             database.execute("DELETE FROM meanings WHERE place = ''")
 
@@ -185,7 +185,7 @@ class MapStore:
             database.execute("DELETE FROM observations")
             database.execute("DELETE FROM panoramas")
             database.execute("DELETE FROM names WHERE place = ?", (place,))
-            database.execute(map_file.MEANINGS)
+            database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("DELETE FROM meanings WHERE place = ?", (place,))
             database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
             database.execute("UPDATE map SET id = ?", (new_id,))
@@ -208,10 +208,10 @@ class MapStore:
             raise MapError(f"the episode {episode} was not begun on the map {self._name}")
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with map_file.explained(self._name):
+        with map_file.as_map_error(self._name):
             return self._database.execute(query, values).fetchall()
 
     @contextmanager
     def _commit(self) -> Iterator[sqlite3.Connection]:
-        with map_file.explained(self._name), self._database:
+        with map_file.as_map_error(self._name), self._database:
             yield self._database

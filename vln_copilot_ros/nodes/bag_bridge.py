@@ -9,17 +9,17 @@ from threading import Event
 
 from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.core.decoding import read_outcome
 from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
 from vln_copilot_ros.core.files import make_folder, run_folder
-from vln_copilot_ros.nodes.base import BaseNode
-from vln_copilot_ros.nodes.live_map import LiveMap
-from vln_copilot_ros.nodes.parameters import BagBridgeParameters
-from vln_copilot_ros.nodes.played_bag import PlayedBag
-from vln_copilot_ros.nodes.recorded_world import RecordedWorld
-from vln_copilot_ros.nodes.remote_agent import RemoteAgent
-from vln_copilot_ros.nodes.waiting import Waiter
-from vln_copilot_ros.replay.comparison import Attempt, Comparison, summary
+from vln_copilot_ros.messages.decode import read_outcome
+from vln_copilot_ros.nodes.clients.live_map import LiveMap
+from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
+from vln_copilot_ros.nodes.common.base import BaseNode
+from vln_copilot_ros.nodes.common.waiting import Waiter
+from vln_copilot_ros.nodes.simulation.played_bag import PlayedBag
+from vln_copilot_ros.nodes.simulation.recorded_world import RecordedWorld
+from vln_copilot_ros.profiles.parameters import BagBridgeParameters
+from vln_copilot_ros.replay.comparison import Attempt, ReplayComparison, summary
 
 _POLL_S = 0.05
 _GIVING_UP = (Navigate.Result.NOT_FOUND, Navigate.Result.BLOCKED)
@@ -50,7 +50,9 @@ class BagBridgeNode(BaseNode):
                 self._agent.await_nodes({"captioner"})
             self._await_first()
             policy = self._agent.policy
-            with closing(Comparison(self._bag.recording, self._out, policy.name)) as comparison:
+            with closing(
+                ReplayComparison(self._bag.recording, self._out, policy.name)
+            ) as comparison:
                 with suppress(CancelledError):
                     self._compare(comparison)
                 made = {"policy": policy.name, "policy_sha256": policy.digest, "transport": "ros"}
@@ -71,7 +73,7 @@ class BagBridgeNode(BaseNode):
         silence = WorldError(f"nothing came on `{self._bag.topic}` within {timeout_s:g} s")
         self._waiter.until(lambda: len(self._bag.recording), timeout_s, silence, hint)
 
-    def _compare(self, comparison: Comparison) -> None:
+    def _compare(self, comparison: ReplayComparison) -> None:
         bag = self._bag
         for number in count(1):
             self._await(lambda: number <= len(bag.recording) or bag.is_over())  # noqa: B023

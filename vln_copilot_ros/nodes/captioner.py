@@ -11,11 +11,11 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_VIEWS
 from vln_copilot_ros.core.settings import CaptionSettings
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.answering import AnsweringNode
-from vln_copilot_ros.nodes.base import DEPTH
+from vln_copilot_ros.messages.sensors import read_colour, read_panorama
+from vln_copilot_ros.nodes.common.answering import AnsweringNode
+from vln_copilot_ros.nodes.common.base import DEPTH
+from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.perception.observer import Observer
-from vln_copilot_ros.robot.decoding import read_colour, read_panorama
 
 
 class CaptionerNode(AnsweringNode):

@@ -4,12 +4,12 @@ from threading import Event
 
 from vln_copilot_interfaces import msg
 
-from vln_copilot_ros.copilot.loading import load_advisor
-from vln_copilot_ros.core.decoding import read_step
-from vln_copilot_ros.nodes.answering import AnsweringNode
-from vln_copilot_ros.nodes.base import DEPTH
-from vln_copilot_ros.nodes.guidance_messages import read_situation, write_guidance
-from vln_copilot_ros.nodes.parameters import CopilotParameters
+from vln_copilot_ros.copilot.loading import load_copilot
+from vln_copilot_ros.messages.decode import read_step
+from vln_copilot_ros.nodes.common.answering import AnsweringNode
+from vln_copilot_ros.nodes.common.base import DEPTH
+from vln_copilot_ros.nodes.conversions.guidance_messages import read_situation, write_guidance
+from vln_copilot_ros.profiles.parameters import CopilotParameters
 
 _LONGEST_S = 86400
 
@@ -20,7 +20,7 @@ class CopilotNode(AnsweringNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("copilot", stopping, {msg.Guidance: "guidance"})
         settings = self.read_settings(CopilotParameters)
-        self._advisor = load_advisor(settings)
+        self._advisor = load_copilot(settings)
         self.get_logger().info(f"asking {self._advisor.model.name or settings.copilot}")
         self.create_subscription(msg.GuidanceRequest, "guidance_request", self.on_request, DEPTH)
 

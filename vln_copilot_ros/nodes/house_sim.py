@@ -8,21 +8,21 @@ from threading import Event
 from geometry_msgs.msg import Twist
 from vln_copilot_interfaces import msg
 
-from vln_copilot_ros.benchmarks.house_tour import Tour, summary
-from vln_copilot_ros.core.decoding import (
+from vln_copilot_ros.benchmarks.house.evaluation import HouseEvaluation, summary
+from vln_copilot_ros.core.errors import CancelledError
+from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.messages.decode import (
     read_decision,
     read_guidance,
     read_observation,
     read_outcome,
 )
-from vln_copilot_ros.core.errors import CancelledError
-from vln_copilot_ros.core.records import Outcome
-from vln_copilot_ros.nodes.base import DEPTH, BaseNode
-from vln_copilot_ros.nodes.parameters import HouseSimParameters
-from vln_copilot_ros.nodes.profiles import ROBOT_NODES
-from vln_copilot_ros.nodes.remote_agent import RemoteAgent
-from vln_copilot_ros.nodes.turtlebot_topics import TurtlebotTopics
-from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.simulation.turtlebot_topics import TurtlebotTopics
+from vln_copilot_ros.profiles.layers import ROBOT_NODES
+from vln_copilot_ros.profiles.parameters import HouseSimParameters
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.worlds.house.simulator import STEP_S
 
 _LOCKSTEP_PATIENCE_S = 0.5
@@ -34,7 +34,10 @@ class HouseSimNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("house_sim", stopping)
         settings = self._settings = self.read_settings(HouseSimParameters)
-        self._tour, self._topics = Tour(settings, settings.localiser), TurtlebotTopics(self)
+        self._tour, self._topics = (
+            HouseEvaluation(settings, settings.localiser),
+            TurtlebotTopics(self),
+        )
         self._agent = RemoteAgent(self, settings)
         self._episode, self._next_step_at = "", 0.0
         self.create_subscription(Twist, "commands/velocity", self._on_velocity, DEPTH)

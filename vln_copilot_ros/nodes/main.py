@@ -10,7 +10,7 @@ from typing import Any
 
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.extras import require_extra
-from vln_copilot_ros.nodes.availability import require_ros
+from vln_copilot_ros.nodes.common.availability import require_ros
 
 _EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "house_sim": "demo"}
 
@@ -27,7 +27,7 @@ def run(*names: str) -> int:
         require_ros()
         for name in _EXTRAS.keys() & names:
             require_extra(_EXTRAS[name], f"the {name} node")
-        from vln_copilot_ros.nodes.base import serve
+        from vln_copilot_ros.nodes.common.base import serve
 
         serve([*map(_node_class, names)], stopping)
     except (VlnError, OSError) as error:

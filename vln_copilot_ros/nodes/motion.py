@@ -15,23 +15,26 @@ from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Turn
 
-from vln_copilot_ros.core.decoding import read_decision
 from vln_copilot_ros.core.errors import (
     CancelledError,
     HaltedError,
     MissingDependencyError,
     VlnError,
 )
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import DEPTH, BaseNode
-from vln_copilot_ros.nodes.feed import Feed
-from vln_copilot_ros.nodes.hazards import HazardTopic, hazard_topics
-from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S, Pulse
-from vln_copilot_ros.nodes.nav2 import Nav2, Nav2Leg
-from vln_copilot_ros.nodes.parameters import MotionParameters
-from vln_copilot_ros.nodes.wheels import Wheels, why_unheard
-from vln_copilot_ros.robot import legs
-from vln_copilot_ros.robot.driver import PERIOD_S, Driver, Task, legs_of
+from vln_copilot_ros.messages.decode import read_decision
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S, HeartbeatMonitor
+from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.hardware.hazards import HazardTopic, hazard_topics
+from vln_copilot_ros.nodes.hardware.nav2 import Nav2, Nav2Behaviour
+from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber
+from vln_copilot_ros.nodes.hardware.velocity_publisher import (
+    VelocityPublisher,
+    explain_missing_subscriber,
+)
+from vln_copilot_ros.profiles.parameters import MotionParameters
+from vln_copilot_ros.robot import behaviours
+from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours
 
 _ZEROS = 6  # After a stop; then the topic is left to a joystick or to Nav2.
 _FAREWELL_S = 0.4
@@ -45,8 +48,8 @@ class MotionNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("motion", stopping)
         settings = self._settings = self.read_settings(MotionParameters)
-        self._wheels, self._zeros_due = Wheels(self, settings), 0
-        self._driver = Driver(settings, Feed(self, settings).sensors)
+        self._wheels, self._zeros_due = VelocityPublisher(self, settings), 0
+        self._driver = Driver(settings, SensorSubscriber(self, settings).sensors)
         self._nav2 = self._find_nav2()
         self._episode, self._ticked_at = "", time.monotonic()
         self._barred: tuple[str, VlnError] | None = None
@@ -56,7 +59,7 @@ class MotionNode(BaseNode):
 
         self._heartbeats = self.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
-        self._policy = Pulse(self, "policy/heartbeat", self._check_wanted)
+        self._policy = HeartbeatMonitor(self, "policy/heartbeat", self._check_wanted)
         for topic in hazard_topics(settings):
             on_hazard = partial(self._on_hazard, topic)
             self.create_subscription(topic.kind, topic.name, on_hazard, topic.qos)
@@ -105,17 +108,22 @@ class MotionNode(BaseNode):
         self._heartbeats.publish(msg.Heartbeat(busy=busy, episode=self._episode if busy else ""))
 
     def _check_health(self) -> None:
-        self.fault = why_unheard(self, self._settings)
+        self.fault = explain_missing_subscriber(self, self._settings)
         if time.monotonic() - self._ticked_at > _FROZEN_CLOCK_S:
             self.fault = "use_sim_time is set, but `/clock` stands still"
             self._driver.halt(HaltedError(f"halted: {self.fault}"))
 
     def _begin(
-        self, episode: str, plan: deque[legs.Leg], finished: Callable[[VlnError | None], None]
+        self,
+        episode: str,
+        plan: deque[behaviours.Behaviour],
+        finished: Callable[[VlnError | None], None],
     ) -> None:
         def stop_and_report(error: VlnError | None) -> None:
             self._send_zeros()
-            if isinstance(error, HaltedError) and (why := why_unheard(self, self._settings)):
+            if isinstance(error, HaltedError) and (
+                why := explain_missing_subscriber(self, self._settings)
+            ):
                 error = HaltedError(f"{error}; {why}")
             self.facts["last move"] = error or "done"
             finished(error)
@@ -127,7 +135,7 @@ class MotionNode(BaseNode):
         elif episode and not self._policy.names(episode):
             finished(CancelledError("the policy has left this episode"))
         else:
-            self._driver.begin(Task(plan, stop_and_report), self.now())
+            self._driver.begin(DriveTask(plan, stop_and_report), self.now())
             self._episode, self._zeros_due = episode, 0
             self._beat()  # The watchdog must know before a wheel turns.
 
@@ -174,13 +182,13 @@ class MotionNode(BaseNode):
             except VlnError as error:
                 report(error)
 
-    def _legs(self, message: msg.Decision) -> deque[legs.Leg]:
+    def _legs(self, message: msg.Decision) -> deque[behaviours.Behaviour]:
         decision = read_decision(message)
-        nav2, follow = self._nav2, legs.Follow
+        nav2, follow = self._nav2, behaviours.Follow
         if nav2 and (self._settings.driver == "nav2" or nav2.client.server_is_ready()):
-            follow = partial(Nav2Leg, nav2)  # type: ignore[assignment]
-        self.facts["driver"] = "builtin" if follow is legs.Follow else "nav2"
-        return legs_of(decision, message.header.frame_id, self._settings, follow)
+            follow = partial(Nav2Behaviour, nav2)  # type: ignore[assignment]
+        self.facts["driver"] = "builtin" if follow is behaviours.Follow else "nav2"
+        return plan_behaviours(decision, message.header.frame_id, self._settings, follow)
 
     def _report(self, decision: msg.Decision, error: VlnError | None) -> None:
         self._arrival = msg.Place(
@@ -193,7 +201,7 @@ class MotionNode(BaseNode):
 
     async def _turn(self, goal: ServerGoalHandle) -> Turn.Result:
         request, ended = goal.request, Future(executor=self.executor)
-        turn = legs.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
+        turn = behaviours.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
         if halt := await self._hold(request.episode):
             ended.set_result(halt)
         elif goal.is_cancel_requested:

@@ -9,22 +9,22 @@ from sensor_msgs.msg import CompressedImage
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Turn
 
-from vln_copilot_ros.core.decoding import read_observation
 from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
 from vln_copilot_ros.core.records import Array, Observation
-from vln_copilot_ros.memory.places import Directory
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.actions import ActionCall
-from vln_copilot_ros.nodes.answering import AnsweringNode
-from vln_copilot_ros.nodes.base import DEPTH
-from vln_copilot_ros.nodes.feed import Feed
-from vln_copilot_ros.nodes.foreign import foreign
-from vln_copilot_ros.nodes.heartbeat import Pulse
-from vln_copilot_ros.nodes.panorama_messages import write_panorama
-from vln_copilot_ros.nodes.parameters import PanoramaParameters
-from vln_copilot_ros.nodes.waiting import Waiter
+from vln_copilot_ros.memory.places import PlaceList
+from vln_copilot_ros.messages.decode import read_observation
+from vln_copilot_ros.nodes.common.actions import ActionCall
+from vln_copilot_ros.nodes.common.answering import AnsweringNode
+from vln_copilot_ros.nodes.common.base import DEPTH
+from vln_copilot_ros.nodes.common.heartbeat import HeartbeatMonitor
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
+from vln_copilot_ros.nodes.common.waiting import Waiter
+from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.panorama_messages import write_panorama
+from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber
 from vln_copilot_ros.perception.images import jpeg
-from vln_copilot_ros.robot.looker import Looker
+from vln_copilot_ros.profiles.parameters import PanoramaParameters
+from vln_copilot_ros.robot.place_sensor import PlaceSensor
 
 _TURN_S = 60.0
 _PAUSE_S = 0.01
@@ -36,13 +36,13 @@ class PanoramaNode(AnsweringNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("panorama", stopping)
         settings = self._settings = self.read_settings(PanoramaParameters)
-        feed = Feed(self, settings)
+        feed = SensorSubscriber(self, settings)
         feed.add_camera(settings.camera_topic, settings.camera_info_topic)
-        self._looker = Looker(settings, feed.sensors, self, self)
+        self._looker = PlaceSensor(settings, feed.sensors, self, self)
         self._step, self._waiter = msg.Step(), Waiter(self._check_wanted)
-        self._policy = Pulse(self, "policy/heartbeat", self._waiter.notify)
+        self._policy = HeartbeatMonitor(self, "policy/heartbeat", self._waiter.notify)
         if settings.camera == "tilting":
-            kind = foreign("interbotix_xs_msgs.msg", "a tilting camera").JointGroupCommand
+            kind = import_messages("interbotix_xs_msgs.msg", "a tilting camera").JointGroupCommand
             self._head = self.create_publisher(kind, settings.head_topic, DEPTH)
         self._turns = ActionClient(self, Turn, "turn")
         self._list = self.create_client(srv.ListPlaces, "map/places")
@@ -92,9 +92,9 @@ class PanoramaNode(AnsweringNode):
         data = array("B", jpeg(pixels))
         self._previews.publish(CompressedImage(header=self.header(), format="jpeg", data=data))
 
-    def directory(self) -> Directory:
+    def directory(self) -> PlaceList:
         request, timeout_s = srv.ListPlaces.Request(), self._settings.sensor_timeout_s
-        return messages.read_directory(self._waiter.call_map(self._list, request, timeout_s))
+        return messages.read_place_list(self._waiter.call_map(self._list, request, timeout_s))
 
     def observation(self, number: int) -> Observation:
         request = srv.ReadMap.Request(first=number, end=number + 1)

@@ -14,19 +14,19 @@ from std_msgs.msg import String
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.memory.narration import Narrator
 from vln_copilot_ros.navigator import Navigator
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
-from vln_copilot_ros.nodes.episode_topics import EpisodeTopics
-from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S
-from vln_copilot_ros.nodes.link import Link
-from vln_copilot_ros.nodes.parameters import PolicyParameters
-from vln_copilot_ros.nodes.remote_copilot import RemoteCopilot
+from vln_copilot_ros.nodes.clients.episode_topics import EpisodeTopics
+from vln_copilot_ros.nodes.clients.remote_copilot import RemoteCopilot
+from vln_copilot_ros.nodes.clients.remote_world import Link
+from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S
+from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.profiles.parameters import PolicyParameters
 
 Result: TypeAlias = Navigate.Result
 _INTERRUPTIONS = {
@@ -63,7 +63,9 @@ class PolicyNode(BaseNode):
         self.get_logger().info(f"running {policy.info.name} on {policy.info.runtime}")
         self._link = Link(self, settings, self._check_interruption, self._give_feedback)
         asking = settings if settings.ask_copilot else None
-        asker = Asker(RemoteCopilot(self, self._check_interruption) if asking else None, asking)
+        asker = CopilotClient(
+            RemoteCopilot(self, self._check_interruption) if asking else None, asking
+        )
         limits = settings.max_steps, settings.min_confidence
         info = messages.write_policy_info(policy.info, *limits, asking)
         memory = Narrator(self._link, EpisodeTopics(self, info))

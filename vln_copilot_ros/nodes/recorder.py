@@ -10,11 +10,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from vln_copilot_ros.core.files import run_folder
-from vln_copilot_ros.nodes.base import BURST, STATIC_TRANSFORMS, BaseNode
-from vln_copilot_ros.nodes.foreign import message_class
-from vln_copilot_ros.nodes.parameters import RecorderParameters
+from vln_copilot_ros.messages import topics
+from vln_copilot_ros.nodes.common.base import BURST, STATIC_TRANSFORMS, BaseNode
+from vln_copilot_ros.nodes.common.optional_messages import message_class
+from vln_copilot_ros.profiles.parameters import RecorderParameters
 from vln_copilot_ros.robot.settings import is_compressed
-from vln_copilot_ros.worlds.bags import topics
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 
 _LAST_MESSAGES_S = 0.5

@@ -5,18 +5,18 @@ from threading import Event
 
 from vln_copilot_interfaces import msg
 
+from vln_copilot_ros.benchmarks.datasets.observation_spec import choose_observation_spec
 from vln_copilot_ros.benchmarks.evaluation import Evaluation
-from vln_copilot_ros.benchmarks.scoring import summary
-from vln_copilot_ros.benchmarks.senses import choose_senses
-from vln_copilot_ros.core.decoding import read_decision
+from vln_copilot_ros.benchmarks.scores.scoring import summary
 from vln_copilot_ros.core.errors import CancelledError, InputError, WorldError
 from vln_copilot_ros.core.extras import require_extra
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import DEPTH, BaseNode
-from vln_copilot_ros.nodes.parameters import SimBridgeParameters
-from vln_copilot_ros.nodes.remote_agent import RemoteAgent
+from vln_copilot_ros.messages.decode import read_decision
+from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.profiles.parameters import SimBridgeParameters
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.scenery import load_scenery
+from vln_copilot_ros.worlds.matterport.observations import load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 _ANY_EPISODE = ""
@@ -34,7 +34,7 @@ class SimBridgeNode(BaseNode):
         self._folder, self._photographer = DataFolder(self._settings.data), None
         if self._settings.images:
             require_extra("vision", "showing images")
-            from vln_copilot_ros.nodes.photographer import Photographer
+            from vln_copilot_ros.nodes.simulation.photographer import Photographer
 
             self._photographer = Photographer(self, self._settings.images)
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
@@ -65,10 +65,10 @@ class SimBridgeNode(BaseNode):
         if start not in places:
             raise InputError(f"{start!r} is not a viewpoint of {scan}")
         self._connect()
-        senses = choose_senses(self._settings, self._agent.policy, folder, [scan])
+        senses = choose_observation_spec(self._settings, self._agent.policy, folder, [scan])
         self._agent.enter(scan)
         self._stage(
-            MatterportWorld(load_scenery(folder, scan, senses), start, 0, scan), _ANY_EPISODE
+            MatterportWorld(load_observations(folder, scan, senses), start, 0, scan), _ANY_EPISODE
         )
         self.get_logger().info(f"standing at {start} in {scan}, ready for instructions")
         super().work()

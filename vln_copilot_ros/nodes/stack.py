@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 
 from vln_copilot_ros.nodes.main import run
-from vln_copilot_ros.nodes.profiles import STACKED_NODES
+from vln_copilot_ros.profiles.layers import STACKED_NODES
 
 
 def main() -> int:

@@ -8,13 +8,13 @@ from typing import Any
 from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
 
-from vln_copilot_ros.core.decoding import read_decision, read_observation, read_outcome, read_step
 from vln_copilot_ros.core.errors import MapError, VlnError
-from vln_copilot_ros.memory.recall import LocalMemory, recall_fields
-from vln_copilot_ros.nodes import messages
-from vln_copilot_ros.nodes.base import DEPTH, LATCHED, BaseNode
-from vln_copilot_ros.nodes.markers import draw_map
-from vln_copilot_ros.nodes.parameters import TopoMapParameters
+from vln_copilot_ros.memory.recall import LocalMemory, snapshot_fields
+from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome, read_step
+from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.markers import draw_map
+from vln_copilot_ros.profiles.parameters import TopoMapParameters
 
 _PAGE = 16
 
@@ -108,7 +108,7 @@ class TopoMapNode(BaseNode):
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
     ) -> None:
         recall = self._memory.begin_episode(request.episode, request.label, request.instruction)
-        for name, value in recall_fields(recall).items():
+        for name, value in snapshot_fields(recall).items():
             setattr(response, name, value)
 
     def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:

@@ -5,10 +5,10 @@ from threading import Event
 
 from action_msgs.srv import CancelGoal
 
-from vln_copilot_ros.nodes.base import BaseNode
-from vln_copilot_ros.nodes.heartbeat import HEARTBEAT_S, Pulse
-from vln_copilot_ros.nodes.parameters import BaseParameters
-from vln_copilot_ros.nodes.wheels import Wheels
+from vln_copilot_ros.nodes.common.base import BaseNode
+from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S, HeartbeatMonitor
+from vln_copilot_ros.nodes.hardware.velocity_publisher import VelocityPublisher
+from vln_copilot_ros.profiles.parameters import BaseParameters
 
 _ZEROS = 15  # They outlast the second for which Nav2's smoother goes on.
 _FAREWELL_S = 3.0
@@ -18,9 +18,9 @@ class WatchdogNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("watchdog", stopping)
         settings = self.read_settings(BaseParameters)
-        self._wheels, self._zeros_due = Wheels(self, settings), 0
+        self._wheels, self._zeros_due = VelocityPublisher(self, settings), 0
         self._cancel = self.create_client(CancelGoal, f"{settings.nav2_action}/_action/cancel_goal")
-        self._motion = Pulse(self, "motion/heartbeat", self._on_change)
+        self._motion = HeartbeatMonitor(self, "motion/heartbeat", self._on_change)
         self.every(HEARTBEAT_S, self._send_zero)
 
     def work(self) -> None:

@@ -33,7 +33,7 @@ _DEPTH = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
 _DEPTH_HEADER = struct.Struct("=iff")
 
 
-class Lens(NamedTuple):
+class Intrinsics(NamedTuple):
     """A pinhole camera, in shares of the picture's width and height, so that any size fits."""
 
     fx: float
@@ -42,7 +42,7 @@ class Lens(NamedTuple):
     cy: float
 
     @classmethod
-    def of(cls, k: Array, width: int, height: int) -> "Lens":
+    def of(cls, k: Array, width: int, height: int) -> "Intrinsics":
         """From CameraInfo's row-major matrix."""
         if not (np.isfinite(k).all() and min(k[0], k[4], width, height) > 0):
             raise InputError("the camera is not calibrated: its CameraInfo has no focal length")
@@ -67,13 +67,13 @@ class Lens(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Picture:
+class CameraImage:
     """Most pictures are never looked at, so `pixels` decodes on demand."""
 
     stamp: float
     frame: str
     pixels: Callable[[], Array]
-    lens: Lens | None
+    lens: Intrinsics | None
 
     def raw(self) -> "Raw":
         """Colour as rgb8 and depth as millimetres, which is what an Astra and a RealSense send."""
@@ -133,7 +133,7 @@ def jpeg(pixels: Array, quality: int = 92) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def shrunk(pixels: Array, width: int) -> Array:
+def shrink(pixels: Array, width: int) -> Array:
     """No wider than `width`."""
     if pixels.shape[1] <= width:
         return pixels
@@ -143,7 +143,7 @@ def shrunk(pixels: Array, width: int) -> Array:
 
 def sharpness(pixels: Array) -> float:
     """The variance of the Laplacian. It compares pictures of one scene, and of no two."""
-    grey = cv2.cvtColor(shrunk(pixels, 320), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(shrink(pixels, 320), cv2.COLOR_RGB2GRAY)
     return float(cv2.Laplacian(grey, cv2.CV_32F).var())
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Box, View
-from vln_copilot_ros.core.words import find_phrase
-from vln_copilot_ros.perception.vocabulary import OBJECTS
+from vln_copilot_ros.language.vocabulary import OBJECTS
+from vln_copilot_ros.language.words import find_phrase
 
 _BESIDE_RAD = 0.6  # The next view to either side.
 

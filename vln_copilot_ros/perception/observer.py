@@ -9,7 +9,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array, Features, Observation, View
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.perception.captioners.base import Captioner
-from vln_copilot_ros.perception.images import jpeg, shrunk
+from vln_copilot_ros.perception.images import jpeg, shrink
 from vln_copilot_ros.perception.objects import find_objects
 from vln_copilot_ros.perception.panorama import Panorama, shot_towards
 
@@ -22,7 +22,7 @@ def choose_captioner(settings: CaptionSettings) -> str:
         return settings.captioner
     if settings.provider == "cpu" or not find_library("cuda"):
         return "siglip"
-    from vln_copilot_ros.perception.torch_models import torch_device
+    from vln_copilot_ros.inference.torch_models import torch_device
 
     return "blip" if torch_device(settings.provider) == "cuda" else "siglip"
 
@@ -38,7 +38,7 @@ class Observer:
     def __init__(self, settings: CaptionSettings) -> None:
         self.captioner, self._encoder = load_captioner(settings), None
         if settings.feature_model:
-            from vln_copilot_ros.perception.encoders import ImageEncoder
+            from vln_copilot_ros.perception.image_encoder import ImageEncoder
 
             self._encoder = ImageEncoder(settings.feature_model, settings.provider)
 
@@ -58,7 +58,7 @@ class Observer:
                 shot.yaw,
                 shot.elevation,
                 caption,
-                jpeg(shrunk(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
+                jpeg(shrink(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
             )
             for shot, caption in zip(panorama.shots, captions.views, strict=True)
         )

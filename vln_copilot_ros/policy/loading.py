@@ -6,16 +6,16 @@ from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import sha256
 from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.perception import sentences
-from vln_copilot_ros.perception.hub import model_file
+from vln_copilot_ros.inference.hub import model_file
+from vln_copilot_ros.language import sentence_encoder
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.bundle import MANIFEST, TOKENIZER, read_manifest
-from vln_copilot_ros.policy.config import BERT, NetworkConfig
 from vln_copilot_ros.policy.match import MatchPolicy
-from vln_copilot_ros.policy.onnx_runtime import onnx_runtime
-from vln_copilot_ros.policy.readers import CaptionReader, FeatureReader, Reader
+from vln_copilot_ros.policy.model.config import BERT, NetworkConfig
+from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer, Featurizer, ImageFeaturizer
+from vln_copilot_ros.policy.model.window import CAPTION_WINDOW
+from vln_copilot_ros.policy.runtime.bundle import MANIFEST, TOKENIZER, read_manifest
+from vln_copilot_ros.policy.runtime.onnx_runtime import onnx_runtime
 from vln_copilot_ros.policy.transformer import TransformerPolicy
-from vln_copilot_ros.policy.window import CAPTION_WINDOW
 
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "weights" / "default"
 
@@ -25,7 +25,7 @@ def load_policy(name: str, provider: Provider = "auto", window: int | None = Non
     if name.lower() == "match":
         if provider not in ("auto", "cpu"):
             raise PolicyError(f"the provider {provider} was asked for, but match runs on the CPU")
-        return MatchPolicy(sentences.SentenceEncoder())
+        return MatchPolicy(sentence_encoder.SentenceEncoder())
     path = policy_path(name)
     load = _from_bundle if path.is_dir() else _from_checkpoint
     return load("default" if name.lower() == "default" else name, path, provider, window)
@@ -48,23 +48,24 @@ def policy_path(name: str) -> Path:
 def _from_bundle(name: str, folder: Path, provider: Provider, window: int | None) -> Policy:
     manifest = read_manifest(folder)
     config, runtime = manifest.network, onnx_runtime(folder, manifest, provider)
-    if config.reads == "captions" and manifest.text_model != sentences.MODEL:
+    if config.reads == "captions" and manifest.text_model != sentence_encoder.MODEL:
         raise PolicyError(
-            f"{folder} reads through {manifest.text_model!r}; this release has {sentences.MODEL}"
+            f"{folder} reads through {manifest.text_model!r}; "
+            f"this release has {sentence_encoder.MODEL}"
         )
-    reader = reader_for(config, folder / TOKENIZER)
+    reader = featurizer_for(config, folder / TOKENIZER)
     digest = sha256([folder / MANIFEST])
     return TransformerPolicy(name, digest, config, reader, runtime, _window(config, window))
 
 
 def _from_checkpoint(name: str, path: Path, provider: Provider, window: int | None) -> Policy:
     require("torch", f"reading {path} as a checkpoint")
-    from vln_copilot_ros.policy.checkpoints import load_network
-    from vln_copilot_ros.policy.torch_runtime import torch_runtime
+    from vln_copilot_ros.policy.runtime.checkpoints import load_network
+    from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
 
     network = load_network(path)
     config, runtime = network.config, torch_runtime(network, provider)
-    reader = reader_for(config)
+    reader = featurizer_for(config)
     return TransformerPolicy(name, sha256([path]), config, reader, runtime, _window(config, window))
 
 
@@ -72,7 +73,7 @@ def _window(config: NetworkConfig, given: int | None) -> int:
     return CAPTION_WINDOW * (config.reads == "captions") if given is None else given
 
 
-def reader_for(config: NetworkConfig, tokenizer: Path | None = None) -> Reader:
+def featurizer_for(config: NetworkConfig, tokenizer: Path | None = None) -> Featurizer:
     if config.reads == "captions":
-        return CaptionReader(sentences.SentenceEncoder(), config.vocabulary)
-    return FeatureReader(config, tokenizer or model_file(BERT, TOKENIZER))
+        return CaptionFeaturizer(sentence_encoder.SentenceEncoder(), config.vocabulary)
+    return ImageFeaturizer(config, tokenizer or model_file(BERT, TOKENIZER))

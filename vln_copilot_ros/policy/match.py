@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from vln_copilot_ros.core.records import Array, Observation, Scores
+from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.perception.sentences import SentenceEncoder
 from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
-from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
-from vln_copilot_ros.policy.readers import CaptionReader
+from vln_copilot_ros.policy.model.embeddings import PlaceEmbeddings
+from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer
 
 # Chosen on six training scans.
 _CURIOSITY = 0.25  # Added for a place never stood on, which one glimpse shows poorly.
@@ -23,7 +23,7 @@ class MatchPolicy:
 
     def __init__(self, encoder: SentenceEncoder) -> None:
         self.info = PolicyInfo("match", encoder.digest, "ONNX Runtime CPUExecutionProvider")
-        self._reader = CaptionReader(encoder)
+        self._reader = CaptionFeaturizer(encoder)
         self.forget()
 
     def forget(self) -> None:

@@ -6,15 +6,15 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.records import Array, Observation, Scores
+from vln_copilot_ros.language.sentence_encoder import WIDTH
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.perception.sentences import WIDTH
 from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
-from vln_copilot_ros.policy.config import NetworkConfig
-from vln_copilot_ros.policy.embeddings import PlaceEmbeddings
-from vln_copilot_ros.policy.inputs import BOX, VIEW, PanoramaInputs, map_inputs
-from vln_copilot_ros.policy.readers import Reader
-from vln_copilot_ros.policy.stages import Runtime, Stage
-from vln_copilot_ros.policy.window import choose_window
+from vln_copilot_ros.policy.model.config import NetworkConfig
+from vln_copilot_ros.policy.model.embeddings import PlaceEmbeddings
+from vln_copilot_ros.policy.model.featurizers import Featurizer
+from vln_copilot_ros.policy.model.inputs import BOX, VIEW, PanoramaInputs, map_inputs
+from vln_copilot_ros.policy.model.window import choose_window
+from vln_copilot_ros.policy.runtime.stages import Runtime, Stage
 
 
 class TransformerPolicy:
@@ -25,7 +25,7 @@ class TransformerPolicy:
         name: str,
         digest: str,
         config: NetworkConfig,
-        reader: Reader,
+        reader: Featurizer,
         runtime: Runtime,
         window: int = 0,
     ) -> None:

@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from vln_copilot_ros import __version__
-from vln_copilot_ros.benchmarks.scoring import FORMAT_VERSION, Report
+from vln_copilot_ros.benchmarks.scores.scoring import FORMAT_VERSION, Report
 from vln_copilot_ros.core.files import make_folder, write_json
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Step
 from vln_copilot_ros.reports.page import write_report
-from vln_copilot_ros.reports.trace import RECORDED_TRACE, TRACE, Move, Note, Story
+from vln_copilot_ros.reports.trace import RECORDED_TRACE, TRACE, EpisodeRecord, Note, StepRecord
 from vln_copilot_ros.reports.tracer import Tracer, translation
 from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
 
@@ -35,7 +35,7 @@ class Attempt:
     failure: str = ""
 
 
-class Comparison:
+class ReplayComparison:
     """Writes two traces as it goes, and at the end metrics.json and report.html."""
 
     def __init__(self, recording: Recording, out: Path, policy: str) -> None:
@@ -114,13 +114,13 @@ class Comparison:
                 return
             yield step, seen
 
-    def _story(self, episode: RecordedEpisode) -> Story:
+    def _story(self, episode: RecordedEpisode) -> EpisodeRecord:
         """It has the episode's label where it can, so that it matches the first run's trace."""
         label = episode.label or f"episode {self._counts['episodes']}"
         self._labels[episode.label] += 1
         if episode.label and self._labels[label] > 1:
             label += f" ({self._labels[label]})"
-        return Story(
+        return EpisodeRecord(
             id=label,
             building=episode.recall.map_id,
             instruction=episode.instruction,
@@ -156,7 +156,7 @@ def summary(report: Report, out: Path) -> str:
     return "\n".join([*lines, report["open_loop"], f"Open {out / 'report.html'}"])
 
 
-def _moves(tracer: Tracer, episode: RecordedEpisode, attempt: Attempt) -> dict[int, Move]:
+def _moves(tracer: Tracer, episode: RecordedEpisode, attempt: Attempt) -> dict[int, StepRecord]:
     building = episode.recall.map_id
     return {
         number: tracer.move(
@@ -166,12 +166,14 @@ def _moves(tracer: Tracer, episode: RecordedEpisode, attempt: Attempt) -> dict[i
     }
 
 
-def _told(story: Story, attempt: Attempt, moves: dict[int, Move], **more: object) -> Story:
+def _told(
+    story: EpisodeRecord, attempt: Attempt, moves: dict[int, StepRecord], **more: object
+) -> EpisodeRecord:
     own = {"moves": list(moves.values()), "translation": translation(attempt.heard)}
     return story.model_copy(update=own | more)
 
 
-def _act(move: Move) -> tuple[str, tuple[str, ...]]:
+def _act(move: StepRecord) -> tuple[str, tuple[str, ...]]:
     return move.action, move.route
 
 

@@ -11,15 +11,22 @@ import numpy as np
 from vln_copilot_ros.core.errors import InputError, WorldError
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import Lens, Picture
+from vln_copilot_ros.messages.sensors import (
+    read_colour,
+    read_depth,
+    read_header,
+    read_odometry,
+    read_scan,
+    read_transform,
+)
+from vln_copilot_ros.messages.topics import is_static
+from vln_copilot_ros.perception.images import CameraImage, Intrinsics
 from vln_copilot_ros.replay.survey import Survey
-from vln_copilot_ros.robot import decoding
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import BodySettings
 from vln_copilot_ros.robot.transforms import Pose, Transform
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.entries import Entry
-from vln_copilot_ros.worlds.bags.topics import is_static
 
 _PERIOD_NS = 190_000_000  # At most five readings a second are used.
 _LAG_NS, _MOST_WAITING = 10**9, 20  # A reading may come before the odometry of its moment does.
@@ -27,7 +34,7 @@ _OPTICAL, _LEVEL = (-0.5, 0.5, -0.5, 0.5), (0, 0, 0, 1)
 _ASSUMED_POSITION = (0.0, 0.0, 0.3)
 
 
-class Glimpse(NamedTuple):
+class PosedImage(NamedTuple):
     """A picture, its direction, and the robot's pose when it was taken."""
 
     stamp: float
@@ -38,7 +45,7 @@ class Glimpse(NamedTuple):
     pixels: Callable[[], Array]
 
 
-class Echoes(NamedTuple):
+class ObstaclePoints(NamedTuple):
     """Obstacles (n, 2), as they were measured from `origin`."""
 
     origin: Array
@@ -69,7 +76,7 @@ class Drive:
             for topic, count in self._dropped.items()
         ]
 
-    def __iter__(self) -> Iterator[Glimpse | Echoes]:
+    def __iter__(self) -> Iterator[PosedImage | ObstaclePoints]:
         found, waiting, used_at = self._found, deque[Entry](), dict[str, int]()
         sensors = {found.camera, found.laser or found.depth}
         wanted = sensors | {found.odometry, *(t for t in found.transforms if not is_static(t))}
@@ -88,10 +95,10 @@ class Drive:
         for entry in waiting:
             yield from self._placed(entry)
 
-    def _lens(self, topic: str) -> Lens | None:
+    def _lens(self, topic: str) -> Intrinsics | None:
         info = self._bag.first(topic) if topic else None
         try:
-            return info and Lens.of(info.k, info.width, info.height)
+            return info and Intrinsics.of(info.k, info.width, info.height)
         except InputError:
             return None
 
@@ -99,11 +106,11 @@ class Drive:
         if not (message := self._bag.decoded(entry)):
             return
         if entry.topic == self._found.odometry:
-            return self._sensors.transforms.add(decoding.read_odometry(message))
+            return self._sensors.transforms.add(read_odometry(message))
         for link in message.transforms:
-            self._sensors.transforms.add(decoding.read_transform(link, is_static(entry.topic)))
+            self._sensors.transforms.add(read_transform(link, is_static(entry.topic)))
 
-    def _placed(self, entry: Entry) -> Iterator[Glimpse | Echoes]:
+    def _placed(self, entry: Entry) -> Iterator[PosedImage | ObstaclePoints]:
         if not (message := self._bag.decoded(entry)):
             return
         place = self._glimpse if entry.topic == self._found.camera else self._echoes
@@ -116,26 +123,28 @@ class Drive:
         self._dropped[topic] += 1
         self._reasons[topic] = str(reason)
 
-    def _glimpse(self, message: Any) -> Glimpse:
+    def _glimpse(self, message: Any) -> PosedImage:
         found, lookup = self._found, self._sensors.transforms.lookup
-        (stamp, frame), lens = decoding.read_header(message.header), self._lenses[found.camera]
+        (stamp, frame), lens = read_header(message.header), self._lenses[found.camera]
         map_from_odom = lookup(found.map_frame, found.odom_frame)
         camera = map_from_odom @ lookup(found.odom_frame, frame, stamp)
         pose = Pose.of(map_from_odom @ lookup(found.odom_frame, found.base_frame, stamp))
         x, y, z = camera[:3, 0 if abs(camera[2, 2]) > 0.95 else 2]  # A body's frame, or optical.
         direction = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-        pixels = partial(decoding.read_colour, message)
-        return Glimpse(stamp, pose, *direction, lens.field_rad if lens else 0.0, pixels)
+        pixels = partial(read_colour, message)
+        return PosedImage(stamp, pose, *direction, lens.field_rad if lens else 0.0, pixels)
 
-    def _echoes(self, message: Any) -> Echoes:
+    def _echoes(self, message: Any) -> ObstaclePoints:
         found, sensors = self._found, self._sensors
         sensors.scans.clear()
         sensors.depths.clear()
         if found.laser:
-            sensors.scans.append(decoding.read_scan(message))
+            sensors.scans.append(read_scan(message))
         else:
-            pixels, lens = partial(decoding.read_depth, message), self._lenses[found.depth]
-            sensors.depths.append(Picture(*decoding.read_header(message.header), pixels, lens))
+            pixels, lens = partial(read_depth, message), self._lenses[found.depth]
+            sensors.depths.append(CameraImage(*read_header(message.header), pixels, lens))
         sweep = sensors.sweep(found.laser or found.depth)
         map_from_odom = sensors.odom_from(found.map_frame).inverse()
-        return Echoes(map_from_odom.apply(sweep.origin), map_from_odom.apply(np.array(sweep.hits)))
+        return ObstaclePoints(
+            map_from_odom.apply(sweep.origin), map_from_odom.apply(np.array(sweep.hits))
+        )

@@ -11,7 +11,7 @@ from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.geometry import Position, direction, wrap
 from vln_copilot_ros.core.limits import MAX_PLACES, MAX_WAYPOINTS
 from vln_copilot_ros.core.records import Array, Waypoint
-from vln_copilot_ros.perception.images import decompress_colour, jpeg, shrunk
+from vln_copilot_ros.perception.images import decompress_colour, jpeg, shrink
 from vln_copilot_ros.perception.panorama import (
     HEADINGS,
     SPACING_RAD,
@@ -20,10 +20,10 @@ from vln_copilot_ros.perception.panorama import (
     Shot,
     shot_towards,
 )
-from vln_copilot_ros.perception.sweeps import BEARINGS, bearing_bins
-from vln_copilot_ros.replay.drive import Echoes, Glimpse
-from vln_copilot_ros.robot.looker import place_id
-from vln_copilot_ros.robot.outlines import Outline
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
+from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, bearing_bins
+from vln_copilot_ros.replay.drive import ObstaclePoints, PosedImage
+from vln_copilot_ros.robot.place_sensor import place_id
 from vln_copilot_ros.robot.transforms import Pose
 
 _UNDERFOOT_M = 0.4
@@ -68,18 +68,18 @@ class Mapper:
         self._points: Array = np.empty((0, 2))
         self._here: _Place | None = None
         self._last: tuple[float, Array] | None = None
-        self._pending: dict[int, Glimpse] = {}
+        self._pending: dict[int, PosedImage] = {}
         self.jumps = 0
 
     def __len__(self) -> int:
         return len(self._places)
 
-    def measure(self, echoes: Echoes) -> None:
+    def measure(self, echoes: ObstaclePoints) -> None:
         if (here := self._here) and here.distance(echoes.origin) < _UNDERFOOT_M:
-            new = Outline.of(here.pose.xy, echoes.hits).ranges
+            new = RangeProfile.of(here.pose.xy, echoes.hits).ranges
             here.ranges = np.where(here.ranges > 0, here.ranges, new)
 
-    def see(self, glimpse: Glimpse) -> None:
+    def see(self, glimpse: PosedImage) -> None:
         point = glimpse.pose.xy
         if self._last and (
             glimpse.stamp < self._last[0] or math.dist(point, self._last[1]) > _JUMP_M
@@ -115,7 +115,7 @@ class Mapper:
         near = (self._places[i] for i in distances.argsort()[:8] if distances[i] < self._spacing_m)
         return next((place for place in near if place is self._here or place.sees(point)), None)
 
-    def _new_place(self, glimpse: Glimpse) -> _Place:
+    def _new_place(self, glimpse: PosedImage) -> _Place:
         if len(self._places) == MAX_PLACES:
             raise MapError(f"the drive has over {MAX_PLACES:,} places; give a larger --spacing-m")
         place = _Place(len(self._places), glimpse.pose)
@@ -132,19 +132,19 @@ class Mapper:
             if place.distance(glimpse.pose.xy) <= 2 * _UNDERFOOT_M:
                 self._keep(place, glimpse)
 
-    def _keep(self, place: _Place, glimpse: Glimpse) -> None:
+    def _keep(self, place: _Place, glimpse: PosedImage) -> None:
         """For each heading, the picture taken nearest to the place and to that heading."""
         heading = _heading(glimpse)
         cost = place.distance(glimpse.pose.xy) + abs(wrap(glimpse.yaw - heading * SPACING_RAD))
         if cost < place.views.get(heading, (math.inf,))[0] - _LEAST_GAIN:
-            self._file(place, heading).write_bytes(jpeg(shrunk(glimpse.pixels(), VIEW_WIDTH_PX)))
+            self._file(place, heading).write_bytes(jpeg(shrink(glimpse.pixels(), VIEW_WIDTH_PX)))
             place.views[heading] = cost, glimpse.yaw, glimpse.elevation, glimpse.field_rad
 
     def _file(self, place: _Place, heading: int) -> Path:
         return self._scratch / f"{place.number}-{heading}.jpg"
 
 
-def _heading(glimpse: Glimpse) -> int:
+def _heading(glimpse: PosedImage) -> int:
     return round(glimpse.yaw / SPACING_RAD) % HEADINGS
 
 

@@ -35,14 +35,16 @@ def map_drive(
     """Returns notes of what was assumed or left out."""
     require_extra("vision", "mapping a bag")
     from vln_copilot_ros.perception.observer import Observer
-    from vln_copilot_ros.replay.drive import Drive, Echoes
+    from vln_copilot_ros.replay.drive import Drive, ObstaclePoints
     from vln_copilot_ros.replay.mapping import Mapper
 
     with TemporaryDirectory(prefix="vln-copilot-") as scratch:
         drive, mapper = Drive(bag, found), Mapper(spacing_m, Path(scratch))
         for reading in drive:
             try:
-                mapper.measure(reading) if isinstance(reading, Echoes) else mapper.see(reading)
+                mapper.measure(reading) if isinstance(reading, ObstaclePoints) else mapper.see(
+                    reading
+                )
             except InputError as error:
                 drive.drop(found.camera, error)
         notes = drive.notes

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from vln_copilot_ros.benchmarks.scoring import Report
-from vln_copilot_ros.copilot.asking import Asker, Copilot
-from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.benchmarks.scores.scoring import Report
+from vln_copilot_ros.copilot.client import Copilot, CopilotClient
+from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.progress import progress
@@ -17,7 +17,7 @@ from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings
 from vln_copilot_ros.memory.recall import FixedMemory
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.loading import load_policy
-from vln_copilot_ros.replay.comparison import Attempt, Comparison
+from vln_copilot_ros.replay.comparison import Attempt, ReplayComparison
 from vln_copilot_ros.replay.settings import Models, ReplaySettings
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
@@ -31,7 +31,7 @@ class Rerun:
         self._copilot: Copilot | None = recording
         if models.copilot:
             self._copilot = (
-                None if models.copilot.copilot == "off" else load_advisor(models.copilot)
+                None if models.copilot.copilot == "off" else load_copilot(models.copilot)
             )
         self._perceive = perceiver(models.captions) if settings.perception == "rerun" else None
         self._navigator_for = lru_cache(1)(self._load)
@@ -39,7 +39,7 @@ class Rerun:
     def run(self, bag: Bag, out: Path) -> Report:
         recording, settings, notes = self._recording, self._settings, dict[str, None]()
         policy = self._navigator(recording.episode(1)).policy.info
-        with closing(Comparison(recording, out, policy.name)) as comparison:
+        with closing(ReplayComparison(recording, out, policy.name)) as comparison:
             for number in progress(range(1, len(recording) + 1), "replaying", unit="episode"):
                 episode = recording.episode(number)
                 navigator = self._navigator(episode)
@@ -91,17 +91,19 @@ class Rerun:
         attempt.heard = navigator.asker.heard
         return attempt
 
-    def _asker(self, episode: RecordedEpisode) -> Asker:
+    def _asker(self, episode: RecordedEpisode) -> CopilotClient:
         given = self._models.asking.model_dump(exclude_unset=True)
         if not (episode.asking or given or self._models.copilot):
-            return Asker()
-        return Asker(self._copilot, (episode.asking or AskingSettings()).model_copy(update=given))
+            return CopilotClient()
+        return CopilotClient(
+            self._copilot, (episode.asking or AskingSettings()).model_copy(update=given)
+        )
 
 
 def perceiver(settings: CaptionSettings) -> Perceive:
     require_extra("vision", "captioning")
+    from vln_copilot_ros.messages.sensors import read_panorama
     from vln_copilot_ros.perception.observer import Observer
-    from vln_copilot_ros.robot.decoding import read_panorama
 
     observer = Observer(settings)
     return lambda message: observer.observe(read_panorama(message))

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from pydantic import Field, model_validator
 
-from vln_copilot_ros.benchmarks.metrics import RADIUS_M, efficiency, shown_figures
-from vln_copilot_ros.copilot.asking import Asker
+from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M, efficiency, shown_figures
+from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, NotFoundError
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
 from vln_copilot_ros.core.tables import Row, read_table
 from vln_copilot_ros.memory.places import PlaceIndex
-from vln_copilot_ros.memory.recall import FixedMemory, Recall
+from vln_copilot_ros.memory.recall import FixedMemory, MapSnapshot
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.reports.trace import Story
+from vln_copilot_ros.reports.trace import EpisodeRecord
 from vln_copilot_ros.reports.tracer import Tracer, translation
 
 OPEN_LOOP = (
@@ -29,7 +29,7 @@ OPEN_LOOP = (
 _BUILDING = "the bag's map"
 
 
-class Question(Row):
+class RouteQuery(Row):
     """It is asked where the bag ends, unless it has a start."""
 
     instruction: str
@@ -37,7 +37,7 @@ class Question(Row):
     start_y: float | None = None
 
     @model_validator(mode="after")
-    def _check(self) -> "Question":
+    def _check(self) -> "RouteQuery":
         try:
             check_instruction(self.instruction)
         except InputError as error:
@@ -47,7 +47,7 @@ class Question(Row):
         return self
 
 
-class Goal(Question):
+class Goal(RouteQuery):
     x: float
     y: float
     radius: float = Field(default=RADIUS_M, gt=0)
@@ -61,7 +61,12 @@ class Router:
     """A World too. Each question starts from the same map, so their order does not matter."""
 
     def __init__(
-        self, store: MapStore, policy: Policy, limits: tuple[int, float], asker: Asker, to: Tracer
+        self,
+        store: MapStore,
+        policy: Policy,
+        limits: tuple[int, float],
+        asker: CopilotClient,
+        to: Tracer,
     ) -> None:
         index, self._store, self._tracer = PlaceIndex(store.id, 0), store, to
         index.extend(store.observations())
@@ -70,13 +75,15 @@ class Router:
             raise MapError("the bag holds no observation to make a map of")
         self._numbers = sorted(place.observation for place in self.places.values())
         self._end = self._here = max(self.places, key=lambda id: self.places[id].observation)
-        memory = FixedMemory(Recall(store.id, 0, len(self._numbers), store.names()), self._recalled)
+        memory = FixedMemory(
+            MapSnapshot(store.id, 0, len(self._numbers), store.names()), self._recalled
+        )
         self._navigator = Navigator(policy, memory, *limits, asker)
         self._steps: list[tuple[Observation, Decision | None]] = []
         for seen in self._recalled(0, len(self._numbers)):
             to.survey(_BUILDING, seen)
 
-    def answer(self, question: Question, label: str) -> tuple[Story, dict[str, float]]:
+    def answer(self, question: RouteQuery, label: str) -> tuple[EpisodeRecord, dict[str, float]]:
         self._here, self._steps, failure = self._end, [], ""
         if question.start_x is not None and question.start_y is not None:
             self._here = self._nearest(question.start_x, question.start_y)[1]
@@ -90,7 +97,7 @@ class Router:
         if isinstance(question, Goal):
             metrics |= self._scored(question, outcome.path, metrics["tl"], bool(failure))
         x, y, _ = end.position
-        story = Story(
+        story = EpisodeRecord(
             id=label,
             building=_BUILDING,
             instruction=question.instruction,

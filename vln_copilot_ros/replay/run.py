@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from vln_copilot_ros.benchmarks.metrics import mean_metrics
-from vln_copilot_ros.benchmarks.scoring import Report
-from vln_copilot_ros.copilot.asking import Asker
-from vln_copilot_ros.copilot.loading import load_advisor
+from vln_copilot_ros.benchmarks.scores.metrics import mean_metrics
+from vln_copilot_ros.benchmarks.scores.scoring import Report
+from vln_copilot_ros.copilot.client import CopilotClient
+from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, validate, write_json
 from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.messages.topics import OWN_TOPICS
 from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.replay import routes
 from vln_copilot_ros.replay.comparison import conclude
@@ -23,7 +24,6 @@ from vln_copilot_ros.reports.trace import RECORDED_TRACE, TRACE
 from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.recording import FormatError, Recording
-from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
 
 _MAX_STEPS, _MIN_CONFIDENCE = 40, 0.1  # As on a robot.
 
@@ -32,11 +32,11 @@ def replay(
     bag: Bag, settings: ReplaySettings, drive: DriveSettings, models: Models, out: Path
 ) -> Report:
     """An option of `drive` has one of our own recordings read as an ordinary bag."""
-    questions: list[routes.Question] = (
+    questions: list[routes.RouteQuery] = (
         [*routes.read_goals(settings.goals)] if settings.goals else []
     )
     if settings.instruction:
-        questions.insert(0, validate({"instruction": settings.instruction}, routes.Question, ""))
+        questions.insert(0, validate({"instruction": settings.instruction}, routes.RouteQuery, ""))
     own = None if drive.model_fields_set else own_namespace(bag, settings.namespace)
     if own is not None and not questions:
         with _recording(bag, own, settings.perception == "rerun") as recording:
@@ -77,7 +77,7 @@ def _recording(bag: Bag, namespace: str, panoramas: bool = False) -> Iterator[Re
 
 def _answer(
     bag: Bag,
-    questions: list[routes.Question],
+    questions: list[routes.RouteQuery],
     settings: ReplaySettings,
     models: Models,
     out: Path,
@@ -89,7 +89,7 @@ def _answer(
         raise InputError(f"{bag.path} cannot be replayed. It lacks " + "; ".join(found.missing))
     policy = load_policy(settings.policy or "default", settings.provider, settings.window)
     asked = models.copilot if models.copilot and models.copilot.copilot != "off" else None
-    asker = Asker(load_advisor(asked) if asked else None, models.asking)
+    asker = CopilotClient(load_copilot(asked) if asked else None, models.asking)
     make_folder(out)
     notes = []
     if isinstance(source, str):
@@ -122,7 +122,7 @@ def _answer(
 
 
 def _ask(
-    router: routes.Router, questions: list[routes.Question], out: Path
+    router: routes.Router, questions: list[routes.RouteQuery], out: Path
 ) -> list[dict[str, float]]:
     rows, scores = [], []
     for number, question in enumerate(questions, 1):

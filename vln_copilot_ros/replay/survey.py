@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.messages import topics
 from vln_copilot_ros.replay.settings import DriveSettings
-from vln_copilot_ros.worlds.bags import topics
 from vln_copilot_ros.worlds.bags.bag import Bag
 
 _PICTURES = topics.IMAGE, topics.COMPRESSED_IMAGE

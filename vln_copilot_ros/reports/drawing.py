@@ -16,7 +16,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, replacing
 from vln_copilot_ros.core.records import Edge
 from vln_copilot_ros.reports.layout import Layout
-from vln_copilot_ros.reports.trace import Story
+from vln_copilot_ros.reports.trace import EpisodeRecord
 
 _FORMS = ("png", "svg", "pdf")
 _FILLS = {"floor": "#f6f4ef", "item": "#d9d3c5", "wall": "#364250"}
@@ -29,7 +29,7 @@ def draw(
     layout: Layout,
     path: Path,
     title: str,
-    routes: Sequence[tuple[str, Story]] = (),
+    routes: Sequence[tuple[str, EpisodeRecord]] = (),
     labels: Mapping[str, str] | None = None,
 ) -> None:
     """A panel for each floor that the named `routes` touch, or for all if there are none."""
@@ -81,7 +81,7 @@ class _Panel:
             self._dots([place], color=_ROUTES[0], s=14)
             self._axes.annotate(labels[place], at, (3, 3), textcoords="offset points", size=6)
 
-    def route(self, story: Story, name: str, number: int) -> None:
+    def route(self, story: EpisodeRecord, name: str, number: int) -> None:
         colour, width = _ROUTES[number % 2], 3.0 - 1.6 * (number % 2)
         if not number:
             for area in filter(None, story.areas):

@@ -8,7 +8,7 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Edge
-from vln_copilot_ros.reports.trace import Extension, Line, Shape
+from vln_copilot_ros.reports.trace import FloorShape, Line, MapUpdate
 
 _LEVEL_M, _STOREY_M = 0.3, 2.0
 
@@ -17,7 +17,7 @@ _LEVEL_M, _STOREY_M = 0.3, 2.0
 class Layout:
     places: dict[str, Position] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
-    shapes: list[Shape] = field(default_factory=list)
+    shapes: list[FloorShape] = field(default_factory=list)
 
     def floors(self) -> dict[str, int]:
         """Each place's, counted from 0. Floors are the heights at which places crowd."""
@@ -38,7 +38,7 @@ def layouts(lines: Iterable[Line]) -> dict[str, Layout]:
     """Of each building in a trace."""
     found = defaultdict[str, Layout](Layout)
     for line in lines:
-        if isinstance(line, Extension):
+        if isinstance(line, MapUpdate):
             layout = found[line.building]
             layout.places |= line.places
             layout.edges += line.edges

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from vln_copilot_ros.reports.layout import layouts
 from vln_copilot_ros.reports.templates import write_page
-from vln_copilot_ros.reports.trace import Extension, read_trace
+from vln_copilot_ros.reports.trace import MapUpdate, read_trace
 
 
 def write_report(traces: Sequence[Path], path: Path) -> None:
@@ -33,7 +33,7 @@ def write_report(traces: Sequence[Path], path: Path) -> None:
 def _lines(trace: Path) -> Iterator[str]:
     extensions = []
     for line in read_trace(trace):
-        if isinstance(line, Extension):
+        if isinstance(line, MapUpdate):
             extensions.append(line)
         else:
             yield line.model_dump_json()

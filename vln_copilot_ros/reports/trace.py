@@ -42,7 +42,7 @@ class Summary(Record):
     produced_by: dict[str, Any]
 
 
-class Shape(Record):
+class FloorShape(Record):
     """Part of a floor plan."""
 
     kind: Literal["floor", "item", "wall"]
@@ -50,14 +50,14 @@ class Shape(Record):
     label: str = ""
 
 
-class Extension(Record):
+class MapUpdate(Record):
     """What is new of a building."""
 
     kind: Literal["building"] = "building"
     building: str
     places: dict[str, Position] = {}
     edges: list[Edge] = []
-    shapes: list[Shape] = []
+    shapes: list[FloorShape] = []
 
 
 class SeenView(Record):
@@ -67,7 +67,7 @@ class SeenView(Record):
     jpeg: str  # In base64.
 
 
-class Sight(Record):
+class PanoramaRecord(Record):
     """A panorama. `ways` gives the index of the view that shows each waypoint."""
 
     kind: Literal["sight"] = "sight"
@@ -77,7 +77,7 @@ class Sight(Record):
     ways: dict[str, int]
 
 
-class Move(Record):
+class StepRecord(Record):
     """One step. `chances` are those of the likeliest places, and under "" that of stopping."""
 
     place: str
@@ -91,7 +91,7 @@ class Move(Record):
     guidance: Guidance | None = None
 
 
-class Story(Record):
+class EpisodeRecord(Record):
     """One episode. `track` is the true motion, `reference` an annotated path, and `goals` and
     `areas` are where stopping is right. A replay says how many decisions are `differing`."""
 
@@ -105,14 +105,14 @@ class Story(Record):
     differing: int = 0
     translation: Guidance | None = None
     path: tuple[str, ...] = ()
-    moves: list[Move] = []
+    moves: list[StepRecord] = []
     track: list[Point] = []
     reference: tuple[str, ...] = ()
     goals: tuple[str, ...] = ()
     areas: list[list[Point]] = []
 
 
-Line = Title | Note | Summary | Extension | Sight | Story
+Line = Title | Note | Summary | MapUpdate | PanoramaRecord | EpisodeRecord
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="kind")])
 
 

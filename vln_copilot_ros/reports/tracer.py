@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from vln_copilot_ros.copilot.asking import TRANSLATION
+from vln_copilot_ros.copilot.client import TRANSLATION
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Decision, Edge, Guidance, Observation, Scores
 from vln_copilot_ros.reports.trace import (
-    Extension,
-    Move,
+    MapUpdate,
+    PanoramaRecord,
     Record,
     SeenView,
-    Sight,
+    StepRecord,
     Summary,
     Title,
 )
@@ -42,7 +42,7 @@ class Tracer:
         new = {place: at for place, at in places.items() if self._is_new(building, place)}
         joined = [edge for edge in edges if self._is_new(building, *sorted(edge))]
         if new or joined:
-            self.write(Extension(building=building, places=new, edges=joined))
+            self.write(MapUpdate(building=building, places=new, edges=joined))
 
     def survey(self, building: str, seen: Observation) -> None:
         places = {seen.place: seen.position} | {w.place: w.position for w in seen.waypoints}
@@ -50,7 +50,7 @@ class Tracer:
 
     def move(
         self, building: str, seen: Observation, decision: Decision | None, gave_up: bool = False
-    ) -> Move:
+    ) -> StepRecord:
         """For a Story."""
         self.survey(building, seen)
         move: dict[str, Any] = {"action": "undecided"}
@@ -67,7 +67,7 @@ class Tracer:
                 "guidance": decision.guidance,
             }
         move |= {"action": "gives up", "route": ()} if gave_up else {}
-        return Move(place=seen.place, sight=self._sight(seen), yaw=round(seen.yaw, 3), **move)
+        return StepRecord(place=seen.place, sight=self._sight(seen), yaw=round(seen.yaw, 3), **move)
 
     def summarise(self, report: Mapping[str, Any]) -> None:
         """`report` is what metrics.json holds."""
@@ -90,7 +90,7 @@ class Tracer:
                 )
                 for view in seen.views
             ]
-            self.write(Sight(key=key, caption=seen.caption, views=views, ways=ways))
+            self.write(PanoramaRecord(key=key, caption=seen.caption, views=views, ways=ways))
         return key
 
     def _is_new(self, *key: str) -> bool:

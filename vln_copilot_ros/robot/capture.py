@@ -12,9 +12,9 @@ from vln_copilot_ros.core.errors import WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception import panorama
-from vln_copilot_ros.perception.floor import FloorMemory
-from vln_copilot_ros.perception.images import Picture, sharpness, shrunk
+from vln_copilot_ros.perception.images import CameraImage, sharpness, shrink
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, VIEW_WIDTH_PX, Shot
+from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -27,7 +27,7 @@ _TILTED_RAD = 0.12
 _RECENT_S = 0.3  # A reading is placed by its own stamp, so one that has just come will do.
 
 
-class Body(Protocol):
+class CameraMount(Protocol):
     def now(self) -> float:
         """On the sensors' clock."""
 
@@ -47,14 +47,14 @@ class Body(Protocol):
 class Capture:
     """What has been measured from this spot, in the odometry's frame."""
 
-    def __init__(self, settings: LookSettings, sensors: Sensors, body: Body) -> None:
+    def __init__(self, settings: LookSettings, sensors: Sensors, body: CameraMount) -> None:
         self._settings, self._sensors, self._body = settings, sensors, body
-        self.floor = FloorMemory(settings.range_topics)
+        self.floor = SweepBuffer(settings.range_topics)
         self.hits: Array = np.empty((0, 2))
         self.all_round = bool(settings.laser_topic)
         self._measure(body.now() - _RECENT_S)
 
-    def turn_round(self, photograph: bool = False) -> list[tuple[Picture, Array]]:
+    def turn_round(self, photograph: bool = False) -> list[tuple[CameraImage, Array]]:
         """Stops every 30 degrees. Gives each picture with its odom_from_camera."""
         start, taken = self._sensors.pose().yaw, []
         for heading in range(HEADINGS):
@@ -82,7 +82,7 @@ class Capture:
         yaw -= self._sensors.odom_from(frame).yaw
         return panorama.cut_equirectangular(picture.pixels(), yaw)
 
-    def _tilted(self) -> list[tuple[Picture, Array]]:
+    def _tilted(self) -> list[tuple[CameraImage, Array]]:
         try:
             return [self._sharpest(elevation) for elevation in (-SPACING_RAD, SPACING_RAD)]
         finally:
@@ -99,7 +99,7 @@ class Capture:
         for topic in self._settings.range_topics:
             self._until(attempt, topic)
 
-    def _sharpest(self, elevation: float) -> tuple[Picture, Array]:
+    def _sharpest(self, elevation: float) -> tuple[CameraImage, Array]:
         """The best of a short burst, of two pictures or more, from a camera at rest."""
         if self._settings.camera == "tilting":
             self._body.tilt_to(elevation)
@@ -110,10 +110,10 @@ class Capture:
             burst.append((_decoded(picture), pose))
         best = max(burst, key=lambda taken: sharpness(taken[0].pixels()))
         if self._settings.camera != "equirectangular":
-            self._body.preview(shrunk(best[0].pixels(), VIEW_WIDTH_PX))
+            self._body.preview(shrink(best[0].pixels(), VIEW_WIDTH_PX))
         return best
 
-    def _still_picture(self, since: float, elevation: float) -> tuple[Picture, Array]:
+    def _still_picture(self, since: float, elevation: float) -> tuple[CameraImage, Array]:
         settings, sensors = self._settings, self._sensors
         picture, pose = sensors.newest(settings.camera_topic, sensors.pictures)
         _check_after(settings.camera_topic, picture.stamp, since)
@@ -129,10 +129,12 @@ class Capture:
         return picture, pose
 
     def _until(self, attempt: Callable[..., T], *arguments: object) -> T:
-        return patiently(self._body, self._settings.sensor_timeout_s, attempt, *arguments)
+        return retry_until(self._body, self._settings.sensor_timeout_s, attempt, *arguments)
 
 
-def patiently(body: Body, timeout_s: float, attempt: Callable[..., T], *arguments: object) -> T:
+def retry_until(
+    body: CameraMount, timeout_s: float, attempt: Callable[..., T], *arguments: object
+) -> T:
     """Tries until `attempt` raises no WorldError. The wall clock rules: another may stand still."""
     deadline = time.monotonic() + timeout_s
     while time.monotonic() < deadline:
@@ -147,9 +149,9 @@ def _check_after(topic: str, stamp: float, since: float) -> None:
         raise WorldError(f"`{topic}` has gone silent, or its stamps lag behind this clock")
 
 
-def _decoded(picture: Picture) -> Picture:
+def _decoded(picture: CameraImage) -> CameraImage:
     pixels = picture.pixels()
-    return Picture(picture.stamp, picture.frame, lambda: pixels, picture.lens)
+    return CameraImage(picture.stamp, picture.frame, lambda: pixels, picture.lens)
 
 
 def _direction(odom_from_camera: Array) -> tuple[float, float]:
@@ -158,9 +160,9 @@ def _direction(odom_from_camera: Array) -> tuple[float, float]:
     return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
 
 
-def _shot(picture: Picture, odom_from_camera: Array, turn: float) -> Shot:
+def _shot(picture: CameraImage, odom_from_camera: Array, turn: float) -> Shot:
     yaw, elevation = _direction(odom_from_camera)
     if abs(elevation) > 1.2:
         raise WorldError(f"{picture.frame!r} is no optical frame: its z axis is not forward")
     field_rad = picture.lens.field_rad if picture.lens else 0.0
-    return Shot(wrap(yaw + turn), elevation, field_rad, shrunk(picture.pixels(), VIEW_WIDTH_PX))
+    return Shot(wrap(yaw + turn), elevation, field_rad, shrink(picture.pixels(), VIEW_WIDTH_PX))

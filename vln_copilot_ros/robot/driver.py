@@ -12,9 +12,9 @@ import numpy as np
 from vln_copilot_ros.core.errors import CancelledError, HaltedError, VlnError, WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Decision
-from vln_copilot_ros.perception.floor import FloorMemory
-from vln_copilot_ros.perception.sweeps import BEARINGS, Sweep
-from vln_copilot_ros.robot.legs import Approach, Follow, Leg, Situation, Turn, Velocity
+from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
+from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
+from vln_copilot_ros.robot.behaviours import Approach, Behaviour, DriveState, Follow, Turn, Velocity
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -30,16 +30,19 @@ _TASK_S = 1800.0
 
 
 @dataclass
-class Task:
+class DriveTask:
     """`finished` is called once, with the reason if the task failed."""
 
-    legs: deque[Leg]
+    legs: deque[Behaviour]
     finished: Callable[[VlnError | None], None]
 
 
-def legs_of(
-    decision: Decision, frame: str, settings: MotionSettings, follow: Callable[..., Leg] = Follow
-) -> deque[Leg]:
+def plan_behaviours(
+    decision: Decision,
+    frame: str,
+    settings: MotionSettings,
+    follow: Callable[..., Behaviour] = Follow,
+) -> deque[Behaviour]:
     places, points = (decision.place, *decision.route), np.reshape(decision.positions, (-1, 3))
     if len(points) != len(places) or not np.isfinite(points).all():
         raise WorldError("a decision must give a finite position for each of its places")
@@ -52,13 +55,13 @@ class Driver:
 
     def __init__(self, settings: MotionSettings, sensors: Sensors) -> None:
         self._settings, self._sensors = settings, sensors
-        self.task: Task | None = None
+        self.task: DriveTask | None = None
         self.velocity: Velocity | None = Velocity()
         self._hazards: dict[object, Hazard] = {}
         self._pose: Pose | None = None
         self._forget_floor()
 
-    def begin(self, task: Task, now: float) -> None:
+    def begin(self, task: DriveTask, now: float) -> None:
         self.halt(CancelledError("a later move replaced this one"))
         self.task, self._began, self._heard = task, now, now
         self._anchor: Pose | None = None
@@ -94,7 +97,7 @@ class Driver:
         except VlnError as error:
             self.halt(error)
 
-    def _steer(self, legs: deque[Leg], situation: Situation) -> None:
+    def _steer(self, legs: deque[Behaviour], situation: DriveState) -> None:
         while legs and (wanted := legs[0].steer(situation)) is None:
             legs.popleft()
         if not legs or wanted is None:
@@ -105,7 +108,7 @@ class Driver:
         else:
             self.velocity = None
 
-    def _situation(self, now: float) -> Situation | None:
+    def _situation(self, now: float) -> DriveState | None:
         """None, with the robot at rest, during a short gap in the readings."""
         settings, sensors = self._settings, self._sensors
         try:
@@ -123,7 +126,7 @@ class Driver:
             self.velocity = Velocity()
             return None
         self._heard = now
-        return Situation(now, pose, self._floor.floor(now), sensors.odom_from)
+        return DriveState(now, pose, self._floor.floor(now), sensors.odom_from)
 
     def _odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame
@@ -173,7 +176,7 @@ class Driver:
             self._floor.add(self._settings.range_topics[-1], felt, now)
 
     def _forget_floor(self) -> None:
-        self._floor = FloorMemory(self._settings.range_topics)
+        self._floor = SweepBuffer(self._settings.range_topics)
         self._swept: dict[str, float] = {}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from skimage.graph import MCP_Geometric
 
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.floor import CELL_M, MARGIN_M, Floor
+from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M, MARGIN_M, OccupancyGrid
 from vln_copilot_ros.robot.transforms import Pose
 
 _COMFORT_M = 0.25
@@ -15,7 +15,7 @@ _LOOK_AHEAD_M = 1.6
 _CELL_ERROR_M = 0.04  # An obstacle may lie this far from the centre of its cell.
 
 
-def plan_path(floor: Floor, robot: Array, target: Array, radius_m: float) -> Array | None:
+def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:
     """Points (n, 2) up to `target`, or as near as the robot fits. Unseen floor is hoped to be free.
 
     None if there is no path, or only a long way round: that is for the map to find.
@@ -36,7 +36,7 @@ def plan_path(floor: Floor, robot: Array, target: Array, radius_m: float) -> Arr
     return path if length_m < 2 * math.dist(robot, target) + 1 else None
 
 
-def is_straight_run(floor: Floor, robot: Array, target: Array, radius_m: float) -> bool:
+def is_straight_run(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> bool:
     """Whether the line to `target` has been seen, and is clear with room to spare."""
     line = np.linspace(robot, target, 2 + int(math.dist(robot, target) / CELL_M))
     cells = floor.cell(line[np.linalg.norm(line - robot, axis=1) > radius_m])
@@ -45,7 +45,7 @@ def is_straight_run(floor: Floor, robot: Array, target: Array, radius_m: float) 
     return on_grid and bool((floor.seen[cells] & roomy).all())
 
 
-def free_ahead_m(floor: Floor, pose: Pose, radius_m: float) -> float:
+def free_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
     """How far the robot can go straight on, before an obstacle or floor that it has not seen."""
     ahead, aside = pose.inverse().apply(floor.point(np.argwhere(floor.blocked))).T
     reach_m = radius_m + _CELL_ERROR_M

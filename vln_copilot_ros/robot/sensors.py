@@ -8,12 +8,12 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import TransformError, WorldError
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import Picture
-from vln_copilot_ros.perception.sweeps import LaserScan, Sweep, depth_sweep, laser_sweep
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.ranging.sweeps import LaserScan, Sweep, depth_sweep, laser_sweep
 from vln_copilot_ros.robot.settings import BodySettings
 from vln_copilot_ros.robot.transforms import Pose, TransformBuffer
 
-Reading = TypeVar("Reading", LaserScan, Picture)
+Reading = TypeVar("Reading", LaserScan, CameraImage)
 
 _BACKLOG = 8  # A reading may come before the odometry of its moment does.
 
@@ -25,8 +25,8 @@ class Sensors:
         self._settings = settings
         self.transforms = TransformBuffer()
         self.scans: deque[LaserScan] = deque(maxlen=_BACKLOG)
-        self.depths: deque[Picture] = deque(maxlen=_BACKLOG)
-        self.pictures: deque[Picture] = deque(maxlen=_BACKLOG)
+        self.depths: deque[CameraImage] = deque(maxlen=_BACKLOG)
+        self.pictures: deque[CameraImage] = deque(maxlen=_BACKLOG)
 
     def pose(self) -> Pose:
         """The robot in the odometry's frame."""

@@ -11,13 +11,13 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, replacing, write_json
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array, Edge
-from vln_copilot_ros.memory.chart import Chart
+from vln_copilot_ros.memory.overview import MapOverview
 
 _FACING_X = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # A camera's x is right, and y down.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def export_graph(chart: Chart, path: Path) -> None:
+def export_graph(chart: MapOverview, path: Path) -> None:
     if path.suffix.lower() not in (".graphml", ".json"):
         raise InputError(f"{path} must end in .graphml, or in .json for the connectivity form")
     make_folder(path.parent)

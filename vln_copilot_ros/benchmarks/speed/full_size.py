@@ -6,11 +6,11 @@ import torch
 
 from vln_copilot_ros.core.settings import Provider
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.checkpoints import checkpoint_content
-from vln_copilot_ros.policy.config import NetworkConfig
-from vln_copilot_ros.policy.export import export_bundle
 from vln_copilot_ros.policy.loading import load_policy
-from vln_copilot_ros.policy.network import Network
+from vln_copilot_ros.policy.model.config import NetworkConfig
+from vln_copilot_ros.policy.model.duet import Network
+from vln_copilot_ros.policy.runtime.checkpoints import checkpoint_content
+from vln_copilot_ros.policy.runtime.export import export_bundle
 
 
 def full_size_policy(name: str, scratch: Path, provider: Provider) -> Policy:

@@ -14,12 +14,12 @@ import numpy as np
 from vln_copilot_ros.core.records import Array, Step
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.memory.store import MapStore
-from vln_copilot_ros.perception.floor import FloorMemory
 from vln_copilot_ros.perception.images import decompress_colour, jpeg
 from vln_copilot_ros.perception.observer import Observer
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Panorama, Shot
-from vln_copilot_ros.perception.sweeps import LaserScan, laser_sweep
-from vln_copilot_ros.perception.waypoints import Reach, new_waypoints
+from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
+from vln_copilot_ros.perception.ranging.sweeps import LaserScan, laser_sweep
+from vln_copilot_ros.perception.ranging.waypoints import Reach, new_waypoints
 
 _ROUNDS = 3
 
@@ -53,7 +53,7 @@ def time_robot_step(settings: CaptionSettings, scratch: Path) -> dict[str, float
 
 def _find_waypoints() -> None:
     """In a room of 8 by 8 m."""
-    angles, floor = np.linspace(-math.pi, math.pi, 360, endpoint=False), FloorMemory(["scan"])
+    angles, floor = np.linspace(-math.pi, math.pi, 360, endpoint=False), SweepBuffer(["scan"])
     ranges = 4 / np.maximum(np.abs(np.cos(angles)), np.abs(np.sin(angles)))
     floor.add("scan", laser_sweep(LaserScan(0, "", angles, ranges, 0.1, 12), np.eye(4)), 0)
     new_waypoints(Reach.of(floor.floor(0, []), np.zeros(2), 0.178), np.empty((0, 2)), 2.0)

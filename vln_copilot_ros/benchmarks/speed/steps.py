@@ -8,14 +8,14 @@ from pathlib import Path
 
 import networkx as nx
 
-from vln_copilot_ros.benchmarks.speed.grounds import scenery_of, unseen_places
+from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_observations, unseen_places
 from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.worlds.matterport.scenery import Scenery
+from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
 INSTRUCTION = (
     "Go to the bathroom on this floor that is next to the bedroom with the blue chair, "
@@ -31,7 +31,7 @@ class Course:
     """
 
     def __init__(self, graph: nx.Graph, feature_width: int, steps: int) -> None:
-        self.scenery: Scenery = scenery_of(graph, feature_width)
+        self.scenery: ScanObservations = synthetic_observations(graph, feature_width)
         unseen = unseen_places(graph, steps // 2 + 1)
         self.remembered = [place for place in graph if place not in unseen]
         walk = [place for new in unseen for place in (next(iter(graph[new])), new)]
@@ -61,7 +61,7 @@ def time_steps(policy: Policy, course: Course) -> list[float]:
 
 
 class _Stopwatch:
-    def __init__(self, scenery: Scenery, walk: Iterator[str]) -> None:
+    def __init__(self, scenery: ScanObservations, walk: Iterator[str]) -> None:
         self._scenery, self._walk = scenery, walk
         self.seconds: list[float] = []
 

@@ -9,17 +9,17 @@ from vln_copilot_ros.core.errors import CopilotError
 
 
 @dataclass(frozen=True)
-class Turn:
+class ChatTurn:
     role: Literal["system", "user", "assistant"]
     text: str
     pictures: tuple[bytes, ...] = ()  # JPEG
 
 
 @dataclass(frozen=True)
-class Question:
+class Prompt:
     """With `choices`, which must differ in their first token, the reply is to be one of them."""
 
-    turns: tuple[Turn, ...]
+    turns: tuple[ChatTurn, ...]
     choices: tuple[str, ...] = ()
     max_tokens: int = 1
 
@@ -47,11 +47,11 @@ class LanguageModel(Protocol):
     def identity(self, deadline: Deadline) -> str:
         """What its replies are cached under."""
 
-    def reply(self, question: Question, deadline: Deadline) -> str:
+    def reply(self, question: Prompt, deadline: Deadline) -> str:
         """The likeliest reply, unchecked."""
 
 
-def vicuna_prompt(question: Question) -> str:
+def vicuna_prompt(question: Prompt) -> str:
     """Vicuna v1.1 to v1.5, whose tokenizers have no chat template."""
     forms = {"system": "{} ", "user": "USER: {} ASSISTANT:", "assistant": " {}</s>"}
     if any(turn.pictures for turn in question.turns):

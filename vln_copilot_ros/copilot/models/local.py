@@ -8,11 +8,11 @@ import torch
 import transformers
 from PIL import Image
 
-from vln_copilot_ros.copilot.models.base import Deadline, Question, Turn, vicuna_prompt
+from vln_copilot_ros.copilot.models.base import ChatTurn, Deadline, Prompt, vicuna_prompt
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.settings import CopilotSettings
-from vln_copilot_ros.perception.hub import model_identity
-from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.inference.hub import model_identity
+from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network, torch_device
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -38,12 +38,12 @@ class LocalModel:
         self._identity = f"{model_identity(name)} {dtype} {self._vicuna}"
         renamed = "cache" in inspect.signature(self._network.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
-        self._prefixes: dict[Turn, tuple[list[int], Any]] = {}
+        self._prefixes: dict[ChatTurn, tuple[list[int], Any]] = {}
 
     def identity(self, deadline: Deadline) -> str:
         return self._identity
 
-    def reply(self, question: Question, deadline: Deadline) -> str:
+    def reply(self, question: Prompt, deadline: Deadline) -> str:
         deadline.check()
         try:
             tokens = self._generate(question, deadline)
@@ -57,7 +57,7 @@ class LocalModel:
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
 
     @torch.inference_mode()
-    def _generate(self, question: Question, deadline: Deadline) -> list[int]:
+    def _generate(self, question: Prompt, deadline: Deadline) -> list[int]:
         inputs, options = self._inputs(question), dict[str, Any]()
         prompt = inputs["input_ids"][0].tolist()
         if question.choices:
@@ -81,7 +81,7 @@ class LocalModel:
             self._prefixes[question.turns[0]] = tokens[:-1], options[self._cache_argument]
         return list(tokens[len(prompt) :])
 
-    def _computed_prefix(self, opening: Turn, prompt: list[int]) -> Any:
+    def _computed_prefix(self, opening: ChatTurn, prompt: list[int]) -> Any:
         """The keys and values of what this prompt shares with the last that opened alike."""
         known, cache = self._prefixes.pop(opening, ([], None))
         pairs = zip(known, prompt[:-1], strict=False)
@@ -94,7 +94,7 @@ class LocalModel:
             cache.crop(shared - len(known))
         return cache
 
-    def _inputs(self, question: Question) -> Any:
+    def _inputs(self, question: Prompt) -> Any:
         if self._vicuna:
             prompt = vicuna_prompt(question)
             return self._tokenizer(prompt, return_tensors="pt", return_token_type_ids=False)
@@ -107,7 +107,7 @@ class LocalModel:
             return_tensors="pt",
         )
 
-    def _content(self, turn: Turn) -> object:
+    def _content(self, turn: ChatTurn) -> object:
         if self._sees:
             pictures = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in turn.pictures)
             parts = [{"type": "image", "image": picture.convert("RGB")} for picture in pictures]
@@ -116,7 +116,7 @@ class LocalModel:
             raise CopilotError(f"{self.name} cannot see pictures; turn send_images off")
         return turn.text
 
-    def _first_tokens(self, question: Question) -> dict[int, str]:
+    def _first_tokens(self, question: Prompt) -> dict[int, str]:
         """Each choice's first token that is no blank, with a space before it and without."""
         first = {}
         for choice in question.choices:

@@ -5,7 +5,7 @@ from base64 import b64encode
 from contextlib import suppress
 from typing import Any
 
-from vln_copilot_ros.copilot.models.base import Deadline, Question, Turn, vicuna_prompt
+from vln_copilot_ros.copilot.models.base import ChatTurn, Deadline, Prompt, vicuna_prompt
 from vln_copilot_ros.copilot.models.endpoint import Endpoint, RefusedError
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.settings import CopilotSettings
@@ -42,7 +42,7 @@ class ServerModel:
             self.name = names[0]
         return f"served {self.name}" + " as vicuna" * self._vicuna
 
-    def reply(self, question: Question, deadline: Deadline) -> str:
+    def reply(self, question: Prompt, deadline: Deadline) -> str:
         try:
             if question.choices:
                 return self._likeliest(question, deadline) or self._constrained(question, deadline)
@@ -50,7 +50,7 @@ class ServerModel:
         except _MALFORMED:
             raise CopilotError(f"the answer of {self._endpoint.address} is no completion") from None
 
-    def _likeliest(self, question: Question, deadline: Deadline) -> str | None:
+    def _likeliest(self, question: Prompt, deadline: Deadline) -> str | None:
         """From one forward pass, where the server tells the chances of its first token."""
         if not self._gives_logprobs:
             return None
@@ -66,7 +66,7 @@ class ServerModel:
                 return fits[0]
         return None
 
-    def _constrained(self, question: Question, deadline: Deadline) -> str:
+    def _constrained(self, question: Prompt, deadline: Deadline) -> str:
         """A JSON schema is the one constraint that all these servers share."""
         schema = {
             "type": "object",
@@ -84,7 +84,7 @@ class ServerModel:
             return str(json.loads(text)["choice"])
         return text
 
-    def _complete(self, question: Question, deadline: Deadline, **options: object) -> Any:
+    def _complete(self, question: Prompt, deadline: Deadline, **options: object) -> Any:
         body = {"model": self.name, "temperature": 0, **options}
         if self._vicuna:
             path, body["prompt"] = "/completions", vicuna_prompt(question)
@@ -93,7 +93,7 @@ class ServerModel:
         return self._endpoint.call(path, body, deadline)["choices"][0]
 
 
-def _message(turn: Turn) -> dict[str, object]:
+def _message(turn: ChatTurn) -> dict[str, object]:
     urls = ("data:image/jpeg;base64," + b64encode(jpeg).decode() for jpeg in turn.pictures)
     parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     text = {"type": "text", "text": turn.text}

@@ -17,26 +17,26 @@ from vln_copilot_ros.core.settings import (
     PolicySettings,
 )
 from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
-from vln_copilot_ros.learning.adaptation.bank import Bank
 from vln_copilot_ros.learning.adaptation.entropy import Sar, Tent
-from vln_copilot_ros.learning.adaptation.keywords import Keywords
-from vln_copilot_ros.learning.adaptation.precedents import Precedents
+from vln_copilot_ros.learning.adaptation.memory_bank import MemoryBank
+from vln_copilot_ros.learning.adaptation.online_learner import OnlineLearner, learner_factory
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
-from vln_copilot_ros.learning.adaptation.second_opinion import SecondOpinion
-from vln_copilot_ros.learning.adaptation.student import Student, student_maker
-from vln_copilot_ros.learning.adaptation.tour import Tour
+from vln_copilot_ros.learning.adaptation.tour_history import TourHistory
 from vln_copilot_ros.learning.settings import AdaptSettings
-from vln_copilot_ros.learning.speaker.speaking import load_speaker
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.reranking.history_prior import HistoryPrior
+from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
+from vln_copilot_ros.policy.reranking.speaker_reranker import SpeakerReranker
+from vln_copilot_ros.policy.speaker.speaker import load_speaker
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
-class Method(Protocol):
+class AdaptationMethod(Protocol):
     @property
     def policy(self) -> Policy: ...
 
-    def learn(self, bank: Bank) -> None:
+    def learn(self, bank: MemoryBank) -> None:
         """Called after each trip, which is then the bank's last."""
 
 
@@ -53,14 +53,14 @@ class AdaptingAgent(LocalAgent):
         super().__init__(policy, maps, copilot, asking)
         self.adaptation, self._seed, self._plain = settings.adapt, seed, self._navigator.policy
         self._speaker = cache(partial(load_speaker, settings.speaker))
-        self._students = cache(partial(student_maker, self.policy, maps.memory != "fresh"))
+        self._students = cache(partial(learner_factory, self.policy, maps.memory != "fresh"))
         runtime = self._method(random.Random()).policy.info.runtime  # Bad input shows at once.
         self.policy = replace(self.policy, runtime=runtime)
 
     def enter(self, building: str) -> int:
         rng = random.Random(f"{self._seed}/{building}")
         torch.manual_seed(rng.getrandbits(32))
-        self.method, self._bank = self._method(rng), Bank()
+        self.method, self._bank = self._method(rng), MemoryBank()
         policy = self.method.policy
         self._navigator = Navigator(policy, self._memory, self.max_steps, asker=self._asker)
         return super().enter(building)
@@ -72,22 +72,22 @@ class AdaptingAgent(LocalAgent):
             self.method.learn(self._bank)
         return outcome
 
-    def _method(self, rng: random.Random) -> Method:
-        def student() -> Student:
+    def _method(self, rng: random.Random) -> AdaptationMethod:
+        def student() -> OnlineLearner:
             return self._students()()
 
-        def auto() -> Method:
+        def auto() -> AdaptationMethod:
             speaker = self._speaker()
-            return Precedents(SecondOpinion(self._plain, speaker), speaker.reader.encoder)
+            return HistoryPrior(SpeakerReranker(self._plain, speaker), speaker.reader.encoder)
 
-        methods: dict[str, Callable[[], Method]] = {
+        methods: dict[str, Callable[[], AdaptationMethod]] = {
             "auto": auto,
             "tent": lambda: Tent(student()),
             "sar": lambda: Sar(student()),
             "back-translation": lambda: BackTranslation(student(), self._speaker(), rng),
             "mlm": lambda: MaskedWords(student(), rng),
             "mrc": lambda: MaskedRegions(student(), rng),
-            "tour": lambda: Tour(student()),
-            "keywords": lambda: Keywords(self._plain),
+            "tour": lambda: TourHistory(student()),
+            "keywords": lambda: KeywordReranker(self._plain),
         }
         return methods[self.adaptation]()

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
-from vln_copilot_ros.learning.adaptation.bank import Bank
-from vln_copilot_ros.learning.adaptation.student import Moment, Student, descend
+from vln_copilot_ros.learning.adaptation.memory_bank import MemoryBank
+from vln_copilot_ros.learning.adaptation.online_learner import OnlineLearner, StepInputs, descend
 
 _RATE, _MOMENTUM = 1e-3, 0.9
 _RELIABLE_SHARE, _RADIUS, _COLLAPSED_NATS = 0.4, 0.05, 0.2
@@ -16,16 +16,16 @@ _RELIABLE_SHARE, _RADIUS, _COLLAPSED_NATS = 0.4, 0.05, 0.2
 class Tent:
     """Lowers the entropy, and touches only the norm layers."""
 
-    def __init__(self, student: Student) -> None:
+    def __init__(self, student: OnlineLearner) -> None:
         self.policy, self._student = student.policy(), student
         modules = (module for part in student.learners() for module in part.modules())
         self._norms = [p for m in modules if isinstance(m, nn.LayerNorm) for p in m.parameters()]
         self._optimizer = torch.optim.SGD(self._norms, _RATE, _MOMENTUM)
 
-    def learn(self, bank: Bank) -> None:
+    def learn(self, bank: MemoryBank) -> None:
         descend(self._optimizer, self.entropies(self._student.moments(bank, bank.trips[-1])).mean())
 
-    def entropies(self, moments: Sequence[Moment]) -> Tensor:
+    def entropies(self, moments: Sequence[StepInputs]) -> Tensor:
         """In nats."""
         log_chances = self._student.look(moments).plan.logits.log_softmax(1)
         return -(log_chances.exp() * log_chances.clamp(min=-100)).sum(1)
@@ -35,12 +35,12 @@ class Sar(Tent):
     """Learns only from reliable decisions, by the gradient at the worst weights nearby, and
     starts again when it has grown sure of everything."""
 
-    def __init__(self, student: Student) -> None:
+    def __init__(self, student: OnlineLearner) -> None:
         super().__init__(student)
         self._original = [parameter.detach().clone() for parameter in self._norms]
         self._usual_nats: float | None = None
 
-    def learn(self, bank: Bank) -> None:
+    def learn(self, bank: MemoryBank) -> None:
         moments = self._student.moments(bank, bank.trips[-1])
         if (loss := self._reliable_entropy(moments)) is None:
             return
@@ -56,7 +56,7 @@ class Sar(Tent):
             self._optimizer.step()
             self._recover_if_collapsed(loss.item())
 
-    def _reliable_entropy(self, moments: Sequence[Moment]) -> Tensor | None:
+    def _reliable_entropy(self, moments: Sequence[StepInputs]) -> Tensor | None:
         """The mean of those under 0.4 ln(choices)."""
         entropies, choices = self.entropies(moments), [m.allowed.sum() for m in moments]
         reliable = entropies < _RELIABLE_SHARE * torch.tensor(choices).log()

@@ -9,7 +9,7 @@ import numpy as np
 
 from vln_copilot_ros.core.limits import MAX_VIEWS
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.core.words import words_of
+from vln_copilot_ros.language.words import words_of
 
 T = TypeVar("T")
 _MOST_WORDS = 40
@@ -56,7 +56,7 @@ class RecentViews(Generic[T]):
         return [self._known[key] for key in keys]
 
 
-def tidied(text: str) -> str:
+def clean_caption(text: str) -> str:
     """The first sentence, in BLIP's lower case, without filler and without looping words."""
     text = " ".join(re.split(r"[.\n]", text.strip().lower())[0].split()[:_MOST_WORDS])
     while (shorter := _OPENERS.sub("", text)) != text:

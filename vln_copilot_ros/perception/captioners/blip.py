@@ -7,8 +7,13 @@ from transformers import BlipForConditionalGeneration, BlipProcessor
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.perception.captioners.base import Captions, RecentViews, consensus, tidied
-from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.perception.captioners.base import (
+    Captions,
+    RecentViews,
+    clean_caption,
+    consensus,
+)
 
 MODEL = "Salesforce/blip-image-captioning-base"
 _BATCH = 12
@@ -31,4 +36,4 @@ class Blip:
         tokens = self._network.generate(
             **inputs.to(self.device), max_new_tokens=24, no_repeat_ngram_size=3
         )
-        return map(tidied, self._processor.batch_decode(tokens, skip_special_tokens=True))
+        return map(clean_caption, self._processor.batch_decode(tokens, skip_special_tokens=True))

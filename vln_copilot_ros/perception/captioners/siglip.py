@@ -11,12 +11,18 @@ from scipy.special import softmax
 from vln_copilot_ros.core.files import cache_folder, make_folder
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.inference.hub import model_identity
+from vln_copilot_ros.inference.sessions import on_first_provider, open_model
+from vln_copilot_ros.inference.tensorrt import Engine
+from vln_copilot_ros.language.embedding_cache import EmbeddingCache
+from vln_copilot_ros.language.vocabulary import (
+    OBJECTS,
+    RARER_ROOMS,
+    ROOMS,
+    format_caption,
+    with_article,
+)
 from vln_copilot_ros.perception.captioners.base import Captions, RecentViews
-from vln_copilot_ros.perception.embedding_cache import EmbeddingCache
-from vln_copilot_ros.perception.hub import model_identity
-from vln_copilot_ros.perception.onnx_models import on_first_provider, open_model
-from vln_copilot_ros.perception.tensorrt import Engine
-from vln_copilot_ros.perception.vocabulary import OBJECTS, RARER_ROOMS, ROOMS, with_article, worded
 
 MODEL = "google/siglip-base-patch16-224"
 SIZE_PX = (192, 144)  # Half the patches that the model was trained on, and twice as fast.
@@ -87,7 +93,7 @@ def _worded(rooms: Array, objects: Array) -> str:
     likeliest = np.argsort(-objects[: len(OBJECTS)])[:2]
     things = [list(OBJECTS)[i] for i in likeliest if objects[i] > _OBJECT_CHANCE]
     room = int(rooms[: len(ROOMS)].argmax())
-    return worded(ROOMS[room] if rooms[room] > _ROOM_CHANCE else None, things)
+    return format_caption(ROOMS[room] if rooms[room] > _ROOM_CHANCE else None, things)
 
 
 def _unit(vectors: Array) -> Array:

@@ -8,8 +8,8 @@ from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
 from vln_copilot_ros.core.files import replacing
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.onnx_export import quantise, write_graph
-from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network
+from vln_copilot_ros.inference.export import quantise, write_graph
+from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network
 
 
 class _Pictures(nn.Module):

@@ -8,8 +8,13 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.perception.captioners.base import Captions, RecentViews, consensus, tidied
-from vln_copilot_ros.perception.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.perception.captioners.base import (
+    Captions,
+    RecentViews,
+    clean_caption,
+    consensus,
+)
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _QUESTION = "What is shown in this photo? Answer in one sentence."
@@ -39,4 +44,4 @@ class Vlm:
         ).to(self.device)
         tokens = self._network.generate(**inputs, max_new_tokens=28, do_sample=False)
         answers = tokens[:, inputs["input_ids"].shape[1] :]
-        return map(tidied, self._processor.batch_decode(answers, skip_special_tokens=True))
+        return map(clean_caption, self._processor.batch_decode(answers, skip_special_tokens=True))

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_yaml
-from vln_copilot_ros.worlds.bags.codec import decode
+from vln_copilot_ros.messages.cdr import decode
 from vln_copilot_ros.worlds.bags.entries import Entry
 from vln_copilot_ros.worlds.bags.part import Part
 

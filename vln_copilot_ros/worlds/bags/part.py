@@ -12,8 +12,8 @@ from rosbags.rosbag2 import Reader
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.worlds.bags.entries import MAX_MESSAGE_BYTES, Entry
-from vln_copilot_ros.worlds.bags.torn_mcap import salvage_mcap
-from vln_copilot_ros.worlds.bags.torn_sqlite import salvage_sqlite
+from vln_copilot_ros.worlds.bags.truncated_mcap import salvage_mcap
+from vln_copilot_ros.worlds.bags.truncated_sqlite import salvage_sqlite
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -7,16 +7,22 @@ from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
 
-from vln_copilot_ros.core import decoding
 from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, WorldError
 from vln_copilot_ros.core.limits import check_observation
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.narration import RECORDING_FORMAT, EpisodeNote
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
-from vln_copilot_ros.memory.recall import read_recall
-from vln_copilot_ros.worlds.bags.codec import decode
-from vln_copilot_ros.worlds.bags.topics import OWN_TOPICS
+from vln_copilot_ros.memory.recall import read_snapshot
+from vln_copilot_ros.messages.cdr import decode
+from vln_copilot_ros.messages.decode import (
+    read_asking,
+    read_decision,
+    read_guidance,
+    read_observation,
+    read_outcome,
+)
+from vln_copilot_ros.messages.topics import OWN_TOPICS
 
 _SCHEMA = """
 CREATE TABLE messages (topic, owner, number, data, PRIMARY KEY (topic, owner, number));
@@ -75,10 +81,10 @@ class Recording:
         message = decode(OWN_TOPICS["episode"], data)
         policy = message.policy
         return RecordedEpisode(
-            *(message.episode, message.label, message.instruction, read_recall(message)),
-            *(message.ending, decoding.read_outcome(message.outcome)),
+            *(message.episode, message.label, message.instruction, read_snapshot(message)),
+            *(message.ending, read_outcome(message.outcome)),
             *(policy.name, policy.digest, policy.window, policy.max_steps, policy.min_confidence),
-            next(map(decoding.read_asking, policy.asking), None),
+            next(map(read_asking, policy.asking), None),
         )
 
     def serialised(self, topic: str, step: Step) -> bytes:
@@ -97,7 +103,7 @@ class Recording:
 
     def decision(self, step: Step) -> Decision | None:
         message = self.message("decision", step)
-        return message and decoding.read_decision(message)
+        return message and read_decision(message)
 
     def fault(self, topic: str, step: Step) -> WorldError | None:
         """Why the step's look or move failed, if it did."""
@@ -138,7 +144,7 @@ class Recording:
         if decision := self.decision(step):
             return decision.guidance
         message = self.message("guidance", step)
-        return message and decoding.read_guidance(message)
+        return message and read_guidance(message)
 
     def ask(self, step: Step, kind: str, situation: Situation, timeout_s: float) -> Guidance:
         said = self.said(step)
@@ -168,6 +174,6 @@ class Recording:
 
 
 def _checked(message: Any) -> Observation:
-    observation = decoding.read_observation(message)
+    observation = read_observation(message)
     check_observation(observation)
     return observation

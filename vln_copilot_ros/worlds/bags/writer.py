@@ -9,8 +9,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder
-from vln_copilot_ros.worlds.bags.codec import definitions, encode
-from vln_copilot_ros.worlds.bags.topics import is_static
+from vln_copilot_ros.messages.cdr import definitions, encode
+from vln_copilot_ros.messages.topics import is_static
 
 _METADATA_VERSION: Final = 8  # Version 9 spells QoS in a way that Humble does not read.
 _DEPTH = 1000

@@ -8,14 +8,14 @@ from itertools import pairwise
 
 from vln_copilot_ros.worlds.house.decor import DECORS, OTHER_ROOMS, USUAL_ROOMS, Piece
 from vln_copilot_ros.worlds.house.furniture import Furniture
-from vln_copilot_ros.worlds.house.plan import WALL_M, Item, Plan, Rectangle, Room
+from vln_copilot_ros.worlds.house.plan import WALL_M, FloorPlan, Item, Rectangle, Room
 
 _DOOR_M = (0.9, 1.1)
 _BEFORE_DOORS_M = 0.9
 _TRIES = 60
 
 
-def build_plan(seed: int, furniture: Furniture) -> Plan:
+def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
     """Six or seven rooms. Each opens on the hallway, and some on their neighbour too."""
     rng = random.Random(f"house {seed}")
     kinds = [*USUAL_ROOMS, *rng.sample(OTHER_ROOMS, rng.choice((1, 2)))]
@@ -37,7 +37,7 @@ def build_plan(seed: int, furniture: Furniture) -> Plan:
                 doorways.append(Rectangle.around(left.area.x1, y_door, 2 * WALL_M, width))
     rooms = [Room("hallway", hallway, ()), *south, *north]
     furnished = (_furnished(room, doorways, furniture, rng) for room in rooms)
-    return Plan(seed, tuple(furnished), tuple(doorways))
+    return FloorPlan(seed, tuple(furnished), tuple(doorways))
 
 
 def _side(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Room]:

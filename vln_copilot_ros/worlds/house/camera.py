@@ -9,13 +9,15 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import MissingDependencyError
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import Lens
+from vln_copilot_ros.perception.images import Intrinsics
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house import turtlebot
 from vln_copilot_ros.worlds.house.scene import SEEN, TRIM, UNSEEN, WALLS, cast_rays
 
 WIDTH, HEIGHT = turtlebot.IMAGE_SIZE
-LENS = Lens(turtlebot.FOCAL_LENGTH_PX / WIDTH, turtlebot.FOCAL_LENGTH_PX / HEIGHT, 0.5, 0.5)
+INTRINSICS = Intrinsics(
+    turtlebot.FOCAL_LENGTH_PX / WIDTH, turtlebot.FOCAL_LENGTH_PX / HEIGHT, 0.5, 0.5
+)
 _EXPOSURE_S = 1 / 30
 _DEPTH_NOISE_PER_M2 = 0.003
 
@@ -68,7 +70,7 @@ class Camera:
     def _hide_the_unseen(self, pose: Pose) -> None:
         """MuJoCo draws everything, and without a GPU each triangle costs time."""
         model, geoms, eye = self._model, self._furniture, self._data.cam_xpos[0]
-        half = LENS.field_rad / 2
+        half = INTRINSICS.field_rad / 2
         walls, _ = cast_rays(
             model, self._data, eye, pose.yaw + np.linspace(-half, half, 90), [WALLS]
         )

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from vln_copilot_ros.core.errors import VlnError, WorldError
 from vln_copilot_ros.core.records import Array, Decision, Observation, Step
 from vln_copilot_ros.perception.panorama import Panorama
-from vln_copilot_ros.robot.driver import Driver, Task, legs_of
-from vln_copilot_ros.robot.legs import Leg, Turn
-from vln_copilot_ros.robot.looker import Atlas, Looker
+from vln_copilot_ros.robot.behaviours import Behaviour, Turn
+from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours
+from vln_copilot_ros.robot.place_sensor import MapReader, PlaceSensor
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
-from vln_copilot_ros.worlds.house.recording import SensorTape
+from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.simulator import Simulator
 from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
 
@@ -25,11 +25,11 @@ class LocalRobot:
     def __init__(
         self,
         simulator: Simulator,
-        atlas: Atlas,
+        atlas: MapReader,
         observe: Callable[[Panorama], Observation],
         look: LookSettings,
         motion: MotionSettings,
-        tape: SensorTape | None = None,
+        tape: SensorRecorder | None = None,
     ) -> None:
         self._tape = tape
         self._simulator, self._observe, self._motion = simulator, observe, motion
@@ -37,14 +37,14 @@ class LocalRobot:
         for mount in MOUNTS:
             self._sensors.transforms.add(mount)
         self._driver = Driver(motion, self._sensors)
-        self._looker = Looker(look, self._sensors, self, atlas)
+        self._looker = PlaceSensor(look, self._sensors, self, atlas)
 
     def look(self, step: Step) -> Observation:
         seen = self._looker.look()
         return self._observe(seen) if isinstance(seen, Panorama) else seen
 
     def follow(self, decision: Decision) -> None:
-        self._carry_out(legs_of(decision, self._looker.frame, self._motion))
+        self._carry_out(plan_behaviours(decision, self._looker.frame, self._motion))
 
     def now(self) -> float:
         return self._simulator.now
@@ -72,9 +72,9 @@ class LocalRobot:
     def preview(self, pixels: Array) -> None:
         """In one process there is no one to work meanwhile."""
 
-    def _carry_out(self, legs: deque[Leg]) -> None:
+    def _carry_out(self, legs: deque[Behaviour]) -> None:
         endings: list[VlnError | None] = []
-        self._driver.begin(Task(legs, endings.append), self.now())
+        self._driver.begin(DriveTask(legs, endings.append), self.now())
         while not endings:
             self.pause()
         if endings[0] is not None:

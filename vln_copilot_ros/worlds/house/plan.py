@@ -62,7 +62,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FloorPlan:
     """The hallway is the first room."""
 
     seed: int

@@ -13,7 +13,14 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.worlds.house import turtlebot
 from vln_copilot_ros.worlds.house.decor import DECORS
 from vln_copilot_ros.worlds.house.furniture import Furniture, Surface
-from vln_copilot_ros.worlds.house.plan import CEILING_M, DOOR_HEIGHT_M, Item, Plan, Rectangle, Room
+from vln_copilot_ros.worlds.house.plan import (
+    CEILING_M,
+    DOOR_HEIGHT_M,
+    FloorPlan,
+    Item,
+    Rectangle,
+    Room,
+)
 from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
 
 # MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
@@ -51,7 +58,7 @@ _BASE = f"""
 """
 
 
-def build_model(plan: Plan, furniture: Furniture) -> Any:
+def build_model(plan: FloorPlan, furniture: Furniture) -> Any:
     """Each room's geoms belong to a body named by the room's number."""
     scene = _Scene(furniture)
     rng = np.random.default_rng(plan.seed)
@@ -83,7 +90,7 @@ class _Scene:
         self._looks = cache(self._add_looks)
         self._materials = 0
 
-    def add_shell(self, body: Any, plan: Plan, room: Room, rng: np.random.Generator) -> None:
+    def add_shell(self, body: Any, plan: FloorPlan, room: Room, rng: np.random.Generator) -> None:
         floor = self._add_material(floor_texture(DECORS[room.kind].floor, rng), tiled=True)
         paint = self._add_material(wall_texture(rng), tiled=True, emission=0.1)
         white = self._add_material(colour=(0.95, 0.95, 0.93, 1), emission=0.25)

@@ -8,14 +8,14 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import Picture
-from vln_copilot_ros.perception.sweeps import LaserScan
-from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.ranging.sweeps import LaserScan
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house import turtlebot
-from vln_copilot_ros.worlds.house.camera import LENS, Camera
+from vln_copilot_ros.worlds.house.camera import INTRINSICS, Camera
 from vln_copilot_ros.worlds.house.furniture import Furniture
-from vln_copilot_ros.worlds.house.plan import Plan
+from vln_copilot_ros.worlds.house.plan import FloorPlan
 from vln_copilot_ros.worlds.house.scene import SEEN, UNSEEN, WALLS, build_model, cast_rays
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 
@@ -30,7 +30,7 @@ class Simulator:
     """`pose`, `trace` and `collisions` are the truth, for the scorer alone."""
 
     def __init__(
-        self, plan: Plan, furniture: Furniture, start: Pose, laser: bool, localiser: bool
+        self, plan: FloorPlan, furniture: Furniture, start: Pose, laser: bool, localiser: bool
     ) -> None:
         self._model = build_model(plan, furniture)
         self._data = mujoco.MjData(self._model)
@@ -78,8 +78,8 @@ class Simulator:
         return Readings(
             *basic,
             self._scan() if self._laser else None,
-            Picture(self.now, CAMERA, colour, LENS),
-            Picture(self.now, CAMERA, partial(self.camera.depth_m, self.pose), LENS),
+            CameraImage(self.now, CAMERA, colour, INTRINSICS),
+            CameraImage(self.now, CAMERA, partial(self.camera.depth_m, self.pose), INTRINSICS),
         )
 
     def _drive(self) -> int | None:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from vln_copilot_ros.perception.images import Picture
-from vln_copilot_ros.perception.sweeps import LaserScan
-from vln_copilot_ros.robot.legs import Velocity
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.ranging.sweeps import LaserScan
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose, Transform
 
 RADIUS_M = 0.178
@@ -44,5 +44,5 @@ class Readings:
     transforms: list[Transform]
     bumper: int | None
     scan: LaserScan | None = None
-    colour: Picture | None = None
-    depth: Picture | None = None
+    colour: CameraImage | None = None
+    depth: CameraImage | None = None

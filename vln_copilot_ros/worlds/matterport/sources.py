@@ -7,7 +7,7 @@ from threading import Event
 
 from pydantic import BaseModel
 
-from vln_copilot_ros.core.download import Parcel, download
+from vln_copilot_ros.core.download import Download, download
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, read_json
 from vln_copilot_ros.core.progress import progress
@@ -43,17 +43,17 @@ def fetch(root: Path, mirror: str) -> None:
                 bar.update(parcel.size)
 
 
-def _parcels(source: Source, root: Path, mirror: str) -> Iterator[Parcel]:
+def _parcels(source: Source, root: Path, mirror: str) -> Iterator[Download]:
     base = f"{mirror.rstrip('/')}/{source.repository}/{source.commit}/{source.remote}"
     for pattern, (size, digest) in source.files.items():
         names = [pattern]
         if "*" in pattern:
             places = DataFolder(root).building(pattern.partition("_*")[0]).positions
             names = [pattern.replace("*", place) for place in sorted(places)]
-        yield Parcel({f"{base}/{n}": root / source.local / n for n in names}, size, digest)
+        yield Download({f"{base}/{n}": root / source.local / n for n in names}, size, digest)
 
 
-def _downloaded(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+def _downloaded(parcels: Iterable[Download]) -> Iterator[Download]:
     cancelled = Event()
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         try:

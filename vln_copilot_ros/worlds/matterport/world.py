@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vln_copilot_ros.core.errors import WorldError
 from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, VIEW_SPACING
-from vln_copilot_ros.worlds.matterport.scenery import Scenery
+from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
 _MOST_DECISIONS = 1000  # That are kept for a trace.
 
@@ -24,7 +24,9 @@ class Stance(NamedTuple):
 class MatterportWorld:
     """The agent starts level, at its heading rounded to 30 degrees, and faces as it walks."""
 
-    def __init__(self, scenery: Scenery, start: str, heading: float, scan: str = "") -> None:
+    def __init__(
+        self, scenery: ScanObservations, start: str, heading: float, scan: str = ""
+    ) -> None:
         self.scenery, self.scan = scenery, scan
         self.trajectory = [Stance(start, 12 + math.floor(heading / VIEW_SPACING + 0.5) % 12)]
         self.decisions = deque[tuple[Observation, Decision]](maxlen=_MOST_DECISIONS)

@@ -11,7 +11,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_bytes
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import decompress_colour, shrunk
+from vln_copilot_ros.perception.images import decompress_colour, shrink
 from vln_copilot_ros.perception.panorama import CUT_FIELD_RAD, Shot, sample_sphere, view_rays
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS
 
@@ -86,7 +86,7 @@ class Album:
             return partial(_sample_cube, np.hstack(small))
         if files[0].stem.lower().endswith("_skybox_small"):
             return partial(_sample_cube, _read(files[0], 6))
-        pixels = shrunk(_read(files[0], 2), _WIDEST_PX)
+        pixels = shrink(_read(files[0], 2), _WIDEST_PX)
         return lambda rays: sample_sphere(
             pixels, rays[..., [2, 0, 1]] * np.array([1, -1, -1], "f4")
         )

@@ -60,7 +60,7 @@ def _find_poses(folder: Path) -> Path:
 
 def _describer(models: CaptionSettings) -> tuple[str, Callable[[list[Array]], bytes]]:
     """A name for the model, which is loaded only if there is work for it."""
-    from vln_copilot_ros.perception.encoders import ImageEncoder
+    from vln_copilot_ros.perception.image_encoder import ImageEncoder
 
     encoder = cache(partial(ImageEncoder, models.feature_model, models.provider))
     captioner = cache(partial(load_captioner, models))

@@ -1,0 +1,74 @@
+"""Large maps, and `bench`."""
+
+import json
+import tracemalloc
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from support import SCAN
+from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph, synthetic_observations
+from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+
+def test_the_window_holds_the_near_the_visited_and_what_is_asked_for(folder):
+    scenery, topo_map = synthetic_observations(synthetic_graph(900, folder), 0), TopoMap()
+    policy, start, here, far = load_policy("default", window=40), "20-0", "0-0", "29-29"
+    for place, seen in scenery.items():
+        caption = "a bathroom with a toilet" if place == far else "a long hallway"
+        seen = replace(seen, views=tuple(replace(view, caption=caption) for view in seen.views))
+        topo_map.add(seen)
+        policy.observe(seen)
+    policy.instruct("go to the bathroom")
+    policy.observe(scenery[here])
+    scores = policy.score(topo_map, [start, here])
+    assert len(scores.places) == 38
+    assert {"0-1", "1-0", "1-1", far} <= scores.places.keys()
+
+
+def test_a_map_taken_in_at_once_scores_as_one_taken_in_place_by_place(folder):
+    scenery, topo_map = load_observations(folder, SCAN, ObservationSpec()), TopoMap()
+    at_once, in_turn = load_policy("default"), load_policy("default")
+    at_once.observe(*scenery.values())
+    for seen in scenery.values():
+        topo_map.add(seen)
+        in_turn.observe(seen)
+    for policy in (at_once, in_turn):
+        policy.instruct("go to the bathroom")
+    one, other = (policy.score(topo_map, [seen.place]) for policy in (at_once, in_turn))
+    assert (one.stop, one.box) == (pytest.approx(other.stop, abs=1e-4), other.box)
+    assert one.places == pytest.approx(other.places, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_bench_gives_each_policys_times_and_a_large_map_costs_little_more(cli, house, tiny_blip):
+    options = ["bench", "--data", house, "--policies", "default"]
+    rounds = (json.loads(cli(*options, "--places", 300, 3000, "--json")) for _ in range(3))
+    # Another test may take the cores during one size, and not during the other.
+    assert any(0 < ms["3000"] < 3 * ms["300"] for timed in rounds for ms in timed.values())
+    lines = cli(*options, "--places", 9, "--captioner", "blip", "--caption-model", tiny_blip)
+    assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
+    assert "--places must be" in cli("bench", "--places", 1, status=2)
+
+
+@pytest.mark.slow
+def test_1000_episodes_leave_memory_flat(folder):
+    world = MatterportWorld(load_observations(folder, SCAN, ObservationSpec()), "kitchen", 0)
+    with closing(LocalMemory(MapSettings(memory="retained"))) as memory:
+        memory.open(SCAN)
+        navigator, held = Navigator(load_policy("default"), memory, 2), []
+        tracemalloc.start()
+        for number in range(1000):
+            navigator.navigate(
+                f"go to bedroom {number}", MatterportWorld(world.scenery, "hall1", 0)
+            )
+            held.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert held[-1] - held[200] < 500_000

@@ -1,0 +1,109 @@
+"""Deciding again on our own recordings."""
+
+import tracemalloc
+
+import pytest
+
+from bags import REQUESTS, entries, record, rewritten, without
+from fake_server import completion
+from support import ROOT, read
+from vln_copilot_ros.copilot.loading import load_copilot
+from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings
+
+
+@pytest.fixture
+def replay(cli, tmp_path):
+    def run(bag, *options):
+        cli("replay", bag, "--out", tmp_path / "out", *options)
+        return read(tmp_path / "out/metrics.json")
+
+    return run
+
+
+@pytest.fixture
+def bag(house, tmp_path):
+    return record(tmp_path / "bag", house)
+
+
+def test_a_recording_replays_alike_and_other_settings_show_where_they_part(
+    cli, replay, bag, tmp_path
+):
+    same = replay(bag)
+    assert (same["episodes"], same["identical"], same["largest_logit_gap"]) == (3, 100, 0)
+    assert "open-loop" in same["open_loop"]
+    other = replay(bag, "--policy", "default")
+    assert (other["decisions"], other["decisions_not_made"]) == (same["decisions"], 0)
+    assert other["largest_logit_gap"] > 0
+    lines = cli("replay", bag, "--min-confidence", 1, "--out", tmp_path / "strict")
+    assert "episode 1: parts at step 5" in lines
+
+
+def test_a_recording_of_format_1_still_replays(replay):
+    report = replay(ROOT / "test/recording_format_1.mcap")
+    assert (report["episodes"], report["identical"]) == (3, 100)
+
+
+def test_a_later_format_is_refused(cli, bag, tmp_path):
+    first, *rest = entries(bag)
+    later = rewritten([first._replace(data=b"\0\1\0\0\2\0 and more"), *rest], tmp_path / "later")
+    assert "the recording has format 2" in cli("replay", later, status=2)
+
+
+def test_an_older_map_blocks_and_giving_up_are_all_in_the_bag(replay, house, tmp_path):
+    record(tmp_path / "yesterday", house, maps=tmp_path)
+    requests = ["qwerty zebra", "go to the bathroom", "explore", *REQUESTS]
+    bag = record(tmp_path / "today", house, requests, tmp_path, barred={"hall2", "hall3"})
+    assert replay(bag)["identical"] == 100
+    trace = (tmp_path / "out/recorded.jsonl").read_text()
+    assert "gives up" in trace
+    assert "ended as 'blocked'" in trace
+    lacking = replay(without(bag, "/recollection"))
+    assert lacking["decisions_not_made"] == lacking["decisions"]
+    assert "the bag lacks observation 0" in (tmp_path / "out/trace.jsonl").read_text()
+
+
+def test_a_recording_that_was_cut_short_is_replayed_as_far_as_it_goes(replay, bag, tmp_path):
+    report = replay(rewritten(entries(bag)[:-3], tmp_path / "short"))
+    assert report["identical"] == 100
+    assert "ends in the middle of: 1" in report["notes"][0]
+
+
+def test_the_copilot_is_heard_again_or_asked_again(replay, house, server, tmp_path):
+    asking = AskingSettings(guidance="destination", threshold=0, max_questions=1)
+    advisor = load_copilot(CopilotSettings(copilot=server.url, cache=False))
+    bag = record(tmp_path / "bag", house, copilot=advisor, asking=asking)
+    server.answer = lambda body: completion("a bedroom with a bed")
+    assert replay(bag)["largest_logit_gap"] == 0
+    assert replay(bag, "--copilot", "off")["largest_logit_gap"] > 0
+    assert "new questions went unanswered" in replay(bag, "--max-questions", 2)["notes"][0]
+    replay(bag, "--copilot", server.url, "--no-cache")
+    assert "is a bedroom with a bed" in (tmp_path / "out/trace.jsonl").read_text()
+
+
+def test_one_of_several_robots_is_chosen_by_its_namespace(cli, replay, bag, tmp_path):
+    both = (e._replace(topic=f"/{name}{e.topic}") for e in entries(bag) for name in ("a", "b"))
+    fleet = rewritten(both, tmp_path / "fleet")
+    assert "episodes: /a, /b" in cli("replay", fleet, status=2)
+    assert replay(fleet, "--namespace", "b")["identical"] == 100
+    assert "no panoramas" in cli("replay", bag, "--perception", "rerun", status=2)
+
+
+def test_goals_are_scored_on_the_recorded_map(replay, bag, tmp_path):
+    goals = tmp_path / "goals.csv"
+    goals.write_text("instruction,x,y\ngo to the bathroom,8,0\ngo to the kitchen,8,0.5\n")
+    report = replay(bag, "--goals", goals, "--policy", "match")
+    assert (report["sr"], report["spl"], report["ne"], report["places"]) == (50, 50, 4.25, 6)
+    assert read(tmp_path / "out/episodes.json")[0]["route"][-1] == [8, 0, 1.5]
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_recording(replay, house, tmp_path):
+    peaks = []
+    for laps in (1, 3, 30):
+        bag = record(tmp_path / str(laps), house, REQUESTS * laps)
+        bag = rewritten(entries(bag), tmp_path / f"plain {laps}", "SQLITE3")
+        tracemalloc.start()
+        assert replay(bag)["identical"] == 100
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]

@@ -1,0 +1,183 @@
+"""The robot's whole stack on the simulator, in two bare rooms."""
+
+import math
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from vln_copilot_ros.core import errors
+from vln_copilot_ros.core.records import Decision, Scores, Step
+from vln_copilot_ros.core.settings import CaptionSettings, MapSettings
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.perception.observer import Observer
+from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
+from vln_copilot_ros.robot.transforms import Pose
+from vln_copilot_ros.worlds.house.furniture import Furniture
+from vln_copilot_ros.worlds.house.local_robot import LocalRobot
+from vln_copilot_ros.worlds.house.plan import FloorPlan, Rectangle, Room
+from vln_copilot_ros.worlds.house.simulator import Simulator
+
+ROOMS = Room("hallway", Rectangle(0, 0, 2.6, 6), ()), Room("gym", Rectangle(2.6, 0, 5.2, 6), ())
+DOORS = Rectangle.around(2.6, 1.2, 0.12, 0.9), Rectangle.around(2.6, 5.0, 0.12, 0.9)
+PLAN, START = FloorPlan(0, ROOMS, DOORS), Pose(1.3, 1.2, 2.0)
+
+
+@pytest.fixture(scope="module")
+def boot(tiny_blip, tmp_path_factory):
+    """Starts a robot, whose odometry is at zero, and stops the one before."""
+    observer = Observer(CaptionSettings(captioner="blip", caption_model=str(tiny_blip)))
+    furniture, policy = Furniture(tmp_path_factory.mktemp("none")), load_policy("match")
+
+    def start(file=None, plan=PLAN, pose=START, laser=True, localiser=True, **look):
+        running.close()
+        memory = LocalMemory(MapSettings(memory="retained"))
+        memory.open("home", file)
+        simulator = Simulator(plan, furniture, pose, laser, localiser)
+        running.callback(memory.close)
+        running.callback(simulator.camera.close)
+        body = {} if laser else {"laser_topic": "none"}
+        settings = LookSettings(**body, **look), MotionSettings(**body)
+        robot = LocalRobot(simulator, memory, observer.observe, *settings)
+        navigator = Navigator(policy, memory)
+        return SimpleNamespace(
+            go=lambda words: navigator.navigate(words, robot),
+            places=lambda: {p.id: p for p in memory.directory().places},
+            panoramas=lambda: len({seen.taken_at for seen in memory.store.observations()}),
+            follow=robot.follow,
+            memory=memory,
+            navigator=navigator,
+            simulator=simulator,
+        )
+
+    with ExitStack() as running:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def explored(boot, tmp_path_factory):
+    file = tmp_path_factory.mktemp("explored") / "home.sqlite"
+    robot = boot(file)
+    robot.go("Explore!")
+    assert all(place.stood_on for place in robot.places().values())
+    assert math.dist(robot.simulator.pose.xy, START.xy) < 0.35
+    assert robot.simulator.collisions == 0
+    nearest = min(robot.places().values(), key=lambda p: math.dist(p.position[:2], (3.9, 1.2)))
+    robot.memory.name_place(nearest.id, "Grandma's room")
+    return file.read_bytes()
+
+
+@pytest.fixture
+def saved(explored, tmp_path):
+    (tmp_path / "home.sqlite").write_bytes(explored)
+    return tmp_path / "home.sqlite"
+
+
+def test_a_restarted_robot_finds_a_named_place_and_adds_none(boot, saved):
+    robot = boot(saved, pose=Pose(0.8, 4.2, -1))
+    places, panoramas = robot.places().keys(), robot.panoramas()
+    assert robot.go("please wait in grandma\u2019s Room").confidence == 1
+    assert PLAN.room_at(*robot.simulator.pose.xy).kind == "gym"
+    assert (robot.places().keys(), robot.panoramas()) == (places, panoramas)
+
+
+def test_pose_noise_makes_no_new_place_and_no_flicker(boot, saved):
+    robot = boot(saved)
+    robot.navigator.max_steps, places = 1, robot.places().keys()
+    assert len({robot.go("stay").path for _ in range(40)}) == 1
+    assert robot.places().keys() == places
+
+
+def test_a_shut_door_is_routed_around_and_tried_on_a_later_day(boot, saved, monkeypatch):
+    robot = boot(saved, replace(PLAN, doorways=DOORS[1:]))
+    robot.go("Grandma's room")
+    assert max(pose.y for pose in robot.simulator.trace) > 4.6
+    assert PLAN.room_at(*robot.simulator.pose.xy).kind == "gym"
+    assert robot.simulator.collisions == 0
+    assert robot.memory.begin_episode("today", "", "go").blocked
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86400)
+    assert not robot.memory.begin_episode("tomorrow", "", "go").blocked
+
+
+def test_with_every_door_shut_the_goal_ends_blocked(boot, saved):
+    robot = boot(saved, replace(PLAN, doorways=()))
+    with pytest.raises(errors.BlockedError):
+        robot.go("Grandma's room")
+    assert [episode.ending for episode in robot.memory.store.episodes()][-1] == "blocked"
+    assert robot.simulator.collisions == 0
+
+
+def test_a_changed_or_old_place_is_refreshed(boot, saved):
+    shrunk = (replace(ROOMS[0], area=Rectangle(0, 0.5, 2.6, 6)), ROOMS[1])
+    for changes in ({"plan": replace(PLAN, rooms=shrunk)}, {"refresh_days": 0}):
+        robot = boot(saved, **changes)
+        robot.navigator.max_steps, before = 1, robot.panoramas()
+        robot.go("stay")
+        assert robot.panoramas() == before + 1
+
+
+def test_a_saved_map_is_not_merged_with_another_building_or_without_a_localiser(boot, saved):
+    other = FloorPlan(0, (Room("gym", Rectangle(0.6, 0.5, 1.9, 9), ()),), ())
+    for changes, cause in (
+        (
+            {"plan": other, "pose": Pose(1.25, 1.6, 0)},
+            "agrees with the map, which is left as it is",
+        ),
+        ({"localiser": False, "sensor_timeout_s": 0.1}, "a saved map needs a localiser"),
+    ):
+        robot = boot(saved, **changes)
+        before = robot.memory.store.observation_count()
+        with pytest.raises(errors.MapError, match=cause):
+            robot.go("explore")
+        assert robot.memory.store.observation_count() == before
+
+
+def test_a_forgotten_place_leaves_nothing(boot, saved):
+    robot = boot(saved)
+    (place,) = robot.memory.store.names()
+    robot.memory.forget_place("grandmas room")
+    assert place not in robot.places()
+    assert not any(place in other.neighbours for other in robot.places().values())
+
+
+@pytest.mark.slow
+def test_a_stock_turtlebot_explores_with_odometry_alone_and_says_so(boot, caplog):
+    robot = boot(laser=False, localiser=False)
+    robot.go("explore")
+    assert {PLAN.room_at(*pose.xy).kind for pose in robot.simulator.trace} == {"hallway", "gym"}
+    assert robot.simulator.collisions == 0
+    assert "no localiser" in caplog.text
+
+
+def test_it_turns_to_the_object_and_draws_near_but_keeps_its_distance(boot, saved):
+    robot = boot(saved)
+    robot.navigator.max_steps = 1
+    robot.go("stay")
+    for yaw, end in ((math.pi, (1.3, 1.2)), (math.pi / 2, (1.3, 2.7))):
+        robot.follow(Decision(Step("", 1), "", (), True, Scores(0, {}, 1), ((1.3, 1.2, 0),), yaw))
+        assert robot.simulator.pose.xy == pytest.approx(end, abs=0.3)
+        assert math.cos(robot.simulator.pose.yaw - yaw) > 0.98
+
+
+def test_stuck_odometry_ends_the_goal(boot, monkeypatch):
+    robot = boot()
+    monkeypatch.setattr(robot.simulator, "command", lambda velocity: None)
+    with pytest.raises(errors.HaltedError, match="its odometry stands still"):
+        robot.go("explore")
+
+
+@pytest.mark.slow
+def test_a_policy_that_shuttles_ends_as_not_found(boot, saved, monkeypatch):
+    def farthest(topo_map, visits):
+        lengths = topo_map.paths_from(visits[-1]).lengths
+        return Scores(-1, {topo_map.places[lengths.argmax()]: 0}, 0.01)
+
+    robot = boot(saved)
+    robot.navigator.max_steps, robot.navigator.min_confidence = 4, 0.1
+    monkeypatch.setattr(robot.navigator.policy, "score", farthest)
+    with pytest.raises(errors.NotFoundError, match=r"has a confidence of 0\.01"):
+        robot.go("the unicorn")

@@ -1,0 +1,28 @@
+"""How rooms and objects are asked for in evaluation. Training uses none of these."""
+
+from pathlib import Path
+
+from vln_copilot_ros.core.files import read_yaml
+
+ROOM_TEMPLATES = (
+    "go to the {room}",
+    "{room}, please",
+    "take me to the {room}",
+    "could you head over to the {room}?",
+    "wait for me in the {room}",
+    "I need you in the {room}",
+    "drive into the {room} and stop there",
+)
+OBJECT_TEMPLATES = (
+    "find the {thing}",
+    "go and stand by the {thing}",
+    "show me where the {thing} is",
+    "go to the {room} and check the {thing}",
+    "please clean the {thing} in the {room}",
+    "meet me at the {thing}",
+)
+
+
+def needs() -> dict[str, list[str]]:
+    """For each kind of room, requests that only imply it."""
+    return read_yaml(Path(__file__).with_name("needs.yaml"), dict[str, list[str]])

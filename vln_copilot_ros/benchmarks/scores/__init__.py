@@ -1,0 +1,1 @@
+"""Metrics, result files, comparisons of runs and learning curves."""

@@ -1,0 +1,79 @@
+"""Result files: reading the forms in which people publish them, and writing the official one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
+
+from vln_copilot_ros.benchmarks.datasets.episodes import Id
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import read_json, validate
+from vln_copilot_ros.core.settings import Task
+from vln_copilot_ros.worlds.matterport.world import Stance
+
+MAX_TRAJECTORY = 10_000
+_ID_KEYS = ("instr_id", "inst_idx")
+_PATH_KEYS = ("trajectory", "pred_path")
+
+
+@dataclass(frozen=True)
+class Result:
+    episode: str
+    places: tuple[str, ...]
+    box: str | None = None
+
+
+def _viewpoints(trajectory: object) -> object:
+    """Flattens `id`, `[id, heading, elevation]` and DUET's `[id, id, ...]` alike."""
+    if not isinstance(trajectory, list):
+        return trajectory
+    places = []
+    for entry in trajectory:
+        parts = entry if isinstance(entry, list) else [entry]
+        posed = len(parts) == 3 and all(isinstance(part, int | float) for part in parts[1:])
+        places += parts[:1] if posed else parts
+    return places
+
+
+class _Row(BaseModel):
+    episode: Id = Field(validation_alias=AliasChoices(*_ID_KEYS))
+    places: Annotated[list[str], BeforeValidator(_viewpoints)] = Field(
+        validation_alias=AliasChoices(*_PATH_KEYS), min_length=1, max_length=MAX_TRAJECTORY
+    )
+    box: Id | None = Field(default=None, validation_alias=AliasChoices("predObjId", "pred_objid"))
+
+
+def read_results(path: Path) -> list[Result]:
+    results = []
+    for number, content in enumerate(read_json(path, list[dict[str, Any]])):
+        if number == 0 and not content.keys() & {*_ID_KEYS, *_PATH_KEYS}:
+            continue  # A summary of the rows, which is not to be trusted.
+        name = next((f"episode {content[k]}" for k in _ID_KEYS if k in content), f"row {number}")
+        row = validate(content, _Row, f"{path}: {name}")
+        results.append(Result(row.episode, tuple(row.places), row.box))
+    if not results:
+        raise InputError(f"{path} holds no results")
+    return results
+
+
+def submission_row(
+    task: Task, episode: str, trajectory: Sequence[Stance], box: str | None
+) -> dict[str, object]:
+    """A row as the benchmark's server wants it, with every viewpoint that was passed."""
+    poses = [
+        [place, math.radians(30 * (view % 12)), math.radians(30 * (view // 12 - 1))]
+        for place, view in trajectory
+    ]
+    if task == "cvdn-target":
+        return {"inst_idx": _number_if_it_is_one(episode), "trajectory": poses}
+    row: dict[str, object] = {"instr_id": episode, "trajectory": poses}
+    if task == "reverie":
+        row["predObjId"] = box and _number_if_it_is_one(box)
+    return row
+
+
+def _number_if_it_is_one(text: str) -> int | str:
+    return int(text) if text.isdecimal() and str(int(text)) == text else text

@@ -1,0 +1,35 @@
+"""A benchmark's episode, as a trace tells it."""
+
+from vln_copilot_ros.benchmarks.datasets.episodes import Episode
+from vln_copilot_ros.benchmarks.scores.metrics import shown_figures
+from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.reports.trace import EpisodeRecord
+from vln_copilot_ros.reports.tracer import Tracer, translation
+from vln_copilot_ros.worlds.matterport.building import Building
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+
+def trace_episode(
+    tracer: Tracer,
+    building: Building,
+    episode: Episode,
+    world: MatterportWorld,
+    outcome: Outcome,
+    metrics: dict[str, float],
+) -> None:
+    tracer.extend(episode.scan, building.positions, building.graph.edges)
+    passed = metrics.get("osr", 0) > metrics.get("sr", 0)
+    story = EpisodeRecord(
+        id=episode.id,
+        building=episode.scan,
+        instruction=episode.instruction,
+        success=bool(metrics["sr"]) if "sr" in metrics else None,
+        verdict=f"in {episode.scan}" + ", after passing the goal" * passed,
+        figures=shown_figures(metrics),
+        translation=translation(outcome.guidance),
+        path=tuple(stance.place for stance in world.trajectory),
+        moves=[tracer.move(episode.scan, *step) for step in world.decisions],
+        reference=episode.path if len(episode.path) > 1 else (),
+        goals=episode.goals or (),
+    )
+    tracer.write(story)

@@ -1,0 +1,1 @@
+"""Running models: ONNX Runtime, TensorRT, PyTorch devices and the model hub."""

@@ -1,0 +1,1 @@
+"""Reading instructions: intents, word lists, paraphrases and the sentence encoder."""

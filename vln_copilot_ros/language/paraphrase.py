@@ -1,0 +1,121 @@
+"""What the owner's words mean: requests that they confirmed or corrected, and their rewordings."""
+
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
+from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS
+from vln_copilot_ros.language.words import find_phrase, words_of
+
+MAX_TAUGHT = 1000
+_ALIKE, _ALIKE_IF_MORE_IS_SAID = 0.78, 0.85  # Cosines.
+_CORRECTION = re.compile(
+    r"\W*(?:(?:no|nope|wrong|sorry|not (?:t?here|that one|this one))\W+)*"
+    r"i meant?\W+(?:to )?(?:go to )?(\w.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_CONFIRMATION = re.compile(
+    r"(?:(?:yes|yeah|yep|correct|exactly|perfect|"
+    r"(?:thats|that is|this is) (?:right|correct|it|the (?:one|place|spot)))(?: |$))+"
+    r"(?:thanks|thank you)?"
+)
+_RELATIVE = re.compile(
+    r"^explore$|\b(?:turn|go|move|walk|drive|a) (?:left|right|around|forwards?|straight)\b"
+)
+_FILLER = re.compile(
+    r"\b(?:hey|hi|ok|okay|robot|please|now|just|thanks|thank you|(?:can|could|would|will) you|"
+    r"i (?:want|need|would like)|id like|lets|go|come|drive|head|walk|move|navigate|get|take|bring|"
+    r"fetch|find|look for|show|meet|wait|where is|wheres|make your way|back|over|to|into|in|at|"
+    r"for|from|of|on|and|return|where|i|im|am|feel|feeling|really|its|me|us|you|the|a|an|my|our|your)\b"
+)
+_ENDING = re.compile(r"(?<=\w{4})(?:ing|er|s)$|(?<=\w{3})s$")
+_SPOT = re.compile(r"\b(?:nook|corner|place|area|station|spot)\b")
+# Requests that differ in one of these are for different places, however alike they sound.
+_TELLING = re.compile(
+    r"\b(?:\d+|left|right|upstairs|downstairs|upper|lower|front|rear|north|south|east|west|not|"
+    r"dont|other|first|second|third|one|two|three|big|small|old|new|guest|"
+    r"red|green|blue|yellow|white|black|brown|grey|gray)\b"
+)
+_OWNER = re.compile(r"(\w+)['\u2019]s\b")
+_NO_OWNERS = {"let", "where", "it", "that", "there", "what", "here"}
+
+
+def corrected(instruction: str) -> str:
+    """The plain request in "no, I meant the study", or nothing."""
+    return f"go to {match[1]}" if (match := _CORRECTION.fullmatch(instruction)) else ""
+
+
+def is_confirmation(instruction: str) -> bool:
+    return bool(_CONFIRMATION.fullmatch(" ".join(words_of(instruction))))
+
+
+def is_feedback(instruction: str) -> bool:
+    return is_confirmation(instruction) or bool(corrected(instruction))
+
+
+def is_relative(request: str) -> bool:
+    """Where "turn left" ends depends on where it began, so it means no one place."""
+    return bool(_RELATIVE.search(" ".join(words_of(request))))
+
+
+def normalise(request: str) -> str:
+    """Without the words that any request may have."""
+    words = " ".join(words_of(request))
+    return " ".join(_SPOT.sub("spot", _FILLER.sub(" ", words)).split()) or words
+
+
+def taught_place(request: str, meanings: Mapping[str, str]) -> str | None:
+    """The place of the known request that is most like this one, if any is alike enough.
+
+    Of two that are the same, the later in `meanings` counts. When in doubt there is none.
+    """
+    own = normalise(request)
+    places = {
+        normalise(known): place for known, place in meanings.items() if _agree(request, known)
+    }
+    same = [place for known, place in places.items() if _are_the_same(known, own)]
+    if same or not places:
+        return same[-1] if same else None
+    fit, known = max((float(_embedded(known) @ _embedded(own)), known) for known in places)
+    says_more = {*own.split()} > {*known.split()}
+    return places[known] if fit >= (_ALIKE_IF_MORE_IS_SAID if says_more else _ALIKE) else None
+
+
+def _are_the_same(a: str, b: str) -> bool:
+    """But for spaces, or for the words' order and endings."""
+    own, other = ({_ENDING.sub("", word) for word in x.split()} - {"spot"} for x in (a, b))
+    return a.replace(" ", "") == b.replace(" ", "") or (bool(own) and own == other)
+
+
+@lru_cache(2 * MAX_TAUGHT)
+def _embedded(words: str) -> Array:
+    return np.asarray(_encoder().embed([words], keep=False)[0])
+
+
+@cache
+def _encoder() -> SentenceEncoder:
+    """Loaded only once a map has a meaning that a request may be a rewording of."""
+    return SentenceEncoder()
+
+
+def _agree(a: str, b: str) -> bool:
+    """Both name the same room, or none. One may name things or owners that the other does not."""
+    (marks, *kinds), (other_marks, *other_kinds) = _named(a), _named(b)
+    pairs = zip(kinds, other_kinds, strict=True)
+    return marks == other_marks and all(x <= y or y <= x for x, y in pairs)
+
+
+@lru_cache(2 * MAX_TAUGHT)
+def _named(request: str) -> tuple[set[str], set[str], set[str]]:
+    words = normalise(request)
+    rooms = {room for room in ROOMS if find_phrase(room, words) >= 0}
+    things = {name for name, own in OBJECTS.items() if any(find_phrase(w, words) >= 0 for w in own)}
+    return (
+        {*_TELLING.findall(words), *rooms},
+        things,
+        {*_OWNER.findall(request.lower())} - _NO_OWNERS,
+    )

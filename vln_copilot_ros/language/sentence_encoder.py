@@ -1,0 +1,63 @@
+"""The frozen sentence encoder through which caption policies see."""
+
+from collections.abc import Container, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from vln_copilot_ros.core.files import cache_folder, sha256
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.inference.hub import load_tokenizer, model_file
+from vln_copilot_ros.inference.sessions import open_model
+from vln_copilot_ros.language.embedding_cache import EmbeddingCache
+
+MODEL = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2, exported to ONNX
+WIDTH = 384
+MAX_TOKENS = 200
+MASK = 103  # In BERT's vocabulary, which MiniLM shares.
+_BATCH = 64
+
+
+class SentenceEncoder:
+    """MiniLM on the CPU, without PyTorch."""
+
+    def __init__(self) -> None:
+        weights = model_file(MODEL, "onnx/model.onnx")
+        self.digest = sha256([weights])
+        self._model = open_model(weights, "cpu")
+        self._tokenizer = load_tokenizer(model_file(MODEL, "tokenizer.json"), MAX_TOKENS)
+        self._cache = EmbeddingCache(cache_folder() / f"embeddings-v1-{self.digest[:16]}.sqlite")
+
+    def pieces(self, sentence: str) -> list[str]:
+        """The sentence's word pieces, between [CLS] and [SEP]."""
+        return list(self._tokenizer.encode(sentence).tokens)
+
+    def encode_pieces(self, sentence: str, hidden: Container[int] = ()) -> Array:
+        """A vector for each of `pieces(sentence)`. Those at `hidden` are read as [MASK]."""
+        ids = self._tokenizer.encode(sentence).ids
+        return self._run([[MASK if i in hidden else piece for i, piece in enumerate(ids)]])[0]
+
+    def embed(self, sentences: Sequence[str], keep: bool = True) -> Array:
+        """A unit vector for each sentence: the mean over its pieces. `keep` caches it on disk."""
+        known = self._cache.get(set(sentences))
+        ids = {text: self._tokenizer.encode(text).ids for text in sentences if text not in known}
+        # Sentences of one length need no padding, so none depends on the others in its batch.
+        for _, group in groupby(sorted(ids, key=lambda t: len(ids[t])), lambda t: len(ids[t])):
+            texts = list(group)
+            for first in range(0, len(texts), _BATCH):
+                batch = texts[first : first + _BATCH]
+                means = self._run([ids[text] for text in batch]).mean(axis=1)
+                new = dict(zip(batch, means / np.linalg.norm(means, axis=1)[:, None], strict=True))
+                if keep:
+                    self._cache.put(new)
+                known |= new
+        return np.array([known[text] for text in sentences], np.float32).reshape(-1, WIDTH)
+
+    def _run(self, ids: list[list[int]]) -> Array:
+        tokens = np.array(ids, np.int64)
+        inputs = {
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": np.zeros_like(tokens),
+        }
+        return np.asarray(self._model.run(None, inputs)[0])

@@ -1,0 +1,1 @@
+"""Training data: episodes, labels, templates, augmentation and cached guidance."""

@@ -1,0 +1,1 @@
+"""Generating instruction sets for a building, in several speaking styles."""

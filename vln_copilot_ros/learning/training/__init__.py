@@ -1,0 +1,1 @@
+"""The policy's trainer: recipes, sampling, rollouts, losses and optimizers."""

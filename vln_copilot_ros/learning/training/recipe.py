@@ -1,0 +1,174 @@
+"""A training recipe. config/train_default.yaml says what each setting does."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from vln_copilot_ros.core.limits import MAX_STEPS
+from vln_copilot_ros.core.settings import (
+    AnyCase,
+    DataSettings,
+    OptionalPath,
+    Provider,
+    Settings,
+    Task,
+)
+from vln_copilot_ros.language import sentence_encoder
+from vln_copilot_ros.policy.model.config import HEAD_WIDTH, Layers, NetworkConfig, Width
+from vln_copilot_ros.worlds.matterport.regions import ROOM_KINDS
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+
+
+class NetworkShape(Settings):
+    reads: Annotated[Literal["captions", "features"], AnyCase] = "captions"
+    hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 64
+    feedforward: Width = 128
+    text_layers: Layers = 1
+    panorama_layers: Layers = 0
+    local_layers: Layers = 1
+    global_layers: Layers = 2
+    view_width: Width = 512
+    box_width: Width | None = None
+    grounding_head: bool = True
+    goal_head: bool = True
+    context: bool = True
+    words: Annotated[int, Field(ge=0, le=4096)] = 384
+    objects: Annotated[int, Field(ge=0, le=4096)] = 128
+    guided_text: bool = False
+
+    @model_validator(mode="after")
+    def _check_additions(self) -> "NetworkShape":
+        if self.reads == "features" and (self.words or self.objects):
+            raise ValueError("words and objects must be 0 for a network that reads features")
+        if self.objects and not self.context:
+            raise ValueError("objects must be 0 without context")
+        return self
+
+    def network_config(self, vocabulary: tuple[str, ...]) -> NetworkConfig:
+        values = self.model_dump(exclude={"words"})
+        if self.reads == "captions":
+            values |= {"view_width": sentence_encoder.WIDTH + len(vocabulary), "box_width": None}
+        rooms = len(ROOM_KINDS) if self.objects else 0
+        return NetworkConfig(**values, vocabulary=vocabulary, rooms=rooms)
+
+
+class Sources(Settings):
+    reverie: Weight = 0.6
+    r2r: Weight = 0.07
+    augmented: Weight = 0
+    objects: Weight = 0.18
+    rooms: Weight = 0.12
+    turns: Weight = 0.03
+
+
+class Pretraining(Settings):
+    updates: Count = 1800
+    episodes: Positive = 48
+    learning_rate: Annotated[float, Field(gt=0)] = 4e-3
+    actions: Weight = 1
+    masked_words: Weight = 0
+    masked_regions: Weight = 0
+
+
+class Validation(Settings):
+    every: Count = 0
+    task: Annotated[Task, AnyCase] = "reverie"
+    split: str = "val_unseen"
+    episodes: Count = 1000
+    memory: Annotated[Literal["fresh", "retained"], AnyCase] = "retained"
+
+
+class GuidanceTraining(Settings):
+    threshold: Weight = 1.0
+    cached_share: Fraction = 0.5
+    freeze: bool = False
+
+
+class Recipe(Settings):
+    network: NetworkShape = NetworkShape()
+    sources: Sources = Sources()
+    pretraining: Pretraining = Pretraining()
+    validation: Validation = Validation()
+    copilot: GuidanceTraining = GuidanceTraining()
+    seed: Count = 0
+    updates: Count = 1000
+    fresh_episodes: Count = 6
+    retained_episodes: Count = 32
+    checkpoint_every: Positive = 100
+
+    maps: Annotated[Literal["proportion", "buffer"], AnyCase] = "proportion"
+    least_proportion: Fraction = 0.1
+    most_proportion: Fraction = 1.0
+    buffer_episodes: Positive = 50
+
+    optimizer: Annotated[Literal["muon", "adamw"], AnyCase] = "muon"
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    cosine_decay: bool = True
+    warmup_share: Fraction = 0.03
+    weight_decay: Weight = 0.2
+    gradient_norm: Annotated[float, Field(gt=0)] = 5.0
+    mixed_precision: bool = True
+    layer_dropout: Rate = 0
+    feature_dropout: Rate = 0
+    text_dropout: Rate = 0.3
+    caption_dropout: Rate = 0.1
+    place_dropout: Rate = 0.6
+
+    max_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 15
+    teacher_weight: Weight = 0
+    teacher_share: Fraction = 0.3
+    retained_go_on_share: Fraction = 0.35
+    anywhere_share: Fraction = 0.25
+    near_share: Fraction = 0.2
+    at_goal_share: Fraction = 0.6
+    named_boxes_share: Fraction = 0.2
+    level_views_share: Fraction = 0.2
+    terse_share: Fraction = 0.12
+
+    @model_validator(mode="after")
+    def _check_work(self) -> "Recipe":
+        early = self.pretraining
+        tasks = early.actions + early.masked_words + early.masked_regions
+        variants = self.named_boxes_share + self.level_views_share + self.terse_share
+        captions = self.network.reads == "captions"
+        for sound, rule in (
+            (self.updates + early.updates, "there must be an update, or one of pretraining"),
+            (self.fresh_episodes + self.retained_episodes, "an update needs an episode"),
+            (any(self.sources.model_dump().values()), "one of the sources needs a weight"),
+            (tasks, "one of pretraining's tasks needs a weight"),
+            (variants <= 1, "the shares of named boxes, level views and terse exceed 1"),
+            (self.least_proportion <= self.most_proportion, "least_proportion exceeds the most"),
+            (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
+            (not self.copilot.freeze or (self.network.guided_text and not early.updates), _FREEZE),
+            (not captions or self.network.words or tasks == early.actions, _MASKING),
+        ):
+            if not sound:
+                raise ValueError(rule)
+        return self
+
+
+_CAPTIONS_ONLY = "named_boxes_share and terse_share must be 0 for a network that reads features"
+_FREEZE = "copilot.freeze needs network.guided_text, and no pretraining"
+_MASKING = "masked words and regions need network.words above 0, or network.reads: features"
+
+
+class Inputs(DataSettings):
+    """The files that a run reads, and where it computes."""
+
+    view_features: OptionalPath = Field(default=None, description="an HDF5 file of view features")
+    object_features: OptionalPath = Field(default=None, description="and one of object features")
+    augmented: OptionalPath = Field(
+        default=None, description="more episodes, as PREVALENT has them"
+    )
+    guidance: OptionalPath = Field(
+        default=None, description="what `guidance` wrote, to train with the copilot in the loop"
+    )
+    init: str = Field(
+        default="", description="start from default, a checkpoint, a trainable bundle, or bert"
+    )
+    provider: Annotated[Provider, AnyCase] = Field(default="auto", description="auto prefers CUDA")

@@ -1,0 +1,59 @@
+"""Scores the network during training, with the loop that is deployed. Ranks share the scans."""
+
+import random
+from contextlib import closing
+from dataclasses import replace
+
+from vln_copilot_ros.benchmarks.datasets.episodes import load_benchmark
+from vln_copilot_ros.benchmarks.evaluation import by_scan
+from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics, mean_metrics
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.settings import EpisodeSettings, MapSettings
+from vln_copilot_ros.learning.data.corpus import Corpus
+from vln_copilot_ros.learning.training.distributed import Ranks
+from vln_copilot_ros.learning.training.recipe import Recipe
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.policy.model.duet import Network
+from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
+from vln_copilot_ros.policy.transformer import TransformerPolicy
+from vln_copilot_ros.worlds.matterport.observations import load_observations
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+
+class Validator:
+    def __init__(self, corpus: Corpus, recipe: Recipe, ranks: Ranks) -> None:
+        self._corpus, self._recipe, self._ranks = corpus, recipe, ranks
+        settings = recipe.validation
+        which = EpisodeSettings(task=settings.task, split=settings.split)
+        episodes = list(load_benchmark(which, corpus.folder).episodes)
+        if settings.task == "cvdn-target" or any(episode.goals is None for episode in episodes):
+            raise InputError(f"{settings.task} {settings.split} has no success to validate by")
+        random.Random(0).shuffle(episodes)
+        scans = sorted(by_scan(episodes[: settings.episodes or None]).items())
+        senses = corpus.senses
+        if settings.task != "reverie":
+            senses = replace(senses, annotated_boxes=None, object_features=None)
+        self._scans = [
+            (scan, load_observations(corpus.folder, scan, senses), own)
+            for scan, own in scans[ranks.own :: ranks.count]
+        ]
+
+    def score(self, network: Network) -> dict[str, float]:
+        settings, corpus, scores = self._recipe.validation, self._corpus, []
+        runtime = torch_runtime(network, "cuda" if self._ranks.device.type == "cuda" else "cpu")
+        policy = TransformerPolicy("", "", network.config, corpus.reader, runtime)
+        with closing(LocalMemory(MapSettings(memory=settings.memory))) as memory:
+            navigator = Navigator(policy, memory, self._recipe.max_steps)
+            for scan, scenery, episodes in self._scans:
+                memory.open(scan)
+                building = corpus.folder.building(scan)
+                for episode in episodes:
+                    world = MatterportWorld(scenery, episode.path[0], episode.heading)
+                    end = navigator.navigate(episode.instruction, world)
+                    scores.append(
+                        episode_metrics(settings.task, building, episode, end.path, end.box)
+                    )
+        network.train()
+        means = mean_metrics([row for share in self._ranks.gather(scores) for row in share])
+        return {name: value for name, value in means.items() if value is not None}

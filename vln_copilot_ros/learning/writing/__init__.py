@@ -1,1 +1,0 @@
-"""GSA-VLN's three stages of writing instructions: draft, correct and rephrase."""

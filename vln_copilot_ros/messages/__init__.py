@@ -1,0 +1,1 @@
+"""Records to the fields of ROS messages, and back. Nothing here needs ROS."""

@@ -1,0 +1,178 @@
+"""Listens to a robot's graph as the nodes would, and finds what they would lack."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from threading import Event
+from typing import Any
+
+from rclpy.qos import ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
+
+from vln_copilot_ros.core.errors import WorldError
+from vln_copilot_ros.nodes.bringup.findings import Finding, attempt
+from vln_copilot_ros.nodes.common.base import BaseNode, serve
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
+from vln_copilot_ros.nodes.hardware.hazards import hazard_topics
+from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber, image_type
+from vln_copilot_ros.nodes.hardware.velocity_publisher import explain_missing_subscriber
+from vln_copilot_ros.profiles.layers import Parameters
+from vln_copilot_ros.profiles.parameters import (
+    MotionParameters,
+    PanoramaParameters,
+    check_parameters,
+)
+
+_LEAST_WAIT_S = 2.0
+
+
+def examine_graph(namespace: str, parameters: Parameters, simulated: bool) -> list[Finding]:
+    findings: list[Finding] = []
+
+    def listen() -> str:
+        arguments = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
+        arguments += ["-p", f"use_sim_time:={str(simulated).lower()}"]
+        serve([lambda stopping: _Doctor(stopping, parameters, findings)], Event(), arguments)
+        return ""
+
+    failure = attempt("graph", listen)
+    return findings or [failure]
+
+
+class _Doctor(BaseNode):
+    """It only subscribes. It listens until all is well, or until a node would give up."""
+
+    def __init__(self, stopping: Event, parameters: Parameters, findings: list[Finding]) -> None:
+        super().__init__("doctor", stopping)
+        look = self._look = check_parameters(parameters["panorama"], PanoramaParameters)
+        self._motion = check_parameters(parameters["motion"], MotionParameters)
+        self._saved = any(parameters["topo_map"][key] for key in ("map", "maps"))
+        self._findings, feed = findings, SensorSubscriber(self, look)
+        feed.add_camera(look.camera_topic, look.camera_info_topic)
+        self._sensors = feed.sensors
+
+    def work(self) -> None:
+        deadline = time.monotonic() + self._look.sensor_timeout_s
+        while not self.stopping.wait(_LEAST_WAIT_S):
+            self._findings[:] = self._examine()
+            if time.monotonic() > deadline or all(f.level != "FIX" for f in self._findings):
+                return
+
+    def _examine(self) -> Iterator[Finding]:
+        look = self._look
+        yield attempt("odometry", self._check_odometry)
+        yield self._find_localiser()
+        yield attempt("camera", self._check_camera)
+        for name, topic in (("laser", look.laser_topic), ("depth", look.depth_topic)):
+            if topic:
+                yield attempt(name, self._check_ranges, name, topic)
+        yield attempt("base", self._check_base)
+        yield attempt("hazards", self._check_hazards)
+        if look.camera == "tilting":
+            yield attempt("head", self._check_head)
+        yield attempt("driver", self._check_driver)
+
+    def _check_odometry(self) -> str:
+        frames = self._look.odom_frame, self._look.base_frame
+        try:
+            stamp = self._sensors.transforms.latest(*frames)
+        except WorldError as error:
+            raise WorldError(
+                f"{error}: start the base, or set odom_frame and base_frame"
+            ) from error
+        self._check_age("the odometry", stamp)
+        return " > ".join(frames)
+
+    def _find_localiser(self) -> Finding:
+        try:
+            self._sensors.odom_from(self._look.map_frame)
+        except WorldError:
+            text = f"no frame {self._look.map_frame!r}: start AMCL or SLAM, or no map can be saved"
+            return Finding("FIX" if self._saved else "note", "localiser", text)
+        return Finding("ok", "localiser", f"{self._look.map_frame} > {self._look.odom_frame}")
+
+    def _check_camera(self) -> str:
+        topic, pictures = self._look.camera_topic, self._sensors.pictures
+        source = self._check_stream(topic, image_type(topic), "camera_topic", pictures)
+        picture, _ = self._sensors.newest(topic, pictures)
+        if picture.lens is None and self._look.camera != "equirectangular":
+            raise WorldError(f"no calibration has come on `{self._look.camera_info_topic}`")
+        height, width = picture.pixels().shape[:2]
+        field = math.degrees(picture.lens.field_rad) if picture.lens else 360
+        return f"{source}, {width} x {height}, {field:.0f} degrees"
+
+    def _check_ranges(self, name: str, topic: str) -> str:
+        kind = LaserScan if name == "laser" else image_type(topic)
+        readings = self._sensors.scans if name == "laser" else self._sensors.depths
+        source = self._check_stream(topic, kind, f"{name}_topic (none for no {name})", readings)
+        self._check_age(f"`{topic}`", self._sensors.stamp(topic))
+        free = self._sensors.sweep(topic).free_m
+        if not free.any():
+            raise WorldError(f"`{topic}` shows no free floor: check its transform and its view")
+        return f"{source}, free floor on {(free > 0).sum()} degrees"
+
+    def _check_stream(self, topic: str, kind: Any, setting: str, readings: deque[Any]) -> str:
+        source = self._check_publisher(topic, kind, setting)
+        if not readings:
+            raise WorldError(f"{source} has a publisher, but is silent")
+        return source
+
+    def _check_publisher(self, topic: str, kind: Any, setting: str, reliable: bool = False) -> str:
+        name, wanted = self.resolve_topic_name(topic), _type_name(kind)
+        publishers = self.get_publishers_info_by_topic(name)
+        fitting = [publisher for publisher in publishers if publisher.topic_type == wanted]
+        if not fitting:
+            others = [
+                other
+                for other, types in self.get_topic_names_and_types()
+                if wanted in types and other != name and self.count_publishers(other)
+            ]
+            why = f"carries {publishers[0].topic_type}" if publishers else "has no publisher"
+            hint = f"; {wanted} is on {', '.join(others)}" if others else ""
+            raise WorldError(f"`{name}` {why}: start its driver, or set {setting}{hint}")
+        lossy = fitting[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+        if reliable and lossy:
+            raise WorldError(f"`{name}` is best effort, and must be reliable to be heard")
+        return f"`{name}` ({'best effort' if lossy else 'reliable'})"
+
+    def _check_age(self, what: str, stamp: float) -> None:
+        if not abs(age_s := self.now() - stamp) <= self._motion.stale_s:
+            raise WorldError(
+                f"the latest of {what} is {age_s:.1f} s old: synchronise the computers' clocks, "
+                "or in a simulator use simulated time"
+            )
+
+    def _check_base(self) -> str:
+        if why := explain_missing_subscriber(self, self._motion):
+            raise WorldError(why)
+        return f"`{self.resolve_topic_name(self._motion.velocity_topic)}` has a listener"
+
+    def _check_hazards(self) -> str:
+        # One topic shows that the driver runs.
+        for name, kind, qos, _ in hazard_topics(self._motion)[:1]:
+            reliable = qos.reliability != ReliabilityPolicy.BEST_EFFORT
+            return self._check_publisher(name, kind, "hazards and hazard_topic", reliable)
+        return "none are read"
+
+    def _check_head(self) -> str:
+        import_messages("interbotix_xs_msgs.msg", "a tilting camera")
+        name = self.resolve_topic_name(self._look.head_topic)
+        if not self.count_subscribers(name):
+            raise WorldError(f"nothing listens on `{name}`: set head_topic, or camera to fixed")
+        return f"`{name}` has a listener"
+
+    def _check_driver(self) -> str:
+        action = self.resolve_topic_name(self._motion.nav2_action)
+        if self._motion.driver != "builtin" and self.count_publishers(f"{action}/_action/status"):
+            import_messages("nav2_msgs.action", "driving with Nav2")
+            return f"Nav2 on `{action}`"
+        if self._motion.driver == "nav2":
+            raise WorldError(
+                f"no Nav2 server offers `{action}`: start it, or set driver to builtin"
+            )
+        return "the built-in follower"
+
+
+def _type_name(kind: Any) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"

@@ -1,0 +1,156 @@
+"""What the launch files share. Like `profiles`, it needs only what ROS itself brings."""
+
+import atexit
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.profiles.layers import (
+    OPTIONAL_NODES,
+    STACKED_NODES,
+    Parameters,
+    config_file,
+    with_captioner,
+    with_copilot,
+    with_recorder,
+    write_parameters,
+)
+
+Given = Mapping[str, str]
+Descriptions = dict[str, str]
+
+# Arguments that set the parameter of the same name, by node.
+COPILOT = {"copilot": "off, default, a transformers model or folder, or an OpenAI-compatible URL"}
+ASKING = {
+    "guidance": "what a confused policy asks for: none, choice, all, random or a fixed one",
+    "threshold": "the confusion, in bits, at which it asks",
+}
+BAG = {"bag": "a new folder to record into, in place of one in runs/"}
+ROBOT_OVERRIDES = {
+    "recorder": BAG,
+    "copilot": COPILOT,
+    "topo_map": {"map": "a file that keeps the map between runs; it needs a localiser"},
+    "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint", **ASKING},
+    "captioner": {"captioner": "auto, blip, vlm or siglip"},
+    "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
+}
+RECORD = {"record": "true writes a bag that `vln-copilot replay` reads"}
+ONE_PROCESS = {"one_process": "true runs the nodes in one process, to save memory"}
+RVIZ = {"rviz": "true also starts RViz"}
+_COMMON = {"params_file": "parameters, over those of config/", "namespace": "of all the nodes"}
+_BUILT_IN = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
+
+
+def describe(
+    file: str,
+    configure: Callable[[Given], tuple[str, Parameters]],
+    overrides: dict[str, Descriptions],
+    others: Descriptions,
+) -> LaunchDescription:
+    """`configure` gives the namespace and each node's parameters, which `overrides` then change.
+
+    The launch ends when a node that is not optional does, and fails if that node failed.
+    """
+    arguments = others | _COMMON | {k: v for node in overrides.values() for k, v in node.items()}
+
+    def start_nodes(context: Any) -> list[Node]:
+        _check_arguments(file, context.argv, arguments)
+        given = {name: context.launch_configurations[name] for name in arguments}
+        namespace, parameters = configure(given)
+        for node, names in overrides.items():
+            if values := {name: given[name] for name in names if given[name]}:
+                parameters[node] |= values
+        recording = is_set(given, "record") or bool(given.get("bag") and not given["record"])
+        parameters = with_recorder(with_captioner(with_copilot(parameters)), recording)
+        stacked = STACKED_NODES if is_set(given, "one_process") else ()
+        together = {name: values for name, values in parameters.items() if name in stacked}
+        nodes = [
+            _node(n, namespace, values) for n, values in parameters.items() if n not in stacked
+        ]
+        nodes += [_stack(namespace, together)] if together else []
+        return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
+
+    declarations = (
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in arguments.items()
+    )
+    return LaunchDescription([*declarations, OpaqueFunction(function=start_nodes)])
+
+
+def is_set(given: Given, name: str) -> bool:
+    value = given.get(name, "").lower()
+    if value not in ("", "true", "false", "1", "0"):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return value in ("true", "1")
+
+
+def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
+    parameters = {
+        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for key, value in values.items()
+    }
+    return Node(
+        package="vln_copilot_ros",
+        executable=name,
+        namespace=namespace,
+        parameters=[parameters],
+        output="screen",
+        on_exit=_end_unless_lost if name in OPTIONAL_NODES else _end_launch,
+    )
+
+
+def _stack(namespace: str, parameters: Parameters) -> Node:
+    """launch_ros would give every node of a process the same parameters, so they go in a file."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="vln-copilot-"))
+    write_parameters(parameters, file := Path(folder, "stack.yaml"))
+    return Node(
+        package="vln_copilot_ros",
+        executable="stack",
+        namespace=namespace,
+        arguments=list(parameters),
+        parameters=[str(file)],
+        output="screen",
+        on_exit=_end_launch,
+    )
+
+
+def _rviz(namespace: str, parameters: Parameters) -> Node:
+    camera = parameters["panorama"]
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["-d", str(config_file("robot.rviz")), "-f", camera["map_frame"]],
+        parameters=[{"use_sim_time": camera.get("use_sim_time", False)}],
+    )
+
+
+def _check_arguments(file: str, argv: list[str], known: Descriptions) -> None:
+    """Launch would pass over a misspelt argument. A file that includes this one has its own."""
+    if not any(word.endswith(Path(file).name) for word in sys.argv):
+        return
+    for name in (word.partition(":=")[0] for word in argv):
+        if name not in known and not name.startswith(_BUILT_IN):
+            raise InputError(f"unknown argument {name!r}; the arguments are {', '.join(known)}")
+
+
+def _end_launch(event: Any, context: Any) -> list[Shutdown]:
+    if context.is_shutdown:
+        return []
+    if event.returncode:  # Raising is the one way to give `ros2 launch` a failing status.
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}")
+    return [Shutdown(reason=f"{event.process_name} has finished")]
+
+
+def _end_unless_lost(event: Any, context: Any) -> list[Shutdown]:
+    """Status 2 is a wrong setting at start-up, which the user must hear of."""
+    return _end_launch(event, context) if event.returncode == 2 else []

@@ -1,0 +1,72 @@
+"""Makes the `topo_map` node hold just what a recorded episode recalled."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from vln_copilot_interfaces import msg, srv
+
+from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.records import Observation
+from vln_copilot_ros.memory.recall import MapSnapshot
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.common.waiting import Waiter
+from vln_copilot_ros.nodes.conversions import messages
+
+
+class LiveMap:
+    """`publish` sends on `observation`."""
+
+    def __init__(
+        self,
+        node: BaseNode,
+        waiter: Waiter,
+        publish: Callable[[msg.Observation], None],
+        timeout_s: float,
+    ) -> None:
+        self._node, self._waiter, self._publish, self._timeout_s = node, waiter, publish, timeout_s
+        self._held: MapSnapshot | None = None
+        self._acknowledged = msg.Place()
+        node.create_subscription(msg.Place, "place", self._on_place, DEPTH)
+        self._services = {
+            kind.Request: node.create_client(kind, f"map/{name}")
+            for kind, name in (
+                (srv.OpenMap, "open"),
+                (srv.BeginEpisode, "begin_episode"),
+                (srv.NamePlace, "name"),
+                (srv.BlockEdge, "block"),
+            )
+        }
+
+    def hold(self, recall: MapSnapshot, observations: Iterable[Observation]) -> None:
+        """Usually the map does already, and the observations are not read."""
+        if recall == self._held:
+            return
+        self._held, episode = None, uuid.uuid4().hex
+        self._call(srv.OpenMap.Request(building=episode))
+        self._call(srv.BeginEpisode.Request(episode=episode, label="recalled"))
+        for number, seen in enumerate(observations, 1):
+            self._add(seen, msg.Step(episode=episode, number=number))
+        for place, name in recall.names.items():
+            self._call(srv.NamePlace.Request(place=place, name=name))
+        for edge in reversed(recall.blocked):
+            self._call(srv.BlockEdge.Request(edge=list(edge)))
+        self._held = recall
+
+    def advance(self, observations: int) -> None:
+        """An episode has added these."""
+        self._held = self._held and replace(self._held, end=self._held.end + observations)
+
+    def _add(self, seen: Observation, step: msg.Step) -> None:
+        send = partial(self._publish, messages.write_observation(seen, step, self._node.header()))
+        silence = MapError(f"topo_map took no observation within {self._timeout_s:g} s")
+        self._waiter.until(lambda: self._acknowledged.step == step, self._timeout_s, silence, send)
+        messages.raise_fault(self._acknowledged.fault)
+
+    def _call(self, request: object) -> None:
+        self._waiter.call_map(self._services[type(request)], request, self._timeout_s)
+
+    def _on_place(self, place: msg.Place) -> None:
+        self._acknowledged = place
+        self._waiter.notify()

@@ -1,0 +1,105 @@
+"""The `policy` and `topo_map` nodes as an evaluation's agent."""
+
+import uuid
+from collections.abc import Callable
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.action import ActionClient
+from vln_copilot_interfaces import msg, srv
+from vln_copilot_interfaces.action import Navigate
+
+from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
+from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.core.settings import AskingSettings
+from vln_copilot_ros.messages.decode import read_asking, read_outcome
+from vln_copilot_ros.nodes.common.actions import ActionCall
+from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.common.waiting import Waiter
+from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.profiles.parameters import ClientParameters
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+
+class RemoteAgent:
+    """`stage` is told which world to show to which episode, before that episode's goal is sent."""
+
+    transport, adaptation = "ros", "none"
+    policy: PolicyInfo
+    max_steps: int
+    retention: str
+    asking: AskingSettings | None
+
+    def __init__(
+        self,
+        node: BaseNode,
+        settings: ClientParameters,
+        stage: Callable[[MatterportWorld, str], None] = lambda world, episode: None,
+    ) -> None:
+        self._node, self._settings, self._stage = node, settings, stage
+        self._waiter = Waiter(self._check_stopping)
+        self._infos: list[msg.PolicyInfo] = []
+        self._open = node.create_client(srv.OpenMap, "map/open")
+        self._client = ActionClient(node, Navigate, "navigate")
+        node.create_subscription(msg.PolicyInfo, "policy_info", self._on_info, LATCHED)
+
+    def connect(self, with_copilot: bool = True) -> None:
+        timeout_s = self._settings.startup_timeout_s
+        silence = PolicyError(f"no policy node offered `navigate` within {timeout_s:g} s")
+        self._waiter.until(
+            lambda: self._infos and self._client.server_is_ready(), timeout_s, silence
+        )
+        self.policy = messages.read_policy_info(self._infos[-1])
+        self.max_steps = self._infos[-1].max_steps
+        self.min_confidence: float = self._infos[-1].min_confidence
+        self.asking = next(map(read_asking, self._infos[-1].asking), None)
+        if self.asking and with_copilot:  # Else questions are lost while it loads its model.
+            self.await_nodes({"copilot"})
+        if self._settings.await_recorder:
+            self.await_nodes({"recorder"})
+
+    def await_nodes(self, names: set[str]) -> None:
+        """A node's diagnostics begin once it has loaded its models and is listening."""
+        missing = {f"{self._node.get_namespace().rstrip('/')}/{name}" for name in names}
+
+        def on_diagnostics(message: DiagnosticArray) -> None:
+            missing.difference_update(status.name for status in message.status)
+
+        listen = self._node.create_subscription, DiagnosticArray, "/diagnostics", on_diagnostics
+        self._node.executor.create_task(*listen, DEPTH)
+        timeout_s = self._settings.startup_timeout_s
+        silence = WorldError(f"not all of {', '.join(sorted(names))} ran within {timeout_s:g} s")
+        self._waiter.until(lambda: not missing, timeout_s, silence)
+
+    def enter(self, building: str) -> int:
+        request = srv.OpenMap.Request(building=building)
+        response = self._waiter.call_map(self._open, request, self._settings.startup_timeout_s)
+        self.retention = response.memory
+        return int(response.recalled)
+
+    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
+        key = uuid.uuid4()
+        self._stage(world, key.hex)
+        result = self.pursue(instruction, label, key)
+        if result.error_code:
+            self._check_stopping()  # A shutdown may have reached the policy first.
+            raise PolicyError(f"episode {label} failed: {result.error_msg}")
+        return read_outcome(result.outcome)
+
+    def pursue(self, instruction: str, label: str, key: uuid.UUID) -> Navigate.Result:
+        timeout_s = self._settings.episode_timeout_s
+        silence = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
+        goal = Navigate.Goal(instruction=instruction, label=label)
+        call = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
+        ended = self._waiter.until(lambda: call.answer, timeout_s, silence, call.repeat, asked=True)
+        return ended.result
+
+    def close(self) -> None:
+        self._client.destroy()
+
+    def _on_info(self, message: msg.PolicyInfo) -> None:
+        self._infos.append(message)
+
+    def _check_stopping(self) -> None:
+        if self._node.stopping.is_set():
+            raise CancelledError("the node is shutting down")

@@ -1,0 +1,1 @@
+"""What the nodes share: the base node, waits, action calls and heartbeats."""

@@ -1,0 +1,64 @@
+"""What `panorama`, `captioner` and `copilot` share: slow work for the latest step, done once."""
+
+from collections.abc import Callable, Mapping
+from threading import Event
+from typing import Any
+
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.core.errors import CancelledError, VlnError
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.conversions import messages
+
+_POLL_S = 0.1
+_LOOKING = {msg.Observation: "observation", msg.Place: "look_failure"}
+
+
+class AnsweringNode(BaseNode):
+    """Only the latest request is kept, so memory stays flat. A repeat gets the same answer."""
+
+    def __init__(self, name: str, stopping: Event, topics: Mapping[Any, str] = _LOOKING) -> None:
+        super().__init__(name, stopping)
+        self.request: Any = None
+        self.news = Event()
+        self._answered: tuple[msg.Step, Callable[[], None]] | None = None
+        self._outlets = {
+            kind: self.create_publisher(kind, topic, DEPTH) for kind, topic in topics.items()
+        }
+
+    def answer(self, request: Any) -> Any:
+        """The message to publish."""
+        raise NotImplementedError
+
+    def idle(self) -> None:
+        self.news.wait(_POLL_S)
+
+    def answer_on(self, kind: Any, topic: str) -> None:
+        self._outlets[kind] = self.create_publisher(kind, topic, 1)
+
+    def on_request(self, request: Any) -> None:
+        self.request = request
+        self.news.set()
+        if (answered := self._answered) and answered[0] == request.step:
+            answered[1]()
+
+    def work(self) -> None:
+        while not self.stopping.is_set():
+            self.news.clear()
+            request = self.request
+            if request is None or (self._answered and self._answered[0] == request.step):
+                self.idle()
+            else:
+                self._answer(request)
+
+    def _answer(self, request: Any) -> None:
+        self.fault = ""
+        try:
+            answer = self.answer(request)
+        except VlnError as error:
+            self.fault = "" if isinstance(error, CancelledError) else str(error)
+            fault = messages.write_fault(error)
+            answer = msg.Place(header=self.header(), step=request.step, fault=fault)
+        publisher = self._outlets[type(answer)]
+        self._answered = request.step, lambda: publisher.publish(answer)
+        publisher.publish(answer)

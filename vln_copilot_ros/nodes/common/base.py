@@ -1,0 +1,133 @@
+"""What the nodes share: checked parameters, diagnostics, and a clean start and end."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from threading import Event
+from typing import Any, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.settings import Settings
+from vln_copilot_ros.profiles.parameters import ROS_PARAMETERS, check_parameters
+
+S = TypeVar("S", bound=Settings)
+
+DEPTH = 10
+BURST = 1000  # A whole map may be told at once.
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class BaseNode(Node):
+    """Callbacks run on one thread and never block. Whatever waits runs in `work`, on another."""
+
+    def __init__(self, name: str, stopping: Event) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.stopping = stopping
+        self.facts: dict[str, object] = {}
+        self.fault = ""
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
+        self.every(1.0, self._publish_diagnostics)
+
+    def work(self) -> None:
+        """Returns when the node is done, and soon after `stopping` is set."""
+        while not self.stopping.is_set():
+            time.sleep(0.05)
+
+    def close(self) -> None:
+        """Called once no callback can run any more."""
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """A timer on the wall clock, which runs even if simulated time stands still."""
+        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def header(self, frame: str = "map") -> Header:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
+
+    def read_settings(self, kind: type[S]) -> S:
+        """rclpy ignores a parameter that nobody declares. Here all are declared, then checked."""
+        given = {
+            name: parameter.value for name, parameter in self.get_parameters_by_prefix("").items()
+        }
+        settings = check_parameters(given, kind)
+        for name, value in settings.model_dump(mode="json").items():
+            if name not in given:
+                descriptor = ParameterDescriptor(description=kind.model_fields[name].description)
+                self.declare_parameter(name, "" if value is None else value, descriptor)
+        self.add_on_set_parameters_callback(_refuse_changes)
+        return settings
+
+    def _publish_diagnostics(self) -> None:
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if self.fault else DiagnosticStatus.OK,
+            name=self.get_fully_qualified_name(),
+            message=self.fault or "OK",
+            values=[KeyValue(key=key, value=str(value)) for key, value in dict(self.facts).items()],
+        )
+        self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[status]))
+
+
+def _refuse_changes(parameters: list[Any]) -> SetParametersResult:
+    if all(parameter.name.startswith(ROS_PARAMETERS) for parameter in parameters):
+        return SetParametersResult(successful=True)
+    return SetParametersResult(successful=False, reason="parameters are read once, at start-up")
+
+
+def serve(
+    makers: Sequence[Callable[[Event], BaseNode]],
+    stopping: Event,
+    arguments: list[str] | None = None,
+) -> None:
+    """Run nodes until the work of one is done. A callback that raises ends them too."""
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f"ROS cannot start with these arguments: {error}") from error
+    with ExitStack() as stack:
+        stack.callback(rclpy.try_shutdown)
+        nodes = []
+        for make_node in makers:
+            nodes.append(node := _made(make_node, stopping))
+            stack.callback(node.destroy_node)
+            stack.callback(node.close)
+        with ThreadPoolExecutor(len(nodes)) as pool:
+            others = [pool.submit(_spin_while_working, node) for node in nodes[1:]]
+            _spin_while_working(nodes[0])  # On the thread that made it, which OpenGL needs.
+        for other in others:
+            other.result()
+
+
+def _made(make_node: Callable[[Event], BaseNode], stopping: Event) -> BaseNode:
+    try:
+        return make_node(stopping)
+    except NameValidationException as error:
+        raise InputError(" ".join(str(error).split()).rstrip(" ^")) from error
+
+
+def _spin_while_working(node: BaseNode) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    with ThreadPoolExecutor(1) as pool:
+        work = pool.submit(node.work)
+        try:
+            while not work.done():
+                executor.spin_once(timeout_sec=0.05)
+        finally:
+            node.stopping.set()
+    executor.shutdown()
+    work.result()

@@ -1,0 +1,1 @@
+"""Records as rclpy messages and RViz markers."""

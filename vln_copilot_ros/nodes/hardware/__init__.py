@@ -1,0 +1,1 @@
+"""The robot's sensors, base and hazard topics, and Nav2."""

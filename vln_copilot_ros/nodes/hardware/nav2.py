@@ -1,0 +1,101 @@
+"""A leg that Nav2 drives."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import PoseStamped
+from rclpy.action import ActionClient
+
+from vln_copilot_ros.core.errors import BlockedError, WorldError
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.nodes.common.actions import ActionCall
+from vln_copilot_ros.nodes.common.base import BaseNode
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
+from vln_copilot_ros.nodes.conversions.sensor_messages import write_pose
+from vln_copilot_ros.profiles.parameters import MotionParameters
+from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Velocity
+from vln_copilot_ros.robot.transforms import Pose
+
+_THERE_M = 0.3  # A little over Nav2's default tolerance.
+_RECOVERY_SHARE = 5  # Of patience_s. Nav2's recoveries spin, wait and reverse on the spot.
+
+
+class Nav2:
+    def __init__(self, node: BaseNode, settings: MotionParameters) -> None:
+        self.node = node
+        self._action = import_messages("nav2_msgs.action", "driving with Nav2").NavigateToPose
+        self.client = ActionClient(node, self._action, settings.nav2_action)
+
+    def send(self, frame: str, pose: Pose) -> ActionCall:
+        target = PoseStamped(header=self.node.header(frame), pose=write_pose(pose))
+        return ActionCall(self.node, self.client, self._action.Goal(pose=target))
+
+
+class Nav2Behaviour(Behaviour):
+    """Nav2 is given the route's end alone, and plans its own way there."""
+
+    drives = False
+
+    def __init__(
+        self,
+        nav2: Nav2,
+        settings: MotionParameters,
+        frame: str,
+        places: Sequence[str],
+        points: Array,
+    ) -> None:
+        self._nav2, self._settings = nav2, settings
+        self._frame, self._places, self._points = frame, places, points
+        self._call: ActionCall | None = None
+        self._began = self._allowed_s = math.nan
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        robot = situation.odom_from(self._frame).inverse().apply(situation.pose.xy)
+        route = np.vstack([robot, self._points])
+        if math.isnan(self._began):
+            if math.dist(robot, route[-1]) < _THERE_M:
+                return None
+            driving_s = (
+                np.linalg.norm(np.diff(route, axis=0), axis=1).sum() / self._settings.speed_m_s
+            )
+            self._began = situation.now
+            self._allowed_s = 4 * driving_s + _RECOVERY_SHARE * self._settings.patience_s
+        if self._call is None and self._nav2.client.server_is_ready():
+            (x, y), (dx, dy) = route[-1], route[-1] - route[-2]
+            self._call = self._nav2.send(self._frame, Pose(x, y, math.atan2(dy, dx)))
+        if self._call is not None and self._call.answer is not None:
+            self._check_arrived(self._call.answer)
+            return None
+        self._check_waiting(situation.now - self._began)
+        return Velocity()
+
+    def abandon(self) -> None:
+        if self._call is not None:
+            self._call.cancel()
+
+    def _check_waiting(self, waited_s: float) -> None:
+        action, timeout_s = self._settings.nav2_action, self._settings.nav2_timeout_s
+        accepted = self._call.accepted if self._call else None
+        if accepted is False:
+            raise WorldError(f"Nav2 rejected the goal on `{action}`; it may not be active yet")
+        if not accepted and waited_s > timeout_s:
+            raise WorldError(
+                f"no Nav2 server took a goal on `{action}` within {timeout_s:g} s: "
+                "start Nav2, or set driver to builtin"
+            )
+        if accepted and waited_s > self._allowed_s:
+            raise WorldError(
+                f"Nav2 did not reach {self._places[-1]} within {self._allowed_s:.0f} s"
+            )
+
+    def _check_arrived(self, answer: Any) -> None:
+        if answer.status == GoalStatus.STATUS_ABORTED:
+            # Humble's result has no message. Nor does any say where the way was barred.
+            why = getattr(answer.result, "error_msg", "") or "it gave no reason"
+            edge = (self._places[-2], self._places[-1]) if len(self._places) > 1 else None
+            raise BlockedError(f"Nav2 found no way to {self._places[-1]}: {why}", edge)
+        if answer.status != GoalStatus.STATUS_SUCCEEDED:
+            raise WorldError("somebody else cancelled Nav2's goal")

@@ -1,0 +1,90 @@
+"""A robot's sensor topics, read into `Sensors`."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.messages.sensors import (
+    read_colour,
+    read_depth,
+    read_header,
+    read_scan,
+    read_transform,
+)
+from vln_copilot_ros.nodes.common.base import STATIC_TRANSFORMS, BaseNode
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
+from vln_copilot_ros.perception.images import CameraImage, Intrinsics
+from vln_copilot_ros.profiles.parameters import SensorParameters
+from vln_copilot_ros.robot.sensors import Sensors
+from vln_copilot_ros.robot.settings import is_compressed
+
+# A best-effort subscriber hears both kinds of publisher, and a depth of 1 lets no backlog grow.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def image_type(topic: str) -> Any:
+    return CompressedImage if is_compressed(topic) else Image
+
+
+class SensorSubscriber:
+    """Transforms and the range sensors; colour too, after `add_camera`."""
+
+    def __init__(self, node: BaseNode, settings: SensorParameters) -> None:
+        self._node = node
+        self.sensors = Sensors(settings)
+        self._lenses: dict[str, Intrinsics] = {}
+        kind, topic = (
+            import_messages("tf2_msgs.msg", "reading transforms").TFMessage,
+            settings.tf_topic,
+        )
+        node.create_subscription(kind, topic, partial(self._on_transforms, False), _TRANSFORMS)
+        node.create_subscription(
+            kind, f"{topic}_static", partial(self._on_transforms, True), STATIC_TRANSFORMS
+        )
+        if settings.laser_topic:
+            node.create_subscription(LaserScan, settings.laser_topic, self._on_scan, NEWEST)
+        if settings.depth_topic:
+            topics = settings.depth_topic, settings.depth_info_topic
+            self._add_pictures(*topics, read_depth, self.sensors.depths)
+
+    def add_camera(self, topic: str, info_topic: str) -> None:
+        self._add_pictures(topic, info_topic, read_colour, self.sensors.pictures)
+
+    def _add_pictures(
+        self,
+        topic: str,
+        info_topic: str,
+        read: Callable[[Any], Array],
+        pictures: deque[CameraImage],
+    ) -> None:
+        def on_picture(message: Any) -> None:
+            stamp, frame = read_header(message.header)
+            pictures.append(
+                CameraImage(stamp, frame, partial(read, message), self._lenses.get(topic))
+            )
+
+        self._node.create_subscription(image_type(topic), topic, on_picture, NEWEST)
+        self._node.create_subscription(
+            CameraInfo, info_topic, partial(self._on_info, topic), NEWEST
+        )
+
+    def _on_info(self, topic: str, info: CameraInfo) -> None:
+        try:
+            self._lenses[topic] = Intrinsics.of(np.array(info.k), info.width, info.height)
+        except InputError:  # Whoever needs the lens says that it is missing.
+            self._lenses.pop(topic, None)
+
+    def _on_scan(self, message: LaserScan) -> None:
+        self.sensors.scans.append(read_scan(message))
+
+    def _on_transforms(self, static: bool, message: Any) -> None:
+        for transform in message.transforms:
+            self.sensors.transforms.add(read_transform(transform, static))

@@ -1,0 +1,1 @@
+"""The topics behind `house_sim`, `sim_bridge` and `bag_bridge`."""

@@ -1,0 +1,39 @@
+"""Lets `sim_bridge` show real pictures to the `captioner` node."""
+
+from pathlib import Path
+
+from vln_copilot_interfaces import msg
+
+from vln_copilot_ros.messages.decode import read_observation
+from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.conversions.panorama_messages import write_panorama
+from vln_copilot_ros.perception.panorama import Panorama
+from vln_copilot_ros.worlds.matterport.building import Building
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+from vln_copilot_ros.worlds.photos.album import Album
+
+
+class Photographer:
+    """A place is shown once. What the captioner makes of it becomes part of the scenery."""
+
+    def __init__(self, node: BaseNode, images: Path) -> None:
+        self._node, self._images = node, images
+        self._albums: dict[str, Album] = {}
+        self._asked: tuple[msg.Panorama, MatterportWorld] | None = None
+        self._panoramas = node.create_publisher(msg.Panorama, "panorama", 1)
+        node.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
+
+    def show(self, building: Building, world: MatterportWorld, step: msg.Step) -> None:
+        if not self._asked or self._asked[0].step != step:
+            if building.scan not in self._albums:
+                self._albums = {building.scan: Album(self._images, building.scan)}
+            here = world.observation()
+            shots = self._albums[building.scan].shots(here.place, building.poses[here.place])
+            shots = shots[12:24] if len(here.views) == 12 else shots
+            panorama = Panorama(here.place, here.position, here.yaw, shots, here.waypoints)
+            self._asked = write_panorama(panorama, step, self._node.header()), world
+        self._panoramas.publish(self._asked[0])
+
+    def _on_observation(self, message: msg.Observation) -> None:
+        if self._asked and self._asked[0].step == message.step:
+            self._asked[1].scenery[message.place] = read_observation(message)

@@ -1,0 +1,72 @@
+"""The simulator's readings, on the topics and with the QoS of a TurtleBot2's own drivers."""
+
+from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock as ClockMessage
+from sensor_msgs.msg import CameraInfo, Image, LaserScan
+
+from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
+from vln_copilot_ros.nodes.conversions import sensor_messages
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
+
+_AT_REST = 0.15
+_MOVING_COLOUR_S = 1.0
+
+
+class TurtlebotTopics:
+    def __init__(self, node: BaseNode) -> None:
+        self._tf_message = import_messages("tf2_msgs.msg", "house_sim").TFMessage
+        self._bumper_event = import_messages("kobuki_ros_interfaces.msg", "house_sim").BumperEvent
+        self._clock = node.create_publisher(ClockMessage, "/clock", 1)
+        self._transforms = node.create_publisher(self._tf_message, "/tf", 100)
+        self._mounts = node.create_publisher(self._tf_message, "/tf_static", LATCHED)
+        self._odometry = node.create_publisher(Odometry, "odom", DEPTH)
+        self._bumper = node.create_publisher(self._bumper_event, "events/bumper", DEPTH)
+        self._scan = node.create_publisher(LaserScan, "scan", 1)
+        self._cameras = {
+            name: (
+                node.create_publisher(Image, f"camera/{name}/image_raw", 1),
+                node.create_publisher(CameraInfo, f"camera/{name}/camera_info", 1),
+            )
+            for name in ("color", "depth")
+        }
+        self._pressed: int | None = None
+        self._coloured_at = 0.0
+        mounts = [*map(sensor_messages.write_transform, MOUNTS)]
+        self._mounts.publish(self._tf_message(transforms=mounts))
+
+    def publish(self, readings: Readings) -> None:
+        """The clock goes last, so that whoever it wakes has the readings of its moment."""
+        transforms = [*map(sensor_messages.write_transform, readings.transforms)]
+        self._transforms.publish(self._tf_message(transforms=transforms))
+        self._publish_bumper(readings.bumper)
+        if readings.scan:
+            self._scan.publish(sensor_messages.write_scan(readings.scan))
+        if readings.depth:
+            self._publish_picture("depth", readings.depth)
+        # Without a GPU colour is dear, and a picture taken on the move is only ever watched.
+        due = readings.stamp >= self._coloured_at + _MOVING_COLOUR_S
+        if readings.colour and (due or max(map(abs, readings.velocity)) < _AT_REST):
+            self._coloured_at = readings.stamp
+            self._publish_picture("color", readings.colour)
+        header = sensor_messages.write_header(readings.stamp, "odom")
+        odometry = Odometry(header=header, child_frame_id=BASE)
+        odometry.pose.pose = sensor_messages.write_pose(readings.odometry)
+        odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = readings.velocity
+        self._odometry.publish(odometry)
+        self._clock.publish(ClockMessage(clock=header.stamp))
+
+    def _publish_picture(self, camera: str, picture: CameraImage) -> None:
+        images, infos = self._cameras[camera]
+        if images.get_subscription_count():
+            image, info = sensor_messages.write_picture(picture)
+            infos.publish(info)
+            images.publish(image)
+
+    def _publish_bumper(self, pressed: int | None) -> None:
+        if pressed != self._pressed:
+            for bumper, state in ((self._pressed, 0), (pressed, 1)):
+                if bumper is not None:
+                    self._bumper.publish(self._bumper_event(bumper=bumper, state=state))
+            self._pressed = pressed

@@ -1,0 +1,1 @@
+"""The DUET network: its layers, its heads and its inputs."""

@@ -1,0 +1,127 @@
+"""Readers turn an instruction and an observation into the network's inputs."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from vln_copilot_ros.core.errors import PolicyError
+from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.inference.hub import load_tokenizer
+from vln_copilot_ros.language.sentence_encoder import MASK, WIDTH, SentenceEncoder
+from vln_copilot_ros.policy.model.config import MAX_BOX_TOKENS, MAX_TEXT_TOKENS, NetworkConfig
+from vln_copilot_ros.policy.model.inputs import (
+    PanoramaInputs,
+    TextInputs,
+    panorama_inputs,
+    pooled_inputs,
+)
+
+_EMBEDDING_SCALE = 4  # Makes a place's mean embedding about as long as its words' part.
+
+
+def stem(piece: str) -> str:
+    """Enough to let "towels" match "towel"."""
+    return piece.removesuffix("s") if len(piece) > 3 else piece
+
+
+class CaptionFeaturizer:
+    """A caption's features are its sentence embedding, then a 1 for each word that it holds."""
+
+    def __init__(
+        self,
+        encoder: SentenceEncoder,
+        vocabulary: Sequence[str] = (),
+        capacity: int = 10_000,
+        texts: int = 4,
+    ) -> None:
+        """It keeps up to `capacity` captions' features, and `texts` instructions'."""
+        self.encoder = encoder
+        self._numbers = {word: number for number, word in enumerate(vocabulary, 1)}
+        self._capacity = capacity
+        self._known: dict[str, Array] = {}
+        self.text = lru_cache(texts)(self._text)
+
+    def panorama(self, observation: Observation) -> PanoramaInputs:
+        boxes = self.features([box.caption for box in observation.boxes[:MAX_BOX_TOKENS]])
+        inputs = pooled_inputs(observation, self.view_features(observation), boxes)
+        inputs.features[:, :WIDTH] *= _EMBEDDING_SCALE
+        inputs.features[:, WIDTH:] **= 0.5  # The first mention of a word tells most.
+        return inputs
+
+    def view_features(self, observation: Observation) -> Array:
+        captions = [view.caption for view in observation.views]
+        if not any(captions):
+            raise PolicyError(
+                f"this policy reads captions, and the observation at {observation.place} has none"
+            )
+        return self.features(captions)
+
+    def features(self, captions: Sequence[str]) -> Array:
+        if len(self._known) > self._capacity:
+            self._known.clear()
+        if new := list({caption for caption in captions if caption not in self._known}):
+            for caption, embedding in zip(new, self.encoder.embed(new), strict=True):
+                present = np.zeros(1 + len(self._numbers), np.float32)
+                present[self._words(caption)] = 1
+                self._known[caption] = np.concatenate([embedding, present[1:]])
+        rows = np.array([self._known[caption] for caption in captions], np.float32)
+        return rows.reshape(len(captions), WIDTH + len(self._numbers))
+
+    def _text(self, instruction: str) -> TextInputs:
+        return TextInputs(self.encoder.encode_pieces(instruction), self._words(instruction))
+
+    def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
+        """With some pieces hidden, and those pieces' numbers in the vocabulary."""
+        words = self._words(instruction)
+        answers, words[hidden] = words[hidden], 0
+        return TextInputs(self.encoder.encode_pieces(instruction, hidden), words), answers
+
+    def _words(self, sentence: str) -> Array:
+        pieces = self.encoder.pieces(sentence)
+        return np.array([self._numbers.get(stem(piece), 0) for piece in pieces], np.int64)
+
+
+class ImageFeaturizer:
+    """BERT's word pieces and image features, as published checkpoints expect them."""
+
+    def __init__(self, config: NetworkConfig, tokenizer: Path) -> None:
+        self._config = config
+        self._tokenizer = load_tokenizer(tokenizer, MAX_TEXT_TOKENS)
+
+    def text(self, instruction: str) -> TextInputs:
+        tokens = np.array(self._tokenizer.encode(instruction).ids, np.int64)
+        return TextInputs(tokens, np.zeros_like(tokens))
+
+    def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
+        """With some pieces hidden, and those pieces' ids."""
+        text = self.text(instruction)
+        answers, text.tokens[hidden] = text.tokens[hidden], MASK
+        return text, answers
+
+    def panorama(self, observation: Observation) -> PanoramaInputs:
+        config, features = self._config, observation.features
+        if features is None:
+            raise PolicyError(
+                f"this policy reads image features, and the observation at {observation.place} "
+                "has none"
+            )
+        views = _first_columns(features.views, config.view_width, "view")
+        box_width = config.box_width or config.view_width
+        boxes = np.empty((0, box_width), np.float32)
+        if config.grounding_head and observation.boxes:
+            boxes = _first_columns(features.boxes[:MAX_BOX_TOKENS], box_width, "object")
+        return panorama_inputs(observation, views, boxes)
+
+
+Featurizer = CaptionFeaturizer | ImageFeaturizer
+
+
+def _first_columns(features: Array, width: int, kind: str) -> Array:
+    """Published files append class scores, which navigation does not read."""
+    if features.shape[1] < width:
+        raise PolicyError(
+            f"the {kind} features are {features.shape[1]} wide, and the policy needs {width}"
+        )
+    return features[:, :width]

@@ -1,0 +1,126 @@
+"""Transformer layers. A `bias` is added to attention scores, shaped (B, queries or 1, keys)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from vln_copilot_ros.policy.model.config import HEAD_WIDTH, NetworkConfig
+
+Context = Tensor | tuple[Tensor, Tensor]  # What is attended to, or its keys and values.
+_HIDDEN_FROM_ATTENTION = -10000.0  # Finite, so that it survives fp16.
+
+
+def padding_bias(valid: Tensor) -> Tensor:
+    """The bias that hides the keys which are not `valid` (B, keys)."""
+    return (1 - valid[:, None].float()) * _HIDDEN_FROM_ATTENTION
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, heads: int) -> Tensor:
+    """softmax(Q K' / sqrt(64) + bias) V in each head."""
+    query, key, value = (  # (B, length, hidden) -> (B, heads, length, 64)
+        x.reshape(x.shape[0], -1, heads, HEAD_WIDTH).transpose(1, 2) for x in (query, key, value)
+    )
+    scores = (query / math.sqrt(HEAD_WIDTH)) @ key.transpose(2, 3)
+    if bias is not None:
+        scores = scores + bias[:, None].to(scores.dtype)
+    mixed = (scores.softmax(-1) @ value).transpose(1, 2)
+    return mixed.reshape(mixed.shape[0], -1, heads * HEAD_WIDTH)
+
+
+def layer_norm(width: int) -> nn.LayerNorm:
+    return nn.LayerNorm(width, eps=1e-12)
+
+
+def projection(width: int, hidden: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(width, hidden), layer_norm(hidden))
+
+
+def scoring_head(width: int, hidden: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(width, hidden), nn.ReLU(), layer_norm(hidden), nn.Linear(hidden, 1)
+    )
+
+
+class Attention(nn.Module):
+    """BERT's attention block, with its residual and post-norm."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.heads = hidden // HEAD_WIDTH
+        self.query = nn.Linear(hidden, hidden)
+        self.key = nn.Linear(hidden, hidden)
+        self.value = nn.Linear(hidden, hidden)
+        self.output = nn.Linear(hidden, hidden)
+        self.norm = layer_norm(hidden)
+        self.dropout = nn.Dropout(0.0)  # Training sets its rate.
+
+    def keys_and_values(self, context: Tensor) -> tuple[Tensor, Tensor]:
+        return self.key(context), self.value(context)
+
+    def forward(self, tokens: Tensor, context: Context, bias: Tensor | None) -> Tensor:
+        key, value = context if isinstance(context, tuple) else self.keys_and_values(context)
+        mixed = attend(self.query(tokens), key, value, bias, self.heads)
+        return self.norm(tokens + self.dropout(self.output(mixed)))
+
+
+class FeedForward(nn.Module):
+    """BERT's feed-forward block, with its residual and post-norm."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.expand = nn.Linear(config.hidden, config.feedforward)
+        self.contract = nn.Linear(config.feedforward, config.hidden)
+        self.norm = layer_norm(config.hidden)
+        self.dropout = nn.Dropout(0.0)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        change = self.contract(nn.functional.gelu(self.expand(tokens)))
+        return self.norm(tokens + self.dropout(change))
+
+
+class TextLayer(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.attention = Attention(config.hidden)
+        self.feedforward = FeedForward(config)
+
+    def forward(self, text: Tensor, bias: Tensor | None) -> Tensor:
+        return self.feedforward(self.attention(text, text, bias))
+
+
+class CrossModalLayer(nn.Module):
+    """Tokens attend to the instruction, and then to each other."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.to_text = Attention(config.hidden)
+        self.to_self = Attention(config.hidden)
+        self.feedforward = FeedForward(config)
+
+    def forward(
+        self, tokens: Tensor, bias: Tensor | None, text: Context, text_bias: Tensor | None
+    ) -> Tensor:
+        tokens = self.to_text(tokens, text, text_bias)
+        return self.feedforward(self.to_self(tokens, tokens, bias))
+
+
+class PanoramaLayer(nn.Module):
+    """A pre-norm layer. Unlike the others, its norms keep PyTorch's default epsilon."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.heads = config.hidden // HEAD_WIDTH
+        self.attention_norm = nn.LayerNorm(config.hidden)
+        self.query_key_value = nn.Linear(config.hidden, 3 * config.hidden)
+        self.output = nn.Linear(config.hidden, config.hidden)
+        self.feedforward_norm = nn.LayerNorm(config.hidden)
+        self.expand = nn.Linear(config.hidden, config.feedforward)
+        self.contract = nn.Linear(config.feedforward, config.hidden)
+
+    def forward(self, tokens: Tensor, bias: Tensor | None) -> Tensor:
+        packed = self.query_key_value(self.attention_norm(tokens))
+        query, key, value = torch.split(packed, self.heads * HEAD_WIDTH, dim=-1)
+        tokens = tokens + self.output(attend(query, key, value, bias, self.heads))
+        expanded = nn.functional.gelu(self.expand(self.feedforward_norm(tokens)))
+        return tokens + self.contract(expanded)

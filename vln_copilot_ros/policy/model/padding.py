@@ -1,0 +1,26 @@
+"""Stacks arrays of unequal sizes into one padded batch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vln_copilot_ros.core.records import Array
+
+
+def padded(arrays: Sequence[Array]) -> Tensor:
+    """The arrays stacked along a new first axis, with zeros where one is smaller."""
+    shape = np.max([array.shape for array in arrays], axis=0)
+    batch = np.zeros((len(arrays), *shape), arrays[0].dtype)
+    for row, array in zip(batch, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return torch.as_tensor(batch)
+
+
+def padded_fields(records: Sequence[Sequence[Array]]) -> list[Tensor]:
+    return [padded(field) for field in zip(*records, strict=True)]
+
+
+def valid_mask(lengths: Sequence[int]) -> Tensor:
+    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]

@@ -1,0 +1,1 @@
+"""Adaptation that changes a policy's scores, and not its weights."""

@@ -1,0 +1,1 @@
+"""Bundles, checkpoints, export, and running the network in ONNX Runtime or PyTorch."""

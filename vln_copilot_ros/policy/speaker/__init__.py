@@ -1,0 +1,1 @@
+"""The speaker: a network that writes an instruction for a route, or scores one."""

@@ -1,0 +1,155 @@
+"""The things that the robot can be told to do, one control period at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vln_copilot_ros.core.errors import BlockedError, WorldError
+from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid
+from vln_copilot_ros.robot.paths import free_ahead_m, is_straight_run, plan_path
+from vln_copilot_ros.robot.settings import MotionSettings
+from vln_copilot_ros.robot.transforms import Pose
+
+_FACING_RAD = 0.05
+_ARRIVED_M = 0.12
+_PASSED_M = 0.7
+_PROGRESS_M = 0.25
+_REPLAN_S = 0.5
+_BRAKING_M_S2 = 0.4
+_DRIVING_CONE_RAD = 0.7
+_STAND_OFF_M, _MOST_APPROACH_M = 1.2, 1.6
+
+
+class Velocity(NamedTuple):
+    forward_m_s: float = 0.0
+    turn_rad_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class DriveState:
+    """All in the odometry's frame."""
+
+    now: float
+    pose: Pose
+    floor: OccupancyGrid
+    odom_from: Callable[[str], Pose]
+
+
+class Behaviour:
+    """One part of a task. Where another program `drives`, its velocities are not sent."""
+
+    drives = True
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        """None once the leg is done. A leg that cannot be done raises a WorldError."""
+        raise NotImplementedError
+
+    def abandon(self) -> None:
+        """The task was halted during this leg."""
+
+
+class Turn(Behaviour):
+    def __init__(self, frame: str, yaw: float) -> None:
+        self._frame, self._yaw = frame, yaw
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        if not math.isfinite(self._yaw):
+            raise WorldError(f"cannot turn to a yaw of {self._yaw}")
+        error = wrap(situation.odom_from(self._frame).yaw + self._yaw - situation.pose.yaw)
+        return None if abs(error) < _FACING_RAD else Velocity(0, _turn_rate(error))
+
+
+class Approach(Behaviour):
+    """Goes a little way straight on, towards whatever the robot faces. It never fails."""
+
+    def __init__(self, settings: MotionSettings) -> None:
+        self._settings = settings
+        self._start: Pose | None = None
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        start = self._start = self._start or situation.pose
+        room_m = free_ahead_m(situation.floor, situation.pose, self._settings.radius_m)
+        left_m = min(
+            room_m - _STAND_OFF_M, _MOST_APPROACH_M - math.dist(start.xy, situation.pose.xy)
+        )
+        return None if left_m < _ARRIVED_M else Velocity(math.sqrt(2 * _BRAKING_M_S2 * left_m))
+
+
+class Follow(Behaviour):
+    """Drives past each place in turn, around small obstacles, and only onto floor seen free."""
+
+    def __init__(
+        self, settings: MotionSettings, frame: str, places: Sequence[str], points: Array
+    ) -> None:
+        self._settings, self._frame, self._places, self._points = settings, frame, places, points
+        self._next = 0
+        self._path: Array | None = None
+        self._planned_at = -math.inf
+        self._progress: tuple[float, Array] | None = None
+        self._deadline = math.inf
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        robot = situation.pose.xy
+        points = situation.odom_from(self._frame).apply(self._points)
+        if self._advance(situation, points) or situation.now >= self._planned_at + _REPLAN_S:
+            self._planned_at = situation.now
+            self._path = plan_path(
+                situation.floor, robot, points[self._next], self._settings.radius_m
+            )
+        self._check_progress(situation)
+        if self._path is None:
+            return Velocity()
+        last = self._next == len(points) - 1
+        left_m = math.dist(robot, self._path[-1]) if last else math.inf
+        return None if left_m < _ARRIVED_M else self._pursue(situation, self._path, left_m)
+
+    def _advance(self, situation: DriveState, points: Array) -> bool:
+        """Aim further on, once the next place is near or the one after is in plain sight."""
+        robot, before = situation.pose.xy, self._next
+        while self._next < len(points) - 1 and (
+            math.dist(robot, points[self._next]) < _PASSED_M
+            or is_straight_run(
+                situation.floor, robot, points[self._next + 1], self._settings.radius_m
+            )
+        ):
+            self._next += 1
+        if self._next != before or math.isinf(self._deadline):
+            driving_s = (math.dist(robot, points[self._next]) + 1) / self._settings.speed_m_s
+            self._deadline = situation.now + 4 * driving_s + 2 * self._waiting_s
+        return self._next != before
+
+    @property
+    def _waiting_s(self) -> float:
+        return self._settings.patience_s + math.pi / self._settings.turn_rad_s
+
+    def _check_progress(self, situation: DriveState) -> None:
+        now, robot = situation.now, situation.pose.xy
+        if self._progress is None or math.dist(robot, self._progress[1]) > _PROGRESS_M:
+            self._progress = now, robot
+        if now > min(self._progress[0] + self._waiting_s, self._deadline):
+            target = self._places[self._next]
+            edge = (self._places[self._next - 1], target) if self._next else None
+            raise BlockedError(f"the way to {target} is blocked", edge)
+
+    def _pursue(self, situation: DriveState, path: Array, left_m: float) -> Velocity:
+        """Pure pursuit, looking less far ahead where it is tight."""
+        pose, floor, settings = situation.pose, situation.floor, self._settings
+        spare_m = floor.clearance_m[floor.cell(pose.xy)] - settings.radius_m
+        gaps = np.linalg.norm(path - pose.xy, axis=1)
+        nearest = gaps.argmin()
+        beyond = np.flatnonzero(gaps[nearest:] > np.clip(2 * spare_m, 0.2, 0.6))
+        x, y = path[nearest + beyond[0] if len(beyond) else -1] - pose.xy
+        error = wrap(math.atan2(y, x) - pose.yaw)
+        room_m = min(free_ahead_m(floor, pose, settings.radius_m), left_m)
+        speed = min(settings.speed_m_s, math.sqrt(2 * _BRAKING_M_S2 * room_m), 2 * room_m)
+        return Velocity(speed * max(1 - (error / _DRIVING_CONE_RAD) ** 2, 0), 2.2 * error)
+
+
+def _turn_rate(error_rad: float) -> float:
+    """Never so slow that a base's friction would hold it."""
+    return math.copysign(0.1 + 3 * abs(error_rad), error_rad)

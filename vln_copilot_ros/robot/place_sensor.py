@@ -1,0 +1,190 @@
+"""Answers a look: finds the robot's place, and recalls what is seen there or takes a panorama."""
+
+import logging
+import math
+import time
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from vln_copilot_ros.core.errors import MapError, TransformError
+from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.records import Array, Observation, Waypoint
+from vln_copilot_ros.memory.places import KnownPlace, PlaceList
+from vln_copilot_ros.perception.panorama import Panorama, shot_towards
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile, ScanMatch, match_scans
+from vln_copilot_ros.perception.ranging.waypoints import (
+    MAX_NEW_WAYPOINTS,
+    REACH_M,
+    Reach,
+    new_waypoints,
+)
+from vln_copilot_ros.robot.capture import CameraMount, Capture, retry_until
+from vln_copilot_ros.robot.sensors import Sensors
+from vln_copilot_ros.robot.settings import LookSettings
+
+_AT_M = 0.6
+_NEAR_M = 2.5
+_CHANGED_M = 1.2
+_COMPARED_PLACES = 4
+_LEAST_AGREEMENT = 0.6
+_LEAST_EVIDENCE_M = 2.0
+_log = logging.getLogger(__name__)
+
+
+class MapReader(Protocol):
+    """The map as the robot's senses use it."""
+
+    def directory(self) -> PlaceList: ...
+
+    def observation(self, number: int) -> Observation: ...
+
+
+class PlaceSensor:
+    """`frame` is that of the last answer's positions."""
+
+    def __init__(
+        self, settings: LookSettings, sensors: Sensors, body: CameraMount, atlas: MapReader
+    ) -> None:
+        self._settings, self._sensors, self._body, self._atlas = settings, sensors, body, atlas
+        self.frame = ""
+        self._matched = ""
+
+    def look(self) -> Panorama | Observation:
+        capture, directory = (
+            Capture(self._settings, self._sensors, self._body),
+            self._atlas.directory(),
+        )
+        self._choose_frame(directory.saved)
+        mapped = [place for place in directory.places if place.stood_on]
+        here = self._place_underfoot(directory.places)
+        if mapped and (here is None or self._matched != directory.map_id):
+            self._check_match(capture, mapped)
+        self._matched = directory.map_id
+
+        if here is None and (near := self._place_in_reach(capture, mapped)):
+            return self._recalled(near)
+        if here and here.stood_on and not self._has_changed(capture, self._recalled(here)):
+            return self._recalled(here)
+        return self._panorama(capture, here, directory.places)
+
+    def _choose_frame(self, saved: bool) -> None:
+        settings = self._settings
+        if saved:
+            try:
+                wait_s = settings.sensor_timeout_s
+                retry_until(self._body, wait_s, self._sensors.odom_from, settings.map_frame)
+            except TransformError as error:
+                raise MapError(
+                    f"a saved map needs a localiser, but {error}. Start AMCL or a SLAM node, "
+                    "or run without a `map`"
+                ) from error
+            self.frame = settings.map_frame
+        elif not self.frame:
+            try:
+                self._sensors.odom_from(settings.map_frame)
+                self.frame = settings.map_frame
+            except TransformError:
+                self.frame = settings.odom_frame
+                _log.warning("no localiser: the map drifts with the odometry, and is not saved")
+
+    def _position(self) -> Array:
+        return self._to_map(self._sensors.pose().xy)
+
+    def _yaw(self) -> float:
+        return wrap(self._sensors.pose().yaw - self._sensors.odom_from(self.frame).yaw)
+
+    def _to_map(self, points: Array) -> Array:
+        return self._sensors.odom_from(self.frame).inverse().apply(points)
+
+    def _in_odom(self, places: list[KnownPlace]) -> Array:
+        points = np.reshape([place.position[:2] for place in places], (-1, 2))
+        return self._sensors.odom_from(self.frame).apply(points)
+
+    def _by_distance(self, places: list[KnownPlace]) -> list[KnownPlace]:
+        position = self._position()
+        return sorted(places, key=lambda place: math.dist(place.position[:2], position))
+
+    def _place_underfoot(self, places: list[KnownPlace]) -> KnownPlace | None:
+        nearest = self._by_distance(places)[:1]
+        return next(
+            (p for p in nearest if math.dist(p.position[:2], self._position()) < _AT_M), None
+        )
+
+    def _place_in_reach(self, capture: Capture, mapped: list[KnownPlace]) -> KnownPlace | None:
+        """A robot that was put down between places starts from the nearest."""
+        if not mapped:
+            return None
+        travel_m = self._reach(capture, self._settings.range_topics[:1]).to(self._in_odom(mapped))
+        return mapped[travel_m.argmin()] if travel_m.min() < _NEAR_M else None
+
+    def _reach(self, capture: Capture, seen_by: list[str]) -> Reach:
+        floor = capture.floor.floor(0, seen_by)
+        return Reach.of(floor, self._sensors.pose().xy, self._settings.radius_m)
+
+    def _recalled(self, place: KnownPlace) -> Observation:
+        return replace(self._atlas.observation(place.observation), yaw=self._yaw())
+
+    def _compared(self, capture: Capture, stored: Observation) -> ScanMatch:
+        if not stored.ranges:
+            return ScanMatch()
+        outline = RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges))
+        return match_scans(self._outline(capture), outline)
+
+    def _outline(self, capture: Capture) -> RangeProfile:
+        return RangeProfile.of(self._position(), self._to_map(capture.hits))
+
+    def _has_changed(self, capture: Capture, stored: Observation) -> bool:
+        if time.time() - stored.taken_at > self._settings.refresh_days * 86400:
+            return True
+        return self._compared(capture, stored).disputed_m > _CHANGED_M
+
+    def _check_match(self, capture: Capture, mapped: list[KnownPlace], known: bool = False) -> None:
+        """Until the map is `known` to be this building's, too little overlap is a failure too."""
+        if not capture.all_round:
+            capture.turn_round()
+        nearest = self._by_distance(mapped)[:_COMPARED_PLACES]
+        found = sum((self._compared(capture, self._recalled(p)) for p in nearest), ScanMatch())
+        x, y = self._position()
+        if found.shared_m + found.disputed_m < _LEAST_EVIDENCE_M:
+            if not known:
+                raise MapError(
+                    f"nothing seen from ({x:.1f}, {y:.1f}) is on the map, which is left as it is. "
+                    "Start the robot in a part that is mapped, or choose another `map`"
+                )
+        elif found.agreement < _LEAST_AGREEMENT:
+            self._matched = ""
+            raise MapError(
+                f"only {found.agreement:.0%} of what is seen from ({x:.1f}, {y:.1f}) agrees with "
+                "the map, which is left as it is. Check the localiser's pose, or choose another "
+                "`map`"
+            )
+
+    def _panorama(
+        self, capture: Capture, here: KnownPlace | None, places: list[KnownPlace]
+    ) -> Panorama:
+        shots = capture.shots(self.frame)
+        self._check_match(capture, [place for place in places if place.stood_on], known=True)
+        reach, position = self._reach(capture, []), self._position()
+        others = [place for place in places if place is not here]
+        known = self._in_odom(others)
+        travel_m = reach.to(known)
+        joined = [
+            others[i] for i in travel_m.argsort()[:MAX_NEW_WAYPOINTS] if travel_m[i] < REACH_M + 1
+        ]
+        points = {place.id: place.position for place in joined}
+        for x, y in self._to_map(new_waypoints(reach, known, self._settings.spacing_m)).tolist():
+            points[place_id(x, y)] = (x, y, 0.0)
+        x, y = position.tolist()
+        waypoints = tuple(
+            Waypoint(place, at, shot_towards(shots, math.atan2(at[1] - y, at[0] - x)))
+            for place, at in points.items()
+        )
+        ranges = tuple(self._outline(capture).ranges.tolist())
+        place = here.id if here else place_id(x, y)
+        return Panorama(place, (x, y, 0.0), self._yaw(), shots, waypoints, ranges)
+
+
+def place_id(x: float, y: float) -> str:
+    return f"x{x:+.1f}y{y:+.1f}"

@@ -1,0 +1,67 @@
+"""Where the robot fits in a house, and the shortest ways through it. Ground truth."""
+
+import math
+import random
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M, OccupancyGrid
+from vln_copilot_ros.robot.transforms import Pose
+from vln_copilot_ros.worlds.house import turtlebot
+from vln_copilot_ros.worlds.house.plan import FloorPlan, Rectangle
+
+# With 32 directions a path on the grid is at most 1.3% longer than the true one.
+_STEPS = [(x, y) for x in range(-3, 4) for y in range(-3, 4) if math.gcd(x, y) == 1]
+_START_CLEARANCE_M = 0.55
+
+
+class FreeSpace:
+    def __init__(self, plan: FloorPlan) -> None:
+        self._plan = plan
+        cells = math.ceil(max(plan.bounds.size) / CELL_M) + 1
+        blocked = np.ones((cells, cells), bool)
+        self.floor = OccupancyGrid(np.array(plan.bounds[:2]), blocked, blocked)
+        for room in plan.rooms:
+            blocked[self._cells(room.area)] = False
+        for room in plan.rooms:
+            low = [item.area for item in room.items if item.elevation < turtlebot.HEIGHT_M]
+            for area in plan.walls(room) + low:
+                blocked[self._cells(area)] = True
+        fits = self.floor.clearance_m >= turtlebot.RADIUS_M
+        self.points = self.floor.point(np.argwhere(fits))
+        self._graph = _grid_graph(fits)
+
+    def start(self, number: int) -> Pose:
+        """The first is in the hallway, and the others are anywhere that it leads to."""
+        rng, hallway = random.Random(f"{self._plan.seed}/{number}"), self._plan.rooms[0].area
+        roomy = self.floor.clearance_m[self.floor.cell(self.points)] > _START_CLEARANCE_M
+        roomy &= np.isfinite(self.travel_m(np.array(hallway.centre)))
+        points = self.points[roomy].tolist()
+        x, y = rng.choice([point for point in points if number or not hallway.distance(*point)])
+        return Pose(x, y, rng.uniform(-math.pi, math.pi))
+
+    def travel_m(self, start: Array) -> Array:
+        """To each of `points`, for a robot that may graze the furniture's bounding boxes."""
+        return np.asarray(dijkstra(self._graph, indices=self.nearest(start)))
+
+    def nearest(self, point: Array) -> int:
+        return int(np.linalg.norm(self.points - point, axis=1).argmin())
+
+    def _cells(self, area: Rectangle) -> tuple[slice, slice]:
+        (x0, x1), (y0, y1) = self.floor.cell(np.array([area[:2], area[2:]]))
+        return slice(x0, x1 + 1), slice(y0, y1 + 1)
+
+
+def _grid_graph(fits: Array) -> csr_matrix:
+    """No step is long enough to cross a wall that the robot's radius has thickened."""
+    numbers = np.pad(
+        np.where(fits, fits.cumsum().reshape(fits.shape) - 1, -1), 3, constant_values=-1
+    )
+    xs, ys = np.nonzero(numbers >= 0)
+    ends = np.array([numbers[xs + x, ys + y] for x, y in _STEPS])
+    steps, starts = np.nonzero(ends >= 0)
+    lengths = CELL_M * np.linalg.norm(_STEPS, axis=1)[steps]
+    return csr_matrix((lengths, (starts, ends[steps, starts])), shape=(len(xs), len(xs)))
