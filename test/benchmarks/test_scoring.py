@@ -1,10 +1,13 @@
 import json
 import random
+import tracemalloc
 
+import numpy as np
 import pytest
 
 from support import SCAN, TO_BATHROOM, row, write
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
+from vln_copilot_ros.benchmarks.scores.comparison import paired_difference
 from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics
 
 SAMPLES = [
@@ -93,7 +96,7 @@ def test_a_target_without_boxes_is_a_counted_failure(score, tmp_path):
     assert (report["episodes_without_boxes"], report["sr"], report["ne"]) == (1, 0, 0)
 
 
-def test_a_request_for_a_room_is_measured_to_the_nearest_goal(score, tmp_path):
+def test_an_instruction_for_a_room_is_measured_to_the_nearest_goal(score, tmp_path):
     rows = [
         row(["kitchen"], id="1_2", goals=["hall2", "bedroom"]),
         row(["shed"], id="s", goals=["shed"]),
@@ -116,3 +119,32 @@ def test_metrics_keep_their_order_on_random_walks(folder, task):
         assert 0 <= m["spl"] <= m["sr"] <= m["osr"] <= 1
         assert 0 <= m["sdtw"] <= m["ndtw"] <= 1
         assert m["rgspl"] <= m["rgs"] and 0 <= m["cls"] <= 1 and m["gp"] <= m["tl"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("changes", "groups", "interval"),
+    [
+        ([3], "a", (3, 3)),
+        ([1, 5], "aa", (3, 3)),
+        ([0, 0, 0], "abc", (0, 0)),
+        ([2, 2, 2], "abb", (2, 2)),
+        ([0, 4, 8], "abb", (0, 6)),
+    ],
+)
+def test_intervals_of_few_or_equal_groups(changes, groups, interval):
+    pairs = np.column_stack([np.ones(len(changes)), np.add(changes, 1)])
+    difference = paired_difference(pairs, np.array(list(groups)))
+    assert (difference.low, difference.high) == interval
+    assert difference.change == pytest.approx(np.mean(changes))
+
+
+def test_an_interval_is_repeatable_and_needs_little_memory():
+    pairs = np.random.default_rng(0).normal(size=(2000, 2))
+    first = paired_difference(pairs, np.arange(2000))
+    tracemalloc.start()
+    again = paired_difference(pairs, np.arange(2000))
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert again == first
+    assert peak_bytes < 2**25  # All resamples at once would take 480 MB.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import bootstrap
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Benchmark
 from vln_copilot_ros.benchmarks.scores.metrics import METRES, PERCENTAGES, episode_metrics
@@ -15,6 +16,7 @@ from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 Orders = Sequence[Sequence[Result]]
 _RESAMPLES = 10_000
+_MAX_DRAWS_AT_ONCE = 2**18  # Bounds the memory: a batch of resamples draws this many groups.
 
 
 class Difference(NamedTuple):
@@ -63,11 +65,38 @@ def compare(
 
 
 def paired_difference(pairs: Array, groups: Array) -> Difference:
-    """A percentile bootstrap over the `groups` of the rows of `pairs` (n, 2)."""
+    """Returns the mean change from the first column to the second, with a 95% confidence interval.
+
+    The interval is a percentile bootstrap of 10,000 resamples with a fixed seed, so the same input
+    gives the same interval. With a single group it has no width.
+
+    Args:
+        pairs: A metric before and after, (n, 2).
+        groups: A label for each row, (n,). Rows with the same label are resampled together.
+    """
     _, labels = np.unique(groups, return_inverse=True)
-    sums, counts = np.bincount(labels, pairs[:, 1] - pairs[:, 0]), np.bincount(labels)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([sums[d].sum() / counts[d].sum() for d in draws], [2.5, 97.5])
-    before, after = pairs.mean(axis=0)
-    return Difference(*map(float, (before, after, after - before, low, high)))
+    sums = np.bincount(labels, pairs[:, 1] - pairs[:, 0])
+    counts = np.bincount(labels)
+    if len(sums) < 2:  # SciPy refuses a single group, every resample of which is the same.
+        low = high = _average_over_rows(sums, counts)
+    else:
+        low, high = bootstrap(
+            (sums, counts),
+            _average_over_rows,
+            paired=True,
+            vectorized=True,
+            n_resamples=_RESAMPLES,
+            batch=max(_MAX_DRAWS_AT_ONCE // len(sums), 1),
+            confidence_level=0.95,
+            method="percentile",
+            random_state=np.random.default_rng(0),  # `rng` would need SciPy 1.15.
+        ).confidence_interval
+    before, after = map(float, pairs.mean(axis=0))
+    return Difference(
+        before=before, after=after, change=after - before, low=float(low), high=float(high)
+    )
+
+
+def _average_over_rows(sums: Array, counts: Array, axis: int = -1) -> Array:
+    """Returns the mean of all rows, from each group's sum and number of rows."""
+    return np.asarray(sums.sum(axis=axis) / counts.sum(axis=axis))
