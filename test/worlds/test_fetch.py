@@ -2,6 +2,7 @@
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -17,13 +18,18 @@ class Handler(BaseHTTPRequestHandler):
     """Serves /owner/repo/commit/<path>. `faults` lists what goes wrong with a path, in turn."""
 
     def do_GET(self):
-        name = self.path.split("/", 4)[4]
-        asked = self.headers.get("Range")
-        self.server.requests.append((name, asked))
+        name = urlsplit(self.path).path.split("/", 4)[4]
+        byte_range = self.headers.get("Range")
+        self.server.requests.append((name, byte_range))
+        self.server.proxied = self.path.startswith("http://")
         faults = self.server.faults.get(name)
         fault = faults.pop(0) if faults else None
+        if fault == "moved":
+            self.send_response(302)
+            self.send_header("Location", f"/o/r/moved/{name}")
+            return self.end_headers()
         body = (self.server.root / name).read_bytes()
-        start = int(asked[6:-1]) if asked and fault != "no ranges" else 0
+        start = int(byte_range[6:-1]) if byte_range and fault != "no ranges" else 0
         if isinstance(fault, int) or start >= len(body):
             return self.send_error(fault or 416)
         body = {"corrupt": body[::-1], "endless": body * 50}.get(fault, body)[start:]
@@ -88,7 +94,7 @@ def test_each_file_is_fetched_once(fetch, server, house, tmp_path):
         assert (tmp_path / "got" / name).read_bytes() == (house / name).read_bytes()
 
 
-@pytest.mark.parametrize("then", [None, "no ranges", 503])
+@pytest.mark.parametrize("then", [None, "no ranges", "moved", 503])
 def test_a_broken_transfer_resumes_in_the_next_run(fetch, server, house, tmp_path, then):
     server.faults[CAPTIONS] = ["cut", 404, then]
     assert "HTTP 404" in fetch(status=2)
@@ -104,6 +110,32 @@ def test_a_wrong_file_is_discarded(fetch, server, tmp_path, fault):
     assert "wrong hash" in fetch(status=2)
     assert list((tmp_path / "got/reverie/BBox").iterdir()) == []
     fetch()
+
+
+def test_a_part_that_is_whole_only_gets_its_name(fetch, house, tmp_path):
+    file = tmp_path / "got" / CAPTIONS
+    file.parent.mkdir(parents=True)
+    file.with_suffix(".json.part").write_bytes((house / CAPTIONS).read_bytes())
+    fetch()
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_the_environments_proxy_is_used(fetch, server, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{server.server_port}")
+    fetch()
+    assert server.proxied
+
+
+def test_a_proxy_of_an_unknown_kind_is_named(fetch, server, monkeypatch):
+    monkeypatch.setenv("all_proxy", f"gopher://127.0.0.1:{server.server_port}")
+    assert "$all_proxy" in fetch(status=2)
+
+
+def test_a_mirror_that_is_no_url_is_named(cli, tmp_path):
+    options = ["--data", tmp_path, "--mirror", "http://127.0.0.1:port", "--accept-terms"]
+    assert "cannot download http://127.0.0.1:port" in cli("data", "fetch", *options, status=2)
 
 
 def test_a_users_own_file_is_not_overwritten(fetch, tmp_path):

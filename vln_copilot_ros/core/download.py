@@ -1,26 +1,36 @@
-"""Downloads that resume, and that give a file its name only once its hash is right."""
+"""Resumable downloads, which give a file its final name only once its hash is right.
 
-import http.client
+The pooch library is not used, since it cannot resume, limit a size or check one hash over several
+files, and it overwrites a user's file whose hash differs.
+"""
+
+import ssl
 import time
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from urllib.error import HTTPError
+
+import httpx
 
 from vln_copilot_ros.core.errors import CancelledError, InputError
 from vln_copilot_ros.core.files import sha256
 
-_SILENCE_S = 30
-_FILE_DEADLINE_S = 900
-_PAUSES_S = (0, 0.5, 2, 8, 30)
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_MAX_SILENCE_S = 30
+_FILE_DEADLINE_S = 900  # For one attempt at one file.
+_PAUSES_S = (0, 0.5, 2, 8, 30)  # Before each attempt.
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
 class Download:
-    """Files by their URLs, with the size and the SHA-256 of all of them end to end."""
+    """A group of files that are fetched and checked together.
+
+    Attributes:
+        files: The local path for each URL.
+        size: The bytes of all the files together.
+        sha256: The hexadecimal digest of their contents, joined in the order of `files`.
+    """
 
     files: Mapping[str, Path]
     size: int
@@ -28,11 +38,29 @@ class Download:
 
 
 def download(parcel: Download, cancelled: Event) -> None:
-    """Fetch the parcel's missing files. One that is there already is never overwritten."""
-    parts = {url: _part(path) for url, path in parcel.files.items() if not path.exists()}
-    for url, part in parts.items():
-        part.parent.mkdir(parents=True, exist_ok=True)
-        _fetch_with_retries(url, part, parcel.size, cancelled)
+    """Fetches those of a group's files that are missing, and checks the group's hash.
+
+    A file that exists is never overwritten. An unfinished one is kept as `<name>.part`, and the
+    next call resumes it. Redirects are followed, and the environment's proxies are used.
+
+    Args:
+        parcel: The group of files.
+        cancelled: Another thread may set it to stop the download.
+
+    Raises:
+        InputError: A file cannot be fetched, or the hash is wrong.
+        CancelledError: `cancelled` was set.
+    """
+    parts = {
+        url: path.with_name(path.name + ".part")
+        for url, path in parcel.files.items()
+        if not path.exists()
+    }
+    if parts:
+        with _open_client() as client:
+            for url, part in parts.items():
+                part.parent.mkdir(parents=True, exist_ok=True)
+                _fetch_with_retries(client, url, part, parcel.size, cancelled)
     if sha256(parts.get(url, path) for url, path in parcel.files.items()) != parcel.sha256:
         for part in parts.values():
             part.unlink()
@@ -45,39 +73,57 @@ def download(parcel: Download, cancelled: Event) -> None:
         part.replace(parcel.files[url])
 
 
-def _part(path: Path) -> Path:
-    return path.with_name(path.name + ".part")
+def _open_client() -> httpx.Client:
+    try:
+        return httpx.Client(
+            headers={"Accept-Encoding": "identity"},  # A range must count the file's own bytes.
+            verify=ssl.create_default_context(),  # The system's certificates, not httpx's own.
+            timeout=_MAX_SILENCE_S,
+            follow_redirects=True,
+        )
+    except (ValueError, httpx.InvalidURL) as error:
+        raise InputError(
+            "cannot use the proxy settings: $http_proxy, $https_proxy and $all_proxy take an "
+            "http://, https:// or socks5:// URL, and $no_proxy takes host names and addresses"
+        ) from error
 
 
-def _fetch_with_retries(url: str, part: Path, max_bytes: int, cancelled: Event) -> None:
+def _fetch_with_retries(
+    client: httpx.Client, url: str, part: Path, max_bytes: int, cancelled: Event
+) -> None:
     for pause_s in _PAUSES_S:
         if cancelled.wait(pause_s):
             raise CancelledError("the download was cancelled")
         try:
-            return _fetch(url, part, max_bytes, cancelled)
-        except HTTPError as error:
-            error.close()
-            if error.code == 416:  # The part is whole already, or the hash will say otherwise.
-                return None
-            reason = f"HTTP {error.code} {error.reason}"
-            if error.code not in _PASSING_STATUSES:
+            return _fetch(client, url, part, max_bytes, cancelled)
+        except httpx.HTTPStatusError as error:
+            reason = f"HTTP {error.response.status_code} {error.response.reason_phrase}"
+            if error.response.status_code not in _TRANSIENT_STATUSES:
                 break
-        except (OSError, http.client.HTTPException) as error:
-            reason = str(getattr(error, "reason", error))
-    raise InputError(f"cannot download {url}: {reason}. The same command goes on from here")
+        except (httpx.InvalidURL, httpx.TooManyRedirects, UnicodeError) as error:
+            reason = str(error)
+            break
+        except (httpx.HTTPError, OSError) as error:
+            reason = str(error) or type(error).__name__
+    raise InputError(
+        f"cannot download {url}: {reason.rstrip('.')}. The same command goes on from here"
+    )
 
 
-def _fetch(url: str, part: Path, max_bytes: int, cancelled: Event) -> None:
-    have = part.stat().st_size if part.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
+def _fetch(client: httpx.Client, url: str, part: Path, max_bytes: int, cancelled: Event) -> None:
+    """Makes one attempt to complete `part`, and stops reading once that is over `max_bytes`."""
+    offset = part.stat().st_size if part.exists() else 0
+    headers = {"Range": f"bytes={offset}-"} if offset else {}
     deadline = time.monotonic() + _FILE_DEADLINE_S
-    with (
-        urllib.request.urlopen(request, timeout=_SILENCE_S) as response,
-        part.open("ab" if response.status == 206 else "wb") as file,
-    ):
-        while file.tell() <= max_bytes and (block := response.read1(2**16)):
-            file.write(block)
-            if cancelled.is_set() or time.monotonic() > deadline:
-                raise TimeoutError("the transfer took too long")
-        if response.length and file.tell() <= max_bytes:
-            raise ConnectionError("the connection broke off")
+    with client.stream("GET", url, headers=headers) as response:
+        if offset and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # The part is whole already, or else the hash will show that it is wrong.
+        response.raise_for_status()
+        resumed = response.status_code == httpx.codes.PARTIAL_CONTENT
+        with part.open("ab" if resumed else "wb") as file:
+            for block in response.iter_raw():
+                file.write(block)
+                if file.tell() > max_bytes:
+                    return
+                if cancelled.is_set() or time.monotonic() > deadline:
+                    raise TimeoutError("the transfer took too long")
