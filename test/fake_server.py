@@ -5,6 +5,14 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# What each endless answer sends first, and what it then repeats until the client hangs up.
+ENDLESS = {
+    "hang": (b"", b""),
+    "trickle": (b"", b"H"),
+    "trickle body": (b"HTTP/1.0 200 OK\r\n\r\n", b" "),
+    "flood": (b"HTTP/1.0 200 OK\r\n\r\n", b" " * 2**19),
+}
+
 
 def completion(text, first_tokens=None):
     choice = {"message": {"content": text}}
@@ -25,7 +33,10 @@ def sensible(body):
 
 
 class FakeServer(ThreadingHTTPServer):
-    """`answer` gives a request's status, content and perhaps headers; or "hang" or "trickle"."""
+    """Answers each POST with what `answer(body)` returns.
+
+    That is a status, a content and perhaps headers; or one of the endless answers in `ENDLESS`.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -50,13 +61,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append(self.headers)
         answer = self.server.answer(body)
         with suppress(OSError):
-            if answer not in ("hang", "trickle"):
+            if not isinstance(answer, str):
                 return self._send(*answer)
+            first, repeated = ENDLESS[answer]
+            self.wfile.write(first)
             while not self.server.closing.wait(0.05):
-                self.wfile.write(b"H" * (answer == "trickle"))
+                self.wfile.write(repeated)
 
     def _send(self, status, content, headers=()):
-        data = (content if isinstance(content, str) else json.dumps(content)).encode()
+        data = content
+        if not isinstance(content, bytes):
+            data = (content if isinstance(content, str) else json.dumps(content)).encode()
         self.send_response(status)
         for name, value in {"Content-Length": len(data), **dict(headers)}.items():
             self.send_header(name, value)

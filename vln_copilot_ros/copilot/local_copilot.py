@@ -38,7 +38,7 @@ class LocalCopilot:
         self, question: Prompt, deadline: Deadline, check: Callable[[str], str] = replies.one_line
     ) -> str:
         """Only a reply that passes the `check` is cached."""
-        key = hashlib.sha256(ascii((self.model.identity(deadline), question)).encode()).hexdigest()
+        key = _make_cache_key(self.model.identity(deadline), question)
         if self._cache and (kept := self._cache.get([key])):
             self._recalled += 1
             return kept[key].decode()
@@ -78,3 +78,19 @@ class LocalCopilot:
         if kind == "prioritization":
             return self.reply(prompts.prioritization_prompt(situation), deadline)
         raise CopilotError(f"there is no guidance of the kind {kind[:40]!r}")
+
+
+def _make_cache_key(model_identity: str, prompt: Prompt) -> str:
+    """Hashes a model and a prompt into the key of the reply.
+
+    The hashed text is a stored format: a change to one character, even in its labels, would hide
+    every reply that users have cached.
+    """
+    turns = ", ".join(
+        f"Turn(role={turn.role!a}, text={turn.text!a}, pictures={turn.pictures!a})"
+        for turn in prompt.turns
+    )
+    if len(prompt.turns) == 1:
+        turns += ","
+    fields = f"turns=({turns}), choices={prompt.choices!a}, max_tokens={prompt.max_tokens}"
+    return hashlib.sha256(f"({model_identity!a}, Question({fields}))".encode()).hexdigest()
