@@ -16,18 +16,11 @@ os.environ.setdefault("LP_NUM_THREADS", "0")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share their fixtures, and those that use /tf must not run at once.
-
-    Those also race the wall clock, which a machine that stalls for a moment makes them lose.
-    """
+    """A file's tests share their fixtures, and those that use the global /tf must not overlap."""
     for item in items:
         name = item.path.stem
-        group = (
-            "tf" if name in ("test_demo", "test_latency", "test_motion", "test_profiles") else name
-        )
+        group = "tf" if name in ("test_demo", "test_doctor") else name
         item.add_marker(pytest.mark.xdist_group(group))
-        if group == "tf":
-            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture(scope="session")
@@ -68,14 +61,14 @@ def tiny_blip(tmp_path_factory):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     (folder / "vocab.txt").write_text("\n".join(pieces))
     tokenizer = transformers.BertTokenizer.from_pretrained(folder)
-    pictures = transformers.BlipImageProcessor(size={"height": 32, "width": 32})
+    images = transformers.BlipImageProcessor(size={"height": 32, "width": 32})
     text = {"vocab_size": len(pieces), "bos_token_id": 2, "sep_token_id": 3, "pad_token_id": 0}
     config = transformers.BlipConfig(
         text_config=TINY | text, vision_config=TINY | {"image_size": 32, "patch_size": 16}
     )
     torch.manual_seed(0)
     transformers.BlipForConditionalGeneration(config).save_pretrained(folder)
-    transformers.BlipProcessor(pictures, tokenizer).save_pretrained(folder)
+    transformers.BlipProcessor(images, tokenizer).save_pretrained(folder)
     return folder
 
 

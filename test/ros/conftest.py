@@ -47,20 +47,23 @@ class Graph:
         self.node.create_subscription(kind, topic, heard.append, 1000)
         return heard
 
+    def has_heard_policy(self):
+        """A reply is lost unless the server has found the client too, which its heartbeats show."""
+        return len(self._beats) > 3
+
     def send(self, instruction, feedback=None):
         """The accepted goal's handle."""
-        # A reply is lost unless the server has found the client too, which its heartbeats show.
         assert self._client.wait_for_server(60)
-        wait_for(lambda: len(self._beats) > 3)
+        wait_for(self.has_heard_policy)
         goal = Navigate.Goal(instruction=instruction)
         return self.ask(self._client.send_goal_async, goal, feedback)
 
     def result(self, goal):
         return self.ask(goal.get_result_async)
 
-    def ask(self, request, *arguments, timeout_s=60):
+    def ask(self, request, *arguments, timeout_s=60, wait=wait_for):
         sent = self._executor.create_task(request, *arguments)
-        wait_for(lambda: sent.done() and sent.result().done(), timeout_s)
+        wait(lambda: sent.done() and sent.result().done(), timeout_s)
         return sent.result().result()
 
     def close(self):

@@ -10,20 +10,19 @@ from interbotix_xs_msgs.msg import JointGroupCommand
 from irobot_create_msgs.msg import HazardDetection, HazardDetectionVector
 from kobuki_ros_interfaces.msg import BumperEvent, CliffEvent, WheelDropEvent
 from rclpy.qos import qos_profile_sensor_data
-from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
 import box_room
-from support import wait_for
 from vln_copilot_ros.nodes.common.base import LATCHED
 from vln_copilot_ros.nodes.conversions import sensor_messages
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.perception.ranging import sweeps
+from vln_copilot_ros.robot.behaviours import Velocity
+from vln_copilot_ros.robot.driver import PERIOD_S
 from vln_copilot_ros.robot.transforms import Pose
 
 ANGLES = np.radians(np.arange(-180, 180))
-STEP_S = 0.05
 KOBUKI = {"bump": ("bumper", BumperEvent), "cliff": ("cliff", CliffEvent)}
 KOBUKI |= {"wheel drop": ("wheel_drop", WheelDropEvent)}
 
@@ -46,12 +45,20 @@ MAKES = {
 
 
 class FakeBase:
-    """`commands` holds each velocity with its monotonic time. It never times one out."""
+    """`commands` holds each velocity in the order of arrival. The last one never times out.
+
+    It runs on the wall clock. A `simulated` one moves only when `step` is called, and keeps its
+    transforms in the node's namespace.
+    """
 
     def __init__(self, node, make=TURTLEBOT2, simulated=False):
-        self.pose, self.commands, self.laser_on = Pose(0, 0, 0), [(0, 0, 0)], True
-        self._node, self._make, self._elevation, self._steps = node, make, 0.0, 0
-        self._carried = []
+        self.pose = Pose(0, 0, 0)
+        self.commands = [Velocity()]
+        self.laser_on = True
+        self.colour = box_room.colour
+        self._make = make
+        self._elevation = 0.0
+        tf_topic = "tf" if simulated else "/tf"
         prefix = node.get_namespace()[1:] + "/" if make.locobot else ""
         self._odom, self._base = f"{prefix}odom", f"{prefix}base_footprint"
         self._laser = Pose(0, 0, math.pi * make.locobot)  # A LoCoBot's looks backwards.
@@ -60,9 +67,9 @@ class FakeBase:
         kind = TwistStamped if make.stamped else Twist
         node.create_subscription(kind, make.velocity, self._on_velocity, qos)
         node.create_subscription(JointGroupCommand, "commands/joint_group", self._on_head, 10)
-        self._tf = node.create_publisher(TFMessage, "/tf", 100)
+        self._tf = node.create_publisher(TFMessage, tf_topic, 100)
         self._scan = node.create_publisher(LaserScan, "scan", qos)
-        self.cameras = [
+        self._cameras = [
             (node.create_publisher(Image, topic, qos), node.create_publisher(CameraInfo, info, qos))
             for topic, info in (
                 (make.depth, "camera/depth/camera_info"),
@@ -77,21 +84,19 @@ class FakeBase:
             for hazard, (topic, kind) in KOBUKI.items()
         }
         mount = sensor_messages.write_transform(self._laser.as_transform(self._base, "laser", None))
-        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
+        node.create_publisher(TFMessage, f"{tf_topic}_static", LATCHED).publish(
             TFMessage(transforms=[mount])
         )
-        self._clock = node.create_publisher(Clock, "/clock", 1) if simulated else None
-        node.create_timer(STEP_S / 3 if simulated else STEP_S, self._step)
+        if not simulated:
+            node.create_timer(PERIOD_S, lambda: self.step(time.time()))
 
     @property
     def driving(self):
-        return self.commands[-1][1] > 0.1
+        return self.commands[-1].forward_m_s > 0.1
 
-    def carry_to(self, pose):
-        """Returns once the odometry has long said so: a move must not begin with the jump."""
-        self._carried.append(pose)
-        steps = self._steps
-        wait_for(lambda: self._steps > steps + 8)
+    def moved(self, since=0):
+        """Whether any command from that index on is not zero."""
+        return any(map(any, self.commands[since:]))
 
     def feel(self, hazard, state=1):
         if self._make.create3:
@@ -102,37 +107,31 @@ class FakeBase:
         else:
             self._events[hazard].publish(KOBUKI[hazard][1](state=state))
 
+    def step(self, now):
+        """Moves for one control period, and publishes every sensor's reading, stamped `now`."""
+        forward, turn = self.commands[-1]
+        pose = self.pose = self.pose.compose(Pose(forward * PERIOD_S, 0, turn * PERIOD_S))
+        elevation = self._elevation
+        transforms = [
+            pose.as_transform(self._odom, self._base, now),
+            box_room.camera_mount(self._base, now, elevation, self._height_m),
+        ]
+        self._tf.publish(TFMessage(transforms=[*map(sensor_messages.write_transform, transforms)]))
+        if self.laser_on:
+            ranges = box_room.laser_ranges(pose.compose(self._laser), ANGLES)
+            scan = sweeps.LaserScan(now, "laser", ANGLES, ranges, 0.15, 12)
+            self._scan.publish(sensor_messages.write_scan(scan))
+        both = box_room.depth_m(pose, elevation, self._height_m), self.colour(pose, elevation)
+        for (images, infos), pixels in zip(self._cameras, both, strict=True):
+            taken = CameraImage(now, "optical", pixels.copy, box_room.LENS)
+            image, info = sensor_messages.write_picture(taken)
+            infos.publish(info)
+            images.publish(image)
+
     def _on_velocity(self, message):
         twist = message.twist if self._make.stamped else message
-        self.commands.append((time.monotonic(), twist.linear.x, twist.angular.z))
+        self.commands.append(Velocity(twist.linear.x, twist.angular.z))
 
     def _on_head(self, command):
         assert command.name == "camera"
         self._elevation = -command.cmd[1]
-
-    def _step(self):
-        self._steps += 1
-        now = self._steps * STEP_S if self._clock else time.time()
-        _, forward, turn = self.commands[-1]
-        before = self._carried.pop() if self._carried else self.pose
-        pose = self.pose = before.compose(Pose(forward * STEP_S, 0, turn * STEP_S))
-        transforms = [
-            pose.as_transform(self._odom, self._base, now),
-            box_room.camera_mount(self._base, now, self._elevation, self._height_m),
-        ]
-        self._tf.publish(TFMessage(transforms=[*map(sensor_messages.write_transform, transforms)]))
-        if self._steps % 2 and self.laser_on:
-            ranges = box_room.laser_ranges(pose.compose(self._laser), ANGLES)
-            scan = sweeps.LaserScan(now, "laser", ANGLES, ranges, 0.15, 12)
-            self._scan.publish(sensor_messages.write_scan(scan))
-        if not self._steps % 2:
-            depth = box_room.depth_m(pose, self._elevation, self._height_m)
-            both = depth, box_room.colour(pose, self._elevation)
-            for publishers, pixels in zip(self.cameras, both, strict=False):
-                picture = CameraImage(now, "optical", pixels.copy, box_room.LENS)
-                for publisher, message in zip(
-                    publishers, sensor_messages.write_picture(picture), strict=True
-                ):
-                    publisher.publish(message)
-        if self._clock:
-            self._clock.publish(Clock(clock=sensor_messages.write_header(now, "").stamp))

@@ -1,6 +1,9 @@
+import pytest
+
 from support import read, short_demo
 
 
+@pytest.mark.safety
 def test_the_whole_graph_drives_in_the_house(cli, tiny_blip, server, tmp_path):
     options = short_demo(tmp_path, tiny_blip, server.url, max_steps=2)
     lines = cli(

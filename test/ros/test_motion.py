@@ -1,8 +1,6 @@
-"""How soon the robot stops, in real time, and how it gets on with Nav2."""
+"""How soon the robot stops, in ticks of simulated time, and how it works with Nav2."""
 
 import signal
-import time
-from types import SimpleNamespace
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -15,47 +13,62 @@ from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate, Turn
 
 from fake_base import TURTLEBOT2, FakeBase, Make
+from lockstep import Lockstep
 from support import observation, wait_for
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.robot.transforms import Pose
 
+pytestmark = pytest.mark.safety
+
 Result = Navigate.Result
+# Silence is noticed at the 7th tick. The last message before it may be read a tick late.
+SILENCE_TICKS = 8
+
+
+def listen_to_watchdog(graph):
+    """Gives a function that says whether the watchdog has heard `motion`."""
+    reports, name = graph.listen(DiagnosticArray, "/diagnostics"), f"{graph.namespace}/watchdog"
+    return lambda: any(
+        status.name == name and fact.value == "heard"
+        for report in reports
+        for status in report.status
+        for fact in status.values
+    )
 
 
 @pytest.fixture
-def robot(graph):
+def start_robot(graph):
     """Starts the nodes that drive. The test answers each look, with a waypoint 4 m ahead."""
 
     def start(make=TURTLEBOT2, **motion):
-        base = FakeBase(graph.node, make)
+        robot = Lockstep(graph, make)
         observations = graph.node.create_publisher(msg.Observation, "observation", 1)
         arrivals = graph.listen(msg.Place, "arrival")
-        reports = graph.listen(DiagnosticArray, "/diagnostics")
+        watchdog_is_ready = listen_to_watchdog(graph)
 
         def answer(look):
-            seen = observation("near", (base.pose.x, 0, 0), {"far": (4, 0, 0)})
+            seen = observation("near", (robot.base.pose.x, 0, 0), {"far": (4, 0, 0)})
             if arrivals and arrivals[-1].place == "far":
                 seen = observation("far", (4, 0, 0), caption="the far wall")
             header = Header(frame_id="odom")
             observations.publish(messages.write_observation(seen, look.step, header))
 
         graph.node.create_subscription(msg.Look, "look", answer, 1)
-        graph.start("topo_map", building="home")
-        nodes = SimpleNamespace(
-            base=base,
-            policy=graph.start("policy", policy="match", min_confidence=0.5),
-            motion=graph.start("motion", **motion),
-            watchdog=graph.start("watchdog"),
-        )
-        wait_for(lambda: any(fact.value == "heard" for r in reports for fact in r.status[0].values))
-        return nodes
+        robot.start("topo_map", building="home")
+        robot.start("policy", policy="match", min_confidence=0.5)
+        robot.start("motion", **motion)
+        robot.start("watchdog")
+        robot.run_until(watchdog_is_ready)
+        return robot
 
     return start
 
 
 class FakeNav2:
     def __init__(self, node, ending):
-        self.goals, self.cancelled_at, self._ending = [], [], ending
+        self.goals = []
+        self.cancels = []
+        self._ending = ending
         self._cancelled = Future(executor=node.executor)
         self.server = ActionServer(
             node, NavigateToPose, "navigate_to_pose", self._execute, cancel_callback=self._cancel
@@ -69,108 +82,114 @@ class FakeNav2:
         return NavigateToPose.Result()
 
     def _cancel(self, goal):
-        self.cancelled_at.append(time.monotonic())
+        self.cancels.append(goal)
         if not self._cancelled.done():
             self._cancelled.set_result(None)
         return CancelResponse.ACCEPT
 
 
-def set_off(graph, base):
-    goal = graph.send("the far wall")
-    wait_for(lambda: base.driving)
+def set_off(robot):
+    goal = robot.send("the far wall")
+    robot.run_until(lambda: robot.base.driving)
     return goal
 
 
-def assert_stops(base, within_s, name, cause):
-    since = time.monotonic()
-    cause()
-    wait_for(lambda: not any(base.commands[-1][1:]), 5)
-    stopped = next(at for at, *velocity in base.commands if at > since and not any(velocity))
-    print(f"zero velocity {stopped - since:.3f} s after {name}")
-    assert stopped - since < within_s
-    time.sleep(0.3)
-    assert not any(any(velocity) for at, *velocity in base.commands if at > stopped)
-
-
-def test_it_halts_for_each_hazard_a_cancel_and_the_stop_service(graph, robot):
-    base = robot().base
+def test_it_halts_at_once_for_each_hazard_a_cancel_and_the_stop_service(graph, start_robot):
     stop = graph.node.create_client(Trigger, "stop")
-    goal = set_off(graph, base)
-    assert_stops(base, 0.2, "a cancel", lambda: graph.ask(goal.cancel_goal_async))
-    assert graph.result(goal).result.error_code == Result.CANCELLED
-    goal = set_off(graph, base)
-    assert_stops(base, 0.2, "stop", lambda: graph.ask(stop.call_async, Trigger.Request()))
-    assert graph.result(goal).result.error_msg == "halted by the stop service"
+    robot = start_robot()
+    base = robot.base
+    goal = set_off(robot)
+    robot.assert_stops(lambda: graph.ask(goal.cancel_goal_async))
+    assert robot.result(goal).error_code == Result.CANCELLED
+    goal = set_off(robot)
+    robot.assert_stops(lambda: graph.ask(stop.call_async, Trigger.Request()))
+    assert robot.result(goal).error_msg == "halted by the stop service"
     for hazard, y in (("bump", 0), ("cliff", -1.3), ("wheel drop", 0.9)):
-        base.carry_to(Pose(0, y, 0))  # Away from what the robot remembers having felt.
-        goal = set_off(graph, base)
-        assert_stops(base, 0.2, f"a {hazard}", lambda felt=hazard: base.feel(felt))
-        result = graph.result(goal).result
+        robot.carry_to(Pose(0, y, 0))  # Away from what the robot remembers having felt.
+        goal = set_off(robot)
+        robot.assert_stops(lambda felt=hazard: base.feel(felt))
+        result = robot.result(goal)
         assert (result.error_code, result.error_msg) == (Result.HALTED, f"halted by a {hazard}")
         if hazard != "wheel drop":
             base.feel(hazard, 0)
-    assert "still reports a wheel drop" in graph.result(graph.send("far")).result.error_msg
-    assert max(forward for _, forward, _ in base.commands) <= 0.3
+    since = len(base.commands)
+    assert "still reports a wheel drop" in robot.result(robot.send("far")).error_msg
+    assert not base.moved(since)
+    assert max(forward for forward, _ in base.commands) <= 0.3
 
 
 @pytest.mark.parametrize(
-    ("node", "number", "within_s"),
+    ("node", "number", "within_ticks"),
     [
-        ("motion", signal.SIGINT, 0.2),
-        ("motion", signal.SIGTERM, 0.2),
-        ("policy", signal.SIGINT, 0.2),
-        ("policy", signal.SIGKILL, 1),
-        ("motion", signal.SIGKILL, 1),
+        ("motion", signal.SIGINT, 0),
+        ("motion", signal.SIGTERM, 0),
+        ("policy", signal.SIGINT, 0),
+        ("policy", signal.SIGKILL, SILENCE_TICKS),
+        ("motion", signal.SIGKILL, SILENCE_TICKS),
     ],
 )
-def test_it_stops_when_a_node_ends(graph, robot, node, number, within_s):
-    nodes = robot()
-    set_off(graph, nodes.base)
-    process = getattr(nodes, node)
-    assert_stops(
-        nodes.base, within_s, f"{number.name} to {node}", lambda: process.send_signal(number)
-    )
-    assert process.wait(10) == (-number if number == signal.SIGKILL else 0)
+def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
+    robot = start_robot()
+    set_off(robot)
+
+    def end_node():
+        robot.nodes[node].send_signal(number)
+        assert robot.nodes[node].wait(60) == (-number if number == signal.SIGKILL else 0)
+
+    robot.assert_stops(end_node, within_ticks)
 
 
-def test_it_stops_when_the_laser_dies_and_names_it(graph, robot):
-    base = robot(Make(stamped=True), velocity_type="twist_stamped").base
-    goal = set_off(graph, base)
-    assert_stops(base, 1, "the laser's end", lambda: setattr(base, "laser_on", False))
-    assert "halted: the latest of `scan` is" in graph.result(goal).result.error_msg
+def test_it_stops_when_the_laser_dies_and_names_it(start_robot):
+    robot = start_robot(Make(stamped=True), velocity_type="twist_stamped")
+    goal = set_off(robot)
+    robot.assert_stops(lambda: setattr(robot.base, "laser_on", False), SILENCE_TICKS)
+    since = len(robot.base.commands)
+    assert "halted: the latest of `scan` is" in robot.result(goal).error_msg
+    assert not robot.base.moved(since)
+
+
+def test_the_watchdog_needs_no_simulated_clock_to_stop_the_base(graph):
+    """Its timers are left on the wall clock here, and nothing is published on /clock."""
+    base = FakeBase(graph.node, simulated=True)
+    beats = graph.node.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
+    watchdog_is_ready = listen_to_watchdog(graph)
+    graph.start("watchdog", use_sim_time=True)
+    wait_for(lambda: beats.publish(msg.Heartbeat(busy=True)) or watchdog_is_ready())
+    wait_for(lambda: base.commands[1:] and "went silent during a move" in graph.log("watchdog"))
+    assert not base.moved()
 
 
 def test_a_turn_that_outruns_its_episodes_heartbeat_waits_for_it(graph):
-    base = FakeBase(graph.node)
-    beats = graph.listen(msg.Heartbeat, "motion/heartbeat")
     policy = graph.node.create_publisher(msg.Heartbeat, "policy/heartbeat", 1)
     stop = graph.node.create_client(Trigger, "stop")
     turns = ActionClient(graph.node, Turn, "turn")
-    graph.start("motion")
-    wait_for(lambda: len(beats) > 10 and turns.server_is_ready() and stop.service_is_ready())
+    robot = Lockstep(graph)
+    robot.start("motion")
+    robot.advance(10)
+    wait_for(lambda: turns.server_is_ready() and stop.service_is_ready())
 
     def turn(episode):
         return graph.ask(turns.send_goal_async, Turn.Goal(episode=episode, yaw=0.5))
 
-    def fault(goal):
-        return graph.result(goal).result.fault.message
+    def name_the_episode_until(condition, timeout_s):
+        beat = msg.Heartbeat(busy=True, episode="early")
+        robot.run_until(lambda: policy.publish(beat) or condition(), timeout_s)
 
     stopped = turn("stopped")
     graph.ask(stop.call_async, Trigger.Request())
-    assert fault(stopped) == "halted by the stop service"
-    assert fault(turn("never named")) == "the policy has left this episode"
+    assert robot.result(stopped).fault.message == "halted by the stop service"
+    assert robot.result(turn("never named")).fault.message == "the policy has left this episode"
     early = turn("early")
-    time.sleep(0.3)
-    assert not any(any(velocity) for _, *velocity in base.commands)
-    graph.node.create_timer(0.1, lambda: policy.publish(msg.Heartbeat(busy=True, episode="early")))
-    assert fault(early) == ""
-    assert base.pose.yaw == pytest.approx(0.5, abs=0.1)
+    robot.advance(10)
+    assert not robot.base.moved()
+    assert graph.ask(early.get_result_async, wait=name_the_episode_until).result.fault.message == ""
+    assert robot.base.pose.yaw == pytest.approx(0.5, abs=0.1)
     turns.destroy()
 
 
-def test_a_velocity_of_the_wrong_type_is_reported(graph, robot):
-    robot(Make("cmd_vel", stamped=True), velocity_topic="cmd_vel")
-    message = graph.result(graph.send("the far wall")).result.error_msg
+def test_a_velocity_of_the_wrong_type_is_reported(start_robot):
+    robot = start_robot(Make("cmd_vel", stamped=True), velocity_topic="cmd_vel")
+    message = robot.result(robot.send("the far wall")).error_msg
     assert "takes geometry_msgs/msg/TwistStamped: set velocity_type to twist_stamped" in message
 
 
@@ -184,27 +203,29 @@ def test_a_velocity_of_the_wrong_type_is_reported(graph, robot):
     ],
     ids=["succeeds", "aborts", "hangs", "absent"],
 )
-def test_nav2(graph, robot, ending, code, cause):
+def test_nav2(graph, start_robot, ending, code, cause):
     nav2 = ending and FakeNav2(graph.node, ending)
     driver = "auto" if ending == "succeed" else "nav2"
-    base = robot(driver=driver, nav2_timeout_s=2, speed_m_s=0.7, patience_s=0.1).base
-    base.carry_to(base.pose._replace(x=3.4))
-    result = graph.result(graph.send("the far wall")).result
+    robot = start_robot(driver=driver, nav2_timeout_s=2, speed_m_s=0.7, patience_s=0.1)
+    robot.carry_to(Pose(3.4, 0, 0))
+    result = robot.result(robot.send("the far wall"))
     assert (result.error_code, result.error_msg[: len(cause)]) == (code, cause)
-    assert not any(any(velocity) for _, *velocity in base.commands)
+    assert not robot.base.moved()
     if nav2:
         assert (nav2.goals[0].header.frame_id, nav2.goals[0].pose.position.x) == ("odom", 4)
     if ending == "canceled":
-        wait_for(lambda: nav2.cancelled_at, 2)
+        wait_for(lambda: nav2.cancels)
 
 
-def test_the_watchdog_cancels_nav2s_goal_when_motion_is_killed(graph, robot):
+def test_the_watchdog_cancels_nav2s_goal_when_motion_is_killed(graph, start_robot):
     nav2 = FakeNav2(graph.node, "canceled")
-    nodes = robot(driver="nav2")
-    graph.send("the far wall")
-    wait_for(lambda: nav2.goals)
-    since = time.monotonic()
-    nodes.motion.kill()
-    wait_for(lambda: nav2.cancelled_at and nodes.base.commands[-1][0] > since, 5)
-    print(f"Nav2's goal cancelled {nav2.cancelled_at[0] - since:.3f} s after SIGKILL to motion")
-    assert nav2.cancelled_at[0] - since < 1
+    robot = start_robot(driver="nav2")
+    robot.send("the far wall")
+    robot.run_until(lambda: nav2.goals)
+    since = len(robot.base.commands)
+    assert not nav2.cancels
+    robot.nodes["motion"].kill()
+    robot.nodes["motion"].wait(60)
+    robot.advance(SILENCE_TICKS)
+    wait_for(lambda: nav2.cancels and robot.base.commands[since:])
+    assert not robot.base.moved()

@@ -39,7 +39,7 @@ from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behav
 _ZEROS = 6  # After a stop; then the topic is left to a joystick or to Nav2.
 _FAREWELL_S = 0.4
 _FROZEN_CLOCK_S = 10.0
-_HOLD_S = 3.0
+_HOLD_BEATS = 30  # How long a turn waits for the heartbeat that names its episode.
 
 
 class MotionNode(BaseNode):
@@ -55,7 +55,7 @@ class MotionNode(BaseNode):
         self._barred: tuple[str, VlnError] | None = None
         self._step, self._arrival = msg.Step(), None
         self._turning: ServerGoalHandle | None = None
-        self._held: dict[Future, tuple[str, float]] = {}  # Each turn's episode and deadline.
+        self._held: dict[Future, tuple[str, int]] = {}  # Each turn's episode and beats left.
 
         self._heartbeats = self.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
@@ -224,15 +224,17 @@ class MotionNode(BaseNode):
         if not episode or self._policy.names(episode):
             return None
         released = Future(executor=self.executor)
-        self._held[released] = episode, time.monotonic() + _HOLD_S
+        self._held[released] = episode, _HOLD_BEATS
         halt: HaltedError | None = await released
         return halt
 
     def _release_turns(self, halt: HaltedError | None = None) -> None:
-        for released, (episode, deadline) in list(self._held.items()):
-            if halt or self._policy.names(episode) or time.monotonic() > deadline:
+        for released, (episode, beats_left) in list(self._held.items()):
+            if halt or self._policy.names(episode) or not beats_left:
                 del self._held[released]
                 released.set_result(halt)
+            else:
+                self._held[released] = episode, beats_left - 1
 
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
         if goal is self._turning:
