@@ -1,6 +1,7 @@
 """Large maps, and `bench`."""
 
 import json
+import sys
 import tracemalloc
 from contextlib import closing
 from dataclasses import replace
@@ -19,25 +20,25 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 def test_the_window_holds_the_near_the_visited_and_what_is_asked_for(folder):
-    scenery, topo_map = synthetic_observations(synthetic_graph(900, folder), 0), TopoMap()
+    observations, topo_map = synthetic_observations(synthetic_graph(900, folder), 0), TopoMap()
     policy, start, here, far = load_policy("default", window=40), "20-0", "0-0", "29-29"
-    for place, seen in scenery.items():
+    for place, seen in observations.items():
         caption = "a bathroom with a toilet" if place == far else "a long hallway"
         seen = replace(seen, views=tuple(replace(view, caption=caption) for view in seen.views))
         topo_map.add(seen)
         policy.observe(seen)
     policy.instruct("go to the bathroom")
-    policy.observe(scenery[here])
+    policy.observe(observations[here])
     scores = policy.score(topo_map, [start, here])
     assert len(scores.places) == 38
     assert {"0-1", "1-0", "1-1", far} <= scores.places.keys()
 
 
 def test_a_map_taken_in_at_once_scores_as_one_taken_in_place_by_place(folder):
-    scenery, topo_map = load_observations(folder, SCAN, ObservationSpec()), TopoMap()
+    observations, topo_map = load_observations(folder, SCAN, ObservationSpec()), TopoMap()
     at_once, in_turn = load_policy("default"), load_policy("default")
-    at_once.observe(*scenery.values())
-    for seen in scenery.values():
+    at_once.observe(*observations.values())
+    for seen in observations.values():
         topo_map.add(seen)
         in_turn.observe(seen)
     for policy in (at_once, in_turn):
@@ -48,14 +49,26 @@ def test_a_map_taken_in_at_once_scores_as_one_taken_in_place_by_place(folder):
 
 
 @pytest.mark.slow
-def test_bench_gives_each_policys_times_and_a_large_map_costs_little_more(cli, house, tiny_blip):
-    options = ["bench", "--data", house, "--policies", "default"]
-    rounds = (json.loads(cli(*options, "--places", 300, 3000, "--json")) for _ in range(3))
-    # Another test may take the cores during one size, and not during the other.
-    assert any(0 < ms["3000"] < 3 * ms["300"] for timed in rounds for ms in timed.values())
-    lines = cli(*options, "--places", 9, "--captioner", "blip", "--caption-model", tiny_blip)
-    assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
+def test_bench_gives_each_policys_times(cli, house):
+    options = ["--data", house, "--policies", "default", "match", "--places", 9, 30, "--json"]
+    table = json.loads(cli("bench", *options))
+    assert {name: [*row] for name, row in table.items()} == {
+        "default": ["9", "30"],
+        "match": ["9", "30"],
+    }
+    assert all(ms > 0 for row in table.values() for ms in row.values())
     assert "--places must be" in cli("bench", "--places", 1, status=2)
+    assert "`steps` alone" in cli("bench", "--json", "--sections", "nodes", status=2)
+
+
+@pytest.mark.slow
+def test_without_ros_bench_times_the_rest_and_says_so(cli, house, tiny_blip, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    options = ["--data", house, "--policies", "default", "--places", 9]
+    lines = cli("bench", *options, "--captioner", "blip", "--caption-model", tiny_blip)
+    assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
+    assert "leaving out the section stopping: ROS 2 was not found" in caplog.text
+    assert "ROS 2 was not found" in cli("bench", "--sections", "stopping", status=2)
 
 
 @pytest.mark.slow

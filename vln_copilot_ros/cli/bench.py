@@ -15,11 +15,16 @@ from vln_copilot_ros.core.settings import CaptionSettings, DataSettings, Provide
 
 _USUAL = ("default", "duet-torch", "duet-onnx", "duet-int8")
 _FULL_SIZE = (*_USUAL[1:], "duet-fp16")
-_SIZES, _LARGE = (30, 100, 300), 3000
+_SIZES = (30, 100, 300)
+_LARGE = 3000
 _log = logging.getLogger(__name__)
 
 
 def configure(parser: ArgumentParser) -> None:
+    text = f"any of {', '.join(_SECTIONS)} (default: all; the last two need ROS 2)"
+    parser.add_argument(
+        "--sections", nargs="+", type=str.lower, choices=_SECTIONS, metavar="NAME", help=text
+    )
     text = f"any of {', '.join(_FULL_SIZE)} or a --policy (default: {' '.join(_USUAL)})"
     parser.add_argument("--policies", nargs="+", metavar="NAME", help=text)
     text = f"the maps' sizes (default: {_SIZES}, and {_LARGE} for a policy with a window)"
@@ -36,20 +41,34 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"--places must be from 2 to {MAX_PLACES:,}")
     if not 1 <= arguments.steps <= 1000:
         raise InputError("--steps must be from 1 to 1,000")
-    models, table = read_options(arguments, CaptionSettings), {}
+    if arguments.json and {*(arguments.sections or ())} - {"steps"}:
+        raise InputError("--json prints the section `steps` alone")
+    models = read_options(arguments, CaptionSettings)
     with TemporaryDirectory(prefix="vln-copilot-") as folder:
-        for name in arguments.policies or _USUAL:
-            try:
-                table[name] = _time_policy(name, arguments, models.provider, Path(folder))
-            except MissingDependencyError as error:
-                if arguments.policies or name == "default":
-                    raise
-                _log.warning("leaving out %s: %s", name, error)
         if arguments.json:
-            return print(json.dumps(table, indent=2))
-        for name, row in table.items():
-            _show(f"A step of {name} (median ms)", {f"{n} places": ms for n, ms in row.items()})
-        _time_robot(arguments, models, Path(folder))
+            return print(json.dumps(_time_policies(arguments, models, Path(folder)), indent=2))
+        for section in dict.fromkeys(arguments.sections or _SECTIONS):
+            try:
+                _SECTIONS[section](arguments, models, Path(folder))
+            except MissingDependencyError as error:
+                if arguments.sections or section == "steps":
+                    raise
+                _log.warning("leaving out the section %s: %s", section, error)
+
+
+def _time_policies(
+    arguments: Namespace, models: CaptionSettings, scratch: Path
+) -> dict[str, dict[str, float]]:
+    """Returns the median milliseconds of a step, by policy and then by the map's size."""
+    table = {}
+    for name in arguments.policies or _USUAL:
+        try:
+            table[name] = _time_policy(name, arguments, models.provider, scratch)
+        except MissingDependencyError as error:
+            if arguments.policies or name == "default":
+                raise
+            _log.warning("leaving out %s: %s", name, error)
+    return table
 
 
 def _time_policy(
@@ -70,31 +89,60 @@ def _time_policy(
     else:
         policy = load_policy(name, provider)
     _log.info("timing %s on %s", name, policy.info.runtime)
-    folder, row = DataFolder(read_options(arguments, DataSettings).data), {}
-    for size in arguments.places or _SIZES + (_LARGE,) * bool(policy.info.window):
+    folder = DataFolder(read_options(arguments, DataSettings).data)
+    row = {}
+    usual_sizes = (*_SIZES, _LARGE) if policy.info.window else _SIZES
+    for size in arguments.places or usual_sizes:
         course = Course(synthetic_graph(size, folder), policy.info.view_width, arguments.steps)
         row[str(size)] = round(1000 * median(time_steps(policy, course)), 2)
     return row
 
 
-def _time_robot(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+def _show_steps(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    for name, row in _time_policies(arguments, models, scratch).items():
+        _show(f"A step of {name} (median ms)", {f"{n} places": ms for n, ms in row.items()})
+
+
+def _show_start_up(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
     from vln_copilot_ros.benchmarks.speed.start_up import time_start_up
     from vln_copilot_ros.benchmarks.speed.steps import Course
     from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
-    size, folder = max(arguments.places or [_LARGE]), read_options(arguments, DataSettings).data
-    Course(synthetic_graph(size, DataFolder(folder)), 0, 1).memory(scratch / "map.sqlite").close()
+    size = max(arguments.places or [_LARGE])
+    folder = DataFolder(read_options(arguments, DataSettings).data)
+    Course(synthetic_graph(size, folder), 0, 1).memory(scratch / "map.sqlite").close()
     start_up = time_start_up("default", models.provider, scratch / "map.sqlite")
     _show(f"Start-up of default on {size} places", start_up)
-    try:
-        require_extra("vision", "timing perception")
-    except MissingDependencyError as error:
-        return _log.warning("%s", error)
+
+
+def _show_perception(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    require_extra("vision", "timing perception")
     from vln_copilot_ros.benchmarks.speed.robot_step import time_robot_step
 
     _show("A robot at a new place (ms)", time_robot_step(models, scratch))
 
 
+def _show_stopping(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.nodes._timing.sections import time_nodes
+
+    _show("From each cause to zero velocity, over ROS (ms)", time_nodes("stopping", models))
+
+
+def _show_nodes(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.nodes._timing.sections import time_nodes
+
+    _show("The nodes, over ROS", time_nodes("nodes", models))
+
+
 def _show(title: str, figures: dict[str, float]) -> None:
     print(title, *(f"{value:10,.1f}  {name}" for name, value in figures.items()), sep="\n")
+
+
+_SECTIONS = {
+    "steps": _show_steps,
+    "start-up": _show_start_up,
+    "perception": _show_perception,
+    "stopping": _show_stopping,
+    "nodes": _show_nodes,
+}

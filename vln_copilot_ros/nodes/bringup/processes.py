@@ -66,9 +66,7 @@ def run_nodes(nodes: Parameters, leader: str, stacked: bool = False) -> None:
         for name in (name for name in nodes if name not in together):
             commands[name] = node_command(name, nodes[name], folder, namespace)
         for name, command in commands.items():
-            children[name] = subprocess.Popen(
-                command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
-            )
+            children[name] = start_process(command, environment)
             stack.callback(stop_process, children[name])
         while not (ended := [n for n, child in children.items() if _ends_the_run(n, child.poll())]):
             time.sleep(0.05)
@@ -109,7 +107,17 @@ def _command(module: str, nodes: Parameters, folder: Path, namespace: str) -> li
     return [sys.executable, "-m", f"vln_copilot_ros.nodes.{module}", *nodes, *arguments]
 
 
+def start_process(
+    command: list[str], environment: dict[str, str] | None = None
+) -> subprocess.Popen[bytes]:
+    """Starts a child that Ctrl-C does not reach, and that ends when the calling thread does."""
+    return subprocess.Popen(
+        command, env=environment, start_new_session=True, preexec_fn=_end_with_parent
+    )
+
+
 def stop_process(process: subprocess.Popen[bytes]) -> None:
+    """Asks a child to end, and kills it if it has not within 10 s."""
     process.terminate()
     try:
         process.wait(_EXIT_DEADLINE_S)

@@ -1,0 +1,36 @@
+"""The sections of `bench` that run nodes. Their times depend on the machine, and are not judged."""
+
+from pathlib import Path
+
+import pytest
+
+from support import wait_for
+from vln_copilot_ros.nodes._timing.stopping import CAUSES
+
+
+def read_figures(lines):
+    rows = (line.split(maxsplit=1) for line in lines.splitlines()[1:])
+    return {name: float(value.replace(",", "")) for value, name in rows}
+
+
+@pytest.mark.slow
+def test_bench_times_each_cause_of_a_stop(cli):
+    figures = read_figures(cli("bench", "--sections", "stopping"))
+    assert figures.keys() == CAUSES.keys()
+    assert min(figures.values()) > 0
+
+
+@pytest.mark.slow
+def test_bench_times_the_nodes_start_up_and_decisions(cli, tiny_blip):
+    options = ["bench", "--sections", "nodes", "--captioner", "blip", "--caption-model", tiny_blip]
+    names = " ".join(read_figures(cli(*options)))
+    assert all(words in names for words in ("start policy", "memory", "new place", "known place"))
+
+
+def test_the_policy_and_the_map_start_without_pytorch_in_little_memory(graph):
+    names = ("policy", "topo_map")
+    folders = [Path(f"/proc/{graph.start(name).pid}") for name in names]
+    wait_for(lambda: all("running" in graph.log(name) for name in names))
+    pages = sum(int((folder / "statm").read_text().split()[1]) for folder in folders)
+    assert pages * 4096 < 500e6
+    assert not any("libtorch" in (folder / "maps").read_text() for folder in folders)
