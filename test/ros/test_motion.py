@@ -23,6 +23,16 @@ pytestmark = pytest.mark.safety
 Result = Navigate.Result
 # Silence is noticed at the 7th tick. The last message before it may be read a tick late.
 SILENCE_TICKS = 8
+SIGNAL_DURING_ANOTHER = """
+import signal
+from vln_copilot_ros.nodes.common import base
+serve = base.serve
+def signal_and_serve(makers, stopping):
+    with stopping._cond:  # As while the handler of an earlier signal sets the event.
+        signal.raise_signal(signal.SIGTERM)
+    serve(makers, stopping)
+base.serve = signal_and_serve
+"""
 
 
 def listen_to_watchdog(graph):
@@ -137,6 +147,10 @@ def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
         assert robot.nodes[node].wait(60) == (-number if number == signal.SIGKILL else 0)
 
     robot.assert_stops(end_node, within_ticks)
+
+
+def test_a_signal_that_interrupts_another_does_not_hang_the_node(graph):
+    assert graph.start("motion", SIGNAL_DURING_ANOTHER).wait(60) == 0
 
 
 def test_it_stops_when_the_laser_dies_and_names_it(start_robot):

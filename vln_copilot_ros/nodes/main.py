@@ -5,7 +5,8 @@ import signal
 import sys
 from functools import partial
 from importlib import import_module
-from threading import Event
+from queue import SimpleQueue
+from threading import Event, Thread
 from typing import Any
 
 from vln_copilot_ros.core.errors import VlnError
@@ -16,11 +17,7 @@ _EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "hou
 
 
 def run(*names: str) -> int:
-    # rclpy's own handlers would close the context before a node could wind down. A signal may
-    # also come twice, from the terminal and from launch, and the second must do no harm.
-    stopping = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    stopping = _catch_signals()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vln_copilot_ros").setLevel(logging.INFO)
     try:
@@ -34,6 +31,26 @@ def run(*names: str) -> int:
         print(f"{', '.join(names)}: error: {error}", file=sys.stderr)
         return 2
     return 0
+
+
+def _catch_signals() -> Event:
+    """Returns an event that SIGINT and SIGTERM set.
+
+    rclpy's own handlers would close the context before a node could wind down. A signal may come
+    twice, from the terminal and from launch, and the second handler may interrupt the first.
+    Event.set would then deadlock on its own lock, whereas SimpleQueue.put is reentrant.
+    """
+    stopping = Event()
+    signals: SimpleQueue[int] = SimpleQueue()
+
+    def relay() -> None:
+        signals.get()
+        stopping.set()
+
+    Thread(target=relay, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda caught, _: signals.put(caught))
+    return stopping
 
 
 def _node_class(name: str) -> Any:
