@@ -2,6 +2,7 @@
 
 import time
 
+from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
 
 from bags import entries
@@ -26,6 +27,6 @@ def play(node, bag, rate=1.0):
         tick.clock.sec, tick.clock.nanosec = divmod(nanoseconds, 10**9)
         clock.publish(tick)
         outlets[topic].publish(data)
-    time.sleep(1)
+    wait_for(lambda: all(outlet.wait_for_all_acked(Duration()) for outlet in outlets.values()))
     for publisher in (clock, *outlets.values()):
         node.executor.create_task(node.destroy_publisher, publisher)

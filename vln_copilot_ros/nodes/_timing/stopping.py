@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from threading import Event
+from typing import Any
 
 from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
@@ -11,6 +12,7 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.core.errors import MissingDependencyError, WorldError
 from vln_copilot_ros.core.records import Observation, View, Waypoint
 from vln_copilot_ros.nodes._timing.trial import Trial, run_trial
+from vln_copilot_ros.nodes.common.actions import ActionCall
 from vln_copilot_ros.nodes.common.base import DEPTH
 from vln_copilot_ros.nodes.conversions import messages
 
@@ -50,10 +52,12 @@ def time_stops() -> dict[str, float | str]:
 class _StopTrial(Trial):
     """Answers each look itself, with one waypoint 4 m ahead, so no captioner is needed."""
 
+    goal: ActionCall
+
     def __init__(self, cause: str, stopping: Event) -> None:
         super().__init__(stopping)
         self._cause = cause
-        self.stop_service = self.create_client(Trigger, "stop")
+        self.stop_service: Any = self.create_client(Trigger, "stop")
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
 
