@@ -27,28 +27,37 @@ from vln_copilot_ros.worlds.house.plan import FloorPlan, Room
 from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.simulator import STEP_S, Simulator
 
-SPEED_M_S, TURN_RAD_S, PICTURES_HZ = 0.4, 0.8, 2.5
-AHEAD_M, MOST_STEPS = 0.35, 3000
+SPEED_M_S = 0.4
+TURN_RAD_S = 0.8
+IMAGES_HZ = 2.5
+AHEAD_M = 0.35  # The pilot steers towards the best point within this distance.
+MAX_STEPS = 3000  # For one drive.
 
 
 class Pilot:
-    def __init__(self, simulator: Simulator, ground: FreeSpace, tape: SensorRecorder) -> None:
-        self._simulator, self._ground, self._tape = simulator, ground, tape
-        self._clearance_m = ground.floor.clearance_m[ground.floor.cell(ground.points)]
+    """Drives the simulated robot by the true floor plan, and records its sensors."""
+
+    def __init__(
+        self, simulator: Simulator, free_space: FreeSpace, recorder: SensorRecorder
+    ) -> None:
+        self._simulator = simulator
+        self._free_space = free_space
+        self._recorder = recorder
+        self._clearance_m = free_space.floor.clearance_m[free_space.floor.cell(free_space.points)]
 
     def spot_in(self, room: Room) -> Array:
-        """Near its middle, with space around."""
-        points = self._ground.points
+        """Returns a reachable point near the room's middle, with space around it."""
+        points = self._free_space.points
         cost = np.linalg.norm(points - room.area.centre, axis=1) - 3 * self._clearance_m.clip(
             0, 0.6
         )
-        reached = np.isfinite(self._ground.travel_m(self._simulator.pose.xy))
+        reached = np.isfinite(self._free_space.travel_m(self._simulator.pose.xy))
         return points[np.where(reached, cost, np.inf).argmin()]
 
     def drive_to(self, goal: Array) -> None:
-        points = self._ground.points
-        cost = self._ground.travel_m(goal) - 2 * self._clearance_m.clip(0, 0.4)
-        for _ in range(MOST_STEPS):
+        points = self._free_space.points
+        cost = self._free_space.travel_m(goal) - 2 * self._clearance_m.clip(0, 0.4)
+        for _ in range(MAX_STEPS):
             pose = self._simulator.pose
             if math.dist(pose.xy, goal) < 0.25:
                 return
@@ -65,15 +74,17 @@ class Pilot:
 
     def _step(self, velocity: Velocity) -> None:
         self._simulator.command(velocity)
-        self._tape.write(self._simulator.step())
+        self._recorder.write(self._simulator.step())
 
 
 def record(plan: FloorPlan, furniture: Furniture, options: Namespace) -> None:
-    ground = FreeSpace(plan)
-    simulator = Simulator(plan, furniture, ground.start(0), options.sensors == "laser", True)
+    """Writes a bag of a drive through every room, and a table with a goal for each room."""
+    free_space = FreeSpace(plan)
+    simulator = Simulator(plan, furniture, free_space.start(0), options.sensors == "laser", True)
     with closing(BagWriter(options.folder / "bag")) as bag, closing(simulator.camera):
-        pilot = Pilot(simulator, ground, SensorRecorder(bag, PICTURES_HZ))
-        start, spots = simulator.pose.xy, [pilot.spot_in(room) for room in plan.rooms[1:]]
+        pilot = Pilot(simulator, free_space, SensorRecorder(bag, IMAGES_HZ))
+        start = simulator.pose.xy
+        spots = [pilot.spot_in(room) for room in plan.rooms[1:]]
         for spot in spots * options.laps:
             pilot.drive_to(spot)
             if not options.no_turns:
@@ -86,7 +97,9 @@ def record(plan: FloorPlan, furniture: Furniture, options: Namespace) -> None:
 
 
 def score(plan: FloorPlan, out: Path) -> None:
-    rows, right = json.loads((out / "episodes.json").read_text()), 0
+    """Prints the room in which each replayed route ends, and how many are right."""
+    rows = json.loads((out / "episodes.json").read_text())
+    right = 0
     for room, row in zip(plan.rooms[1:], rows, strict=True):
         reached = plan.room_at(*row["route"][-1][:2]).kind
         reached = "nowhere" if row["verdict"].startswith("gives up") else reached
@@ -103,9 +116,13 @@ def main() -> None:
     parser.add_argument("--no-turns", action="store_true", help="never look round in a room")
     parser.add_argument("--laps", type=int, default=1)
     parser.add_argument("--score", type=Path, metavar="OUT")
-    options, furniture = parser.parse_args(), Furniture(furniture_folder())
+    options = parser.parse_args()
+    furniture = Furniture(furniture_folder())
     plan = build_plan(options.house, furniture)
-    score(plan, options.score) if options.score else record(plan, furniture, options)
+    if options.score:
+        score(plan, options.score)
+    else:
+        record(plan, furniture, options)
 
 
 if __name__ == "__main__":

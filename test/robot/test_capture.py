@@ -18,7 +18,7 @@ ANGLES = np.radians(np.arange(360))
 
 
 class Turntable:
-    """A Body that overshoots each turn. Its pictures come late, and every other one is blurred."""
+    """A CameraMount that overshoots each turn. Its images are late, and half are blurred."""
 
     def __init__(self, yaw, camera="fixed", **settings):
         self.settings = LookSettings(camera=camera, depth_topic="none", **settings)

@@ -45,7 +45,7 @@ def boot(tiny_blip, tmp_path_factory):
         robot = LocalRobot(simulator, memory, observer.observe, *settings)
         navigator = Navigator(policy, memory)
         return SimpleNamespace(
-            go=lambda words: navigator.navigate(words, robot),
+            go=lambda instruction: navigator.navigate(instruction, robot),
             places=lambda: {p.id: p for p in memory.directory().places},
             panoramas=lambda: len({seen.taken_at for seen in memory.store.observations()}),
             follow=robot.follow,

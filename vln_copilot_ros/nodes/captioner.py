@@ -1,4 +1,4 @@
-"""The `captioner` node: puts panoramas into words."""
+"""The `captioner` node: describes each view of a panorama in words."""
 
 import time
 from collections import deque
@@ -19,10 +19,13 @@ from vln_copilot_ros.perception.observer import Observer
 
 
 class CaptionerNode(AnsweringNode):
+    """Answers each `panorama` with an `observation` that holds its captions."""
+
     def __init__(self, stopping: Event) -> None:
         super().__init__("captioner", stopping)
         self._observer = Observer(self.read_settings(CaptionSettings))
-        model, device = self._observer.captioner.name, self._observer.captioner.device
+        model = self._observer.captioner.name
+        device = self._observer.captioner.device
         self.facts.update(model=model, device=device)
         self.get_logger().info(f"running {model} on {device}")
         self.create_subscription(msg.Panorama, "panorama", self.on_request, 1)
@@ -30,6 +33,7 @@ class CaptionerNode(AnsweringNode):
         self.create_subscription(CompressedImage, "preview", self._on_preview, DEPTH)
 
     def idle(self) -> None:
+        """Captions the views on `preview`, so that little is left to do when the turn ends."""
         if not self._previews:
             return super().idle()
         with suppress(InputError):
@@ -42,6 +46,6 @@ class CaptionerNode(AnsweringNode):
         self.facts["seconds for a panorama"] = round(time.monotonic() - began, 2)
         return messages.write_observation(observation, request.step, request.header)
 
-    def _on_preview(self, picture: CompressedImage) -> None:
-        self._previews.append(picture)
+    def _on_preview(self, image: CompressedImage) -> None:
+        self._previews.append(image)
         self.news.set()

@@ -11,26 +11,27 @@ from vln_copilot_ros.nodes.common.base import DEPTH
 from vln_copilot_ros.nodes.conversions.guidance_messages import read_situation, write_guidance
 from vln_copilot_ros.profiles.parameters import CopilotParameters
 
-_LONGEST_S = 86400
+_MAX_TIMEOUT_S = 86400
 
 
 class CopilotNode(AnsweringNode):
-    """It drops a question as soon as a newer one comes."""
+    """Answers each `guidance_request` on `guidance`, and drops it when a newer one comes."""
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("copilot", stopping, {msg.Guidance: "guidance"})
         settings = self.read_settings(CopilotParameters)
-        self._advisor = load_copilot(settings)
-        self.get_logger().info(f"asking {self._advisor.model.name or settings.copilot}")
+        self._copilot = load_copilot(settings)
+        self.get_logger().info(f"asking {self._copilot.model.name or settings.copilot}")
         self.create_subscription(msg.GuidanceRequest, "guidance_request", self.on_request, DEPTH)
 
     def answer(self, request: msg.GuidanceRequest) -> msg.Guidance:
-        self._advisor.abandoned = lambda: (
+        self._copilot.abandoned = lambda: (
             self.stopping.is_set() or self.request.step != request.step
         )
-        timeout_s = request.timeout_s if 0 < request.timeout_s < _LONGEST_S else _LONGEST_S
-        step, situation = read_step(request.step), read_situation(request)
-        guidance = self._advisor.ask(step, request.kind, situation, timeout_s)
+        timeout_s = request.timeout_s if 0 < request.timeout_s < _MAX_TIMEOUT_S else _MAX_TIMEOUT_S
+        step = read_step(request.step)
+        situation = read_situation(request)
+        guidance = self._copilot.ask(step, request.kind, situation, timeout_s)
         self.fault = guidance.failure
         self.facts.update({"model": guidance.model, "seconds to answer": f"{guidance.seconds:.2f}"})
         return write_guidance(guidance, header=self.header(), step=request.step)

@@ -17,6 +17,10 @@ _EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "hou
 
 
 def run(*names: str) -> int:
+    """Runs the named nodes in this process, until one ends or SIGINT or SIGTERM comes.
+
+    Returns the exit status: 0, or 2 after printing an error.
+    """
     stopping = _catch_signals()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vln_copilot_ros").setLevel(logging.INFO)
@@ -26,7 +30,7 @@ def run(*names: str) -> int:
             require_extra(_EXTRAS[name], f"the {name} node")
         from vln_copilot_ros.nodes.common.base import serve
 
-        serve([*map(_node_class, names)], stopping)
+        serve([*map(_import_node, names)], stopping)
     except (VlnError, OSError) as error:
         print(f"{', '.join(names)}: error: {error}", file=sys.stderr)
         return 2
@@ -53,7 +57,7 @@ def _catch_signals() -> Event:
     return stopping
 
 
-def _node_class(name: str) -> Any:
+def _import_node(name: str) -> Any:
     return getattr(import_module(f"{__package__}.{name}"), name.title().replace("_", "") + "Node")
 
 

@@ -36,24 +36,31 @@ from vln_copilot_ros.profiles.parameters import MotionParameters
 from vln_copilot_ros.robot import behaviours
 from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours
 
-_ZEROS = 6  # After a stop; then the topic is left to a joystick or to Nav2.
-_FAREWELL_S = 0.4
-_FROZEN_CLOCK_S = 10.0
+_ZEROS = 6  # Repeats of zero velocity after a stop. Then a joystick or Nav2 may use the topic.
+_SHUTDOWN_S = 0.4
+_FROZEN_CLOCK_S = 10.0  # A move is halted if simulated time stands still for this long.
 _HOLD_BEATS = 30  # How long a turn waits for the heartbeat that names its episode.
 
 
 class MotionNode(BaseNode):
-    """Everything here runs in callbacks, on one thread."""
+    """Drives each `decision` and each `turn` goal, and reports how the move ended.
+
+    It moves for an episode only while the policy's heartbeat names it. A hazard, a stale sensor or
+    the `stop` service halts it. All state changes in callbacks, on one thread.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("motion", stopping)
         settings = self._settings = self.read_settings(MotionParameters)
-        self._wheels, self._zeros_due = VelocityPublisher(self, settings), 0
+        self._velocities = VelocityPublisher(self, settings)
+        self._zeros_due = 0
         self._driver = Driver(settings, SensorSubscriber(self, settings).sensors)
         self._nav2 = self._find_nav2()
-        self._episode, self._ticked_at = "", time.monotonic()
-        self._barred: tuple[str, VlnError] | None = None
-        self._step, self._arrival = msg.Step(), None
+        self._episode = ""
+        self._ticked_at = time.monotonic()
+        self._barred: tuple[str, VlnError] | None = None  # A stopped episode, and why.
+        self._step = msg.Step()
+        self._arrival = None
         self._turning: ServerGoalHandle | None = None
         self._held: dict[Future, tuple[str, int]] = {}  # Each turn's episode and beats left.
 
@@ -77,11 +84,11 @@ class MotionNode(BaseNode):
         while not self.stopping.is_set():
             time.sleep(0.02)
         self.executor.create_task(self._stop, HaltedError("halted: `motion` is shutting down"))
-        time.sleep(_FAREWELL_S)  # The zeros, Nav2's cancel and the last heartbeat go out.
+        time.sleep(_SHUTDOWN_S)  # The zeros, Nav2's cancel and the last heartbeat go out.
 
     def close(self) -> None:
         if self._driver.task is not None:  # A callback raised.
-            self._wheels.send()
+            self._velocities.send()
         self._server.destroy()
         if self._nav2 is not None:
             self._nav2.client.destroy()
@@ -98,10 +105,10 @@ class MotionNode(BaseNode):
         if self._driver.task is not None:
             self._driver.tick(self.now())
             if self._driver.task is not None and self._driver.velocity is not None:
-                self._wheels.send(*self._driver.velocity, frame=self._settings.base_frame)
+                self._velocities.send(*self._driver.velocity, frame=self._settings.base_frame)
         elif self._zeros_due:
             self._zeros_due -= 1
-            self._wheels.send(frame=self._settings.base_frame)
+            self._velocities.send(frame=self._settings.base_frame)
 
     def _beat(self) -> None:
         busy = self._driver.task is not None
@@ -136,15 +143,16 @@ class MotionNode(BaseNode):
             finished(CancelledError("the policy has left this episode"))
         else:
             self._driver.begin(DriveTask(plan, stop_and_report), self.now())
-            self._episode, self._zeros_due = episode, 0
+            self._episode = episode
+            self._zeros_due = 0
             self._beat()  # The watchdog must know before a wheel turns.
 
     def _send_zeros(self) -> None:
-        self._wheels.send(frame=self._settings.base_frame)
+        self._velocities.send(frame=self._settings.base_frame)
         self._zeros_due = _ZEROS
 
     def _stop(self, reason: HaltedError) -> None:
-        """Also bars the running episode, which may be between two moves."""
+        """Halts the robot, and bars the running episode, which may be between two moves."""
         if self._policy.latest.episode:
             self._barred = self._policy.latest.episode, reason
         if self._driver.task is None:
@@ -169,22 +177,27 @@ class MotionNode(BaseNode):
                 self._stop(HaltedError(f"halted by a {hazard}"))
 
     def _on_decision(self, message: msg.Decision) -> None:
-        """One that comes before its episode's heartbeat is dropped, and will be repeated."""
+        """Starts a move, or repeats the answer to a decision that was already carried out.
+
+        A decision that comes before its episode's heartbeat is dropped. The policy repeats it.
+        """
         if message.step == self._step:
             if self._arrival is not None:
                 self._arrivals.publish(self._arrival)
         elif self._policy.names(message.step.episode):
             self._driver.halt(CancelledError("a later move replaced this one"))
-            self._step, self._arrival = message.step, None
+            self._step = message.step
+            self._arrival = None
             report = partial(self._report, message)
             try:
-                self._begin(message.step.episode, self._legs(message), report)
+                self._begin(message.step.episode, self._plan(message), report)
             except VlnError as error:
                 report(error)
 
-    def _legs(self, message: msg.Decision) -> deque[behaviours.Behaviour]:
+    def _plan(self, message: msg.Decision) -> deque[behaviours.Behaviour]:
         decision = read_decision(message)
-        nav2, follow = self._nav2, behaviours.Follow
+        nav2 = self._nav2
+        follow = behaviours.Follow
         if nav2 and (self._settings.driver == "nav2" or nav2.client.server_is_ready()):
             follow = partial(Nav2Behaviour, nav2)  # type: ignore[assignment]
         self.facts["driver"] = "builtin" if follow is behaviours.Follow else "nav2"
@@ -200,7 +213,8 @@ class MotionNode(BaseNode):
         self._arrivals.publish(self._arrival)
 
     async def _turn(self, goal: ServerGoalHandle) -> Turn.Result:
-        request, ended = goal.request, Future(executor=self.executor)
+        request = goal.request
+        ended = Future(executor=self.executor)
         turn = behaviours.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
         if halt := await self._hold(request.episode):
             ended.set_result(halt)
@@ -220,7 +234,10 @@ class MotionNode(BaseNode):
         return Turn.Result(fault=messages.write_fault(error))
 
     async def _hold(self, episode: str) -> HaltedError | None:
-        """A turn can outrun the heartbeat that names its episode, above all at start-up."""
+        """Waits for the heartbeat that names a turn's episode, and returns any halt meanwhile.
+
+        A turn can arrive before that heartbeat, above all at start-up.
+        """
         if not episode or self._policy.names(episode):
             return None
         released = Future(executor=self.executor)

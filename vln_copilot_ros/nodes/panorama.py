@@ -1,4 +1,4 @@
-"""The `panorama` node: answers a look with a new panorama, or with what the map recalls."""
+"""The `panorama` node: turns the robot to take the images of a place."""
 
 import time
 from array import array
@@ -31,15 +31,19 @@ _PAUSE_S = 0.01
 
 
 class PanoramaNode(AnsweringNode):
-    """The looker's Body and Atlas."""
+    """Answers each `look` with a new panorama, or with the stored one at a known place.
+
+    It is its PlaceSensor's CameraMount and MapReader, by way of `motion` and `topo_map`.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("panorama", stopping)
         settings = self._settings = self.read_settings(PanoramaParameters)
-        feed = SensorSubscriber(self, settings)
-        feed.add_camera(settings.camera_topic, settings.camera_info_topic)
-        self._looker = PlaceSensor(settings, feed.sensors, self, self)
-        self._step, self._waiter = msg.Step(), Waiter(self._check_wanted)
+        subscriber = SensorSubscriber(self, settings)
+        subscriber.add_camera(settings.camera_topic, settings.camera_info_topic)
+        self._place_sensor = PlaceSensor(settings, subscriber.sensors, self, self)
+        self._step = msg.Step()
+        self._waiter = Waiter(self._check_wanted)
         self._policy = HeartbeatMonitor(self, "policy/heartbeat", self._waiter.notify)
         if settings.camera == "tilting":
             kind = import_messages("interbotix_xs_msgs.msg", "a tilting camera").JointGroupCommand
@@ -56,8 +60,8 @@ class PanoramaNode(AnsweringNode):
 
     def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation:
         self._step = request.step
-        seen = self._looker.look()
-        header = self.header(self._looker.frame)
+        seen = self._place_sensor.look()
+        header = self.header(self._place_sensor.frame)
         self.facts.update(frame=header.frame_id, place=seen.place)
         if isinstance(seen, Observation):
             return messages.write_observation(seen, request.step, header)
@@ -93,7 +97,8 @@ class PanoramaNode(AnsweringNode):
         self._previews.publish(CompressedImage(header=self.header(), format="jpeg", data=data))
 
     def directory(self) -> PlaceList:
-        request, timeout_s = srv.ListPlaces.Request(), self._settings.sensor_timeout_s
+        request = srv.ListPlaces.Request()
+        timeout_s = self._settings.sensor_timeout_s
         return messages.read_place_list(self._waiter.call_map(self._list, request, timeout_s))
 
     def observation(self, number: int) -> Observation:
@@ -104,12 +109,12 @@ class PanoramaNode(AnsweringNode):
         return read_observation(page.observations[0])
 
     def _on_look(self, look: msg.Look) -> None:
-        """One that comes before its episode's heartbeat is dropped, and will be repeated."""
+        """Takes a look, unless it came before its episode's heartbeat. The policy repeats it."""
         if self._policy.names(look.step.episode):
             self.on_request(look)
 
     def _check_wanted(self) -> None:
-        # Mere silence is for `motion` to judge: it alone can tell a turn from a stand.
+        # A silent policy is left to `motion`, which alone knows whether the robot is moving.
         left = self._policy.latest.episode != self._step.episode
         if self.stopping.is_set():
             raise WorldError("`panorama` is shutting down")

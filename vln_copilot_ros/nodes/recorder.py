@@ -21,7 +21,10 @@ _LAST_MESSAGES_S = 0.5
 
 
 class RecorderNode(BaseNode):
-    """Messages stay serialised. A full disk ends the recording, and not the robot's work."""
+    """Writes the nodes' topics, and optionally the sensors', to a bag.
+
+    Messages stay serialised. A full disk ends the recording, and not the robot's work.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("recorder", stopping)
@@ -85,7 +88,10 @@ class RecorderNode(BaseNode):
 
 
 def is_repeat(kind: str, data: bytes, last: bytes) -> bool:
-    """Requests repeat until they are answered, and the padding between their fields may differ."""
+    """Returns whether a serialised message of the type `kind` says the same as the last one.
+
+    Requests repeat until they are answered, and the padding between their fields may differ.
+    """
     if data == last:
         return True
     if len(data) != len(last) or kind not in topics.OWN_TOPICS.values():
@@ -95,5 +101,5 @@ def is_repeat(kind: str, data: bytes, last: bytes) -> bool:
 
 
 def _best_effort(depth: int) -> QoSProfile:
-    """It hears both kinds of publisher."""
+    """Returns a QoS that receives from reliable and best-effort publishers alike."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -1,4 +1,4 @@
-"""Several nodes in one process, which loads Python, ROS and each library once."""
+"""Runs several nodes in one process, which loads Python, ROS and each library once."""
 
 import sys
 from argparse import ArgumentParser

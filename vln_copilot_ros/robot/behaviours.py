@@ -1,4 +1,4 @@
-"""The things that the robot can be told to do, one control period at a time."""
+"""Turning, approaching and following a route, each steered one control period at a time."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,24 +15,34 @@ from vln_copilot_ros.robot.paths import free_ahead_m, is_straight_run, plan_path
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
 
-_FACING_RAD = 0.05
-_ARRIVED_M = 0.12
-_PASSED_M = 0.7
-_PROGRESS_M = 0.25
+_FACING_RAD = 0.05  # A turn ends within this angle of its target.
+_ARRIVED_M = 0.12  # A drive ends within this distance of its target.
+_PASSED_M = 0.7  # A place on the way counts as passed within this distance.
+_PROGRESS_M = 0.25  # Moving this far shows that the way is not blocked.
 _REPLAN_S = 0.5
 _BRAKING_M_S2 = 0.4
-_DRIVING_CONE_RAD = 0.7
-_STAND_OFF_M, _MOST_APPROACH_M = 1.2, 1.6
+_DRIVING_CONE_RAD = 0.7  # With a larger heading error, the robot turns on the spot.
+_STAND_OFF_M = 1.2  # An approach ends this far from what is ahead.
+_MAX_APPROACH_M = 1.6
 
 
 class Velocity(NamedTuple):
+    """A command for a differential base. A positive turn is anticlockwise, seen from above."""
+
     forward_m_s: float = 0.0
     turn_rad_s: float = 0.0
 
 
 @dataclass(frozen=True)
 class DriveState:
-    """All in the odometry's frame."""
+    """What a behaviour steers by in one control period.
+
+    Attributes:
+        now: The time in seconds, on the sensors' clock.
+        pose: The robot, in the odometry's frame.
+        floor: The obstacles and free space around it, in the odometry's frame.
+        odom_from: Gives the transform from a named frame to the odometry's.
+    """
 
     now: float
     pose: Pose
@@ -41,21 +51,32 @@ class DriveState:
 
 
 class Behaviour:
-    """One part of a task. Where another program `drives`, its velocities are not sent."""
+    """One part of a move, such as a turn.
+
+    `drives` is False where another program, such as Nav2, commands the base. The velocities from
+    `steer` are then not sent.
+    """
 
     drives = True
 
     def steer(self, situation: DriveState) -> Velocity | None:
-        """None once the leg is done. A leg that cannot be done raises a WorldError."""
+        """Returns the velocity for this period, or None once the behaviour is done.
+
+        Raises:
+            WorldError: It cannot be done.
+        """
         raise NotImplementedError
 
     def abandon(self) -> None:
-        """The task was halted during this leg."""
+        """Cleans up after a task that was halted during this behaviour."""
 
 
 class Turn(Behaviour):
+    """Turns on the spot until the robot faces `yaw`, in radians in `frame`."""
+
     def __init__(self, frame: str, yaw: float) -> None:
-        self._frame, self._yaw = frame, yaw
+        self._frame = frame
+        self._yaw = yaw
 
     def steer(self, situation: DriveState) -> Velocity | None:
         if not math.isfinite(self._yaw):
@@ -75,18 +96,28 @@ class Approach(Behaviour):
         start = self._start = self._start or situation.pose
         room_m = free_ahead_m(situation.floor, situation.pose, self._settings.radius_m)
         left_m = min(
-            room_m - _STAND_OFF_M, _MOST_APPROACH_M - math.dist(start.xy, situation.pose.xy)
+            room_m - _STAND_OFF_M, _MAX_APPROACH_M - math.dist(start.xy, situation.pose.xy)
         )
         return None if left_m < _ARRIVED_M else Velocity(math.sqrt(2 * _BRAKING_M_S2 * left_m))
 
 
 class Follow(Behaviour):
-    """Drives past each place in turn, around small obstacles, and only onto floor seen free."""
+    """Drives past each place in turn, around small obstacles, and only onto floor seen free.
+
+    Args:
+        settings: The robot's size and limits.
+        frame: The frame of `points`.
+        places: The ids of the route's places, which name a blocked edge in an error.
+        points: Their positions in metres, (places, 2).
+    """
 
     def __init__(
         self, settings: MotionSettings, frame: str, places: Sequence[str], points: Array
     ) -> None:
-        self._settings, self._frame, self._places, self._points = settings, frame, places, points
+        self._settings = settings
+        self._frame = frame
+        self._places = places
+        self._points = points
         self._next = 0
         self._path: Array | None = None
         self._planned_at = -math.inf
@@ -109,8 +140,12 @@ class Follow(Behaviour):
         return None if left_m < _ARRIVED_M else self._pursue(situation, self._path, left_m)
 
     def _advance(self, situation: DriveState, points: Array) -> bool:
-        """Aim further on, once the next place is near or the one after is in plain sight."""
-        robot, before = situation.pose.xy, self._next
+        """Aims further on once the next place is near, or the one after is in plain sight.
+
+        Returns whether the target changed.
+        """
+        robot = situation.pose.xy
+        before = self._next
         while self._next < len(points) - 1 and (
             math.dist(robot, points[self._next]) < _PASSED_M
             or is_straight_run(
@@ -128,7 +163,8 @@ class Follow(Behaviour):
         return self._settings.patience_s + math.pi / self._settings.turn_rad_s
 
     def _check_progress(self, situation: DriveState) -> None:
-        now, robot = situation.now, situation.pose.xy
+        now = situation.now
+        robot = situation.pose.xy
         if self._progress is None or math.dist(robot, self._progress[1]) > _PROGRESS_M:
             self._progress = now, robot
         if now > min(self._progress[0] + self._waiting_s, self._deadline):
@@ -137,8 +173,10 @@ class Follow(Behaviour):
             raise BlockedError(f"the way to {target} is blocked", edge)
 
     def _pursue(self, situation: DriveState, path: Array, left_m: float) -> Velocity:
-        """Pure pursuit, looking less far ahead where it is tight."""
-        pose, floor, settings = situation.pose, situation.floor, self._settings
+        """Steers along the path by pure pursuit, looking less far ahead where it is tight."""
+        pose = situation.pose
+        floor = situation.floor
+        settings = self._settings
         spare_m = floor.clearance_m[floor.cell(pose.xy)] - settings.radius_m
         gaps = np.linalg.norm(path - pose.xy, axis=1)
         nearest = gaps.argmin()
@@ -151,5 +189,5 @@ class Follow(Behaviour):
 
 
 def _turn_rate(error_rad: float) -> float:
-    """Never so slow that a base's friction would hold it."""
+    """Returns a rate that grows with the error, with a minimum that overcomes friction."""
     return math.copysign(0.1 + 3 * abs(error_rad), error_rad)

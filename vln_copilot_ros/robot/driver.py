@@ -1,4 +1,4 @@
-"""The one source of the robot's velocity. When in doubt, it is zero."""
+"""The control loop that gives the robot its velocity. When in doubt, that velocity is zero."""
 
 import math
 from collections import deque
@@ -22,16 +22,21 @@ from vln_copilot_ros.robot.transforms import Pose
 PERIOD_S = 0.1
 Hazard = Literal["bump", "cliff", "wheel drop", "stall"]
 
-_SPEEDING_UP = Velocity(0.6, 4.0)  # Per second. Slowing down is never held back.
-_SILENCE_S = 3.0
-_STUCK_M = 0.6
-_JUMP_M = 0.5
-_TASK_S = 1800.0
+_ACCELERATION = Velocity(0.6, 4.0)  # In m/s^2 and rad/s^2. Slowing down is never limited.
+_SILENCE_S = 3.0  # The robot waits this long, at rest, for fresh readings.
+_STUCK_M = 0.6  # It is stuck if told to move this far while its odometry stands still.
+_JUMP_M = 0.5  # Odometry that moves this much more than the robot could has jumped.
+_TASK_S = 1800.0  # The deadline of one move.
 
 
 @dataclass
 class DriveTask:
-    """`finished` is called once, with the reason if the task failed."""
+    """One move of the robot.
+
+    Attributes:
+        legs: The behaviours that are left, in order.
+        finished: Called once, with None on success, or else with the reason for the failure.
+    """
 
     legs: deque[Behaviour]
     finished: Callable[[VlnError | None], None]
@@ -43,7 +48,19 @@ def plan_behaviours(
     settings: MotionSettings,
     follow: Callable[..., Behaviour] = Follow,
 ) -> deque[Behaviour]:
-    places, points = (decision.place, *decision.route), np.reshape(decision.positions, (-1, 3))
+    """Returns the behaviours that drive a decision's route, and approach its object if any.
+
+    Args:
+        decision: The route, and perhaps a direction to face at its end.
+        frame: The frame of the decision's positions.
+        settings: The robot's size and limits.
+        follow: Makes the behaviour that drives the route, from the arguments of `Follow`.
+
+    Raises:
+        WorldError: A place has no finite position.
+    """
+    places = (decision.place, *decision.route)
+    points = np.reshape(decision.positions, (-1, 3))
     if len(points) != len(places) or not np.isfinite(points).all():
         raise WorldError("a decision must give a finite position for each of its places")
     facing = [] if decision.facing is None else [Turn(frame, decision.facing), Approach(settings)]
@@ -51,10 +68,15 @@ def plan_behaviours(
 
 
 class Driver:
-    """Call `tick` each period, and send `velocity` unless it is None."""
+    """Runs one task at a time within the robot's limits, and halts it when it is unsafe.
+
+    Call `tick` every PERIOD_S, and then send `velocity` to the base. It is None while another
+    program, such as Nav2, drives. Each `now` is in seconds, on the sensors' clock.
+    """
 
     def __init__(self, settings: MotionSettings, sensors: Sensors) -> None:
-        self._settings, self._sensors = settings, sensors
+        self._settings = settings
+        self._sensors = sensors
         self.task: DriveTask | None = None
         self.velocity: Velocity | None = Velocity()
         self._hazards: dict[object, Hazard] = {}
@@ -62,20 +84,26 @@ class Driver:
         self._forget_floor()
 
     def begin(self, task: DriveTask, now: float) -> None:
+        """Starts a task, and cancels the one that is running."""
         self.halt(CancelledError("a later move replaced this one"))
-        self.task, self._began, self._heard = task, now, now
+        self.task = task
+        self._began = now
+        self._read_at = now
         self._anchor: Pose | None = None
         self._unmoved_m = 0.0
 
     def halt(self, reason: VlnError | None) -> None:
-        task, self.task, self.velocity = self.task, None, Velocity()
+        """Sets the velocity to zero, and ends the task with `reason`. None means success."""
+        task = self.task
+        self.task = None
+        self.velocity = Velocity()
         if task is not None:
             if task.legs:
                 task.legs[0].abandon()
             task.finished(reason)
 
     def set_hazard(self, sensor: object, hazard: Hazard | None, now: float) -> bool:
-        """Say what a sensor feels now. A new hazard halts the robot, and gives True."""
+        """Records what one sensor reports now. A new hazard halts the robot, and returns True."""
         before = self._hazards.pop(sensor, None)
         if hazard is None:
             return False
@@ -86,53 +114,58 @@ class Driver:
         return hazard != before
 
     def tick(self, now: float) -> None:
+        """Updates `velocity` from the latest readings. Any fault halts the task."""
         if self.task is None:
             return
         try:
             self._check_hazards()
             if now - self._began > _TASK_S:
                 raise WorldError(f"the move did not end within {_TASK_S:g} s")
-            if situation := self._situation(now):
-                self._steer(self.task.legs, situation)
+            if state := self._read_state(now):
+                self._steer(self.task.legs, state)
         except VlnError as error:
             self.halt(error)
 
-    def _steer(self, legs: deque[Behaviour], situation: DriveState) -> None:
-        while legs and (wanted := legs[0].steer(situation)) is None:
-            legs.popleft()
-        if not legs or wanted is None:
+    def _steer(self, behaviours: deque[Behaviour], state: DriveState) -> None:
+        while behaviours and (wanted := behaviours[0].steer(state)) is None:
+            behaviours.popleft()
+        if not behaviours or wanted is None:
             self.halt(None)
-        elif legs[0].drives:
-            self.velocity = self._limited(wanted)
-            self._check_moving(self.velocity, situation.pose)
+        elif behaviours[0].drives:
+            self.velocity = self._limit(wanted)
+            self._check_moving(self.velocity, state.pose)
         else:
             self.velocity = None
 
-    def _situation(self, now: float) -> DriveState | None:
-        """None, with the robot at rest, during a short gap in the readings."""
-        settings, sensors = self._settings, self._sensors
+    def _read_state(self, now: float) -> DriveState | None:
+        """Returns what to steer by. In a short gap in the readings, rests and returns None."""
+        settings = self._settings
+        sensors = self._sensors
         try:
-            pose = self._odometry(now)
+            pose = self._read_odometry(now)
             for topic in settings.range_topics:
-                stamp = self._fresh(f"`{topic}`", sensors.stamp(topic), now)
+                stamp = self._check_fresh(f"`{topic}`", sensors.stamp(topic), now)
                 if stamp != self._swept.get(topic):
                     self._floor.add(topic, sensors.sweep(topic), now)
                     self._swept[topic] = stamp
         except HaltedError:
             raise
         except WorldError as error:
-            if self.velocity is None or now - self._heard > _SILENCE_S:
+            if self.velocity is None or now - self._read_at > _SILENCE_S:
                 raise HaltedError(f"halted: {error}") from error
             self.velocity = Velocity()
             return None
-        self._heard = now
-        return DriveState(now, pose, self._floor.floor(now), sensors.odom_from)
+        self._read_at = now
+        return DriveState(
+            now=now, pose=pose, floor=self._floor.floor(now), odom_from=sensors.odom_from
+        )
 
-    def _odometry(self, now: float) -> Pose:
+    def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame
         stamp = self._sensors.transforms.latest(*frames)
-        self._fresh(f"the transform from {frames[0]!r} to {frames[1]!r}", stamp, now)
-        before, self._pose = self._pose, self._sensors.pose()
+        self._check_fresh(f"the transform from {frames[0]!r} to {frames[1]!r}", stamp, now)
+        before = self._pose
+        self._pose = self._sensors.pose()
         if before and math.dist(before.xy, self._pose.xy) > _JUMP_M + self._coasted_m(now):
             self._forget_floor()
             if self._anchor is not None:
@@ -140,15 +173,15 @@ class Driver:
         return self._pose
 
     def _coasted_m(self, now: float) -> float:
-        return self._settings.speed_m_s * (now - self._heard)
+        return self._settings.speed_m_s * (now - self._read_at)
 
-    def _fresh(self, what: str, stamp: float, now: float) -> float:
+    def _check_fresh(self, what: str, stamp: float, now: float) -> float:
         if not abs(now - stamp) <= self._settings.stale_s:
             raise WorldError(f"the latest of {what} is {now - stamp:.1f} s old")
         return stamp
 
     def _check_hazards(self) -> None:
-        """A robot that leans on its bumper may turn away. No other hazard lets it move."""
+        """Raises for any hazard but a bump: a robot that leans on its bumper may turn away."""
         for hazard in self._hazards.values():
             if hazard != "bump":
                 raise HaltedError(f"halted: the base still reports a {hazard}")
@@ -156,21 +189,23 @@ class Driver:
     def _check_moving(self, velocity: Velocity, pose: Pose) -> None:
         anchor = self._anchor
         if not anchor or math.dist(anchor.xy, pose.xy) + abs(wrap(anchor.yaw - pose.yaw)) > 0.04:
-            self._anchor, self._unmoved_m = pose, 0.0
+            self._anchor = pose
+            self._unmoved_m = 0.0
         self._unmoved_m += (velocity.forward_m_s + 0.3 * abs(velocity.turn_rad_s)) * PERIOD_S
         if self._unmoved_m > _STUCK_M:
             raise HaltedError("halted: the base is told to move, but its odometry stands still")
 
-    def _limited(self, wanted: Velocity) -> Velocity:
+    def _limit(self, wanted: Velocity) -> Velocity:
         settings = self._settings
-        tops = (0 if self._hazards else settings.speed_m_s, settings.turn_rad_s)
-        parts = zip(wanted, self.velocity or Velocity(), tops, _SPEEDING_UP, strict=True)
-        return Velocity(*(_within(*part) for part in parts))
+        maxima = (0 if self._hazards else settings.speed_m_s, settings.turn_rad_s)
+        parts = zip(wanted, self.velocity or Velocity(), maxima, _ACCELERATION, strict=True)
+        return Velocity(*(_clamp(*part) for part in parts))
 
     def _mark_the_front(self, now: float) -> None:
-        """Whatever was felt there escaped the range sensors."""
+        """Marks an obstacle just ahead, since the range sensors missed whatever was felt there."""
         with suppress(WorldError):
-            pose, angles = self._sensors.pose(), np.linspace(-0.8, 0.8, 9)
+            pose = self._sensors.pose()
+            angles = np.linspace(-0.8, 0.8, 9)
             arc = np.stack([np.cos(angles), np.sin(angles)], 1) * (self._settings.radius_m + 0.05)
             felt = Sweep(pose.xy, pose.apply(arc), np.zeros(BEARINGS), math.inf)
             self._floor.add(self._settings.range_topics[-1], felt, now)
@@ -180,6 +215,8 @@ class Driver:
         self._swept: dict[str, float] = {}
 
 
-def _within(wanted: float, last: float, top: float, speeding_up: float) -> float:
-    gain = speeding_up * PERIOD_S
-    return float(np.clip(wanted, max(-top, min(last, 0) - gain), min(top, max(last, 0) + gain)))
+def _clamp(wanted: float, last: float, maximum: float, acceleration: float) -> float:
+    gain = acceleration * PERIOD_S
+    return float(
+        np.clip(wanted, max(-maximum, min(last, 0) - gain), min(maximum, max(last, 0) + gain))
+    )

@@ -1,4 +1,4 @@
-"""Paths over the floor near the robot."""
+"""Plans short paths on the occupancy grid around the robot. Positions are in the grid's frame."""
 
 import math
 
@@ -9,16 +9,17 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M, MARGIN_M, OccupancyGrid
 from vln_copilot_ros.robot.transforms import Pose
 
-_COMFORT_M = 0.25
-_NEAR_ENOUGH_M = 0.45
+_COMFORT_M = 0.25  # A path costs more where it has less than this to spare.
+_NEAR_ENOUGH_M = 0.45  # A path may end this far from a target where the robot does not fit.
 _LOOK_AHEAD_M = 1.6
 _CELL_ERROR_M = 0.04  # An obstacle may lie this far from the centre of its cell.
 
 
 def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:
-    """Points (n, 2) up to `target`, or as near as the robot fits. Unseen floor is hoped to be free.
+    """Returns a path (n, 2) from `robot` to `target`, or to as near as the robot fits.
 
-    None if there is no path, or only a long way round: that is for the map to find.
+    Unseen floor is assumed to be free. Returns None if there is no path, or only a long detour,
+    which the topological map should find instead.
     """
     passable = floor.passable(robot, radius_m)
     misses = np.where(
@@ -37,7 +38,7 @@ def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float
 
 
 def is_straight_run(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> bool:
-    """Whether the line to `target` has been seen, and is clear with room to spare."""
+    """Returns whether the line to `target` has been seen, and is clear with room to spare."""
     line = np.linspace(robot, target, 2 + int(math.dist(robot, target) / CELL_M))
     cells = floor.cell(line[np.linalg.norm(line - robot, axis=1) > radius_m])
     on_grid = math.dist(floor.point(np.array(floor.cell(target))), target) < CELL_M
@@ -46,7 +47,7 @@ def is_straight_run(floor: OccupancyGrid, robot: Array, target: Array, radius_m:
 
 
 def free_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
-    """How far the robot can go straight on, before an obstacle or floor that it has not seen."""
+    """Returns how far the robot can go straight on, before an obstacle or unseen floor."""
     ahead, aside = pose.inverse().apply(floor.point(np.argwhere(floor.blocked))).T
     reach_m = radius_m + _CELL_ERROR_M
     in_the_way = (ahead > 0) & (np.abs(aside) < reach_m)

@@ -1,4 +1,4 @@
-"""Answers a look: finds the robot's place, and recalls what is seen there or takes a panorama."""
+"""Finds which place the robot is at, and recalls its observation or takes a new panorama."""
 
 import logging
 import math
@@ -24,57 +24,70 @@ from vln_copilot_ros.robot.capture import CameraMount, Capture, retry_until
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
 
-_AT_M = 0.6
-_NEAR_M = 2.5
-_CHANGED_M = 1.2
-_COMPARED_PLACES = 4
-_LEAST_AGREEMENT = 0.6
-_LEAST_EVIDENCE_M = 2.0
+_AT_M = 0.6  # The robot is at a place within this distance.
+_NEAR_M = 2.5  # Between places, it starts from a mapped one within this much travel.
+_CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
+_COMPARED_PLACES = 4  # The robot's scan is checked against this many of the nearest places.
+_MIN_AGREEMENT = 0.6  # The fraction of the compared outline that must agree with the map.
+_MIN_EVIDENCE_M = 2.0  # With less outline to compare, the check says nothing.
 _log = logging.getLogger(__name__)
 
 
 class MapReader(Protocol):
-    """The map as the robot's senses use it."""
+    """Read access to the map, for recognising places."""
 
-    def directory(self) -> PlaceList: ...
+    def directory(self) -> PlaceList:
+        """Returns every mapped place and frontier."""
 
-    def observation(self, number: int) -> Observation: ...
+    def observation(self, number: int) -> Observation:
+        """Returns the stored observation that a `KnownPlace.observation` refers to."""
 
 
 class PlaceSensor:
-    """`frame` is that of the last answer's positions."""
+    """Answers the navigator's `look` on a robot.
+
+    `body` points the camera, and `atlas` reads the map. The attribute `frame` names the frame of
+    the last answer's positions: the localiser's if there is one, or else the odometry's.
+    """
 
     def __init__(
         self, settings: LookSettings, sensors: Sensors, body: CameraMount, atlas: MapReader
     ) -> None:
-        self._settings, self._sensors, self._body, self._atlas = settings, sensors, body, atlas
+        self._settings = settings
+        self._sensors = sensors
+        self._mount = body
+        self._map = atlas
         self.frame = ""
-        self._matched = ""
+        self._matched = ""  # The id of the map that was last found to fit this building.
 
     def look(self) -> Panorama | Observation:
-        capture, directory = (
-            Capture(self._settings, self._sensors, self._body),
-            self._atlas.directory(),
-        )
+        """Returns the stored observation at an unchanged mapped place, or else a new panorama.
+
+        Raises:
+            MapError: The surroundings do not match the map, or a saved map has no localiser.
+            WorldError: A sensor is silent, or a turn failed.
+        """
+        capture = Capture(self._settings, self._sensors, self._mount)
+        directory = self._map.directory()
         self._choose_frame(directory.saved)
         mapped = [place for place in directory.places if place.stood_on]
-        here = self._place_underfoot(directory.places)
+        here = self._find_place_here(directory.places)
         if mapped and (here is None or self._matched != directory.map_id):
             self._check_match(capture, mapped)
         self._matched = directory.map_id
 
-        if here is None and (near := self._place_in_reach(capture, mapped)):
-            return self._recalled(near)
-        if here and here.stood_on and not self._has_changed(capture, self._recalled(here)):
-            return self._recalled(here)
-        return self._panorama(capture, here, directory.places)
+        if here is None and (near := self._find_place_in_reach(capture, mapped)):
+            return self._recall(near)
+        if here and here.stood_on and not self._has_changed(capture, self._recall(here)):
+            return self._recall(here)
+        return self._take_panorama(capture, here, directory.places)
 
     def _choose_frame(self, saved: bool) -> None:
         settings = self._settings
         if saved:
             try:
                 wait_s = settings.sensor_timeout_s
-                retry_until(self._body, wait_s, self._sensors.odom_from, settings.map_frame)
+                retry_until(self._mount, wait_s, self._sensors.odom_from, settings.map_frame)
             except TransformError as error:
                 raise MapError(
                     f"a saved map needs a localiser, but {error}. Start AMCL or a SLAM node, "
@@ -102,58 +115,63 @@ class PlaceSensor:
         points = np.reshape([place.position[:2] for place in places], (-1, 2))
         return self._sensors.odom_from(self.frame).apply(points)
 
-    def _by_distance(self, places: list[KnownPlace]) -> list[KnownPlace]:
+    def _sort_by_distance(self, places: list[KnownPlace]) -> list[KnownPlace]:
         position = self._position()
         return sorted(places, key=lambda place: math.dist(place.position[:2], position))
 
-    def _place_underfoot(self, places: list[KnownPlace]) -> KnownPlace | None:
-        nearest = self._by_distance(places)[:1]
+    def _find_place_here(self, places: list[KnownPlace]) -> KnownPlace | None:
+        nearest = self._sort_by_distance(places)[:1]
         return next(
             (p for p in nearest if math.dist(p.position[:2], self._position()) < _AT_M), None
         )
 
-    def _place_in_reach(self, capture: Capture, mapped: list[KnownPlace]) -> KnownPlace | None:
-        """A robot that was put down between places starts from the nearest."""
+    def _find_place_in_reach(self, capture: Capture, mapped: list[KnownPlace]) -> KnownPlace | None:
+        """Returns the nearest mapped place by travel, for a robot put down between places."""
         if not mapped:
             return None
-        travel_m = self._reach(capture, self._settings.range_topics[:1]).to(self._in_odom(mapped))
+        travel_m = self._measure_reach(capture, self._settings.range_topics[:1]).to(
+            self._in_odom(mapped)
+        )
         return mapped[travel_m.argmin()] if travel_m.min() < _NEAR_M else None
 
-    def _reach(self, capture: Capture, seen_by: list[str]) -> Reach:
+    def _measure_reach(self, capture: Capture, seen_by: list[str]) -> Reach:
         floor = capture.floor.floor(0, seen_by)
         return Reach.of(floor, self._sensors.pose().xy, self._settings.radius_m)
 
-    def _recalled(self, place: KnownPlace) -> Observation:
-        return replace(self._atlas.observation(place.observation), yaw=self._yaw())
+    def _recall(self, place: KnownPlace) -> Observation:
+        return replace(self._map.observation(place.observation), yaw=self._yaw())
 
-    def _compared(self, capture: Capture, stored: Observation) -> ScanMatch:
+    def _compare(self, capture: Capture, stored: Observation) -> ScanMatch:
         if not stored.ranges:
             return ScanMatch()
-        outline = RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges))
-        return match_scans(self._outline(capture), outline)
+        profile = RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges))
+        return match_scans(self._measure_profile(capture), profile)
 
-    def _outline(self, capture: Capture) -> RangeProfile:
+    def _measure_profile(self, capture: Capture) -> RangeProfile:
         return RangeProfile.of(self._position(), self._to_map(capture.hits))
 
     def _has_changed(self, capture: Capture, stored: Observation) -> bool:
         if time.time() - stored.taken_at > self._settings.refresh_days * 86400:
             return True
-        return self._compared(capture, stored).disputed_m > _CHANGED_M
+        return self._compare(capture, stored).disputed_m > _CHANGED_M
 
     def _check_match(self, capture: Capture, mapped: list[KnownPlace], known: bool = False) -> None:
-        """Until the map is `known` to be this building's, too little overlap is a failure too."""
+        """Raises a MapError if the robot's scan disagrees with the nearest mapped places.
+
+        Until the map is `known` to be this building's, too little overlap is a failure too.
+        """
         if not capture.all_round:
             capture.turn_round()
-        nearest = self._by_distance(mapped)[:_COMPARED_PLACES]
-        found = sum((self._compared(capture, self._recalled(p)) for p in nearest), ScanMatch())
+        nearest = self._sort_by_distance(mapped)[:_COMPARED_PLACES]
+        found = sum((self._compare(capture, self._recall(p)) for p in nearest), ScanMatch())
         x, y = self._position()
-        if found.shared_m + found.disputed_m < _LEAST_EVIDENCE_M:
+        if found.shared_m + found.disputed_m < _MIN_EVIDENCE_M:
             if not known:
                 raise MapError(
                     f"nothing seen from ({x:.1f}, {y:.1f}) is on the map, which is left as it is. "
                     "Start the robot in a part that is mapped, or choose another `map`"
                 )
-        elif found.agreement < _LEAST_AGREEMENT:
+        elif found.agreement < _MIN_AGREEMENT:
             self._matched = ""
             raise MapError(
                 f"only {found.agreement:.0%} of what is seen from ({x:.1f}, {y:.1f}) agrees with "
@@ -161,12 +179,13 @@ class PlaceSensor:
                 "`map`"
             )
 
-    def _panorama(
+    def _take_panorama(
         self, capture: Capture, here: KnownPlace | None, places: list[KnownPlace]
     ) -> Panorama:
         shots = capture.shots(self.frame)
         self._check_match(capture, [place for place in places if place.stood_on], known=True)
-        reach, position = self._reach(capture, []), self._position()
+        reach = self._measure_reach(capture, [])
+        position = self._position()
         others = [place for place in places if place is not here]
         known = self._in_odom(others)
         travel_m = reach.to(known)
@@ -181,10 +200,18 @@ class PlaceSensor:
             Waypoint(place, at, shot_towards(shots, math.atan2(at[1] - y, at[0] - x)))
             for place, at in points.items()
         )
-        ranges = tuple(self._outline(capture).ranges.tolist())
+        ranges = tuple(self._measure_profile(capture).ranges.tolist())
         place = here.id if here else place_id(x, y)
-        return Panorama(place, (x, y, 0.0), self._yaw(), shots, waypoints, ranges)
+        return Panorama(
+            place=place,
+            position=(x, y, 0.0),
+            yaw=self._yaw(),
+            shots=shots,
+            waypoints=waypoints,
+            ranges=ranges,
+        )
 
 
 def place_id(x: float, y: float) -> str:
+    """Returns the id of a new place, made of its coordinates to a tenth of a metre."""
     return f"x{x:+.1f}y{y:+.1f}"

@@ -1,4 +1,4 @@
-"""The robot's latest readings, each placed by the transforms of its own stamp."""
+"""The robot's latest sensor readings, each located by the transforms at its own time stamp."""
 
 from collections import deque
 from dataclasses import replace
@@ -19,7 +19,11 @@ _BACKLOG = 8  # A reading may come before the odometry of its moment does.
 
 
 class Sensors:
-    """One thread may add readings while another takes them. Memory stays flat."""
+    """Holds the transforms, and the last few laser scans, depth images and colour images.
+
+    `pictures` holds the colour images. One thread may add readings while another takes them. Older
+    readings are dropped, so memory stays flat.
+    """
 
     def __init__(self, settings: BodySettings) -> None:
         self._settings = settings
@@ -29,15 +33,22 @@ class Sensors:
         self.pictures: deque[CameraImage] = deque(maxlen=_BACKLOG)
 
     def pose(self) -> Pose:
-        """The robot in the odometry's frame."""
+        """Returns the robot's latest pose in the odometry's frame."""
         return Pose.of(self.transforms.lookup(self._settings.odom_frame, self._settings.base_frame))
 
     def odom_from(self, frame: str) -> Pose:
-        """The localiser's latest correction, whatever its age."""
+        """Returns the latest transform from `frame` to the odometry's, whatever its age.
+
+        For the map's frame, this is the localiser's correction.
+        """
         return Pose.of(self.transforms.lookup(self._settings.odom_frame, frame))
 
     def newest(self, topic: str, readings: deque[Reading]) -> tuple[Reading, Array]:
-        """The latest reading that can be placed, and odom_from_sensor at its stamp."""
+        """Returns the latest reading that has a transform, and its 4 x 4 odom_from_sensor.
+
+        Raises:
+            WorldError: There is no such reading. The message names `topic`.
+        """
         failure: WorldError = WorldError(f"nothing has come on `{topic}`")
         for reading in reversed(readings.copy()):
             try:
@@ -48,26 +59,26 @@ class Sensors:
         raise failure
 
     def stamp(self, topic: str) -> float:
-        """Of the reading that `sweep` would use."""
+        """Returns the time stamp of the reading that `sweep` would use."""
         if topic == self._settings.laser_topic:
             return self.newest(topic, self.scans)[0].stamp
         return self.newest(topic, self.depths)[0].stamp
 
     def sweep(self, topic: str) -> Sweep:
-        """A range sensor's latest, in the odometry's frame."""
+        """Returns a range sensor's latest obstacles and free space, in the odometry's frame."""
         if topic == self._settings.laser_topic:
-            return laser_sweep(*self._without_own_body(*self.newest(topic, self.scans)))
+            return laser_sweep(*self._remove_own_body(*self.newest(topic, self.scans)))
         depth, odom_from_camera = self.newest(topic, self.depths)
         if depth.lens is None:
             raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
         return depth_sweep(depth.pixels(), depth.lens, odom_from_camera, self._settings.height_m)
 
-    def _without_own_body(self, scan: LaserScan, odom_from_laser: Array) -> tuple[LaserScan, Array]:
-        """A laser may see the robot's own mast."""
+    def _remove_own_body(self, scan: LaserScan, odom_from_laser: Array) -> tuple[LaserScan, Array]:
+        """Drops the beams that end inside the robot, since a laser may see its own mast."""
         mount = self.transforms.lookup(self._settings.base_frame, scan.frame)
         beams = np.stack([np.cos(scan.angles), np.sin(scan.angles)], axis=1) @ mount[:2, :2].T
         finite = np.isfinite(scan.ranges)
-        echoes = mount[:2, 3] + beams * np.where(finite, scan.ranges, 0)[:, None]
-        own = finite & (np.hypot(*echoes.T) < self._settings.radius_m)
+        points = mount[:2, 3] + beams * np.where(finite, scan.ranges, 0)[:, None]
+        own = finite & (np.hypot(*points.T) < self._settings.radius_m)
         ranges = np.where(own, np.nan, scan.ranges)
         return replace(scan, ranges=ranges), odom_from_laser

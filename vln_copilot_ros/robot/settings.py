@@ -1,4 +1,4 @@
-"""What is known about the robot. The defaults are a TurtleBot2's."""
+"""The robot's size, frames, sensor topics and limits. The defaults are a TurtleBot2's."""
 
 from typing import Annotated, Literal
 
@@ -15,11 +15,13 @@ OptionalName = Annotated[
 
 
 def is_compressed(topic: str) -> bool:
-    """By image_transport's names."""
+    """Returns whether an image topic is compressed, going by image_transport's suffixes."""
     return topic.endswith(("/compressed", "/compressedDepth"))
 
 
 class BodySettings(Settings):
+    """The robot's size, frames and range sensors, which driving and looking both need."""
+
     radius_m: float = Field(default=0.178, gt=0, le=0.6, description="of the robot's outline")
     height_m: float = Field(default=1.0, ge=0.2, le=2, description="it passes under what is higher")
     map_frame: Name = Field(default="map", description="the localiser's frame")
@@ -44,6 +46,8 @@ class BodySettings(Settings):
 
 
 class MotionSettings(BodySettings):
+    """The limits within which the robot drives."""
+
     speed_m_s: float = Field(default=0.3, gt=0, le=0.7, description="the top speed")
     turn_rad_s: float = Field(default=1.5, ge=0.2, le=1.9, description="the top rate of turn")
     stale_s: float = Field(default=0.6, gt=0, le=2, description="older readings stop the robot")
@@ -51,11 +55,17 @@ class MotionSettings(BodySettings):
 
 
 class LookSettings(BodySettings):
+    """The camera, and how often and how densely panoramas are taken."""
+
     camera: Annotated[Camera, AnyCase] = Field(
         default="fixed", description="fixed takes 12 views; tilting and equirectangular take 36"
     )
-    camera_topic: Name = Field(default="camera/color/image_raw", description="colour pictures")
-    camera_info_topic: Name = Field(default="camera/color/camera_info", description="their lens")
-    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="the least between places")
+    camera_topic: Name = Field(default="camera/color/image_raw", description="colour images")
+    camera_info_topic: Name = Field(
+        default="camera/color/camera_info", description="their CameraInfo"
+    )
+    spacing_m: float = Field(
+        default=2.0, ge=0.8, le=2.5, description="the minimum distance between places"
+    )
     refresh_days: float = Field(default=7, ge=0, description="an older panorama is taken anew")
     sensor_timeout_s: Seconds = Field(default=10, description="the wait for a reading")

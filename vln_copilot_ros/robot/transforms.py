@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 from vln_copilot_ros.core.errors import TransformError
 from vln_copilot_ros.core.records import Array
 
-_HISTORY = 1000
-_SLACK_S = 0.005
+_HISTORY = 1000  # Transforms kept for each link.
+_SLACK_S = 0.005  # A stamp may lie this far outside a link's history.
 
 
 class Transform(NamedTuple):
@@ -28,7 +28,7 @@ class Transform(NamedTuple):
 
 
 class Pose(NamedTuple):
-    """A place and a heading on the floor, and the planar transform that they make."""
+    """A position in metres and a yaw in radians, which also serve as a planar transform."""
 
     x: float
     y: float
@@ -36,6 +36,7 @@ class Pose(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Array) -> "Pose":
+        """Projects a 4 x 4 transform onto the floor."""
         return cls(float(matrix[0, 3]), float(matrix[1, 3]), math.atan2(matrix[1, 0], matrix[0, 0]))
 
     @property
@@ -47,7 +48,9 @@ class Pose(NamedTuple):
         return 0.0, 0.0, math.sin(self.yaw / 2), math.cos(self.yaw / 2)
 
     def apply(self, points: Array) -> Array:
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        """Takes points (..., 2) from this pose's own frame to the frame that it is given in."""
+        cos = math.cos(self.yaw)
+        sin = math.sin(self.yaw)
         return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]) + self.xy)
 
     def inverse(self) -> "Pose":
@@ -55,6 +58,7 @@ class Pose(NamedTuple):
         return Pose(float(x), float(y), -self.yaw)
 
     def compose(self, other: "Pose") -> "Pose":
+        """Takes a pose from this pose's own frame to the frame that it is given in."""
         x, y = self.apply(other.xy)
         return Pose(float(x), float(y), self.yaw + other.yaw)
 
@@ -63,14 +67,20 @@ class Pose(NamedTuple):
 
 
 class TransformBuffer:
-    """Interpolates, and never extrapolates. It may be used from several threads."""
+    """Keeps a tree of frames with their recent transforms, as tf2 does, but without ROS.
+
+    It interpolates, and never extrapolates. It may be used from several threads.
+    """
 
     def __init__(self) -> None:
         self._histories: dict[str, deque[Transform]] = {}
         self._lock = Lock()
 
     def add(self, transform: Transform) -> None:
-        """One that is no rigid motion is dropped. If time turns back, so does the history."""
+        """Stores a transform, unless it is no rigid motion.
+
+        If time has jumped back, the link's later transforms are forgotten.
+        """
         numbers = [*transform.translation, *transform.quaternion]
         if not all(map(math.isfinite, numbers)) or not any(transform.quaternion):
             return
@@ -84,21 +94,26 @@ class TransformBuffer:
             history.append(new)
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:
-        """target_from_source at `stamp`, or from the latest of each link."""
+        """Returns the 4 x 4 target_from_source at `stamp`, or from the latest of each link.
+
+        Raises:
+            TransformError: The frames are not joined, or a link is not known at that time.
+        """
         with self._lock:
-            up, down = self._path(target, source)
-            return np.asarray(np.linalg.inv(_chained(down, stamp)) @ _chained(up, stamp))
+            up, down = self._find_links(target, source)
+            return np.asarray(np.linalg.inv(_chain(down, stamp)) @ _chain(up, stamp))
 
     def latest(self, target: str, source: str) -> float:
-        """The newest stamp that `lookup` can serve; infinite if every link is static."""
+        """Returns the newest stamp that `lookup` can serve; infinite if every link is static."""
         with self._lock:
-            up, down = self._path(target, source)
+            up, down = self._find_links(target, source)
             stamps = [history[-1].stamp for history in up + down]
         return min((stamp for stamp in stamps if stamp is not None), default=math.inf)
 
-    def _path(self, target: str, source: str) -> tuple[list[deque[Transform]], ...]:
-        """The links from `source` and from `target` up to their first common ancestor."""
-        up, down = self._ancestry(source.lstrip("/")), self._ancestry(target.lstrip("/"))
+    def _find_links(self, target: str, source: str) -> tuple[list[deque[Transform]], ...]:
+        """Returns the links from `source` and from `target` up to their first common ancestor."""
+        up = self._list_ancestors(source.lstrip("/"))
+        down = self._list_ancestors(target.lstrip("/"))
         common = next((frame for frame in up if frame in down), None)
         if common is None:
             raise TransformError(
@@ -109,7 +124,7 @@ class TransformBuffer:
             [self._histories[f] for f in line[: line.index(common)]] for line in (up, down)
         )
 
-    def _ancestry(self, frame: str) -> list[str]:
+    def _list_ancestors(self, frame: str) -> list[str]:
         line = [frame]
         while line[-1] in self._histories and self._histories[line[-1]][-1].parent not in line:
             line.append(self._histories[line[-1]][-1].parent)
@@ -122,32 +137,37 @@ def _precedes(old: Transform, new: Transform) -> bool:
     return old.stamp < new.stamp
 
 
-def _chained(histories: list[deque[Transform]], stamp: float | None) -> Array:
+def _chain(histories: list[deque[Transform]], stamp: float | None) -> Array:
     matrix = np.eye(4)
     for history in histories:
-        matrix = _at(history, stamp) @ matrix
+        matrix = _sample(history, stamp) @ matrix
     return matrix
 
 
-def _at(history: deque[Transform], stamp: float | None) -> Array:
-    first, last = history[0], history[-1]
+def _sample(history: deque[Transform], stamp: float | None) -> Array:
+    first = history[0]
+    last = history[-1]
     if stamp is None or first.stamp is None or last.stamp is None:
-        return _between(last, last, 0)
+        return _interpolate(last, last, 0)
     if not first.stamp - _SLACK_S <= stamp <= last.stamp + _SLACK_S:
         raise TransformError(
             f"the transform from {last.parent!r} to {last.child!r} is known from "
             f"{first.stamp:.2f} to {last.stamp:.2f} s, not at {stamp:.2f} s"
         )
     index = min(bisect_left(history, stamp, key=lambda link: link.stamp or 0), len(history) - 1)
-    before, after = history[max(index - 1, 0)], history[index]
-    start, end = before.stamp or 0, after.stamp or 0
-    return _between(before, after, (stamp - start) / (end - start) if end > start else 0)
+    before = history[max(index - 1, 0)]
+    after = history[index]
+    start = before.stamp or 0
+    end = after.stamp or 0
+    return _interpolate(before, after, (stamp - start) / (end - start) if end > start else 0)
 
 
-def _between(a: Transform, b: Transform, share: float) -> Array:
+def _interpolate(a: Transform, b: Transform, fraction: float) -> Array:
     sign = 1 if np.dot(a.quaternion, b.quaternion) >= 0 else -1  # q and -q are one rotation.
-    quaternion = np.multiply(a.quaternion, 1 - share) + np.multiply(b.quaternion, sign * share)
+    quaternion = np.multiply(a.quaternion, 1 - fraction) + np.multiply(
+        b.quaternion, sign * fraction
+    )
     matrix = np.eye(4)
     matrix[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
-    matrix[:3, 3] = np.multiply(a.translation, 1 - share) + np.multiply(b.translation, share)
+    matrix[:3, 3] = np.multiply(a.translation, 1 - fraction) + np.multiply(b.translation, fraction)
     return matrix

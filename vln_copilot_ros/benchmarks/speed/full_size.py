@@ -1,4 +1,4 @@
-"""DUET at its published size. Its weights are random, which changes nothing about its speed."""
+"""Builds DUET at its published size, with random weights, which do not affect its speed."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from vln_copilot_ros.policy.runtime.export import export_bundle
 
 
 def full_size_policy(name: str, scratch: Path, provider: Provider) -> Policy:
-    """`name` is duet-torch, duet-onnx, duet-fp16 or duet-int8."""
+    """Returns duet-torch, duet-onnx, duet-fp16 or duet-int8, with its files in `scratch`."""
     if not (checkpoint := scratch / "duet.pt").exists():
         torch.manual_seed(0)
         network = Network(NetworkConfig())

@@ -1,4 +1,4 @@
-"""Times what a robot computes at a new place, on made readings."""
+"""Times what a robot computes at a new place, on synthetic readings."""
 
 import math
 import time
@@ -25,23 +25,28 @@ _ROUNDS = 3
 
 
 def time_robot_step(settings: CaptionSettings, scratch: Path) -> dict[str, float]:
-    began, observer = time.perf_counter(), Observer(settings)
-    loading_ms, rng = 1000 * (time.perf_counter() - began), np.random.default_rng(0)
+    """Returns the milliseconds of each stage, by name. It writes a map in `scratch`."""
+    began = time.perf_counter()
+    observer = Observer(settings)
+    loading_ms = 1000 * (time.perf_counter() - began)
+    rng = np.random.default_rng(0)
 
-    def picture() -> Array:
+    def image() -> Array:
         return cv2.resize(rng.integers(0, 255, (48, 64, 3), np.uint8), (640, 480))
 
     def panorama() -> Panorama:
-        shots = (Shot(SPACING_RAD * heading, 0, 1, picture()) for heading in range(HEADINGS))
+        shots = (Shot(SPACING_RAD * heading, 0, 1, image()) for heading in range(HEADINGS))
         return Panorama("here", (0, 0, 0), 0, tuple(shots))
 
-    seen, steps = observer.observe(last := panorama()), (Step("bench", n) for n in count(1))
+    last = panorama()
+    seen = observer.observe(last)
+    steps = (Step("bench", n) for n in count(1))
     with closing(MapStore(scratch / "robot.sqlite")) as store:
         store.begin_episode("bench", "", "")
         return {
             f"load {observer.captioner.name} on {observer.captioner.device}": loading_ms,
             "caption 12 views at once": _median_ms(lambda: observer.observe(panorama())),
-            "caption one view, during the turn": _median_ms(lambda: observer.preview(picture())),
+            "caption one view, during the turn": _median_ms(lambda: observer.preview(image())),
             "find the waypoints": _median_ms(_find_waypoints),
             "pack and unpack 12 views": _median_ms(
                 lambda: [decompress_colour(jpeg(shot.pixels)) for shot in last.shots]
@@ -52,8 +57,9 @@ def time_robot_step(settings: CaptionSettings, scratch: Path) -> dict[str, float
 
 
 def _find_waypoints() -> None:
-    """In a room of 8 by 8 m."""
-    angles, floor = np.linspace(-math.pi, math.pi, 360, endpoint=False), SweepBuffer(["scan"])
+    """Finds the waypoints in an empty room of 8 by 8 m."""
+    angles = np.linspace(-math.pi, math.pi, 360, endpoint=False)
+    floor = SweepBuffer(["scan"])
     ranges = 4 / np.maximum(np.abs(np.cos(angles)), np.abs(np.sin(angles)))
     floor.add("scan", laser_sweep(LaserScan(0, "", angles, ranges, 0.1, 12), np.eye(4)), 0)
     new_waypoints(Reach.of(floor.floor(0, []), np.zeros(2), 0.178), np.empty((0, 2)), 2.0)

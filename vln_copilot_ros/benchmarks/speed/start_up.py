@@ -1,4 +1,4 @@
-"""From a new process to its first decision on a saved map."""
+"""Times a new process from its start to its first decision on a saved map."""
 
 import json
 import subprocess
@@ -18,6 +18,7 @@ _DEADLINE_S = 1800  # TensorRT may have engines to build.
 
 
 def time_start_up(policy: str, provider: str, map_file: Path) -> dict[str, float]:
+    """Returns each stage's time and the peak memory, by names that end with the unit."""
     command = [sys.executable, "-m", __name__, policy, provider, str(map_file), str(time.time())]
     try:
         child = subprocess.run(command, capture_output=True, text=True, timeout=_DEADLINE_S)
@@ -29,12 +30,14 @@ def time_start_up(policy: str, provider: str, map_file: Path) -> dict[str, float
 
 
 def peak_memory_mb() -> float:
-    """Of this process alone: getrusage would count what its parent held."""
+    """Returns this process's peak memory. getrusage would count what its parent held too."""
     status = Path("/proc/self/status").read_text().partition("VmHWM:")[2]
     return int(status.split()[0]) / 1024
 
 
 class _FirstStep:
+    """A world that notes the time of the first look, and ends the episode at the first move."""
+
     def __init__(self, memory: LocalMemory) -> None:
         self._memory = memory
 
@@ -48,7 +51,8 @@ class _FirstStep:
 
 def _start(name: str, provider: str, map_file: str, spawned_at: str) -> dict[str, float]:
     settings = PolicySettings.model_validate({"policy": name, "provider": provider})
-    policy, loaded_at = load_policy(settings.policy, settings.provider), time.time()
+    policy = load_policy(settings.policy, settings.provider)
+    loaded_at = time.time()
     with closing(LocalMemory(MapSettings(memory="retained"))) as memory, suppress(CancelledError):
         memory.open("bench", Path(map_file))
         Navigator(policy, memory).navigate("go to the kitchen", world := _FirstStep(memory))

@@ -25,9 +25,14 @@ _EPISODE_STEPS = 4
 
 
 class Course:
-    """A remembered building, and a walk on which every other step is to a place not yet stood on.
+    """A mapped building, and a walk through it on which every other step is to a frontier.
 
     Every policy walks it, whatever it decides, so that all have the same work.
+
+    Attributes:
+        scenery: The observation at each place.
+        remembered: The places that are mapped before the walk.
+        walk: The place of each step.
     """
 
     def __init__(self, graph: nx.Graph, feature_width: int, steps: int) -> None:
@@ -38,6 +43,7 @@ class Course:
         self.walk = [walk[number % len(walk)] for number in range(steps)]
 
     def memory(self, file: Path | None = None) -> LocalMemory:
+        """Returns a memory that holds the remembered places, saved in `file` if one is given."""
         memory = LocalMemory(MapSettings(memory="retained"))
         memory.open("bench", file)
         memory.begin_episode("earlier", "", "explore")
@@ -48,7 +54,7 @@ class Course:
 
 
 def time_steps(policy: Policy, course: Course) -> list[float]:
-    """Seconds, from each observation to its decision. The first episode only warms up."""
+    """Returns the seconds from each observation to its decision, after a warm-up episode."""
     for place in {*course.walk} - {*course.remembered}:
         policy.observe(course.scenery[place])  # So that no caption is new to its cache.
     world = _Stopwatch(course.scenery, iter(course.walk[:1] * _EPISODE_STEPS + course.walk))
@@ -61,15 +67,18 @@ def time_steps(policy: Policy, course: Course) -> list[float]:
 
 
 class _Stopwatch:
-    def __init__(self, scenery: ScanObservations, walk: Iterator[str]) -> None:
-        self._scenery, self._walk = scenery, walk
+    """A world that shows the walk's places in turn, and times each decision."""
+
+    def __init__(self, observations: ScanObservations, walk: Iterator[str]) -> None:
+        self._observations = observations
+        self._walk = walk
         self.seconds: list[float] = []
 
     def look(self, step: Step) -> Observation:
         if (place := next(self._walk, None)) is None:
             raise CancelledError("the course is over")
         self._began = time.perf_counter()
-        return self._scenery[place]
+        return self._observations[place]
 
     def follow(self, decision: Decision) -> None:
         self.seconds.append(time.perf_counter() - self._began)

@@ -24,10 +24,17 @@ from vln_copilot_ros.profiles.parameters import (
     check_parameters,
 )
 
-_LEAST_WAIT_S = 2.0
+_CHECK_PERIOD_S = 2.0
 
 
 def examine_graph(namespace: str, parameters: Parameters, simulated: bool) -> list[Finding]:
+    """Checks a running robot's topics and transforms, and returns a finding for each check.
+
+    Args:
+        namespace: The namespace in which the nodes would run.
+        parameters: Each node's parameters.
+        simulated: Whether the sensors are stamped with simulated time.
+    """
     findings: list[Finding] = []
 
     def listen() -> str:
@@ -41,20 +48,21 @@ def examine_graph(namespace: str, parameters: Parameters, simulated: bool) -> li
 
 
 class _Doctor(BaseNode):
-    """It only subscribes. It listens until all is well, or until a node would give up."""
+    """Repeats the checks until all pass, or a node would give up. It never moves the robot."""
 
     def __init__(self, stopping: Event, parameters: Parameters, findings: list[Finding]) -> None:
         super().__init__("doctor", stopping)
         look = self._look = check_parameters(parameters["panorama"], PanoramaParameters)
         self._motion = check_parameters(parameters["motion"], MotionParameters)
         self._saved = any(parameters["topo_map"][key] for key in ("map", "maps"))
-        self._findings, feed = findings, SensorSubscriber(self, look)
-        feed.add_camera(look.camera_topic, look.camera_info_topic)
-        self._sensors = feed.sensors
+        self._findings = findings
+        subscriber = SensorSubscriber(self, look)
+        subscriber.add_camera(look.camera_topic, look.camera_info_topic)
+        self._sensors = subscriber.sensors
 
     def work(self) -> None:
         deadline = time.monotonic() + self._look.sensor_timeout_s
-        while not self.stopping.wait(_LEAST_WAIT_S):
+        while not self.stopping.wait(_CHECK_PERIOD_S):
             self._findings[:] = self._examine()
             if time.monotonic() > deadline or all(f.level != "FIX" for f in self._findings):
                 return
@@ -93,13 +101,14 @@ class _Doctor(BaseNode):
         return Finding("ok", "localiser", f"{self._look.map_frame} > {self._look.odom_frame}")
 
     def _check_camera(self) -> str:
-        topic, pictures = self._look.camera_topic, self._sensors.pictures
-        source = self._check_stream(topic, image_type(topic), "camera_topic", pictures)
-        picture, _ = self._sensors.newest(topic, pictures)
-        if picture.lens is None and self._look.camera != "equirectangular":
+        topic = self._look.camera_topic
+        images = self._sensors.pictures
+        source = self._check_stream(topic, image_type(topic), "camera_topic", images)
+        image, _ = self._sensors.newest(topic, images)
+        if image.lens is None and self._look.camera != "equirectangular":
             raise WorldError(f"no calibration has come on `{self._look.camera_info_topic}`")
-        height, width = picture.pixels().shape[:2]
-        field = math.degrees(picture.lens.field_rad) if picture.lens else 360
+        height, width = image.pixels().shape[:2]
+        field = math.degrees(image.lens.field_rad) if image.lens else 360
         return f"{source}, {width} x {height}, {field:.0f} degrees"
 
     def _check_ranges(self, name: str, topic: str) -> str:
@@ -119,7 +128,8 @@ class _Doctor(BaseNode):
         return source
 
     def _check_publisher(self, topic: str, kind: Any, setting: str, reliable: bool = False) -> str:
-        name, wanted = self.resolve_topic_name(topic), _type_name(kind)
+        name = self.resolve_topic_name(topic)
+        wanted = _type_name(kind)
         publishers = self.get_publishers_info_by_topic(name)
         fitting = [publisher for publisher in publishers if publisher.topic_type == wanted]
         if not fitting:

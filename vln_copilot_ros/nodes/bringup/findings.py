@@ -7,13 +7,15 @@ from vln_copilot_ros.core.errors import VlnError
 
 
 class Finding(NamedTuple):
+    """The result of one check. The level FIX means that the robot cannot run as it is."""
+
     level: Literal["ok", "note", "FIX"]
     subject: str
     text: str
 
 
 def attempt(subject: str, check: Callable[..., str], *arguments: object) -> Finding:
-    """A check says what it found, or raises an error that says what to fix."""
+    """Runs `check(*arguments)`, which returns what it found or raises a VlnError with the fix."""
     try:
         return Finding("ok", subject, check(*arguments))
     except VlnError as error:

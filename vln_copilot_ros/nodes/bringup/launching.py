@@ -56,9 +56,16 @@ def describe(
     overrides: dict[str, Descriptions],
     others: Descriptions,
 ) -> LaunchDescription:
-    """`configure` gives the namespace and each node's parameters, which `overrides` then change.
+    """Builds a launch file's description.
 
     The launch ends when a node that is not optional does, and fails if that node failed.
+
+    Args:
+        file: The launch file's path.
+        configure: Takes the arguments' values, and returns the namespace and each node's
+            parameters.
+        overrides: By node, the arguments that set its parameter of the same name, with their help.
+        others: The remaining arguments, with their help.
     """
     arguments = others | _COMMON | {k: v for node in overrides.values() for k, v in node.items()}
 
@@ -74,10 +81,10 @@ def describe(
         stacked = STACKED_NODES if is_set(given, "one_process") else ()
         together = {name: values for name, values in parameters.items() if name in stacked}
         nodes = [
-            _node(n, namespace, values) for n, values in parameters.items() if n not in stacked
+            _make_node(n, namespace, values) for n, values in parameters.items() if n not in stacked
         ]
-        nodes += [_stack(namespace, together)] if together else []
-        return [*nodes, _rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
+        nodes += [_make_stack(namespace, together)] if together else []
+        return [*nodes, _make_rviz(namespace, parameters)] if is_set(given, "rviz") else nodes
 
     declarations = (
         DeclareLaunchArgument(name, default_value="", description=text)
@@ -87,13 +94,14 @@ def describe(
 
 
 def is_set(given: Given, name: str) -> bool:
+    """Returns whether a true-or-false launch argument is true. An empty one is false."""
     value = given.get(name, "").lower()
     if value not in ("", "true", "false", "1", "0"):
         raise InputError(f"{name} must be true or false, not {value!r}")
     return value in ("true", "1")
 
 
-def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
+def _make_node(name: str, namespace: str, values: dict[str, object]) -> Node:
     parameters = {
         key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for key, value in values.items()
@@ -108,8 +116,11 @@ def _node(name: str, namespace: str, values: dict[str, object]) -> Node:
     )
 
 
-def _stack(namespace: str, parameters: Parameters) -> Node:
-    """launch_ros would give every node of a process the same parameters, so they go in a file."""
+def _make_stack(namespace: str, parameters: Parameters) -> Node:
+    """Makes one process of several nodes.
+
+    launch_ros would give them all the same parameters, so those go in a file.
+    """
     atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="vln-copilot-"))
     write_parameters(parameters, file := Path(folder, "stack.yaml"))
     return Node(
@@ -123,7 +134,7 @@ def _stack(namespace: str, parameters: Parameters) -> Node:
     )
 
 
-def _rviz(namespace: str, parameters: Parameters) -> Node:
+def _make_rviz(namespace: str, parameters: Parameters) -> Node:
     camera = parameters["panorama"]
     return Node(
         package="rviz2",
@@ -135,7 +146,10 @@ def _rviz(namespace: str, parameters: Parameters) -> Node:
 
 
 def _check_arguments(file: str, argv: list[str], known: Descriptions) -> None:
-    """Launch would pass over a misspelt argument. A file that includes this one has its own."""
+    """Refuses a misspelt argument, which launch would ignore.
+
+    Nothing is checked if another launch file includes this one, since that has its own arguments.
+    """
     if not any(word.endswith(Path(file).name) for word in sys.argv):
         return
     for name in (word.partition(":=")[0] for word in argv):
@@ -152,5 +166,5 @@ def _end_launch(event: Any, context: Any) -> list[Shutdown]:
 
 
 def _end_unless_lost(event: Any, context: Any) -> list[Shutdown]:
-    """Status 2 is a wrong setting at start-up, which the user must hear of."""
+    """Ends the launch only if an optional node failed to start, which is status 2."""
     return _end_launch(event, context) if event.returncode == 2 else []

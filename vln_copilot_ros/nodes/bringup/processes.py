@@ -1,4 +1,4 @@
-"""Nodes as child processes, on a private graph on loopback."""
+"""Runs nodes as child processes, on a private graph on loopback."""
 
 import ctypes
 import os
@@ -34,7 +34,7 @@ from vln_copilot_ros.profiles.layers import (
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_DEADLINE_S = 10
-_WAYS_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
+_REMOTE_DISCOVERY_VARIABLES = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
 
 
 def evaluate_over_ros(
@@ -45,6 +45,7 @@ def evaluate_over_ros(
     asking: AskingSettings,
     captions: CaptionSettings,
 ) -> None:
+    """Runs an evaluation through real nodes, as `vln-copilot eval --ros` does."""
     nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
     nodes |= {"copilot": copilot, "captioner": captions}
     parameters = {name: settings.model_dump(mode="json") for name, settings in nodes.items()}
@@ -53,15 +54,23 @@ def evaluate_over_ros(
 
 
 def run_nodes(nodes: Parameters, leader: str, stacked: bool = False) -> None:
-    """Returns when the leader is done. It has a deadline for each of its waits."""
+    """Runs nodes until the leader is done, and then stops the rest.
+
+    Args:
+        nodes: Each node's parameters.
+        leader: The node whose end is the run's end. It has a deadline for each of its waits.
+        stacked: Whether the nodes that can share one process do so.
+
+    Raises:
+        VlnError: The leader failed, or another node that is needed ended first.
+    """
     require_ros()
-    environment, namespace = private_environment(), f"/run_{uuid.uuid4().hex[:8]}"
+    environment = private_environment()
+    namespace = f"/run_{uuid.uuid4().hex[:8]}"
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        children, together = (
-            {},
-            {n: own for n, own in nodes.items() if stacked and n in STACKED_NODES},
-        )
+        children = {}
+        together = {n: own for n, own in nodes.items() if stacked and n in STACKED_NODES}
         commands = {"stack": stack_command(together, folder, namespace)} if together else {}
         for name in (name for name in nodes if name not in together):
             commands[name] = node_command(name, nodes[name], folder, namespace)
@@ -80,8 +89,11 @@ def _ends_the_run(name: str, status: int | None) -> bool:
 
 
 def private_environment() -> dict[str, str]:
-    """Keeps traffic on this machine, and away from any robot that is running on it."""
-    environment = {k: v for k, v in os.environ.items() if k not in _WAYS_OUT}
+    """Returns an environment that keeps ROS on this machine, in a random domain.
+
+    The domain is never the current one, in which a real robot may be running.
+    """
+    environment = {k: v for k, v in os.environ.items() if k not in _REMOTE_DISCOVERY_VARIABLES}
     taken = environment.get("ROS_DOMAIN_ID")
     domain = random.SystemRandom().choice([str(n) for n in range(1, 101) if str(n) != taken])
     environment |= {"ROS_DOMAIN_ID": domain, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
@@ -93,15 +105,16 @@ def private_environment() -> dict[str, str]:
 def node_command(
     name: str, parameters: dict[str, object], folder: Path, namespace: str
 ) -> list[str]:
-    """Writes the node's parameter file in `folder`."""
-    return _command("main", {name: parameters}, folder, namespace)
+    """Returns the command that runs one node, and writes its parameter file in `folder`."""
+    return _build_command("main", {name: parameters}, folder, namespace)
 
 
 def stack_command(nodes: Parameters, folder: Path, namespace: str) -> list[str]:
-    return _command("stack", nodes, folder, namespace)
+    """Returns the command that runs several nodes in one process, like `node_command`."""
+    return _build_command("stack", nodes, folder, namespace)
 
 
-def _command(module: str, nodes: Parameters, folder: Path, namespace: str) -> list[str]:
+def _build_command(module: str, nodes: Parameters, folder: Path, namespace: str) -> list[str]:
     write_parameters(nodes, file := folder / f"{'-'.join(nodes)}.yaml")
     arguments = ["--ros-args", "--params-file", str(file), "-r", f"__ns:={namespace}"]
     return [sys.executable, "-m", f"vln_copilot_ros.nodes.{module}", *nodes, *arguments]
@@ -127,5 +140,5 @@ def stop_process(process: subprocess.Popen[bytes]) -> None:
 
 
 def _end_with_parent() -> None:
-    """An orphaned topo_map would keep its map locked."""
+    """Has Linux end this process with its parent, or an orphan would keep its map locked."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

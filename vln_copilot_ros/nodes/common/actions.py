@@ -12,9 +12,21 @@ from vln_copilot_ros.nodes.common.base import BaseNode
 
 
 class ActionCall:
-    """`accepted` is None until the server has said, and `answer` until it has a result.
+    """Sends a goal to an action server, and keeps what comes back.
 
-    An action client is not thread-safe, so it is used from the executor's thread alone.
+    It may be used from any thread. An action client is not thread-safe, so every call to the client
+    is handed to the executor's thread.
+
+    Args:
+        node: The node whose executor runs the client.
+        client: The action's client.
+        goal: The goal's message.
+        notify: Called when `accepted` or `answer` changes.
+        key: The goal's id. A random one by default.
+
+    Attributes:
+        accepted: Whether the server took the goal, or None until it has replied.
+        answer: The response with the goal's `status` and `result`, or None until it has ended.
     """
 
     def __init__(
@@ -27,7 +39,8 @@ class ActionCall:
     ) -> None:
         self.accepted: bool | None = None
         self.answer: Any = None
-        self._node, self._notify = node, notify
+        self._node = node
+        self._notify = notify
         self._handle: Any = None
         self._unwanted = self._repeated = False
         goal_id = UUID(uuid=list((key or uuid.uuid4()).bytes))
@@ -35,15 +48,16 @@ class ActionCall:
         node.executor.create_task(self._send)
 
     def repeat(self) -> None:
-        """DDS drops a reply that is sent before the server has found the client.
+        """Sends the goal again, if the server has not replied yet.
 
-        This is for our own servers, which reject a goal only if they have it already.
+        DDS drops a reply that is sent before the server has found the client. Use this only with
+        this package's servers, which reject a goal only if they have it already.
         """
         self._repeated = True
         self._node.executor.create_task(self._send)
 
     def cancel(self) -> None:
-        """A goal that is still on its way is cancelled as soon as it is accepted."""
+        """Cancels the goal now, or as soon as it is accepted if it is still on its way."""
         self._unwanted = True
         self._node.executor.create_task(self._cancel_if_unwanted)
 

@@ -1,4 +1,4 @@
-"""What `panorama`, `captioner` and `copilot` share: slow work for the latest step, done once."""
+"""The base of `panorama`, `captioner` and `copilot`, which do slow work on request."""
 
 from collections.abc import Callable, Mapping
 from threading import Event
@@ -11,32 +11,41 @@ from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.conversions import messages
 
 _POLL_S = 0.1
-_LOOKING = {msg.Observation: "observation", msg.Place: "look_failure"}
+_LOOK_TOPICS = {msg.Observation: "observation", msg.Place: "look_failure"}
 
 
 class AnsweringNode(BaseNode):
-    """Only the latest request is kept, so memory stays flat. A repeat gets the same answer."""
+    """A node that answers the latest request on its working thread, once for each step.
 
-    def __init__(self, name: str, stopping: Event, topics: Mapping[Any, str] = _LOOKING) -> None:
+    Older requests are dropped, so memory stays flat. A repeated request gets the same answer.
+    `topics` gives the topic for each type of answer.
+    """
+
+    def __init__(
+        self, name: str, stopping: Event, topics: Mapping[Any, str] = _LOOK_TOPICS
+    ) -> None:
         super().__init__(name, stopping)
         self.request: Any = None
         self.news = Event()
         self._answered: tuple[msg.Step, Callable[[], None]] | None = None
-        self._outlets = {
+        self._answer_publishers = {
             kind: self.create_publisher(kind, topic, DEPTH) for kind, topic in topics.items()
         }
 
     def answer(self, request: Any) -> Any:
-        """The message to publish."""
+        """Returns the message to publish. A VlnError is published as a fault in a `Place`."""
         raise NotImplementedError
 
     def idle(self) -> None:
+        """Waits briefly for a request. A subclass may do other short work here."""
         self.news.wait(_POLL_S)
 
     def answer_on(self, kind: Any, topic: str) -> None:
-        self._outlets[kind] = self.create_publisher(kind, topic, 1)
+        """Publishes answers of the message type `kind` on `topic`."""
+        self._answer_publishers[kind] = self.create_publisher(kind, topic, 1)
 
     def on_request(self, request: Any) -> None:
+        """Takes a request from a subscription. It must have a `step`."""
         self.request = request
         self.news.set()
         if (answered := self._answered) and answered[0] == request.step:
@@ -59,6 +68,6 @@ class AnsweringNode(BaseNode):
             self.fault = "" if isinstance(error, CancelledError) else str(error)
             fault = messages.write_fault(error)
             answer = msg.Place(header=self.header(), step=request.step, fault=fault)
-        publisher = self._outlets[type(answer)]
+        publisher = self._answer_publishers[type(answer)]
         self._answered = request.step, lambda: publisher.publish(answer)
         publisher.publish(answer)

@@ -6,6 +6,7 @@ from vln_copilot_ros.core.errors import MissingDependencyError
 
 
 def require_ros() -> None:
+    """Raises a MissingDependencyError unless rclpy and this package's messages can be found."""
     if find_spec("rclpy") is None:
         raise MissingDependencyError(
             "ROS 2 was not found: rclpy cannot be imported. Source an installation "

@@ -24,14 +24,22 @@ from vln_copilot_ros.profiles.parameters import ROS_PARAMETERS, check_parameters
 
 S = TypeVar("S", bound=Settings)
 
-DEPTH = 10
-BURST = 1000  # A whole map may be told at once.
+DEPTH = 10  # The usual queue depth.
+BURST = 1000  # The queue depth where a whole map may be published at once.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class BaseNode(Node):
-    """Callbacks run on one thread and never block. Whatever waits runs in `work`, on another."""
+    """A node with checked parameters, diagnostics, and a thread for work that waits.
+
+    Callbacks run on one thread and never block. Whatever waits runs in `work`, on another.
+
+    Attributes:
+        stopping: Set when the process should end.
+        facts: Values to publish on /diagnostics, once a second.
+        fault: What is wrong, which makes the diagnostic level ERROR. Empty if all is well.
+    """
 
     def __init__(self, name: str, stopping: Event) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
@@ -42,25 +50,30 @@ class BaseNode(Node):
         self.every(1.0, self._publish_diagnostics)
 
     def work(self) -> None:
-        """Returns when the node is done, and soon after `stopping` is set."""
+        """Does whatever waits. It must return soon after `stopping` is set, which ends the node."""
         while not self.stopping.is_set():
             time.sleep(0.05)
 
     def close(self) -> None:
-        """Called once no callback can run any more."""
+        """Releases resources. It is called once no callback can run any more."""
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Any:
-        """A timer on the wall clock, which runs even if simulated time stands still."""
+        """Starts a timer on the wall clock, which runs even if simulated time stands still."""
         return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def now(self) -> float:
+        """Returns the time in seconds on the node's clock, which may be simulated."""
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def header(self, frame: str = "map") -> Header:
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
     def read_settings(self, kind: type[S]) -> S:
-        """rclpy ignores a parameter that nobody declares. Here all are declared, then checked."""
+        """Returns the node's parameters as checked settings, and refuses later changes.
+
+        rclpy ignores a parameter that nobody declares. Here all are declared and then checked, so a
+        misspelt one raises an InputError.
+        """
         given = {
             name: parameter.value for name, parameter in self.get_parameters_by_prefix("").items()
         }
@@ -93,7 +106,13 @@ def serve(
     stopping: Event,
     arguments: list[str] | None = None,
 ) -> None:
-    """Run nodes until the work of one is done. A callback that raises ends them too."""
+    """Runs nodes until the work of one is done, or a callback raises.
+
+    Args:
+        makers: Each makes one node, given `stopping`.
+        stopping: Set it to end the nodes.
+        arguments: ROS's command-line arguments. The process's own by default.
+    """
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -102,7 +121,7 @@ def serve(
         stack.callback(rclpy.try_shutdown)
         nodes = []
         for make_node in makers:
-            nodes.append(node := _made(make_node, stopping))
+            nodes.append(node := _make(make_node, stopping))
             stack.callback(node.destroy_node)
             stack.callback(node.close)
         with ThreadPoolExecutor(len(nodes)) as pool:
@@ -112,7 +131,7 @@ def serve(
             other.result()
 
 
-def _made(make_node: Callable[[Event], BaseNode], stopping: Event) -> BaseNode:
+def _make(make_node: Callable[[Event], BaseNode], stopping: Event) -> BaseNode:
     try:
         return make_node(stopping)
     except NameValidationException as error:

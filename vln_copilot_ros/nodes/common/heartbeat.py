@@ -1,4 +1,4 @@
-"""Noticing that another node has died."""
+"""Notices when another node dies, by its heartbeat."""
 
 from collections.abc import Callable
 
@@ -7,20 +7,22 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.nodes.common.base import BaseNode
 
 HEARTBEAT_S = 0.1
-_MISSED_BEATS = 6
+_MISSED_BEATS = 6  # A node that misses more than this many in a row is silent.
 
 
 class HeartbeatMonitor:
-    """What a node's heartbeat last said. `changed` is called on news, and on silence.
+    """Keeps another node's `latest` heartbeat, and notices when it goes silent.
 
-    Silence is counted in this node's own ticks, so that its own stall blames nobody.
+    `changed` is called when the heartbeat starts, changes or stops. Silence is counted in this
+    node's own timer ticks, so that a stall of this node is not blamed on the other.
     """
 
     def __init__(
         self, node: BaseNode, topic: str, changed: Callable[[], None] = lambda: None
     ) -> None:
         self.latest = msg.Heartbeat()
-        self._changed, self._missed = changed, _MISSED_BEATS + 1
+        self._changed = changed
+        self._missed = _MISSED_BEATS + 1
         node.create_subscription(msg.Heartbeat, topic, self._on_beat, 1)
         node.every(HEARTBEAT_S, self._count)
 
@@ -29,11 +31,13 @@ class HeartbeatMonitor:
         return self._missed > _MISSED_BEATS
 
     def names(self, episode: str) -> bool:
+        """Returns whether the other node is alive and working on `episode`."""
         return not self.silent and self.latest.busy and self.latest.episode == episode
 
     def _on_beat(self, beat: msg.Heartbeat) -> None:
         news = self.silent or beat != self.latest
-        self.latest, self._missed = beat, 0
+        self.latest = beat
+        self._missed = 0
         if news:
             self._changed()
 

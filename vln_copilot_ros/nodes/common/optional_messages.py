@@ -1,4 +1,4 @@
-"""Other people's messages, imported from the user's installation when a node needs them."""
+"""Imports other packages' messages from the user's installation, when a node needs them."""
 
 from importlib import import_module
 from typing import Any
@@ -7,6 +7,7 @@ from vln_copilot_ros.core.errors import MissingDependencyError
 
 
 def import_messages(module: str, purpose: str) -> Any:
+    """Imports a module such as `tf2_msgs.msg`, or says what to install for `purpose`."""
     try:
         return import_module(module)
     except ImportError as error:
@@ -18,6 +19,6 @@ def import_messages(module: str, purpose: str) -> Any:
 
 
 def message_class(kind: str, purpose: str) -> Any:
-    """From a name such as sensor_msgs/msg/Image."""
+    """Returns the class of a message type with a name such as sensor_msgs/msg/Image."""
     module, _, name = kind.replace("/", ".").rpartition(".")
     return getattr(import_messages(module, purpose), name)

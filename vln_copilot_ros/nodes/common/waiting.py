@@ -21,6 +21,7 @@ class Waiter:
         self._news = Event()
 
     def notify(self, *_: object) -> None:
+        """Wakes the waiting thread, so that it looks for its answer again."""
         self._news.set()
 
     def until(
@@ -31,13 +32,20 @@ class Waiter:
         ask: Callable[[], object] = lambda: None,
         asked: bool = False,
     ) -> T:
-        """The first true `answer`, or else `silence` is raised.
+        """Waits for `answer` to return something true, and returns that.
 
-        DDS drops what is sent before two nodes have found each other. So `ask` is repeated
-        each second, and whoever answers treats a repeat as the same request.
+        DDS drops what is sent before two nodes have found each other. So the request is repeated,
+        and whoever answers treats a repeat as the same request.
+
+        Args:
+            answer: Looks for the answer, without blocking.
+            timeout_s: The deadline, on the wall clock.
+            silence: The error to raise at the deadline.
+            ask: Sends the request. It is called once a second.
+            asked: Whether the request has just been sent, so the first `ask` can wait.
         """
         deadline = time.monotonic() + timeout_s
-        next_ask = time.monotonic() + _REPEAT_S * asked
+        next_ask = time.monotonic() + (_REPEAT_S if asked else 0)
         while True:
             self._news.clear()
             self._check()
@@ -52,7 +60,7 @@ class Waiter:
             self._news.wait(_POLL_S)
 
     def call_map(self, client: Any, request: object, timeout_s: float) -> Any:
-        """The response of one of topo_map's services."""
+        """Calls a service of topo_map, and returns its response or raises a MapError."""
         futures: list[Any] = []
 
         def ask() -> None:

@@ -1,4 +1,4 @@
-"""A base's bump, cliff and wheel-drop messages."""
+"""Reads a base's bump, cliff and wheel-drop messages."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +16,10 @@ _CREATE3: dict[int, Hazard] = {1: "bump", 2: "cliff", 3: "stall", 4: "wheel drop
 
 
 class HazardTopic(NamedTuple):
-    """`read` gives what each sensor that a message speaks of now feels."""
+    """A topic on which a base reports hazards, with its message type in `kind`.
+
+    `read` takes a message, and returns the hazard or None for each sensor that it mentions.
+    """
 
     name: str
     kind: Any
@@ -25,21 +28,29 @@ class HazardTopic(NamedTuple):
 
 
 def hazard_topics(settings: MotionParameters) -> list[HazardTopic]:
-    purpose, name = f"hazards: {settings.hazards}", settings.hazard_topic
+    """Returns the topics to subscribe to, for the base that `settings.hazards` names."""
+    purpose = f"hazards: {settings.hazards}"
+    name = settings.hazard_topic
     if settings.hazards == "create3":
         kind = import_messages("irobot_create_msgs.msg", purpose).HazardDetectionVector
         qos = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-        return [HazardTopic(name, kind, qos, _read_create3)]
+        return [HazardTopic(name=name, kind=kind, qos=qos, read=_read_create3)]
     if settings.hazards == "kobuki":
         # A Kobuki reports changes alone, so no message may be lost.
-        kobuki, qos = import_messages("kobuki_ros_interfaces.msg", purpose), QoSProfile(depth=DEPTH)
+        kobuki = import_messages("kobuki_ros_interfaces.msg", purpose)
+        qos = QoSProfile(depth=DEPTH)
         events: list[tuple[str, Any, str, Hazard]] = [
             ("bumper", kobuki.BumperEvent, "bumper", "bump"),
             ("cliff", kobuki.CliffEvent, "sensor", "cliff"),
             ("wheel_drop", kobuki.WheelDropEvent, "wheel", "wheel drop"),
         ]
         return [
-            HazardTopic(f"{name}/{topic}", kind, qos, partial(_read_kobuki, field, hazard))
+            HazardTopic(
+                name=f"{name}/{topic}",
+                kind=kind,
+                qos=qos,
+                read=partial(_read_kobuki, field, hazard),
+            )
             for topic, kind, field, hazard in events
         ]
     return []

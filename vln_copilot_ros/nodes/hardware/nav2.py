@@ -1,4 +1,4 @@
-"""A leg that Nav2 drives."""
+"""Lets Nav2 drive a route."""
 
 import math
 from collections.abc import Sequence
@@ -20,10 +20,12 @@ from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Velocity
 from vln_copilot_ros.robot.transforms import Pose
 
 _THERE_M = 0.3  # A little over Nav2's default tolerance.
-_RECOVERY_SHARE = 5  # Of patience_s. Nav2's recoveries spin, wait and reverse on the spot.
+_RECOVERY_FACTOR = 5  # Times patience_s, for Nav2's recoveries, which spin, wait and reverse.
 
 
 class Nav2:
+    """A client of Nav2's NavigateToPose action."""
+
     def __init__(self, node: BaseNode, settings: MotionParameters) -> None:
         self.node = node
         self._action = import_messages("nav2_msgs.action", "driving with Nav2").NavigateToPose
@@ -35,7 +37,10 @@ class Nav2:
 
 
 class Nav2Behaviour(Behaviour):
-    """Nav2 is given the route's end alone, and plans its own way there."""
+    """Sends Nav2 to the end of a route, and waits. Nav2 plans its own way there.
+
+    After `nav2`, it takes the arguments of `Follow`.
+    """
 
     drives = False
 
@@ -47,8 +52,11 @@ class Nav2Behaviour(Behaviour):
         places: Sequence[str],
         points: Array,
     ) -> None:
-        self._nav2, self._settings = nav2, settings
-        self._frame, self._places, self._points = frame, places, points
+        self._nav2 = nav2
+        self._settings = settings
+        self._frame = frame
+        self._places = places
+        self._points = points
         self._call: ActionCall | None = None
         self._began = self._allowed_s = math.nan
 
@@ -62,9 +70,10 @@ class Nav2Behaviour(Behaviour):
                 np.linalg.norm(np.diff(route, axis=0), axis=1).sum() / self._settings.speed_m_s
             )
             self._began = situation.now
-            self._allowed_s = 4 * driving_s + _RECOVERY_SHARE * self._settings.patience_s
+            self._allowed_s = 4 * driving_s + _RECOVERY_FACTOR * self._settings.patience_s
         if self._call is None and self._nav2.client.server_is_ready():
-            (x, y), (dx, dy) = route[-1], route[-1] - route[-2]
+            x, y = route[-1]
+            dx, dy = route[-1] - route[-2]
             self._call = self._nav2.send(self._frame, Pose(x, y, math.atan2(dy, dx)))
         if self._call is not None and self._call.answer is not None:
             self._check_arrived(self._call.answer)
@@ -77,7 +86,8 @@ class Nav2Behaviour(Behaviour):
             self._call.cancel()
 
     def _check_waiting(self, waited_s: float) -> None:
-        action, timeout_s = self._settings.nav2_action, self._settings.nav2_timeout_s
+        action = self._settings.nav2_action
+        timeout_s = self._settings.nav2_timeout_s
         accepted = self._call.accepted if self._call else None
         if accepted is False:
             raise WorldError(f"Nav2 rejected the goal on `{action}`; it may not be active yet")

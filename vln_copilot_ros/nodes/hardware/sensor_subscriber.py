@@ -1,4 +1,4 @@
-"""A robot's sensor topics, read into `Sensors`."""
+"""Subscribes to a robot's sensor topics."""
 
 from collections import deque
 from collections.abc import Callable
@@ -25,26 +25,25 @@ from vln_copilot_ros.profiles.parameters import SensorParameters
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import is_compressed
 
-# A best-effort subscriber hears both kinds of publisher, and a depth of 1 lets no backlog grow.
+# A best-effort subscriber matches reliable publishers too. A depth of 1 lets no backlog grow.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def image_type(topic: str) -> Any:
+    """Returns the message class of an image topic, going by its name."""
     return CompressedImage if is_compressed(topic) else Image
 
 
 class SensorSubscriber:
-    """Transforms and the range sensors; colour too, after `add_camera`."""
+    """Keeps `sensors` filled with transforms and range readings."""
 
     def __init__(self, node: BaseNode, settings: SensorParameters) -> None:
         self._node = node
         self.sensors = Sensors(settings)
-        self._lenses: dict[str, Intrinsics] = {}
-        kind, topic = (
-            import_messages("tf2_msgs.msg", "reading transforms").TFMessage,
-            settings.tf_topic,
-        )
+        self._intrinsics: dict[str, Intrinsics] = {}
+        kind = import_messages("tf2_msgs.msg", "reading transforms").TFMessage
+        topic = settings.tf_topic
         node.create_subscription(kind, topic, partial(self._on_transforms, False), _TRANSFORMS)
         node.create_subscription(
             kind, f"{topic}_static", partial(self._on_transforms, True), STATIC_TRANSFORMS
@@ -53,34 +52,35 @@ class SensorSubscriber:
             node.create_subscription(LaserScan, settings.laser_topic, self._on_scan, NEWEST)
         if settings.depth_topic:
             topics = settings.depth_topic, settings.depth_info_topic
-            self._add_pictures(*topics, read_depth, self.sensors.depths)
+            self._add_images(*topics, read_depth, self.sensors.depths)
 
     def add_camera(self, topic: str, info_topic: str) -> None:
-        self._add_pictures(topic, info_topic, read_colour, self.sensors.pictures)
+        """Also subscribes to a colour camera and its CameraInfo."""
+        self._add_images(topic, info_topic, read_colour, self.sensors.pictures)
 
-    def _add_pictures(
+    def _add_images(
         self,
         topic: str,
         info_topic: str,
         read: Callable[[Any], Array],
-        pictures: deque[CameraImage],
+        images: deque[CameraImage],
     ) -> None:
-        def on_picture(message: Any) -> None:
+        def on_image(message: Any) -> None:
             stamp, frame = read_header(message.header)
-            pictures.append(
-                CameraImage(stamp, frame, partial(read, message), self._lenses.get(topic))
+            images.append(
+                CameraImage(stamp, frame, partial(read, message), self._intrinsics.get(topic))
             )
 
-        self._node.create_subscription(image_type(topic), topic, on_picture, NEWEST)
+        self._node.create_subscription(image_type(topic), topic, on_image, NEWEST)
         self._node.create_subscription(
             CameraInfo, info_topic, partial(self._on_info, topic), NEWEST
         )
 
     def _on_info(self, topic: str, info: CameraInfo) -> None:
         try:
-            self._lenses[topic] = Intrinsics.of(np.array(info.k), info.width, info.height)
-        except InputError:  # Whoever needs the lens says that it is missing.
-            self._lenses.pop(topic, None)
+            self._intrinsics[topic] = Intrinsics.of(np.array(info.k), info.width, info.height)
+        except InputError:  # Whoever needs the intrinsics says that they are missing.
+            self._intrinsics.pop(topic, None)
 
     def _on_scan(self, message: LaserScan) -> None:
         self.sensors.scans.append(read_scan(message))
