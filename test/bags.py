@@ -7,67 +7,45 @@ from itertools import count, pairwise
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from support import SCAN
-from vln_copilot_ros.copilot.client import CopilotClient
-from vln_copilot_ros.core.errors import BlockedError, VlnError
+from support import SCAN, HouseWorld
+from vln_copilot_ros.agent import Agent
+from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.memory.narration import Narrator
-from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.messages.cdr import definitions
-from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.messages.encode import policy_info_fields
 from vln_copilot_ros.perception.images import CameraImage, Intrinsics
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
-from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.bags.bag import open_bag
-from vln_copilot_ros.worlds.bags.recorder import Tape
+from vln_copilot_ros.worlds.bags.recorder import EpisodeRecorder
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
-from vln_copilot_ros.worlds.matterport.folder import DataFolder
-from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
-from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 REQUESTS = ("go to the bathroom", "find the stove in the kitchen", "go to the bedroom")
-LEAST = 0.4  # The confidence that a stop needs.
+MIN_CONFIDENCE = 0.4
 LENS = Intrinsics(0.87, 1.15, 0.5, 0.5)
 
 
-class _Taped:
-    def __init__(self, world, tape, barred):
-        self._world, self._tape, self._barred = world, tape, barred
-
-    def look(self, step):
-        return self._tape.look(self._world.look, step)
-
-    def follow(self, decision):
-        self._tape.follow(self._walk, decision)
-
-    def _walk(self, decision):
-        for edge in pairwise((decision.place, *decision.route)):
-            if set(edge) == self._barred:
-                raise BlockedError("a door is shut", edge)
-            self._world.walk(edge[1:])
-
-
 def record(bag, house, requests=REQUESTS, maps=None, barred=None, copilot=None, asking=None):
-    """`match` in the made house, on a retained map."""
-    scenery, policy = (
-        load_observations(DataFolder(house), SCAN, ObservationSpec()),
-        load_policy("match"),
+    """Record `match` in the made house, on a retained map. `barred` is an edge that is shut."""
+    agent = Agent.load(
+        "match",
+        map=MapSettings(memory="retained", maps=maps),
+        copilot=copilot,
+        asking=asking,
+        max_steps=40,
+        min_confidence=MIN_CONFIDENCE,
     )
-    memory = LocalMemory(MapSettings(memory="retained", maps=maps))
-    with closing(BagWriter(bag)) as writer, closing(memory):
-        memory.open(SCAN)
-        tape = Tape(writer, count(1, 0.01).__next__, policy.info, 40, LEAST, asking)
-        navigator = Navigator(
-            policy, Narrator(memory, tape), 40, LEAST, CopilotClient(copilot, asking)
-        )
-        world = _Taped(MatterportWorld(scenery, "kitchen", 0), tape, barred)
+    with closing(BagWriter(bag)) as writer, agent:
+        agent.map.open(SCAN)
+        info = policy_info_fields(agent.navigator.policy.info, 40, MIN_CONFIDENCE, asking)
+        agent.subscribe(EpisodeRecorder(writer, info, agent.map, count(1, 0.01).__next__))
+        world = HouseWorld(house, "kitchen", barred)
         for request in requests:
             with suppress(VlnError):
-                navigator.navigate(request, world)
+                agent.navigate(request, world)
     return bag
 
 

@@ -2,11 +2,16 @@
 
 import json
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
+from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Observation, View, Waypoint
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
+from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 ROOT = Path(__file__).parents[1]
 SCAN = "house"
@@ -84,6 +89,24 @@ def make_house(root):
     classes = {"kitchen": 10, "bathroom": 18, "bedroom": 1, "hall1": 7, "shed": 29}
     write(root / "regions/house_pano_info.json", {SCAN: classes})
     return root
+
+
+class HouseWorld(MatterportWorld):
+    """The made house in the folder `root`. The edge `barred`, a set of two places, is shut."""
+
+    def __init__(self, root, start, barred=None):
+        super().__init__(load_observations(DataFolder(root), SCAN, ObservationSpec()), start, 0)
+        self.barred = barred
+
+    @property
+    def place(self):
+        return self.trajectory[-1].place
+
+    def follow(self, decision):
+        for edge in pairwise((decision.place, *decision.route)):
+            if set(edge) == self.barred:
+                raise BlockedError("a door is shut", edge)
+            self.walk(edge[1:])
 
 
 def observation(place, position=(0.0, 0.0, 0.0), waypoints=None, caption="a room", **more):

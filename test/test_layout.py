@@ -7,9 +7,20 @@ from support import ROOT
 from vln_copilot_ros import __version__
 
 PACKAGE = ROOT / "vln_copilot_ros"
-LAYERS = ["core", "inference", "language", "perception", "memory", "policy", "copilot", "robot"]
+LAYERS = [
+    "core",
+    "inference",
+    "language",
+    "events",
+    "perception",
+    "memory",
+    "policy",
+    "copilot",
+    "robot",
+]
 LAYERS += ["messages", "profiles", "worlds", "navigator", "agent", "reports", "benchmarks"]
 LAYERS += ["replay", "learning", "nodes", "cli", "_adapters", "_compat", "__main__", "__init__"]
+UPWARDS = ("navigator", "agent")  # Navigator.navigate hands its text to an Agent.
 
 
 def imports(path):
@@ -25,7 +36,7 @@ def test_imports_point_down_and_only_nodes_import_ros():
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for name in imports(path):
             top, *rest = name.split(".")
-            if top == PACKAGE.name and rest:
+            if top == PACKAGE.name and rest and (layer, rest[0]) != UPWARDS:
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{path} imports {name}"
             if re.fullmatch(r"rclpy|\w+_(msgs|interfaces)", top):
                 assert layer == "nodes", f"{path} imports {name}"

@@ -8,7 +8,7 @@ import ast
 import inspect
 import json
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, _SubParsersAction
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +21,13 @@ import vln_copilot_ros
 from vln_copilot_ros.cli.main import build_parser
 
 PACKAGE = Path(vln_copilot_ros.__file__).parent
+# Mocks stand in for these, which the ROS wheels lack.
+LAUNCH_MODULES = (
+    "launch",
+    "launch.actions",
+    "launch_ros.actions",
+    "launch_ros.parameter_descriptions",
+)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -97,8 +104,9 @@ def command_flags(parser: ArgumentParser) -> Iterator[tuple[str, list[str]]]:
     """The flags of a command, and of each of its subcommands."""
     yield parser.prog, [flag for action in parser._actions for flag in action.option_strings]
     for action in parser._actions:
-        for command in action.choices.values() if isinstance(action.choices, dict) else ():
-            yield from command_flags(command)
+        if isinstance(action, _SubParsersAction):
+            for command in action.choices.values():
+                yield from command_flags(command)
 
 
 def interface_fields() -> dict[str, list[str]]:
@@ -132,9 +140,7 @@ def _is_public(name: str) -> bool:
 
 
 if __name__ == "__main__":
-    for absent in ("launch", "launch.actions", "launch_ros.actions"):  # The ROS wheels lack them.
-        sys.modules.setdefault(absent, MagicMock())
-    sys.modules.setdefault("launch_ros.parameter_descriptions", MagicMock())
+    sys.modules.update(dict.fromkeys(LAUNCH_MODULES, MagicMock()))
     entries = {
         f"{module}:{name}": described
         for module, names in public_api().items()

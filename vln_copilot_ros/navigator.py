@@ -1,46 +1,89 @@
-"""The loop: look, remember, score, move. Every world and every transport runs this one."""
+"""The decision loop for one goal: observe, remember, score, move. Every world runs this one."""
 
-import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count, islice
 from typing import Protocol
 
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
-from vln_copilot_ros.core.errors import BlockedError, CancelledError, NotFoundError, VlnError
-from vln_copilot_ros.core.limits import MAX_PLACES, check_instruction
+from vln_copilot_ros.core.cancellation import raise_if_cancelled
+from vln_copilot_ros.core.errors import BlockedError, NotFoundError, VlnError
+from vln_copilot_ros.core.limits import MAX_PLACES
 from vln_copilot_ros.core.records import (
     Decision,
     Edge,
     Guidance,
+    MapSnapshot,
     Observation,
     Outcome,
     Scores,
     Step,
 )
-from vln_copilot_ros.language.paraphrase import corrected
-from vln_copilot_ros.memory.recall import MapSnapshot, Memory
+from vln_copilot_ros.events import (
+    Arrived,
+    Decided,
+    Guided,
+    Listener,
+    LookFailed,
+    MoveFailed,
+    Observed,
+)
+from vln_copilot_ros.language.intents import Explore, Search, Subgoal
+from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.scripted import Scorer, choose_scorer, explore, legs
+from vln_copilot_ros.policy.scripted import score_scripted
 
-_PAGE = 64
-_ENDINGS = {CancelledError: "cancelled", NotFoundError: "not found", BlockedError: "blocked"}
+_PAGE = 64  # Stored observations that the policy embeds in one batch.
 
 
 class World(Protocol):
+    """Where an agent looks and moves: a robot, a simulator or a recording.
+
+    Positions are in metres and angles in radians, all in one fixed frame with z up and yaw
+    counter-clockwise from +x (REP 103). A place keeps its id and its position for good.
+    """
+
     def look(self, step: Step) -> Observation:
-        """What is seen from where the agent stands."""
+        """Observe from where the agent stands.
+
+        Args:
+            step: The episode and the step that ask. Most worlds can ignore it.
+
+        Returns:
+            The place, its captioned views, and the places that can be reached directly from it.
+
+        Raises:
+            WorldError: Nothing can be observed. The episode ends.
+        """
 
     def follow(self, decision: Decision) -> None:
-        """Walk the decision's route, and return on arrival or raise a WorldError."""
+        """Move through the places of `decision.route`, which may be empty, and return on arrival.
+
+        Raises:
+            BlockedError: An obstacle bars the way. If it names the edge, the agent goes around.
+            WorldError: The move failed otherwise. The episode ends.
+        """
 
 
 class Navigator:
-    """Follows instructions in turn. `outcome` is the latest one's, even if that failed."""
+    """Walks to one goal after another. An `Agent` builds one, and hands it each subgoal.
+
+    Args:
+        policy: Scores stopping, and each place that may be chosen.
+        memory: Stores what is seen and decided.
+        max_steps: The most decisions for one goal. Exploring has no such limit.
+        min_confidence: From 0 to 1. A stop with less confidence is a NotFoundError.
+        asker: Asks the copilot at confused steps. By default there is none.
+
+    Attributes:
+        map: The graph of the places that the present episode knows.
+        outcome: How far the latest episode came, even if it failed.
+        overrule: Is given each decision, and returns the one to carry out. A replay uses it to
+            go where the recording went.
+    """
 
     def __init__(
         self,
@@ -57,52 +100,58 @@ class Navigator:
         self.asker = asker or CopilotClient()
         self.map = TopoMap()
         self.outcome = Outcome()
-        # A replay hears each decision, and has the recorded one carried out in its place.
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
-        self._held: MapSnapshot | None = None
+        self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
         self._obstacle: BlockedError | None = None
 
     def navigate(
         self, instruction: str, world: World, label: str = "", episode: str | None = None
     ) -> Outcome:
-        self.outcome, self._obstacle = Outcome(), None
-        check_instruction(instruction)
-        self.asker.begin_episode()
-        episode = episode or uuid.uuid4().hex
-        recall = self.memory.begin_episode(episode, label, instruction)
-        try:
-            self._catch_up(recall)
-            self._avoid(recall.blocked)
-            steps = (Step(episode, number) for number in count(1))
-            for leg in legs(self._plain(episode, instruction, recall.names), recall.names):
-                self.policy.instruct(leg)
-                self._walk(steps, leg, choose_scorer(leg, recall.names, self.policy), world)
-        except VlnError as error:
-            with suppress(VlnError):  # The first error is the one to report.
-                self._end(episode, _ENDINGS.get(type(error), "failed"))
-            raise
-        self._end(episode, "stopped")
-        return self.outcome
+        """Follow one instruction. This is short for `Agent(self).navigate(...)`."""
+        from vln_copilot_ros.agent import Agent  # Here, since that module imports this one.
 
-    def _walk(self, steps: Iterator[Step], instruction: str, score: Scorer, world: World) -> None:
+        self.outcome = Outcome()
+        return Agent(self).navigate(instruction, world, label=label, episode=episode)
+
+    def use_policy(self, policy: Policy) -> None:
+        """Change the policy. The next episode has it embed the whole map."""
+        self.policy = policy
+        self._loaded = None
+
+    def begin(self, episode: str, snapshot: MapSnapshot, publish: Listener) -> None:
+        """Load what the map holds for a new episode, whose events go to `publish`."""
+        self._steps = (Step(episode, number) for number in count(1))
+        self._publish = publish
+        self._obstacle = None
+        self._load(snapshot)
+        self._avoid(snapshot.blocked)
+
+    def walk(self, goal: Subgoal, world: World) -> None:
+        """Look, score and move until the goal is reached. `outcome` then says where.
+
+        Raises:
+            NotFoundError: The best place to stop has less than `min_confidence`.
+            BlockedError: Every known way to the goal is blocked.
+        """
+        self.policy.instruct(goal.text)
         scored: dict[str, Scores] = {}
         seen: dict[str, Observation] = {}
-        most = MAX_PLACES if score is explore else self.max_steps
-        for number in range(1, most + 1):
-            step, last = next(steps), number == most
+        max_steps = MAX_PLACES if isinstance(goal, Explore) else self.max_steps
+        for number in range(1, max_steps + 1):
+            step = next(self._steps)
+            last = number == max_steps
             observation = self._look(step, world)
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
             scored.pop(here, None)
             seen[here] = observation
-            scored[here], bits, guidance = self._judge(step, instruction, score, seen, last)
-
+            scored[here], bits, guidance = self._score(step, goal, seen, last)
             target, stop = choose(scored, here, last)
-            decision = self._decision(step, here, target, stop, scored[here])
+            decision = self._plan_route(step, here, target, stop, scored[here])
             decision = replace(decision, confusion=bits, guidance=guidance)
             if stop:
                 self._check_found(scored[target].confidence, len(scored))
-                asked = asked_for(instruction, seen[target].boxes, scored[target].box)
+                asked = asked_for(goal.text, seen[target].boxes, scored[target].box)
                 decision = replace(decision, facing=asked.yaw if asked else None)
             decision = self.overrule(decision)
             if self._move(decision, world, last) and decision.stop:
@@ -110,44 +159,55 @@ class Navigator:
                 self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
                 return
 
-    def _judge(
-        self, step: Step, instruction: str, score: Scorer, seen: dict[str, Observation], last: bool
-    ) -> tuple[Scores, float, Guidance | None]:
-        """VLN-Copilot's Algorithm 1: when confused, ask, and score again with the answer."""
-        scores = score(self.map, list(seen))
-        if score != self.policy.score:  # An errand leaves nothing to be confused about.
-            return scores, 0.0, None
-        bits = confusion([scores.stop, *scores.places.values()])
-        guidance = None if last else self.asker.guidance(step, bits, instruction, [*seen.values()])
-        if guidance and guidance.text:
-            scores = self.policy.score(self.map, list(seen), guidance.text)
-        return scores, bits, guidance
-
-    def _plain(self, episode: str, request: str, names: Mapping[str, str]) -> str:
-        """The user's own names for places mean nothing to a language model."""
-        is_errand = choose_scorer(request, names, self.policy) != self.policy.score
-        if is_errand:
-            return request
-        return self.asker.translated(Step(episode, 0), corrected(request) or request)
-
-    def _end(self, episode: str, ending: str) -> None:
-        self.outcome = replace(self.outcome, guidance=tuple(self.asker.heard))
-        self.memory.end_episode(episode, ending, self.outcome)
-
     def _look(self, step: Step, world: World) -> Observation:
-        observation = world.look(step)
+        try:
+            raise_if_cancelled()
+            observation = world.look(step)
+        except VlnError as error:
+            self._publish(LookFailed(step, error))
+            raise
         self.memory.add_observation(step, observation)
-        self._take_in(observation)
+        self._publish(Observed(step, observation))
+        self._add_observations(observation)
         if self.outcome.path[-1:] != (observation.place,):
             self.outcome = Outcome((*self.outcome.path, observation.place))
         return observation
 
-    def _decision(self, step: Step, here: str, target: str, stop: bool, scores: Scores) -> Decision:
+    def _score(
+        self, step: Step, goal: Subgoal, seen: dict[str, Observation], last: bool
+    ) -> tuple[Scores, float, Guidance | None]:
+        """VLN-Copilot's Algorithm 1: when confused, ask, and score again with the answer.
+
+        Returns:
+            The scores, the unaided policy's confusion in bits, and the copilot's answer if any.
+        """
+        visits = list(seen)
+        if not isinstance(goal, Search):
+            return score_scripted(goal, self.policy, self.map, visits), 0.0, None
+        scores = self.policy.score(self.map, visits)
+        bits = confusion([scores.stop, *scores.places.values()])
+        guidance = None if last else self.asker.guidance(step, bits, goal.text, [*seen.values()])
+        if guidance:
+            self._publish(Guided(step, guidance))
+            if guidance.text:
+                scores = self.policy.score(self.map, visits, guidance.text)
+        return scores, bits, guidance
+
+    def _plan_route(
+        self, step: Step, here: str, target: str, stop: bool, scores: Scores
+    ) -> Decision:
         if not self.map.joins(here, target):
             raise BlockedError(f"every known way to {target} is blocked")
         route = self.map.route(here, target)
         positions = self.map.positions[[self.map.index[place] for place in (here, *route)]]
-        return Decision(step, here, route, stop, scores, tuple(map(tuple, positions.tolist())))
+        return Decision(
+            step=step,
+            place=here,
+            route=route,
+            stop=stop,
+            scores=scores,
+            positions=tuple(map(tuple, positions.tolist())),
+        )
 
     def _check_found(self, confidence: float, places: int) -> None:
         if confidence < self.min_confidence:
@@ -158,27 +218,30 @@ class Navigator:
             )
 
     def _move(self, decision: Decision, world: World, last: bool) -> bool:
-        """False if an edge was blocked, and the episode can go on around it."""
+        """Carry out a decision. False if an edge was blocked, and the walk can go on around it."""
         self.memory.add_decision(decision)
+        self._publish(Decided(decision))
         try:
+            raise_if_cancelled()
             world.follow(decision)
-        except BlockedError as error:
-            if error.edge is None:
+        except VlnError as error:
+            self._publish(MoveFailed(decision.step, error))
+            if not isinstance(error, BlockedError) or error.edge is None:
                 raise
             self.memory.block(error.edge)
             self.map.set_blocked([*self.map.blocked, error.edge])
-            target = decision.route[-1]
-            cut_off = not self.map.joins(decision.place, target)
-            if last or (cut_off and self.map.stood_on[self.map.index[target]]):
+            cut_off = not self.map.joins(decision.place, decision.target)
+            if last or (cut_off and self.map.stood_on[self.map.index[decision.target]]):
                 raise
             if cut_off:  # The goal may lie behind it.
                 self._obstacle = error
             return False
         self.outcome = Outcome(self.outcome.path + decision.route)
+        self._publish(Arrived(decision.step, decision.target))
         return True
 
     def _avoid(self, blocked: Sequence[Edge]) -> None:
-        """An edge that was blocked in an earlier episode is tried if there is no way round it."""
+        """Avoid the edges that earlier episodes found blocked, wherever there is a way around."""
         self.map.set_blocked(blocked)
         avoided = list(blocked)
         for edge in reversed(blocked):
@@ -186,32 +249,39 @@ class Navigator:
                 avoided.remove(edge)
                 self.map.set_blocked(avoided)
 
-    def _catch_up(self, recall: MapSnapshot) -> None:
-        """Make the map and the policy hold just what the episode recalls."""
-        held = self._held
-        same = held and (held.map_id, held.first) == (recall.map_id, recall.first)
-        if held is None or not same or held.end > recall.end:
+    def _load(self, snapshot: MapSnapshot) -> None:
+        """Make the map and the policy hold just the snapshot's observations."""
+        loaded = self._loaded
+        same = loaded and (loaded.map_id, loaded.first) == (snapshot.map_id, snapshot.first)
+        if loaded is None or not same or loaded.end > snapshot.end:
             self.map = TopoMap()
             self.policy.forget()
-            held = self._held = MapSnapshot(recall.map_id, recall.first, recall.first)
-        unread = iter(self.memory.observations(held.end, recall.end))
+            loaded = self._loaded = MapSnapshot(snapshot.map_id, snapshot.first, snapshot.first)
+        unread = iter(self.memory.observations(loaded.end, snapshot.end))
         while page := list(islice(unread, _PAGE)):
-            self._take_in(*page)
+            raise_if_cancelled()
+            self._add_observations(*page)
 
-    def _take_in(self, *observations: Observation) -> None:
-        # If either refuses an observation they no longer agree, and must both be rebuilt.
-        held, self._held = self._held, None
+    def _add_observations(self, *observations: Observation) -> None:
+        # If the map or the policy refuses one, they no longer agree, and must both be rebuilt.
+        loaded = self._loaded
+        self._loaded = None
         for observation in observations:
             self.map.add(observation)
         self.policy.observe(*observations)
-        self._held = held and MapSnapshot(held.map_id, held.first, held.end + len(observations))
+        self._loaded = loaded and replace(loaded, end=loaded.end + len(observations))
 
 
 def choose(scored: dict[str, Scores], here: str, last: bool) -> tuple[str, bool]:
-    """Where to go, and whether the episode ends there.
+    """Choose where to go, and whether the walk ends there.
 
-    DUET's rule: take the highest score. On stop, with nowhere left to go, or at the last step,
+    DUET's rule: take the highest score. On stop, with nowhere left to go, or at the `last` step,
     go back to the place where stopping looked best.
+
+    Args:
+        scored: The scores at each place of this walk.
+        here: The place where the agent stands.
+        last: Whether this is the last step allowed.
     """
     scores = scored[here]
     best = max(scores.places, key=scores.places.__getitem__, default=None)

@@ -12,14 +12,13 @@ from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion, threshold_for
 from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.copilot.scene import describe
-from vln_copilot_ros.copilot.translation import needs_translation
 from vln_copilot_ros.core.records import Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings, MapSettings
+from vln_copilot_ros.language.patterns import is_vague, split_destinations
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.loading import load_policy
-from vln_copilot_ros.policy.scripted import legs
 from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
@@ -138,7 +137,7 @@ def test_where_a_need_leads_is_the_models_knowledge(walk, server):
     ],
 )
 def test_plain_commands_are_not_translated(request_, sent):
-    assert needs_translation(request_) == sent
+    assert is_vague(request_) == sent
 
 
 def test_a_translation_that_changes_sides_is_dropped(walk, server):
@@ -168,7 +167,7 @@ def test_a_named_place_needs_no_copilot(walk, server):
 )
 def test_only_a_list_of_destinations_is_split(instruction, places):
     expected = [f"go to {place}" for place in places] if places else [instruction]
-    assert legs(instruction, {"p1": "Tom's desk"}) == expected
+    assert split_destinations(instruction, {"p1": "Tom's desk"}) == expected
 
 
 def test_each_destination_is_visited_in_turn(walk, server):

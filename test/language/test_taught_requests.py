@@ -8,7 +8,9 @@ import pytest
 from support import ROOT, SCAN
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.language.paraphrase import corrected, is_confirmation, taught_place
+from vln_copilot_ros.language.intents import Search
+from vln_copilot_ros.language.paraphrase import taught_place
+from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.loading import load_policy
@@ -81,7 +83,7 @@ def test_meanings_are_taught_removed_and_forgotten_with_their_place(robot, cli, 
 
 
 def test_most_rewordings_are_recognised_and_no_other_request_is():
-    with (ROOT / "test/rewordings.csv").open() as file:  # Model-written.
+    with (ROOT / "test/language/paraphrases.csv").open() as file:  # Model-written.
         rows = list(csv.DictReader(file, delimiter=";"))
     found = [row["same"] for row in rows if taught_place(row["asked"], {row["taught"]: "here"})]
     print(f"{len(found)} of {sum(row['same'] == '1' for row in rows)} rewordings")
@@ -91,4 +93,4 @@ def test_most_rewordings_are_recognised_and_no_other_request_is():
 
 def test_ordinary_instructions_are_no_feedback():
     for words in ("right", "turn right", "yes go to the kitchen", "no stairs please", "I mean"):
-        assert not (is_confirmation(words) or corrected(words))
+        assert isinstance(parse(words), Search)

@@ -1,14 +1,16 @@
 """Deciding again on our own recordings."""
 
 import tracemalloc
+from contextlib import closing
 
 import pytest
 
 from bags import REQUESTS, entries, record, rewritten, without
 from fake_server import completion
-from support import ROOT, read
+from support import read
 from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings
+from vln_copilot_ros.memory.store import MapStore
 
 
 @pytest.fixture
@@ -38,9 +40,15 @@ def test_a_recording_replays_alike_and_other_settings_show_where_they_part(
     assert "episode 1: parts at step 5" in lines
 
 
-def test_a_recording_of_format_1_still_replays(replay):
-    report = replay(ROOT / "test/recording_format_1.mcap")
-    assert (report["episodes"], report["identical"]) == (3, 100)
+def test_corrections_names_and_lists_replay_alike(replay, house, tmp_path):
+    record(tmp_path / "yesterday", house, ["explore"], tmp_path)
+    with closing(MapStore(tmp_path / "house.sqlite")) as store:
+        store.set_name("bedroom", "the den")
+        store.set_meaning("the den, then the kitchen, then the loft", "bedroom")
+    said = ["yes", "bring me my medicine", "no, I meant the kitchen", "go to the den"]
+    said += ["fetch my medication", "the den, then the kitchen, then the loft"]
+    report = replay(record(tmp_path / "today", house, said, tmp_path))
+    assert (report["episodes"], report["identical"], report["largest_logit_gap"]) == (6, 100, 0)
 
 
 def test_a_later_format_is_refused(cli, bag, tmp_path):

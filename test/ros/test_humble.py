@@ -40,7 +40,7 @@ IN_HUMBLE = {
         ReliabilityPolicy accepted cancel cancel_goal_async count_publishers count_subscribers
         get_namespace get_publishers_info_by_topic get_subscription_count
         get_subscriptions_info_by_topic get_topic_names_and_types resolve_topic_name
-        service_is_ready stamp status topic_name
+        service_is_ready handle stamp status topic_name
         """.split(),  # noqa: SIM905
         frozenset(),
     ),

@@ -1,6 +1,6 @@
 """Recording over ROS, and playing a bag into live nodes."""
 
-from bags import LEAST, REQUESTS, record
+from bags import MIN_CONFIDENCE, REQUESTS, record
 from player import play
 from support import read, write_photos
 from vln_copilot_ros.profiles.layers import replay_parameters, with_copilot
@@ -11,7 +11,7 @@ def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp
     requests = ["qwerty zebra", "go to the bathroom", *REQUESTS]
     bag = record(tmp_path / "today", house, requests, tmp_path, barred={"hall2", "hall3"})
     graph.namespace, parameters = replay_parameters(graph.namespace, "", "", "")
-    parameters["policy"] |= {"policy": "match", "min_confidence": LEAST}
+    parameters["policy"] |= {"policy": "match", "min_confidence": MIN_CONFIDENCE}
     parameters["bag_bridge"]["out"] = tmp_path
     nodes = {name: graph.start(name, **values) for name, values in with_copilot(parameters).items()}
     play(graph.node, bag)

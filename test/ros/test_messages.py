@@ -5,12 +5,21 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
+from vln_copilot_interfaces.action import Navigate
 
 from support import observation
+from vln_copilot_ros import events
+from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
+from vln_copilot_ros.messages import cdr
 from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome
+from vln_copilot_ros.messages.encode import header_fields
+from vln_copilot_ros.messages.episodes import step_message
+from vln_copilot_ros.messages.faults import FAULT_CODES, read_fault
+from vln_copilot_ros.messages.topics import OWN_TOPICS
 from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.nodes.recorder import is_repeat
 
 ROWS = np.random.default_rng(0).random((2, 5), np.float32)
@@ -37,6 +46,50 @@ def test_a_decision_and_an_outcome_round_trip():
     assert read_decision(sent(messages.write_decision(decision, Header()))) == decision
     outcome = Outcome(("a", "b"), None, 0.7, (guidance, Guidance("choice", failure="late")))
     assert read_outcome(sent(messages.write_outcome(outcome))) == outcome
+
+
+SEEN = observation(
+    "a", (1, 2, 0), {"b": (0, 0, 2)}, boxes=BOXES, features=Features("f", *ROWS[:, None])
+)
+GUIDANCE = Guidance("location", "I am here.", "model", 1, True)
+STEP = Step("e", 2)
+EVENTS = [
+    events.Observed(STEP, SEEN),
+    events.LookFailed(STEP, errors.HaltedError("the laser is silent")),
+    events.Guided(STEP, GUIDANCE),
+    events.Decided(
+        Decision(STEP, "a", ("b",), True, Scores(0, {"b": 1}, 1), ((0, 0, 0),), 1, 2, GUIDANCE)
+    ),
+    events.Arrived(STEP, "b"),
+    events.MoveFailed(STEP, errors.BlockedError("a door is shut", ("a", "b"))),
+]
+
+
+@pytest.mark.parametrize("event", EVENTS, ids=lambda event: type(event).__name__)
+def test_rclpy_and_rosbags_build_the_same_message(event):
+    topic, fields = step_message(event)
+    fields["header"] = header_fields(12.5, "odom")
+    kind = getattr(msg, OWN_TOPICS[topic].rpartition("/")[2])
+    from_bag = deserialize_message(cdr.encode(OWN_TOPICS[topic], fields), kind)
+    assert from_bag == sent(build(kind, fields)) != kind()
+
+
+def test_faults_have_the_actions_codes_and_keep_their_kind():
+    names = {
+        errors.InstructionError: "INVALID_INSTRUCTION",
+        errors.CancelledError: "CANCELLED",
+        errors.WorldError: "WORLD_FAILED",
+        errors.MapError: "MAP_FAILED",
+        errors.PolicyError: "POLICY_FAILED",
+        errors.NotFoundError: "NOT_FOUND",
+        errors.BlockedError: "BLOCKED",
+        errors.HaltedError: "HALTED",
+    }
+    assert names.keys() == FAULT_CODES.keys()
+    for kind, name in names.items():
+        fault = sent(messages.write_fault(kind("why")))
+        assert fault.code == getattr(Navigate.Result, name)
+        assert type(read_fault(fault)) is kind
 
 
 def test_ragged_features_are_refused():

@@ -4,16 +4,16 @@ import math
 import random
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.evaluation import Evaluation, LocalAgent
 from vln_copilot_ros.copilot.scene import describe
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Situation, Step
+from vln_copilot_ros.core.records import Observation, Situation
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings, RunSettings
+from vln_copilot_ros.events import Decided, EpisodeStarted, Event, Observed
 from vln_copilot_ros.worlds.matterport.building import Building
-from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,18 @@ def unaided_steps(
 ) -> Iterator[list[UnaidedStep]]:
     """Episode by episode."""
     evaluation = Evaluation(run)
-    with closing(_WatchedAgent(policy, maps)) as agent:
+    events: list[Event] = []
+    with closing(LocalAgent(policy, maps)) as agent:
+        agent.subscribe(events.append)
         for episode in evaluation.walks(agent):
-            log = agent.log
-            steps = enumerate(log.confusions[: policy.max_steps - 1], 1)  # The last never asks.
-            yield [UnaidedStep(episode, tuple(log.seen[:number]), bits) for number, bits in steps]
+            start = max(i for i, event in enumerate(events) if isinstance(event, EpisodeStarted))
+            seen = [event.observation for event in events[start:] if isinstance(event, Observed)]
+            made = [event.decision for event in events[start:] if isinstance(event, Decided)]
+            events.clear()
+            steps = enumerate(made[: policy.max_steps - 1], 1)  # The last never asks.
+            yield [
+                UnaidedStep(episode, tuple(seen[:n]), decision.confusion) for n, decision in steps
+            ]
 
 
 def confused_steps(
@@ -63,26 +70,3 @@ def confused_steps(
     if not chosen:
         raise InputError(f"no step reached {threshold:g} bits; lower --threshold")
     return rng.sample(chosen, min(count, len(chosen)))
-
-
-@dataclass
-class _Log:
-    """A World that notes what passes."""
-
-    world: MatterportWorld
-    seen: list[Observation] = field(default_factory=list)
-    confusions: list[float] = field(default_factory=list)
-
-    def look(self, step: Step) -> Observation:
-        self.seen.append(self.world.look(step))
-        return self.seen[-1]
-
-    def follow(self, decision: Decision) -> None:
-        self.confusions.append(decision.confusion)
-        self.world.follow(decision)
-
-
-class _WatchedAgent(LocalAgent):
-    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        self.log = _Log(world)
-        return self._navigator.navigate(instruction, self.log, label)

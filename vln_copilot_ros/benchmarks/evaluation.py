@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
+import vln_copilot_ros
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.datasets.observation_spec import (
     choose_observation_spec,
@@ -25,8 +26,6 @@ from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics
 from vln_copilot_ros.benchmarks.scores.results import Result, submission_row
 from vln_copilot_ros.benchmarks.scores.scoring import Report, over_orders, score
 from vln_copilot_ros.benchmarks.trace import trace_episode
-from vln_copilot_ros.copilot.client import CopilotClient
-from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.progress import progress
@@ -38,10 +37,8 @@ from vln_copilot_ros.core.settings import (
     PolicySettings,
     RunSettings,
 )
-from vln_copilot_ros.memory.recall import LocalMemory
-from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.events import Listener
 from vln_copilot_ros.policy.base import PolicyInfo
-from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.reports.trace import TRACE, Note
 from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
@@ -72,6 +69,8 @@ class EvaluatedAgent(Protocol):
 
 
 class LocalAgent:
+    """An `Agent` in this process, as an evaluation drives it."""
+
     transport, adaptation = "in-process", "none"
 
     def __init__(
@@ -81,22 +80,25 @@ class LocalAgent:
         copilot: CopilotSettings | None = None,
         asking: AskingSettings | None = None,
     ) -> None:
-        loaded = load_policy(policy.policy, policy.provider, policy.window)
-        advisor = load_copilot(copilot) if copilot and copilot.copilot != "off" else None
-        self.asking = (asking or AskingSettings()) if advisor else None
-        self._memory, self._asker = LocalMemory(maps), CopilotClient(advisor, asking)
-        self._navigator = Navigator(loaded, self._memory, policy.max_steps, asker=self._asker)
-        self.policy, self.max_steps = loaded.info, policy.max_steps
+        self._agent = vln_copilot_ros.Agent.load(policy, map=maps, copilot=copilot, asking=asking)
+        self._memory = self._agent.map
+        self.asking = self._agent.navigator.asker.settings
+        self.policy = self._agent.navigator.policy.info
+        self.max_steps = policy.max_steps
         self.retention: str = maps.memory
+
+    def subscribe(self, listener: Listener) -> None:
+        """Call `listener` with each event of every later episode."""
+        self._agent.subscribe(listener)
 
     def enter(self, building: str) -> int:
         return self._memory.open(building)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        return self._navigator.navigate(instruction, world, label)
+        return self._agent.navigate(instruction, world, label=label)
 
     def close(self) -> None:
-        self._memory.close()
+        self._agent.close()
 
 
 class Evaluation:

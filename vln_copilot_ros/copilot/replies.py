@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from vln_copilot_ros.copilot.translation import is_command
 from vln_copilot_ros.core.errors import CopilotError
+from vln_copilot_ros.language.patterns import is_command
 from vln_copilot_ros.language.words import words_of
 
 MAX_REPLY_CHARS = 500

@@ -1,7 +1,7 @@
 """The records that pass between worlds, the map and policies. Metres and radians throughout."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,30 @@ Edge = tuple[str, str]
 
 @dataclass(frozen=True)
 class View:
-    """One picture of a panorama. The caption is empty where only features are known."""
+    """One image of a panorama.
+
+    Attributes:
+        yaw: The direction of its centre, in radians counter-clockwise from the map's +x.
+        elevation: In radians above the horizon.
+        caption: One sentence on what it shows. Empty where only image features are known.
+        thumbnail: A small JPEG of it, if there is one.
+    """
 
     yaw: float
     elevation: float
     caption: str
-    thumbnail: bytes = b""  # JPEG
+    thumbnail: bytes = b""
 
 
 @dataclass(frozen=True)
 class Waypoint:
-    """A place that can be reached directly, and the index of the view that shows it."""
+    """A place that can be reached directly from the observed one: the papers' candidate.
+
+    Attributes:
+        place: Its id.
+        position: Its x, y and z, in metres in the map's frame.
+        view: The index of the observation's view that shows it.
+    """
 
     place: str
     position: Position
@@ -34,7 +47,7 @@ class Waypoint:
 
 @dataclass(frozen=True)
 class Box:
-    """An object that the agent may name. Its width and height are shares of a view's."""
+    """An object that the agent may name. Its width and height are fractions of a view's."""
 
     id: str
     yaw: float
@@ -63,10 +76,20 @@ class Features:
 
 @dataclass(frozen=True)
 class Observation:
-    """What the agent perceives from one place. All directions are in the map's frame.
+    """What the agent perceives from one place. Positions and directions are in the map's frame.
 
-    A robot adds a `caption` of the whole place, the `ranges` to the nearest obstacle on each
-    degree of yaw (0 where unknown), and the Unix time at which the panorama was taken.
+    Attributes:
+        place: The id of the place, which is the same at each visit.
+        position: Its x, y and z, in metres.
+        yaw: The way that the agent faces, in radians counter-clockwise from +x.
+        elevation: The tilt of its gaze, in radians above the horizon.
+        views: From 1 to 72 captioned images, usually 12 around or 36 on three levels.
+        waypoints: Up to 64 places that can be reached directly.
+        boxes: The objects that could be named here.
+        features: Image features, for a policy that reads them.
+        caption: One sentence on the whole place, if a robot made one.
+        ranges: A robot's metres to the nearest obstacle on each degree of yaw; 0 where unknown.
+        taken_at: The Unix time at which a robot took the panorama.
     """
 
     place: str
@@ -84,7 +107,12 @@ class Observation:
 
 @dataclass(frozen=True)
 class Step:
-    """One decision of one episode, numbered from 1."""
+    """One look and one decision.
+
+    Attributes:
+        episode: The id of its episode.
+        number: Counts from 1 within the episode.
+    """
 
     episode: str
     number: int
@@ -92,10 +120,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Scores:
-    """A policy's logits for stopping and for each place that may be chosen.
+    """What a policy thinks of each choice at one step. The highest logit is taken.
 
-    `confidence`, from 0 to 1, says how good an ending the current place would be,
-    and `box` is the object that the policy would name there.
+    Attributes:
+        stop: The logit of stopping.
+        places: The logit of each place that may be chosen, by its id.
+        confidence: From 0 to 1, how good an ending the present place would be.
+        box: The id of the object that the policy would name here, if any.
     """
 
     stop: float
@@ -106,15 +137,22 @@ class Scores:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A way on from here, as the copilot is told of it."""
+    """A waypoint as the copilot is told of it: the caption of its view, and perhaps its JPEG."""
 
     caption: str
-    picture: bytes = b""  # JPEG
+    picture: bytes = b""
 
 
 @dataclass(frozen=True)
 class Situation:
-    """The scene in words. `place` and `trajectory` hold captions, the latter oldest first."""
+    """What the copilot is told of a step.
+
+    Attributes:
+        instruction: The text that the agent follows.
+        place: The caption of where it stands.
+        candidates: The ways on from there.
+        trajectory: The captions of the places that it passed, the oldest first.
+    """
 
     instruction: str
     place: str = ""
@@ -124,7 +162,16 @@ class Situation:
 
 @dataclass(frozen=True)
 class Guidance:
-    """The copilot's answer, or the `failure` that left it without one."""
+    """The copilot's answer to one question.
+
+    Attributes:
+        kind: "translation", or one of VLN-Copilot's kinds of guidance.
+        text: The answer. It is empty if there is nothing to add, or after a failure.
+        model: The name of the language model.
+        seconds: How long the answer took.
+        cached: Whether it was a stored answer.
+        failure: Why there is no answer, if there is none.
+    """
 
     kind: str
     text: str = ""
@@ -136,11 +183,19 @@ class Guidance:
 
 @dataclass(frozen=True)
 class Decision:
-    """Walk `route`, which leaves out the current place. With `stop`, the episode then ends.
+    """The route that the agent chose at one step, for the world to follow.
 
-    `positions` are those of `place` and of the route. `facing` is the yaw of the object
-    that was asked for, which a robot turns to and draws near. `confusion`, in bits, is
-    the unaided policy's; `scores` are those after any `guidance`.
+    Attributes:
+        step: The step at which it was made.
+        place: Where the agent stands.
+        route: The places to move through, in order and without `place`. It may be empty.
+        stop: Whether the walk ends at the route's end.
+        scores: The policy's, after any guidance.
+        positions: Those of `place` and of the route, in metres in the map's frame.
+        facing: The yaw, in radians, of an object that was asked for. A robot turns to it and
+            draws near.
+        confusion: The entropy of the unaided policy's choice, in bits.
+        guidance: The copilot's answer at this step, if it was asked.
     """
 
     step: Step
@@ -155,14 +210,45 @@ class Decision:
 
     @property
     def target(self) -> str:
+        """The place at the route's end."""
         return self.route[-1] if self.route else self.place
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The places passed, the object named, the confidence in the stop and the copilot's words."""
+    """What came of an instruction.
+
+    Attributes:
+        path: The ids of the places passed, from the start to the end.
+        box: The id of the object named at the end, if any.
+        confidence: From 0 to 1, the policy's confidence in the stop.
+        guidance: Each answer of the copilot.
+    """
 
     path: tuple[str, ...] = ()
     box: str | None = None
     confidence: float = 0.0
     guidance: tuple[Guidance, ...] = ()
+
+
+@dataclass(frozen=True)
+class MapSnapshot:
+    """What the map holds when an episode begins.
+
+    Attributes:
+        map_id: Identifies the map. It changes when stored observations are erased.
+        first: The number of the first stored observation that the episode may use.
+        end: One more than the number of the last.
+        names: The name that the owner gave to each of some places, by the place's id.
+        blocked: The edges that were lately found blocked, the latest first.
+        taught: The id of the place that each taught request leads to, the oldest first.
+        recent: The instructions of the last hour, the latest first. None if the memory keeps none.
+    """
+
+    map_id: str
+    first: int
+    end: int
+    names: Mapping[str, str] = field(default_factory=dict)
+    blocked: tuple[Edge, ...] = ()
+    taught: Mapping[str, str] = field(default_factory=dict)
+    recent: tuple[str, ...] | None = None

@@ -1,4 +1,4 @@
-"""What the owner's words mean: requests that they confirmed or corrected, and their rewordings."""
+"""Recognises a paraphrase of a request that the owner has taught."""
 
 import re
 from collections.abc import Mapping
@@ -12,20 +12,9 @@ from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS
 from vln_copilot_ros.language.words import find_phrase, words_of
 
 MAX_TAUGHT = 1000
-_ALIKE, _ALIKE_IF_MORE_IS_SAID = 0.78, 0.85  # Cosines.
-_CORRECTION = re.compile(
-    r"\W*(?:(?:no|nope|wrong|sorry|not (?:t?here|that one|this one))\W+)*"
-    r"i meant?\W+(?:to )?(?:go to )?(\w.*)",
-    re.IGNORECASE | re.DOTALL,
-)
-_CONFIRMATION = re.compile(
-    r"(?:(?:yes|yeah|yep|correct|exactly|perfect|"
-    r"(?:thats|that is|this is) (?:right|correct|it|the (?:one|place|spot)))(?: |$))+"
-    r"(?:thanks|thank you)?"
-)
-_RELATIVE = re.compile(
-    r"^explore$|\b(?:turn|go|move|walk|drive|a) (?:left|right|around|forwards?|straight)\b"
-)
+# Cosines of sentence embeddings, chosen on the model-written pairs of test/language.
+_MIN_SIMILARITY = 0.78
+_MIN_SIMILARITY_IF_LONGER = 0.85
 _FILLER = re.compile(
     r"\b(?:hey|hi|ok|okay|robot|please|now|just|thanks|thank you|(?:can|could|would|will) you|"
     r"i (?:want|need|would like)|id like|lets|go|come|drive|head|walk|move|navigate|get|take|bring|"
@@ -35,7 +24,7 @@ _FILLER = re.compile(
 _ENDING = re.compile(r"(?<=\w{4})(?:ing|er|s)$|(?<=\w{3})s$")
 _SPOT = re.compile(r"\b(?:nook|corner|place|area|station|spot)\b")
 # Requests that differ in one of these are for different places, however alike they sound.
-_TELLING = re.compile(
+_DISTINGUISHING = re.compile(
     r"\b(?:\d+|left|right|upstairs|downstairs|upper|lower|front|rear|north|south|east|west|not|"
     r"dont|other|first|second|third|one|two|three|big|small|old|new|guest|"
     r"red|green|blue|yellow|white|black|brown|grey|gray)\b"
@@ -44,26 +33,8 @@ _OWNER = re.compile(r"(\w+)['\u2019]s\b")
 _NO_OWNERS = {"let", "where", "it", "that", "there", "what", "here"}
 
 
-def corrected(instruction: str) -> str:
-    """The plain request in "no, I meant the study", or nothing."""
-    return f"go to {match[1]}" if (match := _CORRECTION.fullmatch(instruction)) else ""
-
-
-def is_confirmation(instruction: str) -> bool:
-    return bool(_CONFIRMATION.fullmatch(" ".join(words_of(instruction))))
-
-
-def is_feedback(instruction: str) -> bool:
-    return is_confirmation(instruction) or bool(corrected(instruction))
-
-
-def is_relative(request: str) -> bool:
-    """Where "turn left" ends depends on where it began, so it means no one place."""
-    return bool(_RELATIVE.search(" ".join(words_of(request))))
-
-
 def normalise(request: str) -> str:
-    """Without the words that any request may have."""
+    """The text in lower case, without the filler words that any instruction may have."""
     words = " ".join(words_of(request))
     return " ".join(_SPOT.sub("spot", _FILLER.sub(" ", words)).split()) or words
 
@@ -82,11 +53,15 @@ def taught_place(request: str, meanings: Mapping[str, str]) -> str | None:
         return same[-1] if same else None
     fit, known = max((float(_embedded(known) @ _embedded(own)), known) for known in places)
     says_more = {*own.split()} > {*known.split()}
-    return places[known] if fit >= (_ALIKE_IF_MORE_IS_SAID if says_more else _ALIKE) else None
+    return (
+        places[known]
+        if fit >= (_MIN_SIMILARITY_IF_LONGER if says_more else _MIN_SIMILARITY)
+        else None
+    )
 
 
 def _are_the_same(a: str, b: str) -> bool:
-    """But for spaces, or for the words' order and endings."""
+    """Whether two normalised texts differ only in spaces, word order and word endings."""
     own, other = ({_ENDING.sub("", word) for word in x.split()} - {"spot"} for x in (a, b))
     return a.replace(" ", "") == b.replace(" ", "") or (bool(own) and own == other)
 
@@ -98,7 +73,7 @@ def _embedded(words: str) -> Array:
 
 @cache
 def _encoder() -> SentenceEncoder:
-    """Loaded only once a map has a meaning that a request may be a rewording of."""
+    """Loaded only once a map has a taught request to compare with."""
     return SentenceEncoder()
 
 
@@ -115,7 +90,7 @@ def _named(request: str) -> tuple[set[str], set[str], set[str]]:
     rooms = {room for room in ROOMS if find_phrase(room, words) >= 0}
     things = {name for name, own in OBJECTS.items() if any(find_phrase(w, words) >= 0 for w in own)}
     return (
-        {*_TELLING.findall(words), *rooms},
+        {*_DISTINGUISHING.findall(words), *rooms},
         things,
         {*_OWNER.findall(request.lower())} - _NO_OWNERS,
     )

@@ -2,25 +2,18 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol, runtime_checkable
 
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.limits import MAX_NAME_CHARS, check_instruction
-from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
+from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.language.paraphrase import (
-    MAX_TAUGHT,
-    corrected,
-    is_confirmation,
-    is_feedback,
-    is_relative,
-    normalise,
-    taught_place,
-)
-from vln_copilot_ros.language.words import find_phrase, words_of
+from vln_copilot_ros.language.paraphrase import MAX_TAUGHT, normalise
+from vln_copilot_ros.language.parser import latest_request
+from vln_copilot_ros.language.words import words_of
 from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
 from vln_copilot_ros.memory.store import MapStore
 
@@ -28,51 +21,37 @@ _BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on th
 _FEEDBACK_S = 3600
 
 
-@dataclass(frozen=True)
-class MapSnapshot:
-    """An episode starts from the observations numbered `first` up to `end` of this map,
-    with the `names` of some of its places, and the edges that were lately `blocked`."""
-
-    map_id: str
-    first: int
-    end: int
-    names: Mapping[str, str] = field(default_factory=dict)
-    blocked: tuple[Edge, ...] = ()
-
-
-def read_snapshot(message: Any) -> MapSnapshot:
-    """From an Episode message, or the response of BeginEpisode."""
-    names, ends = zip(message.named_places, message.names, strict=False), message.blocked_ends
-    blocked = tuple(zip(ends[::2], ends[1::2], strict=False))
-    return MapSnapshot(message.map_id, message.first, message.end, dict(names), blocked)
-
-
-def snapshot_fields(recall: MapSnapshot) -> dict[str, Any]:
-    """For the same two."""
-    return {
-        "map_id": recall.map_id,
-        "first": recall.first,
-        "end": recall.end,
-        "named_places": list(recall.names),
-        "names": list(recall.names.values()),
-        "blocked_ends": [place for edge in recall.blocked for place in edge],
-    }
-
-
 class Memory(Protocol):
-    """The map as the navigator uses it. A call returns once its content is committed."""
+    """The map, as an agent reads and writes it.
 
-    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot: ...
+    A call returns once its content is committed, and raises MapError if it cannot be.
+    """
 
-    def observations(self, first: int, end: int) -> Iterable[Observation]: ...
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
+        """Store a new episode under the id `episode`, and say what it starts from."""
 
-    def add_observation(self, step: Step, observation: Observation) -> None: ...
+    def observations(self, first: int, end: int) -> Iterable[Observation]:
+        """The stored observations numbered from `first` up to, but not including, `end`."""
 
-    def add_decision(self, decision: Decision) -> None: ...
+    def add_observation(self, step: Step, observation: Observation) -> None:
+        """Store what was seen at a step, under the next number."""
 
-    def block(self, edge: Edge) -> None: ...
+    def add_decision(self, decision: Decision) -> None:
+        """Store a decision, before the world carries it out."""
 
-    def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None: ...
+    def block(self, edge: Edge) -> None:
+        """Note that an obstacle parts the edge's two places."""
+
+    def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
+        """Store how an episode ended. `EpisodeEnded` lists the endings."""
+
+
+@runtime_checkable
+class TeachableMemory(Protocol):
+    """A memory that also keeps the places which the owner's requests were found to mean."""
+
+    def teach(self, request: str, place: str) -> None:
+        """Have the request lead to the place."""
 
 
 @dataclass(frozen=True)
@@ -136,17 +115,19 @@ class LocalMemory:
         return self._store
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
-        if is_confirmation(instruction) and not self._last_request():
-            raise MapError("there is no request of the last hour to confirm")
         end = self.store.begin_episode(episode, label, instruction)
         if self.settings.memory == "fresh":
             self._first = end
-            return MapSnapshot(self.store.id, end, end)
-        blocked = tuple(self.store.blocks(since=time.time() - _BLOCKED_S))
-        names = self.store.names()
-        if place := self._meant(instruction, names):  # For this episode, its words name the place.
-            names[place] = instruction
-        return MapSnapshot(self.store.id, 0, end, names, blocked)
+            return MapSnapshot(self.store.id, end, end, recent=())
+        return MapSnapshot(
+            map_id=self.store.id,
+            first=0,
+            end=end,
+            names=self.store.names(),
+            blocked=tuple(self.store.blocks(since=time.time() - _BLOCKED_S)),
+            taught=self.store.meanings(),
+            recent=self._recent_instructions(),
+        )
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
         return self.store.observations(first, end)
@@ -159,10 +140,6 @@ class LocalMemory:
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         self.store.end_episode(episode, ending, outcome)
-        said = self._recent_words() if ending == "stopped" and outcome.path else []
-        request = self._last_request() if said and is_feedback(said[0]) else ""
-        if request and not is_relative(request):
-            self.teach(request, outcome.path[-1])
 
     def block(self, edge: Edge) -> None:
         self.store.block(edge)
@@ -192,7 +169,7 @@ class LocalMemory:
 
     def teach(self, request: str, place: str) -> None:
         """The request, or if it is empty the latest, now leads to the place. No place undoes it."""
-        request = request.strip() or self._last_request()
+        request = request.strip() or latest_request(self._recent_instructions())
         if not request:
             raise MapError("no request was made within the last hour; give its words")
         check_instruction(request)
@@ -210,23 +187,10 @@ class LocalMemory:
         self.store.forget(self._find(place))
         self._first = min(self._first, self.store.observation_count())
 
-    def _meant(self, instruction: str, names: Mapping[str, str]) -> str | None:
-        """A place's name is only overruled by a request that holds that name too."""
-        request = corrected(instruction) or instruction
-        named = [name for name in names.values() if find_phrase(name, request) >= 0]
-        meanings = {
-            words: place
-            for words, place in self.store.meanings().items()
-            if all(find_phrase(name, words) >= 0 for name in named)
-        }
-        return taught_place(request, meanings)
-
-    def _recent_words(self) -> list[str]:
-        retained = self.settings.memory != "fresh"
-        return self.store.latest_instructions(since=time.time() - _FEEDBACK_S) if retained else []
-
-    def _last_request(self) -> str:
-        return next((words for words in self._recent_words() if not is_feedback(words)), "")
+    def _recent_instructions(self) -> tuple[str, ...]:
+        if self.settings.memory == "fresh":
+            return ()
+        return tuple(self.store.latest_instructions(since=time.time() - _FEEDBACK_S))
 
     def _find(self, id_or_name: str) -> str:
         for place in self.directory().places:

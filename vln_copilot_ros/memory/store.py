@@ -45,7 +45,9 @@ _OUTCOME = TypeAdapter(Outcome)
 
 
 class MapStore:
-    """Each call that writes is one commit, and repeating it changes nothing.
+    """A map's SQLite file: every episode, observation and decision, with names and blocked edges.
+
+    Each call that writes is one commit, and repeating it changes nothing.
 
     With no path the store lasts as long as the process. A file has one writer at a time.
     """

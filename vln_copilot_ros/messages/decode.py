@@ -1,6 +1,6 @@
-"""Our messages to records. A message may be rclpy's, or one that rosbags read from a bag."""
+"""Reads our messages into records. A message may be rclpy's, or one that rosbags read."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from vln_copilot_ros.core.records import (
     Decision,
     Features,
     Guidance,
+    MapSnapshot,
     Observation,
     Outcome,
     Scores,
@@ -35,17 +36,19 @@ def read_observation(message: Any) -> Observation:
         boxes = _table(given.boxes, len(message.boxes), given.box_width)
         features = Features(given.encoder, views, boxes)
     return Observation(
-        message.place,
-        read_point(message.position),
-        message.yaw,
-        message.elevation,
-        tuple(View(v.yaw, v.elevation, v.caption, bytes(v.thumbnail)) for v in message.views),
-        tuple(map(read_waypoint, message.waypoints)),
-        tuple(Box(b.id, b.yaw, b.elevation, b.width, b.height, b.caption) for b in message.boxes),
-        features,
-        message.caption,
-        tuple(message.ranges.tolist()),
-        message.taken_at,
+        place=message.place,
+        position=read_point(message.position),
+        yaw=message.yaw,
+        elevation=message.elevation,
+        views=tuple(View(v.yaw, v.elevation, v.caption, bytes(v.thumbnail)) for v in message.views),
+        waypoints=tuple(map(read_waypoint, message.waypoints)),
+        boxes=tuple(
+            Box(b.id, b.yaw, b.elevation, b.width, b.height, b.caption) for b in message.boxes
+        ),
+        features=features,
+        caption=message.caption,
+        ranges=tuple(message.ranges.tolist()),
+        taken_at=message.taken_at,
     )
 
 
@@ -59,15 +62,15 @@ def read_decision(message: Any) -> Decision:
     logits = dict(zip(message.choices, message.logits.tolist(), strict=True))
     scores = Scores(message.stop_logit, logits, message.confidence, message.box or None)
     return Decision(
-        read_step(message.step),
-        message.place,
-        tuple(message.route),
-        message.stop,
-        scores,
-        tuple(map(read_point, message.positions)),
-        next(map(float, message.facing), None),
-        message.confusion,
-        next(map(read_guidance, message.guidance), None),
+        step=read_step(message.step),
+        place=message.place,
+        route=tuple(message.route),
+        stop=message.stop,
+        scores=scores,
+        positions=tuple(map(read_point, message.positions)),
+        facing=next(map(float, message.facing), None),
+        confusion=message.confusion,
+        guidance=next(map(read_guidance, message.guidance), None),
     )
 
 
@@ -82,6 +85,24 @@ def read_guidance(message: Any) -> Guidance:
 
 def read_asking(message: Any) -> AskingSettings:
     return AskingSettings(**{name: getattr(message, name) for name in AskingSettings.model_fields})
+
+
+def read_snapshot(message: Any) -> MapSnapshot:
+    """The fields that Episode.msg and BeginEpisode's response share."""
+    ends = message.blocked_ends
+    return MapSnapshot(
+        map_id=message.map_id,
+        first=message.first,
+        end=message.end,
+        names=dict(zip(message.named_places, message.names, strict=False)),
+        blocked=tuple(zip(ends[::2], ends[1::2], strict=False)),
+    )
+
+
+def read_begin_episode(response: Any) -> MapSnapshot:
+    taught = dict(zip(response.taught_requests, response.taught_places, strict=False))
+    recent = tuple(response.recent_instructions)
+    return replace(read_snapshot(response), taught=taught, recent=recent)
 
 
 def read_point(point: Any) -> Position:

@@ -1,4 +1,4 @@
-"""Sensors' messages and panoramas to records, whether from rclpy or from a bag."""
+"""Reads sensor messages and panoramas into records, whether from rclpy or from a bag."""
 
 from typing import Any
 

@@ -11,11 +11,13 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.benchmarks.house.evaluation import HouseEvaluation, summary
 from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.events import Decided, Guided, Observed
 from vln_copilot_ros.messages.decode import (
     read_decision,
     read_guidance,
     read_observation,
     read_outcome,
+    read_step,
 )
 from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
@@ -34,7 +36,7 @@ class HouseSimNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("house_sim", stopping)
         settings = self._settings = self.read_settings(HouseSimParameters)
-        self._tour, self._topics = (
+        self._evaluation, self._topics = (
             HouseEvaluation(settings, settings.localiser),
             TurtlebotTopics(self),
         )
@@ -47,21 +49,21 @@ class HouseSimNode(BaseNode):
         self.every(STEP_S, self._on_timer)
 
     def work(self) -> None:
-        tour = self._tour
-        if not tour.requests:
-            self.get_logger().info(f"house {tour.plan.seed} is ready for instructions")
+        evaluation = self._evaluation
+        if not evaluation.requests:
+            self.get_logger().info(f"house {evaluation.plan.seed} is ready for instructions")
             return super().work()
         with suppress(CancelledError):
             self._agent.connect()
             self._agent.await_nodes(set(ROBOT_NODES))
-            report = tour.run(self._pursue, self._agent.policy, self._agent.transport)
-            print(summary(report, tour.out), flush=True)
+            report = evaluation.run(self._navigate, self._agent.policy, self._agent.transport)
+            print(summary(report, evaluation.out), flush=True)
 
     def close(self) -> None:
         self._agent.close()
-        self._tour.simulator.camera.close()
+        self._evaluation.simulator.camera.close()
 
-    def _pursue(self, instruction: str, label: str) -> tuple[Outcome, str]:
+    def _navigate(self, instruction: str, label: str) -> tuple[Outcome, str]:
         key = uuid.uuid4()
         self._episode = key.hex
         result = self._agent.pursue(instruction, label, key)
@@ -69,7 +71,7 @@ class HouseSimNode(BaseNode):
 
     def _on_velocity(self, twist: Twist) -> None:
         velocity = Velocity(twist.linear.x, twist.angular.z)
-        self._tour.simulator.command(velocity)
+        self._evaluation.simulator.command(velocity)
         if self._settings.lockstep:
             self._step()
             waiting_s = _LOCKSTEP_PATIENCE_S if any(velocity) else STEP_S
@@ -80,17 +82,17 @@ class HouseSimNode(BaseNode):
             self._step()
 
     def _step(self) -> None:
-        self._topics.publish(self._tour.simulator.step())
-        self.facts["collisions"] = self._tour.simulator.collisions
+        self._topics.publish(self._evaluation.simulator.step())
+        self.facts["collisions"] = self._evaluation.simulator.collisions
 
     def _on_observation(self, message: msg.Observation) -> None:
         if self._episode and message.step.episode == self._episode:
-            self._tour.see(message.step.number, read_observation(message))
+            self._evaluation.on_event(Observed(read_step(message.step), read_observation(message)))
 
     def _on_guidance(self, message: msg.Guidance) -> None:
         if self._episode and message.step.episode == self._episode:
-            self._tour.hear(message.step.number, read_guidance(message))
+            self._evaluation.on_event(Guided(read_step(message.step), read_guidance(message)))
 
     def _on_decision(self, message: msg.Decision) -> None:
         if self._episode and message.step.episode == self._episode:
-            self._tour.decide(read_decision(message))
+            self._evaluation.on_event(Decided(read_decision(message)))

@@ -1,7 +1,6 @@
-"""The `policy` node: serves the `navigate` action by running the navigator."""
+"""The `policy` node: serves the `navigate` action and the `instruction` topic with an agent."""
 
 import time
-import uuid
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -14,65 +13,74 @@ from std_msgs.msg import String
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.copilot.client import CopilotClient
+from vln_copilot_ros import events
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.core import errors
-from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.memory.narration import Narrator
-from vln_copilot_ros.navigator import Navigator
-from vln_copilot_ros.nodes.clients.episode_topics import EpisodeTopics
+from vln_copilot_ros.core.cancellation import EpisodeHandle, raise_if_cancelled
+from vln_copilot_ros.messages.encode import policy_info_fields
+from vln_copilot_ros.messages.episodes import EpisodeAnnouncer
+from vln_copilot_ros.nodes.clients.episode_topics import EpisodePublisher
 from vln_copilot_ros.nodes.clients.remote_copilot import RemoteCopilot
-from vln_copilot_ros.nodes.clients.remote_world import Link
+from vln_copilot_ros.nodes.clients.remote_memory import RemoteMemory
+from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S
 from vln_copilot_ros.nodes.conversions import messages
-from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.profiles.parameters import PolicyParameters
 
 Result: TypeAlias = Navigate.Result
-_INTERRUPTIONS = {
-    Result.CANCELLED: "the goal was cancelled",
-    Result.REPLACED: "a later instruction replaced this one",
-    Result.SHUTDOWN: "the policy node is shutting down",
+
+_CANCEL_CODES = {
+    "cancelled": Result.CANCELLED,
+    "replaced": Result.REPLACED,
+    "shutdown": Result.SHUTDOWN,
 }
-_LAST_RESULTS_S = 0.2
+_LAST_RESULTS_S = 0.2  # The time that results get to leave, once the node is ending.
 
 
 @dataclass
 class _Job:
-    """An instruction, from a goal or from the topic."""
+    """An instruction that the agent has accepted, with its goal unless it came on the topic."""
 
-    episode: str
-    instruction: str
+    handle: EpisodeHandle
     goal: ServerGoalHandle | None = None
-    interruption: int = Result.NONE
     finished: Future = field(default_factory=Future)
-
-    def interrupt(self, code: int) -> None:
-        self.interruption = self.interruption or code
 
 
 class PolicyNode(BaseNode):
-    """Goals change state only in callbacks. `work` takes jobs from one queue, and hands their
-    results back through another, so a goal or a cancel is answered even during inference."""
+    """Runs an agent whose world, map and copilot are other nodes.
+
+    Goals change state only in callbacks. `work` takes jobs from one queue and hands their results
+    back through another, so a goal or a cancel is answered even during inference.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("policy", stopping)
         settings = self.read_settings(PolicyParameters)
-        policy = load_policy(settings.policy, settings.provider, settings.window)
-        self.facts.update(policy=policy.info.name, runtime=policy.info.runtime)
-        self.get_logger().info(f"running {policy.info.name} on {policy.info.runtime}")
-        self._link = Link(self, settings, self._check_interruption, self._give_feedback)
-        asking = settings if settings.ask_copilot else None
-        asker = CopilotClient(
-            RemoteCopilot(self, self._check_interruption) if asking else None, asking
+        self._world = RemoteWorld(self, settings, self._check_cancelled)
+        memory = RemoteMemory(self, self._world, settings.map_timeout_s, self._check_cancelled)
+        self._agent = Agent.load(
+            settings,
+            memory=memory,
+            copilot=RemoteCopilot(self, self._check_cancelled) if settings.ask_copilot else None,
+            asking=settings,
+            min_confidence=settings.min_confidence,
         )
-        limits = settings.max_steps, settings.min_confidence
-        info = messages.write_policy_info(policy.info, *limits, asking)
-        memory = Narrator(self._link, EpisodeTopics(self, info))
-        self._navigator = Navigator(policy, memory, *limits, asker)
+        policy = self._agent.navigator.policy.info
+        self.facts.update(policy=policy.name, runtime=policy.runtime)
+        self.get_logger().info(f"running {policy.name} on {policy.runtime}")
+
+        asking = self._agent.navigator.asker.settings
+        info = policy_info_fields(policy, settings.max_steps, settings.min_confidence, asking)
+        topics = EpisodePublisher(self)
+        self._agent.subscribe(
+            EpisodeAnnouncer(info, memory.observations, topics.send, topics.recorders)
+        )
+        self._agent.subscribe(self._give_feedback)
 
         self._jobs: dict[str, _Job] = {}
-        self._latest = self._running = _Job("", "")
+        self._running: _Job | None = None
         self._waiting: SimpleQueue[_Job] = SimpleQueue()
         self._results: SimpleQueue[tuple[_Job, Result]] = SimpleQueue()
         self._results_ready = self.create_guard_condition(self._deliver_results)
@@ -89,82 +97,83 @@ class PolicyNode(BaseNode):
             result_timeout=10,
         )
         self._info = self.create_publisher(msg.PolicyInfo, "policy_info", LATCHED)
-        self._info.publish(info)
+        self._info.publish(build(msg.PolicyInfo, info))
 
     def work(self) -> None:
         while not (self.stopping.is_set() and self._waiting.empty()):
             try:
-                self._running = self._waiting.get(timeout=0.05)
+                job = self._running = self._waiting.get(timeout=0.05)
             except Empty:
                 continue
             self._beat()
-            self._results.put((self._running, self._navigate(self._running)))
-            self._running = _Job("", "")
+            self._results.put((job, self._navigate(job.handle)))
+            self._running = None
             self._results_ready.trigger()
         time.sleep(_LAST_RESULTS_S)  # Callbacks run for as long as this does.
 
     def close(self) -> None:
         self._server.destroy()
 
-    def _navigate(self, job: _Job) -> Result:
-        if job.interruption:
-            return Result(error_code=job.interruption, error_msg=_INTERRUPTIONS[job.interruption])
-        result, label = Result(), job.goal.request.label if job.goal else ""
+    def _navigate(self, handle: EpisodeHandle) -> Result:
+        result = Result()
         self.fault = ""
         try:
-            self._navigator.navigate(job.instruction, self._link, label, job.episode)
+            self._agent.run(handle, self._world)
         except errors.VlnError as error:
-            fault = messages.write_fault(error, default=Result.POLICY_FAILED)
-            if job.interruption:  # The world may notice an interruption first, and fail of it.
-                fault = msg.Fault(code=job.interruption, message=_INTERRUPTIONS[job.interruption])
-            elif fault.code != Result.NOT_FOUND:
-                self.fault = fault.message
-            result = Result(error_code=fault.code, error_msg=fault.message)
-        result.outcome = messages.write_outcome(self._navigator.outcome)
+            if handle.cancel_reason:  # The world may notice a cancel first, and fail of it.
+                code = _CANCEL_CODES[handle.cancel_reason]
+                result = Result(error_code=code, error_msg=str(handle.error()))
+            else:
+                fault = messages.write_fault(error, default=Result.POLICY_FAILED)
+                result = Result(error_code=fault.code, error_msg=fault.message)
+                self.fault = "" if fault.code == Result.NOT_FOUND else fault.message
+        result.outcome = messages.write_outcome(self._agent.outcome)
         return result
 
     def _beat(self) -> None:
-        """The robot may move only for the episode that this names."""
+        """Publish the heartbeat. The robot may move only for the episode that it names."""
         job = self._running
-        if self.stopping.is_set():
-            job.interrupt(Result.SHUTDOWN)
-        episode = "" if job.interruption else job.episode
+        if job and self.stopping.is_set():
+            job.handle.cancel("shutdown")
+        episode = job.handle.episode if job and not job.handle.cancel_reason else ""
         self._heartbeats.publish(msg.Heartbeat(busy=bool(episode), episode=episode))
 
-    def _check_interruption(self) -> None:
-        if self.stopping.is_set() or self._running.interruption:
+    def _check_cancelled(self) -> None:
+        if self.stopping.is_set():
             self._beat()
-            raise errors.CancelledError(_INTERRUPTIONS[self._running.interruption])
+        raise_if_cancelled()
 
-    def _give_feedback(self, decision: msg.Decision) -> None:
-        if self._running.goal is not None:
+    def _give_feedback(self, event: events.Event) -> None:
+        if isinstance(event, events.Decided) and self._running and self._running.goal:
+            decision = self._world.write_decision(event.decision)
             self._running.goal.publish_feedback(Navigate.Feedback(decision=decision))
 
     def _on_instruction(self, message: String) -> None:
-        self._submit(_Job(uuid.uuid4().hex, message.data))
+        self._submit(message.data)
 
     def _on_goal(self, goal: ServerGoalHandle) -> None:
-        job = self._jobs[_episode(goal)] = _Job(_episode(goal), goal.request.instruction, goal)
+        self._jobs[_episode(goal)] = self._submit(goal.request.instruction, goal)
         goal.execute()
-        self._submit(job)
 
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
         if job := self._jobs.get(_episode(goal)):
-            job.interrupt(Result.CANCELLED)
+            job.handle.cancel()
             self._beat()
         return CancelResponse.ACCEPT
 
-    def _submit(self, job: _Job) -> None:
+    def _submit(self, instruction: str, goal: ServerGoalHandle | None = None) -> _Job:
         """A bad instruction is accepted and aborted, since a rejection cannot say why."""
+        episode = _episode(goal) if goal else ""
+        label = goal.request.label if goal else ""
         try:
-            check_instruction(job.instruction)
+            job = _Job(self._agent.submit(instruction, label=label, episode=episode), goal)
         except errors.InstructionError as error:
+            job = _Job(EpisodeHandle(episode, ""), goal)
             self._finish(job, Result(error_code=Result.INVALID_INSTRUCTION, error_msg=str(error)))
-            return
-        self._latest.interrupt(Result.REPLACED)
+            return job
         self._beat()
-        self._latest = job
         self._waiting.put(job)
+        return job
 
     def _deliver_results(self) -> None:
         self._beat()
@@ -173,7 +182,7 @@ class PolicyNode(BaseNode):
 
     def _finish(self, job: _Job, result: Result) -> None:
         if result.error_code:
-            self.get_logger().warning(f"episode {job.episode} ended: {result.error_msg}")
+            self.get_logger().warning(f"episode {job.handle.episode} ended: {result.error_msg}")
         elif job.goal is None:
             self.get_logger().info(f"stopped at {result.outcome.path[-1]}")
         job.finished.set_result(result)
@@ -191,4 +200,5 @@ class PolicyNode(BaseNode):
 
 
 def _episode(goal: ServerGoalHandle) -> str:
+    """An episode's id is its goal's."""
     return bytes(goal.goal_id.uuid).hex()

@@ -9,8 +9,9 @@ from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
 
 from vln_copilot_ros.core.errors import MapError, VlnError
-from vln_copilot_ros.memory.recall import LocalMemory, snapshot_fields
+from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome, read_step
+from vln_copilot_ros.messages.encode import begin_episode_fields
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.markers import draw_map
@@ -107,8 +108,8 @@ class TopoMapNode(BaseNode):
     def _begin_episode(
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
     ) -> None:
-        recall = self._memory.begin_episode(request.episode, request.label, request.instruction)
-        for name, value in snapshot_fields(recall).items():
+        snapshot = self._memory.begin_episode(request.episode, request.label, request.instruction)
+        for name, value in begin_episode_fields(snapshot).items():
             setattr(response, name, value)
 
     def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:

@@ -26,23 +26,37 @@ class PolicyInfo:
 
 
 class Policy(Protocol):
-    """A policy keeps its own embeddings, and can rebuild them from a map's observations."""
+    """Scores the choices at each step: to stop, or to go to a place of the map.
+
+    A policy keeps its own embeddings. The agent rebuilds them by calling `forget`, and then
+    `observe` with the map's stored observations, so any policy can use any map.
+
+    Attributes:
+        info: What it is, and what it needs of the world.
+    """
 
     info: PolicyInfo
 
     def forget(self) -> None:
-        """Start on an empty map."""
+        """Drop every embedding, and start on an empty map."""
 
     def instruct(self, instruction: str) -> None:
-        """Start an episode."""
+        """Take the text of a new goal."""
 
     def observe(self, *observations: Observation) -> None:
-        """Take in the map's next observations, whether new or remembered."""
+        """Embed the map's next observations, whether new or stored. The last is the latest."""
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
-        """Score stopping at the last of this episode's `visits`, and each choosable place.
+        """Score stopping where the agent stands, and each place that it may choose.
 
-        `guidance` is appended to the instruction, for this call alone.
+        Args:
+            topo_map: The known places and the paths between them. `topo_map.choosable(visits)`
+                marks those that may be scored.
+            visits: The places observed for this goal, in order. The agent stands on the last.
+            guidance: The copilot's text, to append to the instruction for this call alone.
+
+        Raises:
+            PolicyError: The policy cannot use what it was given.
         """
 
 

@@ -6,17 +6,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.scores.scoring import Report
-from vln_copilot_ros.copilot.client import Copilot, CopilotClient
-from vln_copilot_ros.copilot.loading import load_copilot
+from vln_copilot_ros.copilot.client import CopilotClient
+from vln_copilot_ros.copilot.loading import copilot_from
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Decision, Observation, Step
-from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings
+from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings, PolicySettings
 from vln_copilot_ros.memory.recall import FixedMemory
-from vln_copilot_ros.navigator import Navigator
-from vln_copilot_ros.policy.loading import load_policy
 from vln_copilot_ros.replay.comparison import Attempt, ReplayComparison
 from vln_copilot_ros.replay.settings import Models, ReplaySettings
 from vln_copilot_ros.worlds.bags.bag import Bag
@@ -28,24 +28,21 @@ Perceive = Callable[[Any], Observation]  # From a Panorama message.
 class Rerun:
     def __init__(self, recording: Recording, settings: ReplaySettings, models: Models) -> None:
         self._recording, self._settings, self._models = recording, settings, models
-        self._copilot: Copilot | None = recording
-        if models.copilot:
-            self._copilot = (
-                None if models.copilot.copilot == "off" else load_copilot(models.copilot)
-            )
+        self._copilot = copilot_from(models.copilot) if models.copilot else recording
         self._perceive = perceiver(models.captions) if settings.perception == "rerun" else None
-        self._navigator_for = lru_cache(1)(self._load)
+        self._agent_for = lru_cache(1)(self._load)
 
     def run(self, bag: Bag, out: Path) -> Report:
         recording, settings, notes = self._recording, self._settings, dict[str, None]()
-        policy = self._navigator(recording.episode(1)).policy.info
+        policy = self._agent(recording.episode(1)).navigator.policy.info
         with closing(ReplayComparison(recording, out, policy.name)) as comparison:
             for number in progress(range(1, len(recording) + 1), "replaying", unit="episode"):
                 episode = recording.episode(number)
-                navigator = self._navigator(episode)
-                if not settings.policy and navigator.policy.info.digest != episode.policy_digest:
+                agent = self._agent(episode)
+                digest = agent.navigator.policy.info.digest
+                if not settings.policy and digest != episode.policy_digest:
                     notes[f"the policy {episode.policy} has changed since the recording"] = None
-                comparison.add(episode, self._attempt(navigator, episode))
+                comparison.add(episode, self._attempt(agent, episode))
             copilot = self._models.copilot
             made = {
                 "bag": str(bag.path),
@@ -60,35 +57,38 @@ class Rerun:
             }
             return comparison.finish(made, [*bag.losses, *notes])
 
-    def _navigator(self, episode: RecordedEpisode) -> Navigator:
+    def _agent(self, episode: RecordedEpisode) -> Agent:
         name, window = self._settings.policy, self._settings.window
         window = episode.window if window is None and not name else window
-        return self._navigator_for(name or episode.policy, window)
+        return self._agent_for(name or episode.policy, window)
 
-    def _load(self, name: str, window: int | None) -> Navigator:
+    def _load(self, name: str, window: int | None) -> Agent:
+        values = {"policy": name, "provider": self._settings.provider, "window": window}
         try:
-            policy = load_policy(name, self._settings.provider, window)
+            return Agent.load(
+                validate(values, PolicySettings, "the recording"), memory=FixedMemory()
+            )
         except errors.PolicyError as error:
             hint = "" if self._settings.policy else "the bag's own policy is needed, or --policy; "
             raise errors.PolicyError(f"{hint}{error}") from error
-        return Navigator(policy, FixedMemory())
 
-    def _attempt(self, navigator: Navigator, episode: RecordedEpisode) -> Attempt:
+    def _attempt(self, agent: Agent, episode: RecordedEpisode) -> Attempt:
         """The navigator itself never gives up, so that it follows the recording to its end."""
         least = self._settings.min_confidence
         least = episode.min_confidence if least is None else least
         world = _RecordedWorld(self._recording, episode, least, self._perceive)
+        navigator = agent.navigator
         navigator.memory = FixedMemory(episode.recall, world.recalled)
         navigator.max_steps = self._settings.max_steps or episode.max_steps
         navigator.asker, navigator.overrule = self._asker(episode), world.overrule
         attempt = world.attempt
         try:
-            navigator.navigate(episode.instruction, world, episode.label, episode.episode)
+            agent.navigate(episode.instruction, world, label=episode.label, episode=episode.episode)
         except errors.BlockedError:
             attempt.gave_up |= {len(attempt.seen)} - attempt.decisions.keys()
         except (errors.WorldError, errors.CancelledError, errors.MapError) as error:
             attempt.failure = str(error)
-        attempt.heard = navigator.asker.heard
+        attempt.heard = list(agent.outcome.guidance)
         return attempt
 
     def _asker(self, episode: RecordedEpisode) -> CopilotClient:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from pydantic import Field, model_validator
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M, efficiency, shown_figures
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, NotFoundError
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
+from vln_copilot_ros.core.records import Decision, MapSnapshot, Observation, Outcome, Step
 from vln_copilot_ros.core.tables import Row, read_table
 from vln_copilot_ros.memory.places import PlaceIndex
-from vln_copilot_ros.memory.recall import FixedMemory, MapSnapshot
+from vln_copilot_ros.memory.recall import FixedMemory
 from vln_copilot_ros.memory.store import MapStore
-from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.reports.trace import EpisodeRecord
 from vln_copilot_ros.reports.tracer import Tracer, translation
@@ -78,7 +78,12 @@ class Router:
         memory = FixedMemory(
             MapSnapshot(store.id, 0, len(self._numbers), store.names()), self._recalled
         )
-        self._navigator = Navigator(policy, memory, *limits, asker)
+        max_steps, min_confidence = limits
+        self._agent = Agent.load(
+            policy, memory=memory, max_steps=max_steps, min_confidence=min_confidence
+        )
+        self._navigator = self._agent.navigator
+        self._navigator.asker = asker
         self._steps: list[tuple[Observation, Decision | None]] = []
         for seen in self._recalled(0, len(self._numbers)):
             to.survey(_BUILDING, seen)
@@ -88,10 +93,9 @@ class Router:
         if question.start_x is not None and question.start_y is not None:
             self._here = self._nearest(question.start_x, question.start_y)[1]
         try:
-            self._navigator.navigate(question.instruction, self, label)
-            outcome = self._settled(self._navigator.outcome)
+            outcome = self._settled(self._agent.navigate(question.instruction, self, label=label))
         except (NotFoundError, BlockedError) as error:
-            outcome, failure = self._navigator.outcome, str(error)
+            outcome, failure = self._agent.outcome, str(error)
         end = self.places[outcome.path[-1]]
         metrics = {"tl": sum(self._travel_m(a, b) for a, b in pairwise(outcome.path))}
         if isinstance(question, Goal):

@@ -8,7 +8,7 @@ from pathlib import Path
 from vln_copilot_ros.benchmarks.scores.metrics import mean_metrics
 from vln_copilot_ros.benchmarks.scores.scoring import Report
 from vln_copilot_ros.copilot.client import CopilotClient
-from vln_copilot_ros.copilot.loading import load_copilot
+from vln_copilot_ros.copilot.loading import copilot_from
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, validate, write_json
 from vln_copilot_ros.memory.store import MapStore
@@ -89,7 +89,7 @@ def _answer(
         raise InputError(f"{bag.path} cannot be replayed. It lacks " + "; ".join(found.missing))
     policy = load_policy(settings.policy or "default", settings.provider, settings.window)
     asked = models.copilot if models.copilot and models.copilot.copilot != "off" else None
-    asker = CopilotClient(load_copilot(asked) if asked else None, models.asking)
+    asker = CopilotClient(copilot_from(asked), models.asking)
     make_folder(out)
     notes = []
     if isinstance(source, str):

@@ -21,6 +21,7 @@ from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
 from vln_copilot_ros.core.settings import HouseSettings
+from vln_copilot_ros.events import Decided, Event, Guided, Observed
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.reports.page import write_report
 from vln_copilot_ros.reports.trace import TRACE
@@ -37,7 +38,7 @@ Navigate = Callable[[str, str], tuple[Outcome, str]]
 
 
 class HouseEvaluation:
-    """Owns the simulator. It learns from `see`, `hear` and `decide`, and tells nothing."""
+    """Runs and scores episodes in a simulated house. Ground truth never reaches the agent."""
 
     def __init__(self, settings: HouseSettings, localiser: bool = True) -> None:
         self.settings, self.furniture = settings, Furniture(furniture_folder())
@@ -56,25 +57,14 @@ class HouseEvaluation:
         self.simulator = Simulator(plan, self.furniture, start, laser, localiser)
         self._map_from_house = Pose(0, 0, 0) if localiser else start.inverse()
 
-    def see(self, number: int, observation: Observation) -> None:
-        stops, taken_at = self.trips[-1].stops, observation.taken_at
-        if number not in stops:
-            recalled = taken_at < self._started or taken_at in self._panoramas
-            self._panoramas.add(taken_at)
-            stops[number] = HouseStep(self.simulator.pose, observation, recalled)
-            verb = "recalls" if recalled else "sees"
-            print(f"  {number:2}. {verb} {observation.caption}", flush=True)
-
-    def hear(self, number: int, guidance: Guidance) -> None:
-        if self.trips[-1].heard.setdefault(number, guidance) is guidance:
-            said = (
-                f"gave no answer: {guidance.failure}" if guidance.failure else f'"{guidance.text}"'
-            )
-            print(f"      copilot, {guidance.kind}: {said}", flush=True)
-
-    def decide(self, decision: Decision) -> None:
-        if stop := self.trips[-1].stops.get(decision.step.number):
-            stop.decision = decision
+    def on_event(self, event: Event) -> None:
+        """Note and print what the agent does. Over ROS an event may come twice."""
+        if isinstance(event, Observed):
+            self._note_observation(event.step.number, event.observation)
+        elif isinstance(event, Guided):
+            self._note_guidance(event.step.number, event.guidance)
+        elif isinstance(event, Decided):
+            self._note_decision(event.decision)
 
     def run(self, pursue: Navigate, policy: PolicyInfo, transport: str) -> Report:
         """Writes metrics.json, episodes.json and the trace after each trip, and then the page."""
@@ -85,6 +75,27 @@ class HouseEvaluation:
             tracer.summarise(report)
         write_report([tracer.path], self.out / "report.html")
         return report
+
+    def _note_observation(self, number: int, observation: Observation) -> None:
+        steps = self.trips[-1].stops
+        if number not in steps:
+            taken_at = observation.taken_at
+            recalled = taken_at < self._started or taken_at in self._panoramas
+            self._panoramas.add(taken_at)
+            steps[number] = HouseStep(self.simulator.pose, observation, recalled)
+            verb = "recalls" if recalled else "sees"
+            print(f"  {number:2}. {verb} {observation.caption}", flush=True)
+
+    def _note_guidance(self, number: int, guidance: Guidance) -> None:
+        if self.trips[-1].heard.setdefault(number, guidance) is guidance:
+            said = (
+                f"gave no answer: {guidance.failure}" if guidance.failure else f'"{guidance.text}"'
+            )
+            print(f"      copilot, {guidance.kind}: {said}", flush=True)
+
+    def _note_decision(self, decision: Decision) -> None:
+        if step := self.trips[-1].stops.get(decision.step.number):
+            step.decision = decision
 
     def _drive_all(self, pursue: Navigate, agent: dict[str, str], trace: HouseTrace) -> Report:
         report: Report = {}

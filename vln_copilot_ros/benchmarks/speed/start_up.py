@@ -7,11 +7,11 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.core.errors import CancelledError, VlnError
 from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings
 from vln_copilot_ros.memory.recall import LocalMemory
-from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.loading import load_policy
 
 _DEADLINE_S = 1800  # TensorRT may have engines to build.
@@ -55,7 +55,7 @@ def _start(name: str, provider: str, map_file: str, spawned_at: str) -> dict[str
     loaded_at = time.time()
     with closing(LocalMemory(MapSettings(memory="retained"))) as memory, suppress(CancelledError):
         memory.open("bench", Path(map_file))
-        Navigator(policy, memory).navigate("go to the kitchen", world := _FirstStep(memory))
+        Agent.load(policy, memory=memory).navigate("go to the kitchen", world := _FirstStep(memory))
     return {
         "start Python and load the policy (ms)": 1000 * (loaded_at - float(spawned_at)),
         "open the map and take it in (ms)": 1000 * (world.looked_at - loaded_at),

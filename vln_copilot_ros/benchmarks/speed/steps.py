@@ -8,12 +8,12 @@ from pathlib import Path
 
 import networkx as nx
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_observations, unseen_places
 from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
-from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
@@ -59,10 +59,10 @@ def time_steps(policy: Policy, course: Course) -> list[float]:
         policy.observe(course.scenery[place])  # So that no caption is new to its cache.
     world = _Stopwatch(course.scenery, iter(course.walk[:1] * _EPISODE_STEPS + course.walk))
     with closing(course.memory()) as memory, suppress(CancelledError):
-        navigator = Navigator(policy, memory, _EPISODE_STEPS)
-        navigator.overrule = lambda decision: replace(decision, stop=False)
+        agent = Agent.load(policy, memory=memory, max_steps=_EPISODE_STEPS)
+        agent.navigator.overrule = lambda decision: replace(decision, stop=False)
         while True:
-            navigator.navigate(INSTRUCTION, world)
+            agent.navigate(INSTRUCTION, world)
     return world.seconds[_EPISODE_STEPS:]
 
 

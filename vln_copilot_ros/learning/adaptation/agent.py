@@ -23,11 +23,9 @@ from vln_copilot_ros.learning.adaptation.online_learner import OnlineLearner, le
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
 from vln_copilot_ros.learning.adaptation.tour_history import TourHistory
 from vln_copilot_ros.learning.settings import AdaptSettings
-from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.reranking.history_prior import HistoryPrior
+from vln_copilot_ros.policy.reranking.auto import auto_reranker
 from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
-from vln_copilot_ros.policy.reranking.speaker_reranker import SpeakerReranker
 from vln_copilot_ros.policy.speaker.speaker import load_speaker
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
@@ -51,7 +49,11 @@ class AdaptingAgent(LocalAgent):
         asking: AskingSettings | None = None,
     ) -> None:
         super().__init__(policy, maps, copilot, asking)
-        self.adaptation, self._seed, self._plain = settings.adapt, seed, self._navigator.policy
+        self.adaptation, self._seed, self._plain = (
+            settings.adapt,
+            seed,
+            self._agent.navigator.policy,
+        )
         self._speaker = cache(partial(load_speaker, settings.speaker))
         self._students = cache(partial(learner_factory, self.policy, maps.memory != "fresh"))
         runtime = self._method(random.Random()).policy.info.runtime  # Bad input shows at once.
@@ -61,8 +63,7 @@ class AdaptingAgent(LocalAgent):
         rng = random.Random(f"{self._seed}/{building}")
         torch.manual_seed(rng.getrandbits(32))
         self.method, self._bank = self._method(rng), MemoryBank()
-        policy = self.method.policy
-        self._navigator = Navigator(policy, self._memory, self.max_steps, asker=self._asker)
+        self._agent.navigator.use_policy(self.method.policy)
         return super().enter(building)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
@@ -76,12 +77,8 @@ class AdaptingAgent(LocalAgent):
         def student() -> OnlineLearner:
             return self._students()()
 
-        def auto() -> AdaptationMethod:
-            speaker = self._speaker()
-            return HistoryPrior(SpeakerReranker(self._plain, speaker), speaker.reader.encoder)
-
         methods: dict[str, Callable[[], AdaptationMethod]] = {
-            "auto": auto,
+            "auto": lambda: auto_reranker(self._plain, self._speaker()),
             "tent": lambda: Tent(student()),
             "sar": lambda: Sar(student()),
             "back-translation": lambda: BackTranslation(student(), self._speaker(), rng),

@@ -12,9 +12,9 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import direction
 from vln_copilot_ros.core.records import Observation, Waypoint
+from vln_copilot_ros.language.patterns import is_exploring
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.policy.scripted import is_exploring
 from vln_copilot_ros.policy.speaker.routes import ROUTE_EDGES, Route
 
 InstructedRoute = tuple[str, Route]  # An instruction, and the route that it means.

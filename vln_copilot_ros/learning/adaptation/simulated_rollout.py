@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M, efficiency
-from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.records import Decision, MapSnapshot, Observation, Step
 from vln_copilot_ros.learning.adaptation.memory_bank import InstructedRoute, MemoryBank
-from vln_copilot_ros.memory.recall import FixedMemory, MapSnapshot
-from vln_copilot_ros.navigator import Navigator
+from vln_copilot_ros.memory.recall import FixedMemory
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.speaker.routes import Route
 
@@ -43,9 +43,9 @@ def simulate_rollouts(
     policy: Policy, bank: MemoryBank, lessons: Iterable[InstructedRoute]
 ) -> Iterator[tuple[float, float]]:
     """Each one's success and SPL, from 0 to 1. The bank must have no frontier."""
-    navigator = Navigator(policy, _Growing(stands=list(bank.seen.values())))
+    agent = Agent.load(policy, memory=_Growing(stands=list(bank.seen.values())))
     for instruction, route in lessons:
-        navigator.navigate(instruction, world := _Remembered(bank, route))
+        agent.navigate(instruction, world := _Remembered(bank, route))
         to_goal = bank.map.paths_from(route.places[-1]).lengths
         success = float(to_goal[bank.map.index[world.walked.places[-1]]] < RADIUS_M)
         yield success, success * efficiency(bank.length_m(route), bank.length_m(world.walked))

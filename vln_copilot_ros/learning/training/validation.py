@@ -1,9 +1,9 @@
 """Scores the network during training, with the loop that is deployed. Ranks share the scans."""
 
 import random
-from contextlib import closing
 from dataclasses import replace
 
+from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.datasets.episodes import load_benchmark
 from vln_copilot_ros.benchmarks.evaluation import by_scan
 from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics, mean_metrics
@@ -12,8 +12,6 @@ from vln_copilot_ros.core.settings import EpisodeSettings, MapSettings
 from vln_copilot_ros.learning.data.corpus import Corpus
 from vln_copilot_ros.learning.training.distributed import Ranks
 from vln_copilot_ros.learning.training.recipe import Recipe
-from vln_copilot_ros.memory.recall import LocalMemory
-from vln_copilot_ros.navigator import Navigator
 from vln_copilot_ros.policy.model.duet import Network
 from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
 from vln_copilot_ros.policy.transformer import TransformerPolicy
@@ -43,14 +41,14 @@ class Validator:
         settings, corpus, scores = self._recipe.validation, self._corpus, []
         runtime = torch_runtime(network, "cuda" if self._ranks.device.type == "cuda" else "cpu")
         policy = TransformerPolicy("", "", network.config, corpus.reader, runtime)
-        with closing(LocalMemory(MapSettings(memory=settings.memory))) as memory:
-            navigator = Navigator(policy, memory, self._recipe.max_steps)
+        maps = MapSettings(memory=settings.memory)
+        with Agent.load(policy, map=maps, max_steps=self._recipe.max_steps) as agent:
             for scan, scenery, episodes in self._scans:
-                memory.open(scan)
+                agent.map.open(scan)
                 building = corpus.folder.building(scan)
                 for episode in episodes:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
-                    end = navigator.navigate(episode.instruction, world)
+                    end = agent.navigate(episode.instruction, world)
                     scores.append(
                         episode_metrics(settings.task, building, episode, end.path, end.box)
                     )

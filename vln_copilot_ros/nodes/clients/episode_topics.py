@@ -2,41 +2,28 @@
 
 from vln_copilot_interfaces import msg
 
-from vln_copilot_ros.core.records import Observation
-from vln_copilot_ros.memory.narration import RECORDING_FORMAT, EpisodeNote
-from vln_copilot_ros.memory.recall import snapshot_fields
+from vln_copilot_ros.messages.encode import Fields
 from vln_copilot_ros.nodes.common.base import BURST, DEPTH, BaseNode
-from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.building import build
 
 
-class EpisodeTopics:
-    """A Narrator's Audience."""
+class EpisodePublisher:
+    """Publishes an `EpisodeAnnouncer`'s messages on `episode` and `recollection`."""
 
-    def __init__(self, node: BaseNode, policy: msg.PolicyInfo) -> None:
-        self._node, self._policy = node, policy
+    def __init__(self, node: BaseNode) -> None:
+        self._node = node
         self._episodes = node.create_publisher(msg.Episode, "episode", DEPTH)
         self._recollections = node.create_publisher(msg.Recollection, "recollection", BURST)
 
-    def listeners(self) -> set[object]:
+    def recorders(self) -> set[object]:
+        """The id of each subscription to `recollection`."""
         found = self._node.get_subscriptions_info_by_topic(self._recollections.topic_name)
         return {bytes(subscription.endpoint_gid) for subscription in found}
 
-    def hear_episode(self, note: EpisodeNote) -> None:
-        message = msg.Episode(
-            format_version=RECORDING_FORMAT,
-            header=self._node.header(),
-            episode=note.episode,
-            label=note.label,
-            instruction=note.instruction,
-            policy=self._policy,
-            ending=note.ending,
-            outcome=messages.write_outcome(note.outcome),
-            **snapshot_fields(note.recall),
-        )
-        self._episodes.publish(message)
-
-    def hear_recollection(self, map_id: str, number: int, observation: Observation) -> None:
-        told = messages.write_observation(observation, msg.Step(), self._node.header())
-        self._recollections.publish(
-            msg.Recollection(map_id=map_id, number=number, observation=told)
-        )
+    def send(self, topic: str, fields: Fields) -> None:
+        if topic == "episode":
+            self._episodes.publish(build(msg.Episode, fields | {"header": self._node.header()}))
+        else:
+            message = build(msg.Recollection, fields)
+            message.observation.header = self._node.header()
+            self._recollections.publish(message)

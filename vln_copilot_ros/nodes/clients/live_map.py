@@ -8,8 +8,7 @@ from functools import partial
 from vln_copilot_interfaces import msg, srv
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.records import Observation
-from vln_copilot_ros.memory.recall import MapSnapshot
+from vln_copilot_ros.core.records import MapSnapshot, Observation
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
@@ -35,6 +34,7 @@ class LiveMap:
                 (srv.OpenMap, "open"),
                 (srv.BeginEpisode, "begin_episode"),
                 (srv.NamePlace, "name"),
+                (srv.Teach, "teach"),
                 (srv.BlockEdge, "block"),
             )
         }
@@ -50,6 +50,8 @@ class LiveMap:
             self._add(seen, msg.Step(episode=episode, number=number))
         for place, name in recall.names.items():
             self._call(srv.NamePlace.Request(place=place, name=name))
+        for request, place in recall.taught.items():
+            self._call(srv.Teach.Request(words=request, place=place))
         for edge in reversed(recall.blocked):
             self._call(srv.BlockEdge.Request(edge=list(edge)))
         self._held = recall

@@ -1,139 +1,78 @@
-"""Records to messages, without loss. Numbers are cast, as Humble asserts their types."""
+"""The agent's and the map's records as rclpy messages."""
 
-from array import array
-from dataclasses import asdict, fields
+from dataclasses import fields
 
-import numpy as np
 from geometry_msgs.msg import Point
 from std_msgs.msg import Header
 from vln_copilot_interfaces import msg, srv
-from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.core import errors
+from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import (
-    Box,
-    Decision,
-    Features,
-    Observation,
-    Outcome,
-    Step,
-    View,
-    Waypoint,
-)
+from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step, Waypoint
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
+from vln_copilot_ros.messages import encode
 from vln_copilot_ros.messages.decode import read_point
-from vln_copilot_ros.nodes.conversions.guidance_messages import write_asking, write_guidance
+from vln_copilot_ros.messages.faults import WORLD_FAILED, fault_fields, read_fault
+from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.policy.base import PolicyInfo
 
-_FAULTS: dict[int, type[errors.VlnError]] = {  # The narrower kinds come first.
-    Navigate.Result.CANCELLED: errors.CancelledError,
-    Navigate.Result.NOT_FOUND: errors.NotFoundError,
-    Navigate.Result.BLOCKED: errors.BlockedError,
-    Navigate.Result.HALTED: errors.HaltedError,
-    Navigate.Result.WORLD_FAILED: errors.WorldError,
-    Navigate.Result.MAP_FAILED: errors.MapError,
-    Navigate.Result.INVALID_INSTRUCTION: errors.InstructionError,
-    Navigate.Result.POLICY_FAILED: errors.PolicyError,
-}
 
-
-def write_fault(
-    error: errors.VlnError | None, default: int = Navigate.Result.WORLD_FAILED
-) -> msg.Fault:
-    if error is None:
-        return msg.Fault()
-    code = next((code for code, kind in _FAULTS.items() if isinstance(error, kind)), default)
-    edge = error.edge if isinstance(error, errors.BlockedError) else None
-    return msg.Fault(code=code, message=str(error), blocked_edge=list(edge or ()))
+def write_fault(error: VlnError | None, default: int = WORLD_FAILED) -> msg.Fault:
+    """`default` is the code of an error that has none of its own."""
+    return build(msg.Fault, fault_fields(error, default))
 
 
 def raise_fault(fault: msg.Fault) -> None:
     """Raise the error that was sent, if one was."""
-    if len(fault.blocked_edge) == 2:
-        raise errors.BlockedError(fault.message, (fault.blocked_edge[0], fault.blocked_edge[1]))
-    if fault.message:
-        raise _FAULTS.get(fault.code, errors.WorldError)(fault.message)
+    if error := read_fault(fault):
+        raise error
 
 
 def write_step(step: Step) -> msg.Step:
-    return msg.Step(episode=step.episode, number=step.number)
+    return build(msg.Step, encode.step_fields(step))
 
 
 def write_observation(observation: Observation, step: msg.Step, header: Header) -> msg.Observation:
-    return msg.Observation(
-        header=header,
-        step=step,
-        place=observation.place,
-        position=write_point(observation.position),
-        yaw=float(observation.yaw),
-        elevation=float(observation.elevation),
-        views=[_write_view(view) for view in observation.views],
-        waypoints=[write_waypoint(waypoint) for waypoint in observation.waypoints],
-        boxes=[_write_box(box) for box in observation.boxes],
-        features=_write_features(observation.features),
-        caption=observation.caption,
-        ranges=array("d", observation.ranges),
-        taken_at=float(observation.taken_at),
-    )
+    stamps = {"header": header, "step": step}
+    return build(msg.Observation, encode.observation_fields(observation) | stamps)
 
 
 def write_waypoint(waypoint: Waypoint) -> msg.Waypoint:
-    position = write_point(waypoint.position)
-    return msg.Waypoint(place=waypoint.place, position=position, view=int(waypoint.view))
+    return build(msg.Waypoint, encode.waypoint_fields(waypoint))
 
 
 def write_known_place(place: KnownPlace) -> msg.KnownPlace:
-    own = {"position": write_point(place.position), "neighbours": list(place.neighbours)}
-    return msg.KnownPlace(**asdict(place) | own)
+    return build(msg.KnownPlace, encode.known_place_fields(place))
 
 
 def read_place_list(response: srv.ListPlaces.Response) -> PlaceList:
     places = [
         KnownPlace(
-            p.id, read_point(p.position), p.observation, p.caption, tuple(p.neighbours), p.name
+            id=place.id,
+            position=read_point(place.position),
+            observation=place.observation,
+            caption=place.caption,
+            neighbours=tuple(place.neighbours),
+            name=place.name,
         )
-        for p in response.places
+        for place in response.places
     ]
     return PlaceList(response.map_id, response.saved, places)
 
 
 def write_decision(decision: Decision, header: Header) -> msg.Decision:
-    scores = decision.scores
-    return msg.Decision(
-        header=header,
-        step=write_step(decision.step),
-        place=decision.place,
-        route=list(decision.route),
-        stop=decision.stop,
-        positions=[write_point(position) for position in decision.positions],
-        facing=[] if decision.facing is None else [float(decision.facing)],
-        stop_logit=float(scores.stop),
-        choices=list(scores.places),
-        logits=array("d", scores.places.values()),
-        confidence=float(scores.confidence),
-        box=scores.box or "",
-        confusion=float(decision.confusion),
-        guidance=[write_guidance(decision.guidance)] if decision.guidance else [],
-    )
+    return build(msg.Decision, encode.decision_fields(decision) | {"header": header})
 
 
 def write_outcome(outcome: Outcome) -> msg.Outcome:
-    return msg.Outcome(
-        path=list(outcome.path),
-        box=outcome.box or "",
-        confidence=float(outcome.confidence),
-        guidance=[*map(write_guidance, outcome.guidance)],
-    )
+    return build(msg.Outcome, encode.outcome_fields(outcome))
 
 
 def write_policy_info(
     info: PolicyInfo, max_steps: int, min_confidence: float, asking: AskingSettings | None
 ) -> msg.PolicyInfo:
-    asks = [write_asking(asking)] if asking else []
-    limits = {"max_steps": max_steps, "min_confidence": float(min_confidence)}
-    return msg.PolicyInfo(**asdict(info), **limits, asking=asks)
+    return build(msg.PolicyInfo, encode.policy_info_fields(info, max_steps, min_confidence, asking))
 
 
 def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:
@@ -141,27 +80,4 @@ def read_policy_info(message: msg.PolicyInfo) -> PolicyInfo:
 
 
 def write_point(position: Position) -> Point:
-    x, y, z = map(float, position)
-    return Point(x=x, y=y, z=z)
-
-
-def _write_view(view: View) -> msg.View:
-    angles = {"yaw": float(view.yaw), "elevation": float(view.elevation)}
-    return msg.View(**angles, caption=view.caption, thumbnail=array("B", view.thumbnail))
-
-
-def _write_box(box: Box) -> msg.Box:
-    numbers = {name: float(getattr(box, name)) for name in ("yaw", "elevation", "width", "height")}
-    return msg.Box(id=box.id, caption=box.caption, **numbers)
-
-
-def _write_features(features: Features | None) -> msg.Features:
-    if features is None:
-        return msg.Features()
-    return msg.Features(
-        encoder=features.encoder,
-        view_width=features.views.shape[1],
-        views=array("f", features.views.astype(np.float32).tobytes()),
-        box_width=features.boxes.shape[1],
-        boxes=array("f", features.boxes.astype(np.float32).tobytes()),
-    )
+    return build(Point, encode.point_fields(position))

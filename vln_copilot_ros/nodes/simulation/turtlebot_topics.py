@@ -4,9 +4,11 @@ from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 
+from vln_copilot_ros.messages.encode_sensors import odometry_fields
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.common.optional_messages import import_messages
 from vln_copilot_ros.nodes.conversions import sensor_messages
+from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 
@@ -50,12 +52,10 @@ class TurtlebotTopics:
         if readings.colour and (due or max(map(abs, readings.velocity)) < _AT_REST):
             self._coloured_at = readings.stamp
             self._publish_picture("color", readings.colour)
-        header = sensor_messages.write_header(readings.stamp, "odom")
-        odometry = Odometry(header=header, child_frame_id=BASE)
-        odometry.pose.pose = sensor_messages.write_pose(readings.odometry)
-        odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = readings.velocity
+        fields = odometry_fields(readings.stamp, BASE, readings.odometry, readings.velocity)
+        odometry = build(Odometry, fields)
         self._odometry.publish(odometry)
-        self._clock.publish(ClockMessage(clock=header.stamp))
+        self._clock.publish(ClockMessage(clock=odometry.header.stamp))
 
     def _publish_picture(self, camera: str, picture: CameraImage) -> None:
         images, infos = self._cameras[camera]

@@ -7,15 +7,13 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from vln_copilot_ros.core.records import Array, Scores
-from vln_copilot_ros.language.paraphrase import is_relative
+from vln_copilot_ros.language.patterns import gives_directions
 from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
-from vln_copilot_ros.language.words import words_of
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.reranking.base import Reranker, add_log_odds
 
 WEIGHT, _TEMPERATURE, _REACH_M, _OWN_SHARE, _FLOOR = 4.0, 0.1, 2.0, 0.3, 0.003
-_WORDS_OF_DIRECTIONS = {"exit", "leave", "past", "straight", "stop", "wait"}
 
 
 class HistoryPrior(Reranker):
@@ -36,10 +34,11 @@ class HistoryPrior(Reranker):
 
     def instruct(self, instruction: str) -> None:
         super().instruct(instruction)
+        self._is_directions = gives_directions(instruction)
         self._pooled: Array | None = None
 
     def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
-        if is_relative(self._instruction) or _WORDS_OF_DIRECTIONS & {*words_of(self._instruction)}:
+        if self._is_directions:
             return scores
         logits = {visits[-1]: scores.stop, **scores.places}
         rows, values = np.array([topo_map.index[p] for p in logits]), np.array([*logits.values()])

@@ -1,104 +1,57 @@
-"""Records a run that has no ROS, as the `recorder` node would."""
+"""Records a run that has no ROS."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
-from vln_copilot_ros.core.errors import BlockedError, VlnError
-from vln_copilot_ros.core.records import Decision, Guidance, Observation, Step
-from vln_copilot_ros.core.settings import AskingSettings
-from vln_copilot_ros.memory.narration import RECORDING_FORMAT, EpisodeNote
-from vln_copilot_ros.memory.recall import snapshot_fields
+from vln_copilot_ros.core.records import Step
+from vln_copilot_ros.events import EpisodeStarted, Event, Observed
+from vln_copilot_ros.memory.recall import Memory
+from vln_copilot_ros.messages.encode import Fields, header_fields, step_fields
+from vln_copilot_ros.messages.encode_sensors import panorama_fields
+from vln_copilot_ros.messages.episodes import EpisodeAnnouncer, step_message
 from vln_copilot_ros.messages.topics import OWN_TOPICS
-from vln_copilot_ros.perception.images import decompress_colour, jpeg
-from vln_copilot_ros.perception.panorama import Panorama, Shot
-from vln_copilot_ros.policy.base import PolicyInfo
+from vln_copilot_ros.perception.panorama import Panorama
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 
-Fields = dict[str, object]
 
+class EpisodeRecorder:
+    """A listener that writes an in-process run to a rosbag2, on the `recorder` node's topics.
 
-class Tape:
-    """A Narrator's Audience. `now` is the run's clock."""
+    Args:
+        bag: Where to write.
+        policy: The fields of the PolicyInfo message, from `policy_info_fields`.
+        memory: The agent's, for the stored observations that an episode starts from.
+        now: Gives the time stamps, in seconds.
+        frame: Gives the name of the frame that the world's positions are in.
+    """
 
     def __init__(
         self,
         bag: BagWriter,
+        policy: Fields,
+        memory: Memory,
         now: Callable[[], float],
-        policy: PolicyInfo,
-        max_steps: int,
-        min_confidence: float = 0,
-        asking: AskingSettings | None = None,
+        frame: Callable[[], str] = lambda: "map",
     ) -> None:
-        self._bag, self._now, self._step = bag, now, Step("", 0)
-        limits = {"max_steps": max_steps, "min_confidence": min_confidence}
-        self._policy = vars(policy) | limits | {"asking": [dict(asking)] if asking else []}
+        self._bag = bag
+        self._now = now
+        self._frame = frame
+        self._announce = EpisodeAnnouncer(policy, memory.observations, self._write, lambda: {self})
+        self._next_look = Step("", 0)
 
-    def listeners(self) -> set[object]:
-        return {self}
+    def __call__(self, event: Event) -> None:
+        self._announce(event)
+        if message := step_message(event):
+            self._write(*message)
+        if isinstance(event, EpisodeStarted):
+            self._next_look = Step(event.episode, 1)
+        elif isinstance(event, Observed):
+            self._next_look = Step(event.step.episode, event.step.number + 1)
 
-    def hear_episode(self, note: EpisodeNote) -> None:
-        fixed = {"format_version": RECORDING_FORMAT, "policy": self._policy}
-        self.write("episode", vars(note) | snapshot_fields(note.recall) | fixed)
+    def write_panorama(self, panorama: Panorama) -> None:
+        """Record the images of the look that is under way, so that a replay can caption them."""
+        self._write("panorama", panorama_fields(panorama) | {"step": step_fields(self._next_look)})
 
-    def hear_recollection(self, map_id: str, number: int, observation: Observation) -> None:
-        told = {"map_id": map_id, "number": number, "observation": _fields(observation)}
-        self.write("recollection", told)
-
-    def look(self, look: Callable[[Step], Observation], step: Step) -> Observation:
-        self._step = step
-        try:
-            observation = look(step)
-        except VlnError as error:
-            self.write("look_failure", {"step": step, "fault": _fault(error)})
-            raise
-        self.write("observation", _fields(observation) | {"step": step})
-        return observation
-
-    def follow(self, follow: Callable[[Decision], None], decision: Decision) -> None:
-        self._decision(decision)
-        try:
-            follow(decision)
-        except VlnError as error:
-            self.write("arrival", {"step": decision.step, "fault": _fault(error)})
-            raise
-        self.write("arrival", {"step": decision.step, "place": decision.target})
-
-    def panorama(self, panorama: Panorama) -> Panorama:
-        """Of the latest look. It comes back as a captioner node would get it, through JPEG."""
-        shots = [(s.yaw, s.elevation, s.field_rad, jpeg(s.pixels)) for s in panorama.shots]
-        self.write("panorama", vars(panorama) | {"step": self._step, "shots": shots})
-        sent = tuple(Shot(*shot[:3], decompress_colour(shot[3])) for shot in shots)
-        return replace(panorama, shots=sent)
-
-    def guidance(self, step: Step, guidance: Guidance) -> None:
-        self.write("guidance", vars(guidance) | {"step": step})
-
-    def _decision(self, decision: Decision) -> None:
-        scores = decision.scores
-        lists = {
-            "choices": list(scores.places),
-            "logits": list(scores.places.values()),
-            "facing": [] if decision.facing is None else [decision.facing],
-            "guidance": [decision.guidance] if decision.guidance else [],
-        }
-        self.write("decision", vars(scores) | vars(decision) | lists | {"stop_logit": scores.stop})
-
-    def write(self, topic: str, fields: Fields) -> None:
+    def _write(self, topic: str, fields: Fields) -> None:
         now = self._now()
-        self._bag.write(f"/{topic}", OWN_TOPICS[topic], now, fields | header(now, "map"))
-
-
-def header(stamp: float, frame: str) -> Fields:
-    return {"header": (divmod(round(stamp * 1e9), 10**9), frame)}
-
-
-def _fault(error: VlnError) -> Fields:
-    edge = error.edge if isinstance(error, BlockedError) else None
-    return {"message": str(error), "blocked_edge": edge}
-
-
-def _fields(observation: Observation) -> Fields:
-    if (features := observation.features) is None:
-        return vars(observation)
-    widths = {"view_width": features.views.shape[1], "box_width": features.boxes.shape[1]}
-    return vars(replace(observation, features=None)) | {"features": vars(features) | widths}
+        header = {"header": header_fields(now, self._frame())}
+        self._bag.write(f"/{topic}", OWN_TOPICS[topic], now, fields | header)

@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
 
-from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, WorldError
+from vln_copilot_ros.core.errors import InputError, MapError, WorldError
 from vln_copilot_ros.core.limits import check_observation
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
-from vln_copilot_ros.memory.narration import RECORDING_FORMAT, EpisodeNote
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
-from vln_copilot_ros.memory.recall import read_snapshot
 from vln_copilot_ros.messages.cdr import decode
 from vln_copilot_ros.messages.decode import (
     read_asking,
@@ -22,6 +20,8 @@ from vln_copilot_ros.messages.decode import (
     read_observation,
     read_outcome,
 )
+from vln_copilot_ros.messages.episodes import RECORDING_FORMAT, EpisodeNote, read_episode_snapshot
+from vln_copilot_ros.messages.faults import read_fault
 from vln_copilot_ros.messages.topics import OWN_TOPICS
 
 _SCHEMA = """
@@ -81,10 +81,18 @@ class Recording:
         message = decode(OWN_TOPICS["episode"], data)
         policy = message.policy
         return RecordedEpisode(
-            *(message.episode, message.label, message.instruction, read_snapshot(message)),
-            *(message.ending, read_outcome(message.outcome)),
-            *(policy.name, policy.digest, policy.window, policy.max_steps, policy.min_confidence),
-            next(map(read_asking, policy.asking), None),
+            episode=message.episode,
+            label=message.label,
+            instruction=message.instruction,
+            recall=read_episode_snapshot(message),
+            ending=message.ending,
+            outcome=read_outcome(message.outcome),
+            policy=policy.name,
+            policy_digest=policy.digest,
+            window=policy.window,
+            max_steps=policy.max_steps,
+            min_confidence=policy.min_confidence,
+            asking=next(map(read_asking, policy.asking), None),
         )
 
     def serialised(self, topic: str, step: Step) -> bytes:
@@ -108,10 +116,8 @@ class Recording:
     def fault(self, topic: str, step: Step) -> WorldError | None:
         """Why the step's look or move failed, if it did."""
         message = self.message(topic, step)
-        if message is None or not message.fault.message:
-            return None
-        text, edge = message.fault.message, message.fault.blocked_edge
-        return BlockedError(text, (edge[0], edge[1])) if len(edge) == 2 else WorldError(text)
+        error = message and read_fault(message.fault)
+        return error if isinstance(error, WorldError | None) else WorldError(str(error))
 
     def recalled(self, map_id: str, first: int, end: int) -> Iterator[Observation]:
         """Each was either told, or made by an episode of this recording."""

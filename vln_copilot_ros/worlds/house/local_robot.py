@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 
-from vln_copilot_ros.core.errors import VlnError, WorldError
+from vln_copilot_ros.core.cancellation import raise_if_cancelled
+from vln_copilot_ros.core.errors import CancelledError, VlnError, WorldError
 from vln_copilot_ros.core.records import Array, Decision, Observation, Step
 from vln_copilot_ros.perception.panorama import Panorama
-from vln_copilot_ros.robot.behaviours import Behaviour, Turn
+from vln_copilot_ros.robot.behaviours import Behaviour, Turn, Velocity
 from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours
 from vln_copilot_ros.robot.place_sensor import MapReader, PlaceSensor
 from vln_copilot_ros.robot.sensors import Sensors
@@ -39,6 +40,11 @@ class LocalRobot:
         self._driver = Driver(motion, self._sensors)
         self._looker = PlaceSensor(look, self._sensors, self, atlas)
 
+    @property
+    def frame(self) -> str:
+        """The frame of the observations' positions: the map's, or without a localiser `odom`."""
+        return self._looker.frame or self._motion.map_frame
+
     def look(self, step: Step) -> Observation:
         seen = self._looker.look()
         return self._observe(seen) if isinstance(seen, Panorama) else seen
@@ -50,6 +56,13 @@ class LocalRobot:
         return self._simulator.now
 
     def pause(self) -> None:
+        """Advance the simulator by one step. A cancelled episode halts the robot instead."""
+        try:
+            raise_if_cancelled()
+        except CancelledError as error:
+            self._driver.halt(error)
+            self._simulator.command(Velocity())
+            raise
         readings, sensors = self._simulator.step(), self._sensors
         if self._tape:
             self._tape.write(readings)

@@ -1,58 +1,45 @@
-"""The simulator's readings in a bag, on a TurtleBot2's own topics."""
+"""Writes the simulator's readings to a bag, on a TurtleBot2's own topics."""
 
 import math
+from collections.abc import Iterable
 
-import numpy as np
-
-from vln_copilot_ros.messages import topics
+from vln_copilot_ros.messages import encode_sensors, topics
 from vln_copilot_ros.perception.images import CameraImage
-from vln_copilot_ros.perception.ranging.sweeps import LaserScan
 from vln_copilot_ros.robot.transforms import Transform
-from vln_copilot_ros.worlds.bags.recorder import Fields, header
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 
 
 class SensorRecorder:
+    """Records every transform, odometry and scan, and at most `pictures_hz` images a second."""
+
     def __init__(self, bag: BagWriter, pictures_hz: float) -> None:
-        self._bag, self._period_s = bag, 1 / pictures_hz if pictures_hz else math.inf
-        self._pictured_at = 0.0
-        bag.write("/tf_static", topics.TRANSFORMS, 0, {"transforms": [*map(_link, MOUNTS)]})
+        self._bag = bag
+        self._image_period_s = 1 / pictures_hz if pictures_hz else math.inf
+        self._last_image_s = 0.0
+        self._write_transforms("/tf_static", 0, MOUNTS)
 
     def write(self, readings: Readings) -> None:
-        stamp, pose = readings.stamp, readings.odometry
-        links = [*map(_link, readings.transforms)]
-        self._bag.write("/tf", topics.TRANSFORMS, stamp, {"transforms": links})
-        forward, turn = readings.velocity
-        odometry = header(stamp, "odom") | {
-            "child_frame_id": BASE,
-            "pose": {"pose": (pose[:2], pose.quaternion)},
-            "twist": {"twist": {"linear": {"x": forward}, "angular": {"z": turn}}},
-        }
+        """Record one step of the simulator."""
+        stamp = readings.stamp
+        self._write_transforms("/tf", stamp, readings.transforms)
+        odometry = encode_sensors.odometry_fields(stamp, BASE, readings.odometry, readings.velocity)
         self._bag.write("/odom", topics.ODOMETRY, stamp, odometry)
         if readings.scan:
-            self._bag.write("/scan", topics.LASER_SCAN, stamp, _scan(readings.scan))
-        if readings.colour and stamp > self._pictured_at + self._period_s - 1e-6:
-            self._pictured_at = stamp
-            for name, picture in (("color", readings.colour), ("depth", readings.depth)):
-                if picture:
-                    self._write_picture(f"/camera/{name}", picture)
+            scan = encode_sensors.scan_fields(readings.scan)
+            self._bag.write("/scan", topics.LASER_SCAN, stamp, scan)
+        if readings.colour and stamp > self._last_image_s + self._image_period_s - 1e-6:
+            self._last_image_s = stamp
+            for name, image in (("color", readings.colour), ("depth", readings.depth)):
+                if image:
+                    self._write_image(f"/camera/{name}", image)
 
-    def _write_picture(self, camera: str, picture: CameraImage) -> None:
-        raw, stamp = picture.raw(), picture.stamp
-        shared = header(stamp, picture.frame) | raw._asdict()
-        if picture.lens:
-            info = shared | picture.lens.calibration(raw.width, raw.height)
-            self._bag.write(f"{camera}/camera_info", topics.CAMERA_INFO, stamp, info)
-        self._bag.write(f"{camera}/image_raw", topics.IMAGE, stamp, shared)
+    def _write_transforms(self, topic: str, stamp: float, transforms: Iterable[Transform]) -> None:
+        fields = {"transforms": [*map(encode_sensors.transform_fields, transforms)]}
+        self._bag.write(topic, topics.TRANSFORMS, stamp, fields)
 
-
-def _link(transform: Transform) -> Fields:
-    link = {"child_frame_id": transform.child, "transform": transform[-2:]}
-    return header(transform.stamp or 0, transform.parent) | link
-
-
-def _scan(scan: LaserScan) -> Fields:
-    angles = {"angle_min": scan.angles[0], "angle_max": scan.angles[-1]}
-    step = {"angle_increment": np.diff(scan.angles[:2])[0]}
-    return header(scan.stamp, scan.frame) | vars(scan) | angles | step
+    def _write_image(self, camera: str, image: CameraImage) -> None:
+        pixels, info = encode_sensors.image_fields(image)
+        if image.lens:
+            self._bag.write(f"{camera}/camera_info", topics.CAMERA_INFO, image.stamp, info)
+        self._bag.write(f"{camera}/image_raw", topics.IMAGE, image.stamp, pixels)

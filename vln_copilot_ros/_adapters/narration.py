@@ -1,28 +1,18 @@
-"""Tells a recorder of each episode, and of whatever it recalls that the recorder has not heard."""
+"""Recording by wrapping a Memory. Today a recorder listens to the agent's events."""
 
 from collections.abc import Iterable, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Protocol
 
-from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
-from vln_copilot_ros.memory.recall import MapSnapshot, Memory
-
-RECORDING_FORMAT = 1
-
-
-@dataclass(frozen=True)
-class EpisodeNote:
-    """`ending` is empty while the episode runs."""
-
-    episode: str
-    label: str
-    instruction: str
-    recall: MapSnapshot
-    ending: str = ""
-    outcome: Outcome = field(default_factory=Outcome)
+from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.language.parser import parse
+from vln_copilot_ros.memory.recall import Memory, TeachableMemory
+from vln_copilot_ros.messages.episodes import EpisodeNote, with_own_taught_request
 
 
 class Audience(Protocol):
+    """What a Narrator tells of episodes, and of the stored observations that they start from."""
+
     def listeners(self) -> Set[object]:
         """Something that tells each from the others."""
 
@@ -32,7 +22,7 @@ class Audience(Protocol):
 
 
 class Narrator:
-    """A Memory that passes every call on."""
+    """A Memory that passes every call on, and tells an audience of each episode."""
 
     def __init__(self, memory: Memory, audience: Audience) -> None:
         self._memory, self._audience = memory, audience
@@ -48,7 +38,9 @@ class Narrator:
             for number, seen in enumerate(self._memory.observations(first, recall.end), first):
                 self._audience.hear_recollection(recall.map_id, number, seen)
         self._listeners, self._told = listeners, recall
-        self._note = EpisodeNote(episode, label, instruction, recall)
+        intent = parse(instruction, recall.names, recall.taught)
+        recorded = with_own_taught_request(recall, instruction, intent)
+        self._note = EpisodeNote(episode, label, instruction, recorded)
         self._audience.hear_episode(self._note)
         return recall
 
@@ -65,6 +57,10 @@ class Narrator:
 
     def add_decision(self, decision: Decision) -> None:
         self._memory.add_decision(decision)
+
+    def teach(self, request: str, place: str) -> None:
+        if isinstance(self._memory, TeachableMemory):
+            self._memory.teach(request, place)
 
     def block(self, edge: Edge) -> None:
         self._memory.block(edge)

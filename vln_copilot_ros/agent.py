@@ -1,0 +1,324 @@
+"""The agent: builds the stack from settings, carries out instructions, and owns cancelling."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+from typing import Literal
+
+from vln_copilot_ros.copilot.client import Copilot, CopilotClient
+from vln_copilot_ros.copilot.loading import copilot_from
+from vln_copilot_ros.core import cancellation, errors
+from vln_copilot_ros.core.cancellation import EpisodeHandle
+from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.files import validate
+from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.records import MapSnapshot, Outcome, Step
+from vln_copilot_ros.core.settings import (
+    AskingSettings,
+    CopilotSettings,
+    MapSettings,
+    PolicySettings,
+    UserPath,
+)
+from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Event, Guided, Listener
+from vln_copilot_ros.language.intents import (
+    Confirm,
+    Correct,
+    GoalSequence,
+    Intent,
+    Search,
+    subgoals,
+)
+from vln_copilot_ros.language.parser import latest_request, parse
+from vln_copilot_ros.language.patterns import is_relative
+from vln_copilot_ros.memory.recall import LocalMemory, Memory, TeachableMemory
+from vln_copilot_ros.navigator import Navigator, World
+from vln_copilot_ros.policy.base import Policy
+from vln_copilot_ros.policy.loading import load_policy
+
+_HANDOVER_S = 60  # The longest wait for a cancelled episode to end.
+_ENDINGS: dict[type[BaseException], str] = {
+    KeyboardInterrupt: "cancelled",
+    errors.CancelledError: "cancelled",
+    errors.NotFoundError: "not found",
+    errors.BlockedError: "blocked",
+}
+
+
+class Agent:
+    """Follows instructions in a world, one at a time, and remembers the building.
+
+    The nodes, the demo, evaluation and replay all run this class. Make one with `load`, and use it
+    in a `with` block, which closes its map.
+
+    Args:
+        navigator: The decision loop, with its policy, memory and copilot.
+
+    Example:
+        ```python
+        with Agent.load(policy="default", map="home.sqlite") as agent:
+            outcome = agent.navigate("go to the kitchen", world, on_event=print)
+        ```
+    """
+
+    def __init__(self, navigator: Navigator) -> None:
+        self.navigator = navigator
+        self._listeners: list[Listener] = []
+        self._own_map: LocalMemory | None = None
+        self._latest = EpisodeHandle("", "")
+        self._submitting = Lock()
+        self._running = Lock()
+
+    @classmethod
+    def load(
+        cls,
+        policy: str | os.PathLike[str] | PolicySettings | Policy = "default",
+        *,
+        map: str | os.PathLike[str] | MapSettings | None = None,
+        memory: Memory | None = None,
+        copilot: str | CopilotSettings | Copilot | None = None,
+        asking: AskingSettings | None = None,
+        adapt: Literal["none", "auto"] = "none",
+        max_steps: int | None = None,
+        min_confidence: float = 0.0,
+    ) -> "Agent":
+        """Build an agent. Each part is given by name, by its settings, or ready-made.
+
+        Args:
+            policy: "default", "match", or the path of an ONNX bundle or a PyTorch checkpoint.
+            map: The SQLite file that keeps the map, which is created if need be. By default the map
+                lasts as long as the agent. With `MapSettings`, call `agent.map.open(building)`.
+            memory: A `Memory` of your own, in place of `map`. It stays yours to close.
+            copilot: "default", a transformers model or folder, or the URL of an OpenAI-compatible
+                server. By default there is none.
+            asking: When the copilot is asked. By default it only translates vague instructions.
+            adapt: "auto" reranks the mapped places by what the agent has learnt of the building.
+                It needs PyTorch.
+            max_steps: The most decisions for one goal, up to 99. By default 15, or that of
+                `PolicySettings`. A robot in an unknown home needs about 40.
+            min_confidence: From 0 to 1. A search whose best stop has less raises NotFoundError.
+
+        Raises:
+            InputError: An argument is out of range.
+            PolicyError: The policy cannot be loaded.
+            MapError: The file is no map, cannot be written, or has another writer.
+            MissingDependencyError: A library or a pretrained model is absent.
+        """
+        if map is not None and memory is not None:
+            raise errors.InputError("give map or memory, not both")
+        if not 0 <= min_confidence <= 1:
+            raise errors.InputError(f"min_confidence must be from 0 to 1, got {min_confidence!r}")
+        if max_steps is None:
+            max_steps = (
+                policy if isinstance(policy, PolicySettings) else PolicySettings()
+            ).max_steps
+        max_steps = validate({"max_steps": max_steps}, PolicySettings, "").max_steps
+        loaded = _add_reranker(_load_policy(policy), adapt)
+        client = CopilotClient(copilot_from(copilot), asking)
+        own_map = None
+        if memory is None:  # Last, so that no failure leaves the file locked.
+            memory = own_map = _open_map(map)
+        agent = cls(Navigator(loaded, memory, max_steps, min_confidence, client))
+        agent._own_map = own_map
+        return agent
+
+    @property
+    def map(self) -> LocalMemory:
+        """The map, in which places can be listed, named, taught and forgotten.
+
+        Raises:
+            MapError: The agent was given another kind of `Memory`.
+        """
+        memory = self.navigator.memory
+        if not isinstance(memory, LocalMemory):
+            raise errors.MapError(f"this agent's map is kept by a {type(memory).__name__}")
+        return memory
+
+    @property
+    def outcome(self) -> Outcome:
+        """How far the latest episode came, even if it ended with an error."""
+        return self.navigator.outcome
+
+    def subscribe(self, listener: Listener) -> None:
+        """Call `listener` with each event of every later episode, on the thread that runs it."""
+        self._listeners.append(listener)
+
+    def navigate(
+        self,
+        instruction: str,
+        world: World,
+        *,
+        label: str = "",
+        episode: str | None = None,
+        on_event: Listener | None = None,
+    ) -> Outcome:
+        """Follow an instruction, and return when it is done.
+
+        It replaces an instruction that another thread is following.
+
+        Args:
+            instruction: What a person would say, in up to 4,000 characters.
+            world: Where the agent looks and moves.
+            label: Your own name for the episode, which the map keeps.
+            episode: A unique id for the episode. By default a random one.
+            on_event: Is called with each event of this episode.
+
+        Returns:
+            The places passed, the object named and the confidence in the stop.
+
+        Raises:
+            InstructionError: The instruction is empty or too long.
+            NotFoundError: No place that was reached fits it.
+            BlockedError: An obstacle bars every known way.
+            CancelledError: `cancel` was called, or a later instruction replaced this one.
+            VlnError: The world, the map or the policy failed. What was seen stays in the map.
+        """
+        return self.run(self.submit(instruction, label=label, episode=episode), world, on_event)
+
+    def submit(
+        self, instruction: str, *, label: str = "", episode: str | None = None
+    ) -> EpisodeHandle:
+        """Accept an instruction and cancel the previous one, without waiting.
+
+        `navigate` is this and then `run`. A server calls them on different threads.
+
+        Raises:
+            InstructionError: The instruction is empty or too long. The previous one goes on.
+        """
+        check_instruction(instruction)
+        handle = EpisodeHandle(episode or uuid.uuid4().hex, instruction, label)
+        with self._submitting:
+            self._latest.cancel("replaced")
+            self._latest = handle
+        return handle
+
+    def run(self, handle: EpisodeHandle, world: World, on_event: Listener | None = None) -> Outcome:
+        """Carry out an instruction that `submit` accepted. It returns and raises as `navigate`."""
+        listeners = [*self._listeners, *([on_event] if on_event else [])]
+
+        def publish(event: Event) -> None:
+            for listener in listeners:
+                listener(event)
+
+        with self._take_turn(), cancellation.running(handle):
+            self.navigator.outcome = Outcome()
+            self.navigator.asker.begin_episode()
+            cancellation.raise_if_cancelled()
+            memory = self.navigator.memory
+            snapshot = memory.begin_episode(handle.episode, handle.label, handle.instruction)
+            try:
+                self._carry_out(handle, snapshot, world, publish)
+            except BaseException as error:
+                with suppress(Exception):  # The first error is the one to report.
+                    self._end(handle.episode, error, publish)
+                raise
+            self._end(handle.episode, None, publish)
+            return self.outcome
+
+    def cancel(self) -> None:
+        """End the present episode, if there is one, with CancelledError.
+
+        Any thread may call this, and so may a listener. It does not wait.
+        """
+        self._latest.cancel()
+
+    def close(self) -> None:
+        """Cancel the present episode, wait for its end, and close the map that `load` opened."""
+        self._latest.cancel("shutdown")
+        with self._take_turn():
+            if self._own_map is not None:
+                self._own_map.close()
+
+    def __enter__(self) -> "Agent":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _take_turn(self) -> Iterator[None]:
+        if not self._running.acquire(timeout=_HANDOVER_S):
+            raise errors.WorldError(f"the previous episode did not end within {_HANDOVER_S} s")
+        try:
+            yield
+        finally:
+            self._running.release()
+
+    def _carry_out(
+        self, handle: EpisodeHandle, snapshot: MapSnapshot, world: World, publish: Listener
+    ) -> None:
+        intent = parse(handle.instruction, snapshot.names, snapshot.taught)
+        publish(
+            EpisodeStarted(
+                episode=handle.episode,
+                label=handle.label,
+                instruction=handle.instruction,
+                intent=intent,
+                snapshot=snapshot,
+            )
+        )
+        is_feedback = isinstance(intent, Confirm | Correct)
+        request = latest_request(snapshot.recent or ()) if is_feedback else ""
+        if isinstance(intent, Confirm) and snapshot.recent is not None and not request:
+            raise errors.MapError("there is no request of the last hour to confirm")
+        self.navigator.begin(handle.episode, snapshot, publish)
+        for goal in subgoals(self._translate(intent, handle.episode, snapshot, publish)):
+            self.navigator.walk(goal, world)
+        memory = self.navigator.memory
+        if request and not is_relative(request) and isinstance(memory, TeachableMemory):
+            memory.teach(request, self.outcome.path[-1])
+
+    def _translate(
+        self, intent: Intent, episode: str, snapshot: MapSnapshot, publish: Listener
+    ) -> Intent:
+        """The intent of the copilot's plain command, in place of a vague one."""
+        goal = intent.goal if isinstance(intent, Correct) else intent
+        step = Step(episode, 0)
+        is_vague = isinstance(goal, Search | GoalSequence) and goal.vague
+        if is_vague and (answer := self.navigator.asker.translation(step, goal.text)):
+            publish(Guided(step, answer))
+            if command := answer.text.strip():
+                return parse(command, snapshot.names)
+        return intent
+
+    def _end(self, episode: str, error: BaseException | None, publish: Listener) -> None:
+        ending = "stopped" if error is None else _ENDINGS.get(type(error), "failed")
+        navigator = self.navigator
+        navigator.outcome = replace(navigator.outcome, guidance=tuple(navigator.asker.heard))
+        try:
+            navigator.memory.end_episode(episode, ending, navigator.outcome)
+        finally:
+            publish(EpisodeEnded(episode, ending, navigator.outcome, error))
+
+
+def _load_policy(policy: str | os.PathLike[str] | PolicySettings | Policy) -> Policy:
+    if isinstance(policy, str | os.PathLike):
+        policy = validate({"policy": os.fspath(policy)}, PolicySettings, "")
+    if isinstance(policy, PolicySettings):
+        return load_policy(policy.policy, policy.provider, policy.window)
+    return policy
+
+
+def _add_reranker(policy: Policy, adapt: str) -> Policy:
+    if adapt == "none":
+        return policy
+    if adapt != "auto":
+        raise errors.InputError(f"adapt must be 'none' or 'auto', got {adapt!r}")
+    for module in ("torch", "safetensors"):
+        require(module, "adapting to a building")
+    from vln_copilot_ros.policy.reranking.auto import auto_reranker
+    from vln_copilot_ros.policy.speaker.speaker import load_speaker
+
+    return auto_reranker(policy, load_speaker())
+
+
+def _open_map(source: str | os.PathLike[str] | MapSettings | None) -> LocalMemory:
+    if isinstance(source, MapSettings):
+        return LocalMemory(source)
+    memory = LocalMemory(MapSettings(memory="retained"))
+    memory.open("map", None if source is None else validate(Path(source), UserPath, "map"))
+    return memory

@@ -1,0 +1,76 @@
+"""The map as the `policy` node sees it: the services of `topo_map`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from vln_copilot_interfaces import srv
+
+from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.messages.decode import read_begin_episode, read_observation
+from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
+from vln_copilot_ros.nodes.common.base import BaseNode
+from vln_copilot_ros.nodes.common.waiting import Waiter
+from vln_copilot_ros.nodes.conversions import messages
+
+_FAILED_END_TIMEOUT_S = 2.0  # Short, since the map's silence may be why the episode failed.
+
+
+class RemoteMemory:
+    """A Memory behind the `map/` services.
+
+    Args:
+        node: The node that calls them.
+        world: The world whose observations `topo_map` stores.
+        timeout_s: The wait for each answer.
+        check: Raises to interrupt a wait.
+    """
+
+    def __init__(
+        self, node: BaseNode, world: RemoteWorld, timeout_s: float, check: Callable[[], None]
+    ) -> None:
+        self._world = world
+        self._timeout_s = timeout_s
+        self._waiter = Waiter(check)
+        self._read = node.create_client(srv.ReadMap, "map/read")
+        self._begin = node.create_client(srv.BeginEpisode, "map/begin_episode")
+        self._decide = node.create_client(srv.AddDecision, "map/add_decision")
+        self._block = node.create_client(srv.BlockEdge, "map/block")
+        self._teach = node.create_client(srv.Teach, "map/teach")
+        self._end = node.create_client(srv.EndEpisode, "map/end_episode")
+
+    def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
+        request = srv.BeginEpisode.Request(episode=episode, label=label, instruction=instruction)
+        return read_begin_episode(self._call(self._begin, request))
+
+    def observations(self, first: int, end: int) -> Iterator[Observation]:
+        while first < end:
+            page = self._call(self._read, srv.ReadMap.Request(first=first, end=end)).observations
+            if not page:
+                raise MapError("topo_map turned to another map while this one was being read")
+            yield from map(read_observation, page)
+            first += len(page)
+
+    def add_observation(self, step: Step, observation: Observation) -> None:
+        self._world.await_commit()
+
+    def add_decision(self, decision: Decision) -> None:
+        message = self._world.write_decision(decision)
+        self._call(self._decide, srv.AddDecision.Request(decision=message))
+
+    def block(self, edge: Edge) -> None:
+        self._call(self._block, srv.BlockEdge.Request(edge=list(edge)))
+
+    def teach(self, request: str, place: str) -> None:
+        self._call(self._teach, srv.Teach.Request(words=request, place=place))
+
+    def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
+        """A cancelled episode is stored too, so this wait cannot be interrupted."""
+        request = srv.EndEpisode.Request(
+            episode=episode, ending=ending, outcome=messages.write_outcome(outcome)
+        )
+        timeout_s = self._timeout_s if ending == "stopped" else _FAILED_END_TIMEOUT_S
+        Waiter(lambda: None).call_map(self._end, request, timeout_s)
+
+    def _call(self, client: Any, request: object) -> Any:
+        return self._waiter.call_map(client, request, self._timeout_s)

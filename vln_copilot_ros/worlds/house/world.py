@@ -1,0 +1,89 @@
+"""The simulated house as a World, in one call."""
+
+from vln_copilot_ros.core.extras import require_extra
+from vln_copilot_ros.core.files import validate
+from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.settings import CaptionSettings, HouseSettings
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.profiles.layers import house_parameters
+from vln_copilot_ros.profiles.parameters import (
+    MotionParameters,
+    PanoramaParameters,
+    check_parameters,
+)
+
+
+class SimulatedHouse:
+    """A TurtleBot2 in a furnished house, with the real robot's capture, captioner and driver.
+
+    It needs the `demo` extra and no ROS. The first use downloads the furniture and the captioner.
+    Use it in a `with` block, on the thread that made it, which owns its OpenGL context.
+
+    Args:
+        map: The agent's map, `agent.map`. The robot recognises known places by it, and takes no
+            new panorama there. A map file belongs to one house.
+        seed: Chooses the floor plan and the furniture.
+        start: Chooses where the robot starts. 0 is in the hallway.
+        captioner: "siglip", "blip" or "vlm". "auto" is BLIP on a GPU, and else SigLIP.
+
+    Raises:
+        InputError: An argument is out of range.
+        MissingDependencyError: The extra, EGL or a model is absent.
+    """
+
+    def __init__(
+        self, map: LocalMemory, seed: int = 1, start: int = 0, captioner: str = "auto"
+    ) -> None:
+        house = validate({"house": seed, "start": start}, HouseSettings, "")
+        captions = validate({"captioner": captioner}, CaptionSettings, "")
+        require_extra("demo", "the simulated house")
+        from vln_copilot_ros.perception.observer import Observer
+        from vln_copilot_ros.worlds.house.builder import build_plan
+        from vln_copilot_ros.worlds.house.free_space import FreeSpace
+        from vln_copilot_ros.worlds.house.furniture import Furniture
+        from vln_copilot_ros.worlds.house.library import furniture_folder
+        from vln_copilot_ros.worlds.house.local_robot import LocalRobot
+        from vln_copilot_ros.worlds.house.simulator import Simulator
+
+        parameters = house_parameters()
+        look = check_parameters(parameters["panorama"], PanoramaParameters)
+        motion = check_parameters(parameters["motion"], MotionParameters)
+        observer = Observer(captions)
+        furniture = Furniture(furniture_folder())
+        self._plan = build_plan(house.house, furniture)
+        pose = FreeSpace(self._plan).start(house.start)
+        self._simulator = Simulator(self._plan, furniture, pose, laser=True, localiser=True)
+        self._robot = LocalRobot(self._simulator, map, observer.observe, look, motion)
+
+    @property
+    def room(self) -> str:
+        """The kind of room that the robot is truly in. This is ground truth, for you alone."""
+        return self._plan.room_at(*self._simulator.pose.xy).kind
+
+    @property
+    def seconds(self) -> float:
+        """The simulated time so far. It stands still while the agent computes."""
+        return self._simulator.now
+
+    @property
+    def collisions(self) -> int:
+        """How often the robot has touched something."""
+        return self._simulator.collisions
+
+    def look(self, step: Step) -> Observation:
+        """Turn a full circle and caption the views, or recall a place that the map knows."""
+        return self._robot.look(step)
+
+    def follow(self, decision: Decision) -> None:
+        """Drive the decision's route."""
+        self._robot.follow(decision)
+
+    def close(self) -> None:
+        """Free the renderer."""
+        self._simulator.camera.close()
+
+    def __enter__(self) -> "SimulatedHouse":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
