@@ -1,4 +1,7 @@
-"""The steps of an unaided run, for choosing a threshold, the pre-analysis and training."""
+"""Collects the steps of a run without a copilot, each with the policy's confusion.
+
+They serve to choose the confusion threshold, for VLN-Copilot's pre-analysis, and for training.
+"""
 
 import math
 import random
@@ -18,24 +21,32 @@ from vln_copilot_ros.worlds.matterport.building import Building
 
 @dataclass(frozen=True)
 class UnaidedStep:
-    """A step at which the agent could ask, with all that the episode had `seen` by then."""
+    """A step, of a run without a copilot, at which the agent could have asked for guidance.
+
+    Attributes:
+        episode: The benchmark's episode.
+        seen: The episode's observations so far. The last is this step's.
+        confusion: The entropy of the policy's choice, in bits.
+    """
 
     episode: Episode
     seen: tuple[Observation, ...]
     confusion: float
 
     def situation(self) -> Situation:
+        """What the copilot would be told of this step."""
         return describe(self.episode.instruction, self.seen)
 
     def right_action(self, building: Building) -> str:
-        """Ground truth, in words, for the pre-analysis alone."""
-        here, to_goal = self.seen[-1], building.distances_to(self.episode.goals or ())
+        """Describe the best action in words. This is ground truth, for the pre-analysis alone."""
+        here = self.seen[-1]
+        to_goal = building.distances_to(self.episode.goals or ())
         if not to_goal.get(here.place, math.inf) or not here.waypoints:
             return "to stop here"
         best = min(
             here.waypoints,
-            key=lambda way: (
-                math.dist(here.position, way.position) + to_goal.get(way.place, math.inf)
+            key=lambda waypoint: (
+                math.dist(here.position, waypoint.position) + to_goal.get(waypoint.place, math.inf)
             ),
         )
         return f"the way to {here.views[best.view].caption}"
@@ -44,7 +55,7 @@ class UnaidedStep:
 def unaided_steps(
     run: RunSettings, policy: PolicySettings, maps: MapSettings
 ) -> Iterator[list[UnaidedStep]]:
-    """Episode by episode."""
+    """Run an evaluation without a copilot, and yield each episode's steps."""
     evaluation = Evaluation(run)
     events: list[Event] = []
     with closing(LocalAgent(policy, maps)) as agent:
@@ -52,9 +63,9 @@ def unaided_steps(
         for episode in evaluation.walks(agent):
             start = max(i for i, event in enumerate(events) if isinstance(event, EpisodeStarted))
             seen = [event.observation for event in events[start:] if isinstance(event, Observed)]
-            made = [event.decision for event in events[start:] if isinstance(event, Decided)]
+            decisions = [event.decision for event in events[start:] if isinstance(event, Decided)]
             events.clear()
-            steps = enumerate(made[: policy.max_steps - 1], 1)  # The last never asks.
+            steps = enumerate(decisions[: policy.max_steps - 1], 1)  # The last never asks.
             yield [
                 UnaidedStep(episode, tuple(seen[:n]), decision.confusion) for n, decision in steps
             ]
@@ -63,10 +74,16 @@ def unaided_steps(
 def confused_steps(
     episodes: Iterator[list[UnaidedStep]], threshold: float, count: int, seed: int
 ) -> list[UnaidedStep]:
-    """At most `count`, and no two of one episode, since those are much alike."""
+    """Sample up to `count` steps whose confusion is at least `threshold` bits.
+
+    No two are of one episode, since those are much alike.
+
+    Raises:
+        InputError: No step reaches the threshold.
+    """
     rng = random.Random(seed)
-    confused = ([m for m in moments if m.confusion >= threshold] for moments in episodes)
-    chosen = [rng.choice(moments) for moments in confused if moments]
+    confused = ([step for step in steps if step.confusion >= threshold] for steps in episodes)
+    chosen = [rng.choice(steps) for steps in confused if steps]
     if not chosen:
         raise InputError(f"no step reached {threshold:g} bits; lower --threshold")
     return rng.sample(chosen, min(count, len(chosen)))

@@ -1,4 +1,4 @@
-"""An evaluation run: sets up each episode's world, hands it to an agent, and scores the walks."""
+"""Evaluation on Matterport3D: builds each episode's world, runs an agent in it, and scores it."""
 
 import logging
 import random
@@ -53,25 +53,36 @@ _log = logging.getLogger(__name__)
 
 
 class EvaluatedAgent(Protocol):
-    """A navigator and its map, in this process or across ROS. It is told no ground truth."""
+    """What an evaluation needs of an agent, in this process or over ROS. It gets no ground truth.
+
+    Attributes:
+        transport: "in-process" or "ros".
+        adaptation: The name of its adaptation method, or "none".
+        policy: What its policy is, and which input it reads.
+        max_steps: The most decisions for one goal.
+        retention: Its kind of memory: "fresh", "retained" or "explored".
+        asking: When it asks the copilot. None without a copilot.
+    """
 
     transport: str
     adaptation: str
     policy: PolicyInfo
     max_steps: int
     retention: str
-    asking: AskingSettings | None  # None without a copilot.
+    asking: AskingSettings | None
 
     def enter(self, building: str) -> int:
-        """Open a building's map. Returns how many observations of earlier runs it recalls."""
+        """Open a building's map, and return how many observations of earlier runs it recalls."""
 
-    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome: ...
+    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
+        """Follow an instruction in `world`, as the episode named `label`."""
 
 
 class LocalAgent:
-    """An `Agent` in this process, as an evaluation drives it."""
+    """An `EvaluatedAgent` that runs an `Agent` in this process."""
 
-    transport, adaptation = "in-process", "none"
+    transport = "in-process"
+    adaptation = "none"
 
     def __init__(
         self,
@@ -102,7 +113,13 @@ class LocalAgent:
 
 
 class Evaluation:
-    """Reads and checks the episodes at once, so that bad input costs no start-up."""
+    """One evaluation of an agent on a benchmark's episodes.
+
+    Making one reads and checks the episodes, so that bad input is found before a model is loaded.
+
+    Attributes:
+        out: The folder for the results.
+    """
 
     def __init__(self, settings: RunSettings) -> None:
         self._started = time.monotonic()
@@ -115,82 +132,89 @@ class Evaluation:
             order_episodes(self._benchmark.episodes, settings), settings.shard
         )
         self._recalled = 0
-        self._stays: list[BuildingRun] = []
-        self._heard: list[tuple[Episode, tuple[Guidance, ...]]] = []
+        self._building_runs: list[BuildingRun] = []
+        self._guidance: list[tuple[Episode, tuple[Guidance, ...]]] = []
         self.out = settings.out or run_folder(settings.task)
 
     def run(self, agent: EvaluatedAgent) -> Report:
-        """Writes results.json and metrics.json, or results.partial.json if it is cut short.
+        """Run and score every episode, and write results.json, metrics.json and the trace.
 
-        Each further order has maps of its own, and writes results-<number>.json. The trace is of
-        the first.
+        A run that is cut short writes results.partial.json. Each further order of the episodes has
+        maps of its own, and writes results-<number>.json. The trace shows the first order.
+
+        Returns:
+            The content of metrics.json.
         """
         settings = self._settings
-        senses = choose_observation_spec(
-            settings, agent.policy, self._folder, by_scan(self._chosen)
-        )
+        spec = choose_observation_spec(settings, agent.policy, self._folder, by_scan(self._chosen))
         make_folder(self.out)
         title = f"{self.out.resolve().name}: {agent.policy.name} on {self._benchmark.file.stem}"
         with closing(Tracer(self.out / TRACE, title)) as tracer:
             if settings.orders > 1:
                 note = f"The figures are means of {settings.orders} orders. The first is shown."
                 tracer.write(Note(text=note))
-            report = self._run_orders(agent, senses, tracer)
+            report = self._run_orders(agent, spec, tracer)
             tracer.summarise(report)
         return report
 
-    def _run_orders(self, agent: EvaluatedAgent, senses: ObservationSpec, tracer: Tracer) -> Report:
-        settings, reports = self._settings, []
+    def _run_orders(self, agent: EvaluatedAgent, spec: ObservationSpec, tracer: Tracer) -> Report:
+        settings = self._settings
+        reports = []
         for number in range(1, settings.orders + 1):
-            episodes, suffix = list(self._chosen), f"-{number}" * (number > 1)
+            episodes = list(self._chosen)
+            suffix = f"-{number}" if number > 1 else ""
             if number > 1:
                 random.Random(f"{settings.seed}/{number}").shuffle(episodes)
-            reports.append(self._run_order(agent, senses, episodes, suffix, tracer))
+            reports.append(self._run_order(agent, spec, episodes, suffix, tracer))
         report = over_orders(reports) if len(reports) > 1 else reports[0]
-        report["produced_by"] |= self._provenance(agent, senses)
+        report["produced_by"] |= self._describe_run(agent, spec)
         if agent.asking:
-            report["copilot"] = question_metrics([heard for _, heard in self._heard])
+            report["copilot"] = question_metrics([guidance for _, guidance in self._guidance])
             report["copilot"] |= agent.asking.model_dump()
-            write_questions(self._heard, self.out / "guidance.json")
+            write_questions(self._guidance, self.out / "guidance.json")
         remembers = agent.retention != "fresh" or agent.adaptation != "none"
-        if remembers and any(stay.successes for stay in self._stays):
-            report["adaptation"] = adaptation_report(self._stays)
-            report["sr_by_episode"] = success_curve([stay.successes for stay in self._stays])
+        if remembers and any(building_run.successes for building_run in self._building_runs):
+            report["adaptation"] = adaptation_report(self._building_runs)
+            report["sr_by_episode"] = success_curve(
+                [building_run.successes for building_run in self._building_runs]
+            )
             draw_curve(report["sr_by_episode"], self.out / "success.svg")
         write_json(self.out / "metrics.json", report)
         return report
 
     def walks(self, agent: EvaluatedAgent) -> Iterator[Episode]:
-        """Each episode once the agent has walked it. Nothing is scored or written."""
-        senses = choose_observation_spec(
+        """Run the episodes, and yield each when it has ended. Nothing is scored or written."""
+        spec = choose_observation_spec(
             self._settings, agent.policy, self._folder, by_scan(self._chosen)
         )
-        return (episode for episode, *_ in self._walk_all(agent, senses, self._chosen, ""))
+        return (episode for episode, *_ in self._walk_all(agent, spec, self._chosen, ""))
 
     def _run_order(
         self,
         agent: EvaluatedAgent,
-        senses: ObservationSpec,
+        spec: ObservationSpec,
         episodes: list[Episode],
         suffix: str,
         tracer: Tracer,
     ) -> Report:
-        """What is scored is the world's own trajectory, not the agent's account of it."""
+        """Run one order, and score the world's trajectories, not the agent's account of them."""
         rows: dict[str, dict[str, object]] = {}
-        results, task = [], self._settings.task
+        results = []
+        task = self._settings.task
 
         def write(name: str) -> Path:
             write_json(self.out / name, [rows[e.id] for e in episodes if e.id in rows], indent=None)
             return self.out / name
 
         try:
-            for episode, world, outcome in self._walk_all(agent, senses, episodes, suffix):
-                places, box = tuple(stance.place for stance in world.trajectory), outcome.box
+            for episode, world, outcome in self._walk_all(agent, spec, episodes, suffix):
+                places = tuple(stance.place for stance in world.trajectory)
+                box = outcome.box
                 rows[episode.id] = submission_row(task, episode.id, world.trajectory, box)
                 results.append(Result(episode.id, places, box))
                 building = self._folder.building(episode.scan)
                 metrics = episode_metrics(task, building, episode, places, box)
-                self._stays[-1].successes += [metrics["sr"]] if "sr" in metrics else []
+                self._building_runs[-1].successes += [metrics["sr"]] if "sr" in metrics else []
                 if not suffix:
                     trace_episode(tracer, building, episode, world, outcome, metrics)
         except BaseException:
@@ -202,34 +226,36 @@ class Evaluation:
         return score(results, self._benchmark, self._folder)
 
     def _walk_all(
-        self, agent: EvaluatedAgent, senses: ObservationSpec, episodes: list[Episode], suffix: str
+        self, agent: EvaluatedAgent, spec: ObservationSpec, episodes: list[Episode], suffix: str
     ) -> Iterator[tuple[Episode, MatterportWorld, Outcome]]:
-        """Scan by scan. Each has its own map, so only the order within one matters."""
+        """Run the episodes scan by scan. Each has its own map, so only the order within matters."""
         with progress(None, "evaluating", total=len(episodes), unit="episode") as bar:
-            for scan, own in by_scan(episodes).items():
-                scenery = load_observations(self._folder, scan, senses)
+            for scan, scan_episodes in by_scan(episodes).items():
+                observations = load_observations(self._folder, scan, spec)
                 self._recalled += agent.enter(scan + suffix)
-                self._stays.append(stay := BuildingRun(scan, len(scenery)))
+                self._building_runs.append(building_run := BuildingRun(scan, len(observations)))
                 if agent.retention == "explored":
-                    stay.known = _explore(agent, scan, scenery, [e.path[0] for e in own])
-                for episode in own:
-                    world = MatterportWorld(scenery, episode.path[0], episode.heading, scan)
+                    building_run.known = _explore(
+                        agent, scan, observations, [e.path[0] for e in scan_episodes]
+                    )
+                for episode in scan_episodes:
+                    world = MatterportWorld(observations, episode.path[0], episode.heading, scan)
                     outcome = agent.navigate(episode.instruction, world, episode.id)
-                    stay.add_episode(seen for seen, _ in world.decisions)
-                    self._heard.append((episode, outcome.guidance))
+                    building_run.add_episode(seen for seen, _ in world.decisions)
+                    self._guidance.append((episode, outcome.guidance))
                     yield episode, world, outcome
                     bar.update()
 
-    def _provenance(self, agent: EvaluatedAgent, senses: ObservationSpec) -> Report:
-        files = [file.path.name for file in (senses.view_features, senses.object_features) if file]
+    def _describe_run(self, agent: EvaluatedAgent, spec: ObservationSpec) -> Report:
+        files = [file.path.name for file in (spec.view_features, spec.object_features) if file]
         return {
             "policy": agent.policy.name,
             "policy_sha256": agent.policy.digest,
             "runtime": agent.policy.runtime,
             "window": agent.policy.window,
             "transport": agent.transport,
-            "input": "images" if senses.pictured else " and ".join(files) or "captions",
-            "ground_truth_given": ground_truth_given(senses),
+            "input": "images" if spec.pictured else " and ".join(files) or "captions",
+            "ground_truth_given": ground_truth_given(spec),
             "memory": agent.retention,
             "adapt": agent.adaptation,
             "observations_recalled": self._recalled,
@@ -242,6 +268,7 @@ class Evaluation:
 
 
 def order_episodes(episodes: Sequence[Episode], settings: RunSettings) -> list[Episode]:
+    """Put the episodes in the settings' order, and keep the first `settings.limit` if it is set."""
     chosen = list(episodes)
     if settings.order == "shuffled":
         random.Random(settings.seed).shuffle(chosen)
@@ -249,6 +276,7 @@ def order_episodes(episodes: Sequence[Episode], settings: RunSettings) -> list[E
 
 
 def by_scan(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
+    """Group the episodes by their scan, keeping their order."""
     scans: dict[str, list[Episode]] = {}
     for episode in episodes:
         scans.setdefault(episode.scan, []).append(episode)
@@ -256,25 +284,26 @@ def by_scan(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
 
 
 def select_shard(episodes: Sequence[Episode], shard: str) -> list[Episode]:
-    """For "K/N", the Kth of N shares of about equal size. A scan is never split."""
+    """For the shard "K/N", select the Kth of N parts of about equal size. A scan is never split."""
     number, count = map(int, shard.split("/"))
     scans = sorted(by_scan(episodes).items(), key=lambda item: (-len(item[1]), item[0]))
     if not number <= count <= len(scans):
         raise InputError(f"there is no shard {shard} of {len(scans)} scans")
-    sizes, shares = [0] * count, {}
-    for scan, own in scans:
-        shares[scan] = sizes.index(min(sizes))
-        sizes[shares[scan]] += len(own)
-    return [episode for episode in episodes if shares[episode.scan] == number - 1]
+    sizes = [0] * count
+    shard_of = {}
+    for scan, scan_episodes in scans:
+        shard_of[scan] = sizes.index(min(sizes))
+        sizes[shard_of[scan]] += len(scan_episodes)
+    return [episode for episode in episodes if shard_of[episode.scan] == number - 1]
 
 
 def _explore(
-    agent: EvaluatedAgent, scan: str, scenery: ScanObservations, starts: list[str]
+    agent: EvaluatedAgent, scan: str, observations: ScanObservations, starts: list[str]
 ) -> set[str]:
-    """An `explore` goal in each part of the building that an episode starts in."""
+    """Explore each part of the building in which an episode starts. Returns the places passed."""
     covered: set[str] = set()
     for start in starts:
         if start not in covered:
-            world = MatterportWorld(scenery, start, 0, scan)
+            world = MatterportWorld(observations, start, 0, scan)
             covered |= set(agent.navigate("explore", world, "explore").path)
     return covered

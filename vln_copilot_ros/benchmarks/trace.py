@@ -1,4 +1,4 @@
-"""A benchmark's episode, as a trace tells it."""
+"""Writes a Matterport3D episode to a trace, from which the report page is made."""
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.scores.metrics import shown_figures
@@ -17,14 +17,15 @@ def trace_episode(
     outcome: Outcome,
     metrics: dict[str, float],
 ) -> None:
+    """Write a finished episode, with its building's graph, its reference path and its metrics."""
     tracer.extend(episode.scan, building.positions, building.graph.edges)
     passed = metrics.get("osr", 0) > metrics.get("sr", 0)
-    story = EpisodeRecord(
+    record = EpisodeRecord(
         id=episode.id,
         building=episode.scan,
         instruction=episode.instruction,
         success=bool(metrics["sr"]) if "sr" in metrics else None,
-        verdict=f"in {episode.scan}" + ", after passing the goal" * passed,
+        verdict=f"in {episode.scan}, after passing the goal" if passed else f"in {episode.scan}",
         figures=shown_figures(metrics),
         translation=translation(outcome.guidance),
         path=tuple(stance.place for stance in world.trajectory),
@@ -32,4 +33,4 @@ def trace_episode(
         reference=episode.path if len(episode.path) > 1 else (),
         goals=episode.goals or (),
     )
-    tracer.write(story)
+    tracer.write(record)

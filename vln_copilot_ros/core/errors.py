@@ -2,11 +2,15 @@
 
 
 class VlnError(Exception):
-    """The root exception. Its message names the cause and needs no traceback."""
+    """The base of every error that the package raises on purpose.
+
+    Its message names the cause, so a program can print it with no traceback. Catch a subclass to
+    handle one cause, such as `NotFoundError`, `BlockedError` or `CancelledError`.
+    """
 
 
 class InputError(VlnError):
-    """A file, setting or message is not what it must be."""
+    """A file, setting, argument or message is invalid."""
 
 
 class InstructionError(InputError):
@@ -34,11 +38,15 @@ class WorldError(VlnError):
 
 
 class TransformError(WorldError):
-    """Two frames are not joined, or not at the time asked for."""
+    """No transform joins two coordinate frames, or none does at the time asked for."""
 
 
 class BlockedError(WorldError):
-    """An obstacle bars the way. `edge` names the two places that it parts, where that is known."""
+    """An obstacle bars the way.
+
+    Attributes:
+        edge: The ids of the two places that it separates, or None if they are not known.
+    """
 
     def __init__(self, message: str, edge: tuple[str, str] | None = None) -> None:
         super().__init__(message)
@@ -46,7 +54,7 @@ class BlockedError(WorldError):
 
 
 class HaltedError(WorldError):
-    """The robot stopped for safety's sake: a hazard, a silent sensor or a call to stop."""
+    """The robot made a safety stop, because of a hazard, a silent sensor or a call to stop."""
 
 
 class NotFoundError(VlnError):
@@ -54,4 +62,4 @@ class NotFoundError(VlnError):
 
 
 class CancelledError(VlnError):
-    """The episode was ended from outside."""
+    """The episode was cancelled, was replaced by a later instruction, or met a shutdown."""

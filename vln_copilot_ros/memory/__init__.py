@@ -1,1 +1,1 @@
-"""The topological map and the store that it is rebuilt from."""
+"""The agent's memory of a building: the SQLite store, and the topological map rebuilt from it."""

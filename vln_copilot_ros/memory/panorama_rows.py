@@ -1,4 +1,4 @@
-"""An observation as the columns of a map's `panoramas` table, and back."""
+"""Converts an observation to a row of a map's `panoramas` table, and back."""
 
 import hashlib
 import io
@@ -30,12 +30,17 @@ _PANORAMA = TypeAdapter(_Panorama)
 
 
 def write_row(observation: Observation) -> tuple[str | bytes | None, ...]:
-    """The digest of the rest, the content, the encoder, and the views' and boxes' features."""
+    """Serialise an observation, all but the agent's yaw and elevation.
+
+    Returns:
+        The row's columns: a SHA-256 of the others, the JSON content, the encoder's name, and the
+        views' and the boxes' features as .npy bytes. The last three are None without features.
+    """
     panorama = _Panorama(*(getattr(observation, field.name) for field in fields(_Panorama)))
     content = _PANORAMA.dump_json(panorama, exclude_defaults=True)
     if (features := observation.features) is None:
         return hashlib.sha256(content).digest(), content.decode(), None, None, None
-    arrays = _packed(features.views), _packed(features.boxes)
+    arrays = _pack(features.views), _pack(features.boxes)
     digest = hashlib.sha256(b"\0".join((content, features.encoder.encode(), *arrays))).digest()
     return digest, content.decode(), features.encoder, *arrays
 
@@ -43,19 +48,20 @@ def write_row(observation: Observation) -> tuple[str | bytes | None, ...]:
 def read_row(
     yaw: float, elevation: float, content: str, encoder: str | None, views: bytes, boxes: bytes
 ) -> Observation:
+    """Rebuild an observation from the agent's yaw and elevation and the columns of `write_row`."""
     observation = Observation(
         yaw=yaw, elevation=elevation, **vars(_PANORAMA.validate_json(content))
     )
     if encoder is None:
         return observation
-    return replace(observation, features=Features(encoder, _unpacked(views), _unpacked(boxes)))
+    return replace(observation, features=Features(encoder, _unpack(views), _unpack(boxes)))
 
 
-def _packed(array: Array) -> bytes:
+def _pack(array: Array) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
 
 
-def _unpacked(blob: bytes) -> Array:
+def _unpack(blob: bytes) -> Array:
     return np.asarray(np.load(io.BytesIO(blob), allow_pickle=False))

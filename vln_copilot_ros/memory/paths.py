@@ -1,4 +1,7 @@
-"""Shortest paths that lead only through places that have been stood on. Places are numbers here."""
+"""Shortest paths on the topological map, with places given by their indices.
+
+A path may begin or end at a frontier, but passes only through mapped places.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,11 +10,17 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array
 
-_NO_GAIN_M = 1e-9
+_NO_GAIN_M = 1e-9  # A path that is shorter by less than this differs only by rounding.
 
 
 class Paths(NamedTuple):
-    """From one place to each: metres (infinite with no path), edges, and the place before."""
+    """The shortest paths from one place to each of the map's N places.
+
+    Attributes:
+        lengths: (N,) metres, infinite where there is no path.
+        hops: (N,) the number of edges.
+        previous: (N,) the index of the last place but one on each path.
+    """
 
     lengths: Array
     hops: Array
@@ -19,29 +28,36 @@ class Paths(NamedTuple):
 
 
 class AllPairs:
-    """Paths between all places, which each stand on a place improves at a cost of N x N."""
+    """The shortest paths between all N places, updated in O(N²) for each observation.
+
+    `lengths`, `hops` and `previous` are (N, N). Row i holds the `Paths` from place i.
+    """
 
     def __init__(self, size: int) -> None:
         self.lengths: Array = np.full((size, size), np.inf)
         self.hops: Array = np.zeros((size, size), np.int16)
         self.previous: Array = np.zeros((size, size), np.int16)
-        self._stood_on: set[int] = set()
+        self._mapped: set[int] = set()
         np.fill_diagonal(self.lengths, 0)
 
     def grown(self, size: int) -> "AllPairs":
-        """A copy, with room for this many places."""
-        twin, old = AllPairs(size), slice(len(self.lengths))
-        twin.lengths[old, old], twin.hops[old, old] = self.lengths, self.hops
-        twin.previous[old, old], twin._stood_on = self.previous, set(self._stood_on)
-        return twin
+        """A copy with room for `size` places."""
+        larger = AllPairs(size)
+        old = slice(len(self.lengths))
+        larger.lengths[old, old] = self.lengths
+        larger.hops[old, old] = self.hops
+        larger.previous[old, old] = self.previous
+        larger._mapped = set(self._mapped)
+        return larger
 
     def stand(self, here: int, edges: Mapping[int, float]) -> None:
+        """Mark `here` as mapped, and add its `edges`: the metres to each neighbour."""
         joined = [there for there, length in edges.items() if self._join(here, there, length)]
         for there in joined:
-            if there in self._stood_on:
+            if there in self._mapped:
                 self._shorten_through(there)
-        if joined or here not in self._stood_on:
-            self._stood_on.add(here)
+        if joined or here not in self._mapped:
+            self._mapped.add(here)
             self._shorten_through(here)
 
     def _join(self, a: int, b: int, length: float) -> bool:
@@ -50,11 +66,12 @@ class AllPairs:
             return False
         self.lengths[a, b] = self.lengths[b, a] = length
         self.hops[a, b] = self.hops[b, a] = 1
-        self.previous[a, b], self.previous[b, a] = a, b
+        self.previous[a, b] = a
+        self.previous[b, a] = b
         return True
 
     def _shorten_through(self, place: int) -> None:
-        """One round of Floyd and Warshall's algorithm."""
+        """Run one round of the Floyd-Warshall algorithm, with `place` as the intermediate."""
         through = self.lengths[:, place, None] + self.lengths[place]
         a, b = np.nonzero(through < self.lengths - _NO_GAIN_M)
         self.lengths[a, b] = through[a, b]
@@ -63,37 +80,45 @@ class AllPairs:
 
 
 class OneSource:
-    """Dijkstra's algorithm, for maps on which N x N is too much."""
+    """Shortest paths from one place at a time, by Dijkstra, for maps too large for `AllPairs`.
+
+    Args:
+        ends: (E, 2) the indices of each undirected edge's places.
+        lengths: (E,) the edges' lengths in metres.
+        stood_on: (N,) True for a mapped place, and False for a frontier.
+    """
 
     def __init__(self, ends: Array, lengths: Array, stood_on: Array) -> None:
-        """`ends` (E, 2) and `lengths` (E,) are those of the edges."""
         tails, self._heads = np.vstack([ends, ends[:, ::-1]]).T
-        self._tails, self._stood_on = tails, stood_on
+        self._tails = tails
+        self._mapped = stood_on
         self._lengths = np.tile(lengths, 2)
         self._graphs: dict[int, object] = {}
 
     def paths(self, source: int) -> Paths:
         from scipy.sparse.csgraph import dijkstra
 
-        graph = self._graph(-1 if self._stood_on[source] else source)
+        graph = self._graph(-1 if self._mapped[source] else source)
         lengths, previous = dijkstra(graph, indices=source, return_predecessors=True)
-        return Paths(lengths, _depths(previous), previous)
+        return Paths(lengths, _count_hops(previous), previous)
 
     def _graph(self, opened: int) -> object:
-        """No edge leaves a place that was never stood on, except `opened`."""
+        """The sparse graph in which no edge leaves a frontier, except the frontier `opened`."""
         from scipy.sparse import csr_matrix
 
         if opened not in self._graphs:
-            kept, size = self._stood_on[self._tails] | (self._tails == opened), len(self._stood_on)
+            kept = self._mapped[self._tails] | (self._tails == opened)
+            size = len(self._mapped)
             edges = self._lengths[kept], (self._tails[kept], self._heads[kept])
             self._graphs = {opened: csr_matrix(edges, (size, size))}
         return self._graphs[opened]
 
 
-def _depths(previous: Array) -> Array:
-    """In a tree, by pointer jumping."""
+def _count_hops(previous: Array) -> Array:
+    """Each node's depth in the tree of predecessors, found by pointer jumping."""
     above = np.where(previous < 0, np.arange(len(previous)), previous)
     depths = (previous >= 0).astype(int)
     while (more := depths[above]).any():
-        depths, above = depths + more, above[above]
+        depths = depths + more
+        above = above[above]
     return depths

@@ -1,4 +1,4 @@
-"""What an episode remembers: all of its building's store, or only its own part."""
+"""The `Memory` protocol through which an agent uses its map, and its in-process implementations."""
 
 import re
 import time
@@ -18,7 +18,7 @@ from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
 from vln_copilot_ros.memory.store import MapStore
 
 _BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
-_FEEDBACK_S = 3600
+_FEEDBACK_S = 3600  # How long after an instruction the owner can confirm or correct it.
 
 
 class Memory(Protocol):
@@ -56,7 +56,12 @@ class TeachableMemory(Protocol):
 
 @dataclass(frozen=True)
 class FixedMemory:
-    """Gives every episode the same recall, and keeps nothing."""
+    """A memory that starts every episode from the same snapshot, and stores nothing.
+
+    Attributes:
+        recall: The snapshot. By default that of an empty map.
+        read: Gives the observations numbered from its first argument up to its second.
+    """
 
     recall: MapSnapshot = field(default_factory=lambda: MapSnapshot("", 0, 0))
     read: Callable[[int, int], Iterable[Observation]] = lambda first, end: ()
@@ -77,7 +82,15 @@ class FixedMemory:
 
 
 class LocalMemory:
-    """The store of one building at a time. A fresh memory records all, and recalls nothing."""
+    """A `Memory` in this process, in which places can also be listed, named, taught and forgotten.
+
+    It is what `Agent.map` returns. It holds one building's `MapStore` at a time. A method raises
+    MapError if no map is open, or if the file cannot be read or written.
+
+    Args:
+        settings: The folder of the maps, and the kind of memory. A "fresh" one stores every
+            episode, but starts each from an empty map.
+    """
 
     def __init__(self, settings: MapSettings) -> None:
         self.settings = settings
@@ -87,9 +100,20 @@ class LocalMemory:
         self._index = PlaceIndex("", 0)
 
     def open(self, building: str, file: Path | None = None) -> int:
-        """Turn to a building's map, in `file` or else among the settings' `maps`.
+        """Open a building's map, creating it if need be, and close the previous building's.
 
-        Returns how many observations an episode would recall.
+        Args:
+            building: Its name: up to 100 letters, digits, spaces, dots and dashes. If that building
+                is open already, nothing changes.
+            file: The SQLite file. By default `<building>.sqlite` in the settings' `maps` folder.
+                With neither, the map lasts until it is closed.
+
+        Returns:
+            The number of stored observations that the next episode starts from.
+
+        Raises:
+            MapError: The name is invalid, or the file is no map, cannot be written or has another
+                writer. The previous map stays open.
         """
         if building != self._building:
             if not re.fullmatch(r"\w[\w. -]{0,99}", building):
@@ -100,16 +124,20 @@ class LocalMemory:
             folder = self.settings.maps
             store = MapStore(file or (folder / f"{building}.sqlite" if folder else None))
             self.close()
-            self._building, self._store, self._first = building, store, 0
+            self._building = building
+            self._store = store
+            self._first = 0
         return self.store.observation_count() if self.settings.memory != "fresh" else 0
 
     def close(self) -> None:
+        """Close the map, if one is open, so that another writer can open its file."""
         if self._store is not None:
             self._store.close()
         self._building = self._store = None
 
     @property
     def store(self) -> MapStore:
+        """The open map's store, from which past episodes and observations can be read."""
         if self._store is None:
             raise MapError("no building's map is open")
         return self._store
@@ -145,12 +173,17 @@ class LocalMemory:
         self.store.block(edge)
 
     def observation(self, number: int) -> Observation:
+        """Read the stored observation of this number, such as a `KnownPlace.observation`.
+
+        Raises:
+            MapError: There is none.
+        """
         for observation in self.store.observations(number, number + 1):
             return observation
         raise MapError(f"the map has no observation {number}")
 
     def directory(self) -> PlaceList:
-        """The places that the latest episode knows."""
+        """List the mapped places and frontiers. A fresh memory lists the latest episode's alone."""
         if (self._index.map_id, self._index.first) != (self.store.id, self._first):
             self._index = PlaceIndex(self.store.id, self._first)
         self._index.extend(self.store.observations(self._index.end))
@@ -158,7 +191,16 @@ class LocalMemory:
         return PlaceList(self.store.id, self.store.path is not None, places)
 
     def name_place(self, place: str, name: str) -> None:
-        """An empty name removes the place's. A name that is taken is refused."""
+        """Name a place, so that an instruction can send the agent there by name.
+
+        Args:
+            place: Its id, or its present name.
+            name: The new name. An empty one removes the present name.
+
+        Raises:
+            MapError: There is no such place, or the name has no word, is too long, or is another
+                place's.
+        """
         if len(name) > MAX_NAME_CHARS or (name and not words_of(name)):
             raise MapError(f"a name needs a word, and at most {MAX_NAME_CHARS} characters")
         place = self._find(place)
@@ -168,22 +210,41 @@ class LocalMemory:
         self.store.set_name(place, name.strip())
 
     def teach(self, request: str, place: str) -> None:
-        """The request, or if it is empty the latest, now leads to the place. No place undoes it."""
+        """Make a request, and its paraphrases, lead to a place from now on.
+
+        Args:
+            request: What the owner would say. If empty, the latest request of the last hour.
+            place: An id or a name. If empty, the taught request is removed.
+
+        Raises:
+            InstructionError: The request is too long.
+            MapError: There is no such place, no recent request or nothing to remove, or the map
+                holds as many taught requests as it can.
+        """
         request = request.strip() or latest_request(self._recent_instructions())
         if not request:
             raise MapError("no request was made within the last hour; give its words")
         check_instruction(request)
-        place, known = place and self._find(place), self.store.meanings()
-        same = [words for words in known if normalise(words) == normalise(request)]
+        place = place and self._find(place)
+        taught = self.store.meanings()
+        same = [text for text in taught if normalise(text) == normalise(request)]
         if not (place or same):
             raise MapError(f"{request[:MAX_NAME_CHARS]!r} has no meaning to remove")
-        if not same and len(known) >= MAX_TAUGHT:
+        if not same and len(taught) >= MAX_TAUGHT:
             raise MapError(f"the map has reached its limit of {MAX_TAUGHT:,} taught requests")
         self.store.set_meaning(request, place)
-        for words in {*same} - {request}:
-            self.store.set_meaning(words, "")
+        for text in {*same} - {request}:
+            self.store.set_meaning(text, "")
 
     def forget_place(self, place: str) -> None:
+        """Erase a place for good, with its observations, edges, name and taught requests.
+
+        Args:
+            place: Its id or its name.
+
+        Raises:
+            MapError: There is no such place.
+        """
         self.store.forget(self._find(place))
         self._first = min(self._first, self.store.observation_count())
 
@@ -193,6 +254,7 @@ class LocalMemory:
         return tuple(self.store.latest_instructions(since=time.time() - _FEEDBACK_S))
 
     def _find(self, id_or_name: str) -> str:
+        """The id of the place that has this id or name."""
         for place in self.directory().places:
             named = place.name and words_of(place.name) == words_of(id_or_name)
             if named or place.id == id_or_name:

@@ -18,11 +18,20 @@ from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, S
 from vln_copilot_ros.memory import map_file
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
 
-_PAGE = 64
+_PAGE = 64  # Observations read in one query.
 
 
 @dataclass(frozen=True)
 class Action:
+    """What the map keeps of a `Decision`.
+
+    Attributes:
+        place: The id of the place where the agent stood.
+        route: The places that it chose to move through, without `place`.
+        stop: Whether the walk was to end at the route's end.
+        confidence: From 0 to 1, how good an ending `place` would have been.
+    """
+
     place: str
     route: tuple[str, ...]
     stop: bool
@@ -31,7 +40,16 @@ class Action:
 
 @dataclass(frozen=True)
 class StoredEpisode:
-    """`ending` and `outcome` are None if the episode is running, or its process died."""
+    """An episode as the map keeps it.
+
+    Attributes:
+        id: The episode's id.
+        label: The caller's own name for it, or an empty string.
+        instruction: The text, as it was given.
+        actions: Its decisions, in order.
+        ending: One of `EpisodeEnded`'s endings. None if it is running, or its process died.
+        outcome: How far it came. None whenever `ending` is.
+    """
 
     id: str
     label: str
@@ -47,13 +65,25 @@ _OUTCOME = TypeAdapter(Outcome)
 class MapStore:
     """A map's SQLite file: every episode, observation and decision, with names and blocked edges.
 
-    Each call that writes is one commit, and repeating it changes nothing.
+    Each call that writes is one commit, and repeating it changes nothing. A call raises MapError if
+    the file cannot be read or written. Observations are numbered from 0, across episodes.
 
-    With no path the store lasts as long as the process. A file has one writer at a time.
+    Args:
+        path: The file, which a writer creates if need be. With None the map lasts until `close`.
+        read_only: Open it for reading alone. A file has one writer at a time, and any number of
+            readers.
+
+    Attributes:
+        id: Identifies the map. It changes when a place is forgotten.
+
+    Raises:
+        MapError: The file is no map, is damaged or has a newer format; or, for a writer, it cannot
+            be written or has another writer.
     """
 
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
-        self.path, self._name = path, path or "in memory"
+        self.path = path
+        self._name = path or "in memory"
         self._lock = None
         if path is None:
             self._database = map_file.open_in_memory()
@@ -64,28 +94,51 @@ class MapStore:
         self.id: str = self._rows("SELECT id FROM map")[0][0]
 
     def close(self) -> None:
+        """Close the file, so that another writer can open it."""
         self._database.close()
         if self._lock is not None:
             self._lock.close()
 
     def observation_count(self) -> int:
+        """The number of stored observations, which is also the number that the next one gets."""
         return int(self._rows("SELECT coalesce(max(number) + 1, 0) FROM observations")[0][0])
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> int:
-        """Returns the number that the episode's first observation has."""
+        """Store a new episode.
+
+        Args:
+            episode: A unique id.
+            label: The caller's own name for it, or an empty string.
+            instruction: The text, as it was given.
+
+        Returns:
+            The number of the episode's first observation.
+        """
         row = (episode, label, instruction, time.time(), self.observation_count())
         with self._commit() as database:
             database.execute("INSERT OR IGNORE INTO episodes VALUES (?,?,?,?,?,NULL,NULL)", row)
         return int(self._rows("SELECT first_observation FROM episodes WHERE id = ?", episode)[0][0])
 
     def add_observation(self, step: Step, observation: Observation) -> None:
+        """Store what was seen at a step, under the next number.
+
+        Raises:
+            InputError: The observation is malformed or exceeds a size limit.
+            MapError: The step's episode was not begun.
+        """
         check_observation(observation)
         self._check_begun(step.episode)
         with self._commit():
             self._insert(self.observation_count(), step, observation)
 
     def add_decision(self, decision: Decision) -> None:
-        step, route = decision.step, json.dumps(decision.route)
+        """Store a decision, as an `Action`.
+
+        Raises:
+            MapError: Its episode was not begun.
+        """
+        step = decision.step
+        route = json.dumps(decision.route)
         self._check_begun(step.episode)
         action = (decision.place, route, decision.stop, decision.scores.confidence)
         with self._commit() as database:
@@ -95,6 +148,11 @@ class MapStore:
             )
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
+        """Store how an episode ended. `EpisodeEnded` lists the endings.
+
+        Raises:
+            MapError: The episode was not begun.
+        """
         self._check_begun(episode)
         with self._commit() as database:
             database.execute(
@@ -103,7 +161,15 @@ class MapStore:
             )
 
     def observations(self, first: int = 0, end: int | None = None) -> Iterator[Observation]:
-        """Read page by page, so that a slow reader never holds up the writer."""
+        """Yield stored observations in order, page by page, so as never to hold up the writer.
+
+        Args:
+            first: The number of the first.
+            end: One more than the number of the last. By default they run to the latest.
+
+        Raises:
+            MapError: One of them is damaged.
+        """
         end = self.observation_count() if end is None else min(end, self.observation_count())
         query = (
             "SELECT yaw, elevation, content, encoder, view_features, box_features "
@@ -118,10 +184,14 @@ class MapStore:
                     raise MapError(f"the map {self._name} holds a damaged observation") from error
 
     def observations_of(self, episode: str) -> list[Observation]:
+        """The observations of the episode with this id, in order. An unknown id has none."""
         numbers = self._rows("SELECT number FROM observations WHERE episode = ?", episode)
-        return [seen for (n,) in sorted(numbers) for seen in self.observations(n, n + 1)]
+        return [
+            observation for (n,) in sorted(numbers) for observation in self.observations(n, n + 1)
+        ]
 
     def episodes(self, first: int = 0) -> Iterator[StoredEpisode]:
+        """Yield the episodes in the order in which they began, skipping the `first` oldest."""
         query = (
             "SELECT id, label, instruction, ending, outcome FROM episodes "
             "ORDER BY rowid LIMIT -1 OFFSET ?"
@@ -131,56 +201,78 @@ class MapStore:
         )
         for episode, label, instruction, ending, outcome in self._rows(query, first):
             actions = tuple(
-                Action(place, tuple(json.loads(route)), bool(stop), confidence)
+                Action(
+                    place=place,
+                    route=tuple(json.loads(route)),
+                    stop=bool(stop),
+                    confidence=confidence,
+                )
                 for place, route, stop, confidence in self._rows(steps, episode)
             )
             outcome = outcome and _OUTCOME.validate_json(outcome)
-            yield StoredEpisode(episode, label, instruction, actions, ending, outcome)
+            yield StoredEpisode(
+                id=episode,
+                label=label,
+                instruction=instruction,
+                actions=actions,
+                ending=ending,
+                outcome=outcome,
+            )
 
     def names(self) -> dict[str, str]:
-        """The name that a user gave to each of some places."""
+        """The name of each place that the owner has named, by the place's id."""
         return dict(self._rows("SELECT place, name FROM names"))
 
     def set_name(self, place: str, name: str) -> None:
-        """An empty name removes the place's."""
+        """Name the place with this id, or with an empty `name` remove its name.
+
+        It checks neither argument, as `LocalMemory.name_place` does.
+        """
         with self._commit() as database:
             database.execute("INSERT OR REPLACE INTO names VALUES (?,?)", (place, name))
             database.execute("DELETE FROM names WHERE name = ''")
 
     def meanings(self) -> dict[str, str]:
-        """The place that a user confirmed for each of some requests, the oldest first."""
+        """The id of the place that each taught request leads to, the oldest first."""
         if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'meanings'"):
             return {}
         return dict(self._rows("SELECT request, place FROM meanings ORDER BY rowid"))
 
     def set_meaning(self, request: str, place: str) -> None:
-        """An empty place removes the request's."""
+        """Make a request lead to the place with this id, or with an empty `place` remove it.
+
+        It checks neither argument, as `LocalMemory.teach` does.
+        """
         with self._commit() as database:
             database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
             database.execute("DELETE FROM meanings WHERE place = ''")
 
     def latest_instructions(self, since: float) -> list[str]:
-        """Of the last 100 episodes, those that began after a Unix time. The latest is first."""
+        """The instructions given after the Unix time `since`: at most 100, the latest first."""
         query = "SELECT instruction, started FROM episodes ORDER BY rowid DESC LIMIT 100"
         return [instruction for instruction, started in self._rows(query) if started > since]
 
     def block(self, edge: Edge) -> None:
+        """Note that an obstacle now separates the edge's two places."""
         with self._commit() as database:
             database.execute("INSERT OR REPLACE INTO blocks VALUES (?,?,?)", (*edge, time.time()))
 
     def blocks(self, since: float) -> list[Edge]:
-        """The edges that were found blocked after a Unix time, the latest first."""
+        """The edges that were found blocked after the Unix time `since`, the latest first."""
         return self._rows("SELECT a, b FROM blocks WHERE time > ? ORDER BY time DESC", since)
 
     def forget(self, place: str) -> None:
-        """Erase what was seen from a place, and every edge to it. The map gets a new id, so
-        that whoever holds its observations reads them again."""
+        """Erase the place with this id: its observations, edges, name and taught requests.
+
+        The other observations are numbered anew. The map gets a new `id`, so that whoever holds its
+        observations reads them again.
+        """
         steps = self._rows("SELECT episode, step FROM observations ORDER BY number")
         kept = [
-            (Step(*step), seen)
-            for step, seen in zip(steps, self.observations(), strict=True)
-            if seen.place != place
+            (Step(*step), observation)
+            for step, observation in zip(steps, self.observations(), strict=True)
+            if observation.place != place
         ]
         new_id = uuid.uuid4().hex
         with self._commit() as database:
@@ -191,9 +283,11 @@ class MapStore:
             database.execute("DELETE FROM meanings WHERE place = ?", (place,))
             database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
             database.execute("UPDATE map SET id = ?", (new_id,))
-            for number, (step, seen) in enumerate(kept):
-                others = tuple(waypoint for waypoint in seen.waypoints if waypoint.place != place)
-                self._insert(number, step, replace(seen, waypoints=others))
+            for number, (step, observation) in enumerate(kept):
+                others = tuple(
+                    waypoint for waypoint in observation.waypoints if waypoint.place != place
+                )
+                self._insert(number, step, replace(observation, waypoints=others))
         self.id = new_id
 
     def _insert(self, number: int, step: Step, observation: Observation) -> None:

@@ -1,4 +1,4 @@
-"""The `bag_bridge` node: puts a played bag's episodes to live nodes, and compares decisions."""
+"""The `bag_bridge` node: replays a bag's episodes to live nodes, and compares the decisions."""
 
 import time
 import uuid
@@ -26,7 +26,10 @@ _GIVING_UP = (Navigate.Result.NOT_FOUND, Navigate.Result.BLOCKED)
 
 
 class BagBridgeNode(BaseNode):
-    """The bag may be played at any rate: what the nodes are not ready for waits on disk."""
+    """Listens to `ros2 bag play`, and has the live `policy` node decide each episode again.
+
+    The bag may be played at any rate: messages wait on disk until the nodes are ready for them.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("bag_bridge", stopping)
@@ -34,12 +37,15 @@ class BagBridgeNode(BaseNode):
         source = f"/{settings.source.strip('/')}"
         if source == self.get_namespace():
             raise WorldError(f"run in a namespace other than {source}, where the bag is played")
-        self._waiter, self._agent = Waiter(self._check_stopping), RemoteAgent(self, settings)
+        self._waiter = Waiter(self._check_stopping)
+        self._agent = RemoteAgent(self, settings)
         self._bag = PlayedBag(self, source, settings.panoramas, lambda: self._world.retry())
         self._world = RecordedWorld(self, settings, self._bag)
-        publish, timeout_s = self._world.observations.publish, settings.startup_timeout_s
+        publish = self._world.observations.publish
+        timeout_s = settings.startup_timeout_s
         self._map = LiveMap(self, self._waiter, publish, timeout_s)
-        self._out, self._notes = settings.out or run_folder("replay"), dict[str, None]()
+        self._out = settings.out or run_folder("replay")
+        self._notes = dict[str, None]()
         make_folder(self._out)
         self.get_logger().info("ready for `ros2 bag play BAG --clock --delay 3`")
 
@@ -55,23 +61,29 @@ class BagBridgeNode(BaseNode):
             ) as comparison:
                 with suppress(CancelledError):
                     self._compare(comparison)
-                made = {"policy": policy.name, "policy_sha256": policy.digest, "transport": "ros"}
-                print(summary(comparison.finish(made, [*self._notes]), self._out), flush=True)
+                provenance = {
+                    "policy": policy.name,
+                    "policy_sha256": policy.digest,
+                    "transport": "ros",
+                }
+                print(summary(comparison.finish(provenance, [*self._notes]), self._out), flush=True)
 
     def close(self) -> None:
         self._agent.close()
         self._bag.recording.close()
 
     def _await_first(self) -> None:
-        timeout_s, told = self._settings.startup_timeout_s, set[str]()
+        """Wait for the first episode, and warn of any that are played in another namespace."""
+        timeout_s = self._settings.startup_timeout_s
+        warned = set[str]()
 
         def hint() -> None:
-            for namespace in set(self._bag.elsewhere()) - told:
-                told.add(namespace)
+            for namespace in set(self._bag.elsewhere()) - warned:
+                warned.add(namespace)
                 self.get_logger().warning(f"for the episodes in {namespace}, give that namespace")
 
-        silence = WorldError(f"nothing came on `{self._bag.topic}` within {timeout_s:g} s")
-        self._waiter.until(lambda: len(self._bag.recording), timeout_s, silence, hint)
+        timeout_error = WorldError(f"nothing came on `{self._bag.topic}` within {timeout_s:g} s")
+        self._waiter.until(lambda: len(self._bag.recording), timeout_s, timeout_error, hint)
 
     def _compare(self, comparison: ReplayComparison) -> None:
         bag = self._bag
@@ -85,28 +97,35 @@ class BagBridgeNode(BaseNode):
             self.facts["episodes"] = number
 
     def _attempt(self, number: int) -> Attempt:
-        recording, agent = self._bag.recording, self._agent
-        episode, attempt = recording.episode(number), self._world.stage(number)
-        recall = episode.recall
+        """Run a recorded episode on the live nodes, from the map that it started with."""
+        recording = self._bag.recording
+        agent = self._agent
+        episode = recording.episode(number)
+        attempt = self._world.stage(number)
+        snapshot = episode.recall
         if (episode.max_steps, episode.min_confidence) != (agent.max_steps, agent.min_confidence):
             limits = f"max_steps {episode.max_steps} and min_confidence {episode.min_confidence:g}"
             self._notes[f"the recording ran with other limits: {limits}"] = None
         self._await(lambda: self._bag.has_begun(number))
         try:
-            self._map.hold(recall, recording.recalled(recall.map_id, recall.first, recall.end))
+            self._map.hold(
+                snapshot, recording.recalled(snapshot.map_id, snapshot.first, snapshot.end)
+            )
         except MapError as error:
             return Attempt(failure=str(error))
         result = agent.pursue(episode.instruction, episode.label, uuid.UUID(episode.episode))
         self._check_stopping()
         self._map.advance(len(attempt.seen))
-        attempt.heard = [said for said in read_outcome(result.outcome).guidance if said.model]
+        attempt.heard = [
+            guidance for guidance in read_outcome(result.outcome).guidance if guidance.model
+        ]
         attempt.failure = result.error_msg
         if result.error_code in _GIVING_UP:
             attempt.gave_up = {len(attempt.seen)} - attempt.decisions.keys()
         return attempt
 
     def _await(self, condition: Callable[[], bool]) -> None:
-        """A player that stays silent for too long ends the comparison."""
+        """Wait for a condition. Raises CancelledError if the player stays silent for too long."""
         while not condition():
             self._check_stopping()
             if time.monotonic() > self._bag.heard_at + self._settings.episode_timeout_s:

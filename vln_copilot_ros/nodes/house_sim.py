@@ -1,4 +1,4 @@
-"""The `house_sim` node: a TurtleBot2 in a furnished house. It can also make requests of it."""
+"""The `house_sim` node: simulates a TurtleBot2 in a furnished house."""
 
 import time
 import uuid
@@ -27,21 +27,24 @@ from vln_copilot_ros.profiles.parameters import HouseSimParameters
 from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.worlds.house.simulator import STEP_S
 
-_LOCKSTEP_PATIENCE_S = 0.5
+_LOCKSTEP_TIMEOUT_S = 0.5  # In lockstep, the longest wait for a moving robot's next command.
 
 
 class HouseSimNode(BaseNode):
-    """The simulator runs in callbacks, on the thread that made its OpenGL context."""
+    """Publishes the simulated robot's sensors, and obeys its velocity commands.
+
+    If its parameters ask for episodes, it also sends their instructions and scores them. The
+    simulator runs in callbacks, on the thread that made its OpenGL context.
+    """
 
     def __init__(self, stopping: Event) -> None:
         super().__init__("house_sim", stopping)
         settings = self._settings = self.read_settings(HouseSimParameters)
-        self._evaluation, self._topics = (
-            HouseEvaluation(settings, settings.localiser),
-            TurtlebotTopics(self),
-        )
+        self._evaluation = HouseEvaluation(settings, settings.localiser)
+        self._topics = TurtlebotTopics(self)
         self._agent = RemoteAgent(self, settings)
-        self._episode, self._next_step_at = "", 0.0
+        self._episode = ""
+        self._next_step_at = 0.0
         self.create_subscription(Twist, "commands/velocity", self._on_velocity, DEPTH)
         self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
@@ -64,9 +67,9 @@ class HouseSimNode(BaseNode):
         self._evaluation.simulator.camera.close()
 
     def _navigate(self, instruction: str, label: str) -> tuple[Outcome, str]:
-        key = uuid.uuid4()
-        self._episode = key.hex
-        result = self._agent.pursue(instruction, label, key)
+        goal_id = uuid.uuid4()
+        self._episode = goal_id.hex
+        result = self._agent.pursue(instruction, label, goal_id)
         return read_outcome(result.outcome), result.error_msg
 
     def _on_velocity(self, twist: Twist) -> None:
@@ -74,7 +77,7 @@ class HouseSimNode(BaseNode):
         self._evaluation.simulator.command(velocity)
         if self._settings.lockstep:
             self._step()
-            waiting_s = _LOCKSTEP_PATIENCE_S if any(velocity) else STEP_S
+            waiting_s = _LOCKSTEP_TIMEOUT_S if any(velocity) else STEP_S
             self._next_step_at = time.monotonic() + waiting_s
 
     def _on_timer(self) -> None:

@@ -23,6 +23,11 @@ _ANY_EPISODE = ""
 
 
 class SimBridgeNode(BaseNode):
+    """Answers each `look` and `decision` from a Matterport3D building, as a robot would.
+
+    It runs an evaluation or, given the parameter `scan`, waits there for anyone's instructions.
+    """
+
     def __init__(self, stopping: Event) -> None:
         super().__init__("sim_bridge", stopping)
         self._settings = self.read_settings(SimBridgeParameters)
@@ -31,7 +36,8 @@ class SimBridgeNode(BaseNode):
         self._agent = RemoteAgent(self, self._settings, self._stage)
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
-        self._folder, self._photographer = DataFolder(self._settings.data), None
+        self._folder = DataFolder(self._settings.data)
+        self._photographer = None
         if self._settings.images:
             require_extra("vision", "showing images")
             from vln_copilot_ros.nodes.simulation.photographer import Photographer
@@ -43,7 +49,7 @@ class SimBridgeNode(BaseNode):
     def work(self) -> None:
         with suppress(CancelledError):
             if self._settings.scan:
-                self._stand_in(self._settings.scan)
+                self._serve_scan(self._settings.scan)
             else:
                 self._evaluate()
 
@@ -57,18 +63,18 @@ class SimBridgeNode(BaseNode):
         self._connect()
         print(summary(evaluation.run(self._agent), evaluation.out), flush=True)
 
-    def _stand_in(self, scan: str) -> None:
-        """Obey anyone's instructions, each from where the last one ended."""
+    def _serve_scan(self, scan: str) -> None:
+        """Serve anyone's instructions in one scan, each from where the previous one ended."""
         folder = self._folder
         places = folder.building(scan).positions
         start = self._settings.viewpoint or next(iter(places), "")
         if start not in places:
             raise InputError(f"{start!r} is not a viewpoint of {scan}")
         self._connect()
-        senses = choose_observation_spec(self._settings, self._agent.policy, folder, [scan])
+        spec = choose_observation_spec(self._settings, self._agent.policy, folder, [scan])
         self._agent.enter(scan)
         self._stage(
-            MatterportWorld(load_observations(folder, scan, senses), start, 0, scan), _ANY_EPISODE
+            MatterportWorld(load_observations(folder, scan, spec), start, 0, scan), _ANY_EPISODE
         )
         self.get_logger().info(f"standing at {start} in {scan}, ready for instructions")
         super().work()
@@ -79,6 +85,7 @@ class SimBridgeNode(BaseNode):
             self._agent.await_nodes({"captioner"})
 
     def _stage(self, world: MatterportWorld, episode: str) -> None:
+        """Make `world` the one that answers this episode's looks and decisions."""
         self._staged = world, episode
 
     def _world_for(self, step: msg.Step) -> MatterportWorld | None:

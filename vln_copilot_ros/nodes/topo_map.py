@@ -1,4 +1,4 @@
-"""The `topo_map` node: the one writer of the map."""
+"""The `topo_map` node: the only writer of the map."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,10 +17,15 @@ from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.markers import draw_map
 from vln_copilot_ros.profiles.parameters import TopoMapParameters
 
-_PAGE = 16
+_PAGE = 16  # The most observations in one response of `map/read`.
 
 
 class TopoMapNode(BaseNode):
+    """Stores each `observation` and acknowledges it on `place`.
+
+    It also offers the `map/...` services, and draws the map on `markers` for RViz.
+    """
+
     def __init__(self, stopping: Event) -> None:
         super().__init__("topo_map", stopping)
         settings = self.read_settings(TopoMapParameters)
@@ -31,7 +36,9 @@ class TopoMapNode(BaseNode):
             self.facts["maps"] = settings.map
         elif settings.building:
             self._open(srv.OpenMap.Request(building=settings.building), srv.OpenMap.Response())
-        self._here, self._decision, self._undrawn = "", msg.Decision(header=self.header()), True
+        self._here = ""
+        self._decision = msg.Decision(header=self.header())
+        self._needs_drawing = True
         self._markers = self.create_publisher(MarkerArray, "markers", LATCHED)
         self.every(0.5, self._draw)
         self.create_subscription(msg.Place, "arrival", self._on_arrival, DEPTH)
@@ -70,12 +77,14 @@ class TopoMapNode(BaseNode):
             self._here = self.facts["place"] = arrival.place
 
     def _draw(self) -> None:
-        if self._undrawn and self._markers.get_subscription_count():
-            self._undrawn = False
+        if self._needs_drawing and self._markers.get_subscription_count():
+            self._needs_drawing = False
             with suppress(MapError):
                 self._markers.publish(draw_map(self._memory.directory().places, self._decision))
 
     def _offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
+        """Offer a service whose response carries any VlnError in its `error` field."""
+
         def answer(request: Any, response: Any) -> Any:
             response.error = self._attempt(lambda: handle(request, response))
             return response
@@ -83,8 +92,11 @@ class TopoMapNode(BaseNode):
         self.create_service(kind, name, answer)
 
     def _attempt(self, action: Callable[[], None]) -> str:
-        """The error's message, if any. The node lives on, since a full disk can be emptied."""
-        self._undrawn = True
+        """Run an action, and return its error's message or an empty string.
+
+        The node keeps running after an error, since a full disk can be emptied.
+        """
+        self._needs_drawing = True
         try:
             action()
             self.fault = ""
@@ -124,17 +136,21 @@ class TopoMapNode(BaseNode):
         self._memory.block((request.edge[0], request.edge[1]))
 
     def _list(self, _: object, response: srv.ListPlaces.Response) -> None:
-        directory = self._memory.directory()
-        response.map_id, response.saved = directory.map_id, directory.saved
-        response.places = [messages.write_known_place(place) for place in directory.places]
+        place_list = self._memory.directory()
+        response.map_id = place_list.map_id
+        response.saved = place_list.saved
+        response.places = [messages.write_known_place(place) for place in place_list.places]
 
     def _name(self, request: srv.NamePlace.Request, _: object) -> None:
-        self._memory.name_place(self._or_here(request.place), request.name)
+        self._memory.name_place(self._resolve_place(request.place), request.name)
 
     def _teach(self, request: srv.Teach.Request, _: object) -> None:
-        self._memory.teach(request.words, "" if request.remove else self._or_here(request.place))
+        self._memory.teach(
+            request.words, "" if request.remove else self._resolve_place(request.place)
+        )
 
-    def _or_here(self, place: str) -> str:
+    def _resolve_place(self, place: str) -> str:
+        """The given place, or if it is empty the one where the robot is."""
         if not (place or self._here):
             raise MapError("the robot has arrived nowhere yet; give a place from map/places")
         return place or self._here

@@ -1,4 +1,4 @@
-"""One request in a simulated house, and how it is scored."""
+"""The record of one episode in the simulated house, and its metrics."""
 
 from dataclasses import asdict, dataclass, field
 
@@ -13,7 +13,14 @@ from vln_copilot_ros.worlds.house.simulator import STEP_S
 
 @dataclass
 class HouseStep:
-    """One look, from the robot's true pose. A `recalled` one came from the map."""
+    """One step of an episode in the house.
+
+    Attributes:
+        pose: The robot's true pose, in the house's frame.
+        observation: What the agent observed.
+        recalled: Whether the observation came from the map, and not from a new panorama.
+        decision: What the agent then decided. None if it gave up there.
+    """
 
     pose: Pose
     observation: Observation
@@ -23,7 +30,20 @@ class HouseStep:
 
 @dataclass
 class HouseEpisode:
-    """One request, and what came of it. It has a pose for each step of the simulator."""
+    """One instruction in the house, and what came of it.
+
+    Attributes:
+        label: Its name in the map and the report.
+        request: The instruction and its goal regions.
+        stops: The steps, by their numbers.
+        heard: The copilot's answers, by step number.
+        poses: The robot's true pose at each tick of the simulator, in the house's frame.
+        outcome: The agent's own account.
+        failure: The message of the error that ended it, or an empty string.
+        collisions: The number of collisions during it.
+        room: The kind of room in which the robot ended.
+        metrics: See `measure_episode`.
+    """
 
     label: str
     request: HouseGoal
@@ -38,18 +58,26 @@ class HouseEpisode:
 
     @property
     def ending(self) -> str:
+        """A phrase that says where the robot stopped, or where and why it gave up."""
         if self.failure:
             return f"gave up in the {self.room}: {self.failure}"
         return f"stopped in the {self.room}"
 
     @property
     def verdict(self) -> str:
+        """The `ending`, and whether the stop was right, if that can be judged."""
         judgement = {1.0: ": success", 0.0: ": wrong"}.get(self.metrics.get("sr", -1), "")
         return self.ending if self.failure else self.ending + judgement
 
 
 def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
-    """Distances are the shortest that the robot's outline allows. Seconds are simulated."""
+    """Compute an episode's metrics from the robot's true poses.
+
+    Returns:
+        `tl` (metres driven), `seconds` (simulated) and `shortest_to_stop` (metres). If a goal can
+        be reached, also `shortest_to_goal` and `ne` (metres), and `sr`, `osr` and `spl` (0 to 1).
+        Shortest distances allow for the robot's footprint. An infinite one is left out.
+    """
     points = np.array(trip.poses)[:, :2]
     from_start = ground.travel_m(points[0])
     metrics = {
@@ -59,19 +87,21 @@ def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
     }
     goal = np.array([trip.request.is_met(x, y) for x, y in ground.points.tolist()])
     if np.isfinite(from_start[goal]).any():
-        there, shortest = trip.request.is_met(*points[-1].tolist()), float(from_start[goal].min())
-        success = float(there and not trip.failure)
+        at_goal = trip.request.is_met(*points[-1].tolist())
+        shortest = float(from_start[goal].min())
+        success = float(at_goal and not trip.failure)
         metrics |= {
             "shortest_to_goal": shortest,
             "sr": success,
             "osr": float(any(trip.request.is_met(x, y) for x, y in points.tolist())),
             "spl": success * (shortest / metrics["tl"] if metrics["tl"] > shortest else 1),
-            "ne": 0.0 if there else float(ground.travel_m(points[-1])[goal].min()),
+            "ne": 0.0 if at_goal else float(ground.travel_m(points[-1])[goal].min()),
         }
     return {key: value for key, value in metrics.items() if np.isfinite(value)}
 
 
 def episode_row(trip: HouseEpisode) -> dict[str, object]:
+    """An episode's entry in episodes.json."""
     return {
         "instruction": trip.request.instruction,
         "failure": trip.failure or None,

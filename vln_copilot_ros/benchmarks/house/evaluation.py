@@ -1,4 +1,4 @@
-"""Requests in a simulated house, one after another, scored by where the robot truly went."""
+"""Runs instructions one after another in a simulated house, and scores the robot's true path."""
 
 import time
 from collections.abc import Callable
@@ -33,15 +33,27 @@ from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.library import furniture_folder
 from vln_copilot_ros.worlds.house.simulator import Simulator
 
-# Follows an instruction, under a label. Gives the outcome, and why it failed or else nothing.
+# Takes an instruction and a label. Returns the outcome, and the error's message or an empty string.
 Navigate = Callable[[str, str], tuple[Outcome, str]]
 
 
 class HouseEvaluation:
-    """Runs and scores episodes in a simulated house. Ground truth never reaches the agent."""
+    """Runs and scores episodes in a simulated house. Ground truth never reaches the agent.
+
+    Args:
+        settings: The house, the start, the sensors, and the instructions to give.
+        localiser: Whether the simulator gives the robot's pose in the house's frame. If not, the
+            map's frame is that of odometry, which begins at the start.
+
+    Attributes:
+        requests: The instructions to give, each with its goal regions.
+        trips: The episodes so far.
+        out: The folder for the results.
+    """
 
     def __init__(self, settings: HouseSettings, localiser: bool = True) -> None:
-        self.settings, self.furniture = settings, Furniture(furniture_folder())
+        self.settings = settings
+        self.furniture = Furniture(furniture_folder())
         plan = self.plan = build_plan(settings.house, self.furniture)
         self.out = settings.out or run_folder("demo")
         self.requests = draw_goals(plan, settings.episodes)
@@ -51,9 +63,11 @@ class HouseEvaluation:
         if self.requests:
             make_folder(self.out)
         self.trips: list[HouseEpisode] = []
-        self._ground, self._started = FreeSpace(plan), time.time()
-        self._panoramas: set[float] = set()
-        start, laser = self._ground.start(settings.start), settings.sensors == "laser"
+        self._free_space = FreeSpace(plan)
+        self._started = time.time()
+        self._panorama_times: set[float] = set()
+        start = self._free_space.start(settings.start)
+        laser = settings.sensors == "laser"
         self.simulator = Simulator(plan, self.furniture, start, laser, localiser)
         self._map_from_house = Pose(0, 0, 0) if localiser else start.inverse()
 
@@ -67,7 +81,18 @@ class HouseEvaluation:
             self._note_decision(event.decision)
 
     def run(self, pursue: Navigate, policy: PolicyInfo, transport: str) -> Report:
-        """Writes metrics.json, episodes.json and the trace after each trip, and then the page."""
+        """Run every episode, and write metrics.json, episodes.json, the trace and report.html.
+
+        All but the page are written after each episode.
+
+        Args:
+            pursue: Has the agent follow one instruction. Its events must reach `on_event`.
+            policy: The agent's policy, which the report names.
+            transport: "in-process" or "ros".
+
+        Returns:
+            The content of metrics.json.
+        """
         agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
         with closing(Tracer(self.out / TRACE, f"House {self.plan.seed}, {policy.name}")) as tracer:
             trace = HouseTrace(tracer, self.plan, self.furniture, self._map_from_house)
@@ -80,59 +105,64 @@ class HouseEvaluation:
         steps = self.trips[-1].stops
         if number not in steps:
             taken_at = observation.taken_at
-            recalled = taken_at < self._started or taken_at in self._panoramas
-            self._panoramas.add(taken_at)
+            recalled = taken_at < self._started or taken_at in self._panorama_times
+            self._panorama_times.add(taken_at)
             steps[number] = HouseStep(self.simulator.pose, observation, recalled)
             verb = "recalls" if recalled else "sees"
             print(f"  {number:2}. {verb} {observation.caption}", flush=True)
 
     def _note_guidance(self, number: int, guidance: Guidance) -> None:
         if self.trips[-1].heard.setdefault(number, guidance) is guidance:
-            said = (
+            answer = (
                 f"gave no answer: {guidance.failure}" if guidance.failure else f'"{guidance.text}"'
             )
-            print(f"      copilot, {guidance.kind}: {said}", flush=True)
+            print(f"      copilot, {guidance.kind}: {answer}", flush=True)
 
     def _note_decision(self, decision: Decision) -> None:
         if step := self.trips[-1].stops.get(decision.step.number):
             step.decision = decision
 
-    def _drive_all(self, pursue: Navigate, agent: dict[str, str], trace: HouseTrace) -> Report:
+    def _drive_all(self, navigate: Navigate, agent: dict[str, str], trace: HouseTrace) -> Report:
         report: Report = {}
-        for request in self.requests:
-            print(f'\n"{request.instruction}"', flush=True)
-            trip = self._drive(request, pursue)
-            trace.add(trip)
-            driven = f"{trip.metrics['tl']:.1f} m in {trip.metrics['seconds']:.0f} s"
-            print(f"  {trip.verdict} ({driven})", flush=True)
+        for goal in self.requests:
+            print(f'\n"{goal.instruction}"', flush=True)
+            episode = self._drive(goal, navigate)
+            trace.add(episode)
+            driven = f"{episode.metrics['tl']:.1f} m in {episode.metrics['seconds']:.0f} s"
+            print(f"  {episode.verdict} ({driven})", flush=True)
             write_json(self.out / "episodes.json", [*map(episode_row, self.trips)], indent=None)
-            report = self._report(agent)
+            report = self._build_report(agent)
             write_json(self.out / "metrics.json", report)
         return report
 
-    def _drive(self, request: HouseGoal, pursue: Navigate) -> HouseEpisode:
-        simulator, trip = self.simulator, HouseEpisode(f"request {len(self.trips) + 1}", request)
-        first, collisions = len(simulator.trace) - 1, simulator.collisions
-        self.trips.append(trip)
-        trip.outcome, trip.failure = pursue(request.instruction, trip.label)
-        trip.poses, trip.collisions = simulator.trace[first:], simulator.collisions - collisions
-        trip.room = self.plan.room_at(*trip.poses[-1].xy).kind
-        trip.metrics = measure_episode(trip, self._ground)
-        return trip
+    def _drive(self, goal: HouseGoal, navigate: Navigate) -> HouseEpisode:
+        simulator = self.simulator
+        episode = HouseEpisode(f"request {len(self.trips) + 1}", goal)
+        first = len(simulator.trace) - 1
+        collisions = simulator.collisions
+        self.trips.append(episode)
+        episode.outcome, episode.failure = navigate(goal.instruction, episode.label)
+        episode.poses = simulator.trace[first:]
+        episode.collisions = simulator.collisions - collisions
+        episode.room = self.plan.room_at(*episode.poses[-1].xy).kind
+        episode.metrics = measure_episode(episode, self._free_space)
+        return episode
 
-    def _report(self, agent: dict[str, str]) -> Report:
+    def _build_report(self, agent: dict[str, str]) -> Report:
         def mean(key: str, scale: int = 1) -> float | None:
-            values = [trip.metrics[key] for trip in self.trips if key in trip.metrics]
+            values = [episode.metrics[key] for episode in self.trips if key in episode.metrics]
             return scale * fmean(values) if values else None
 
-        heard = [trip.outcome.guidance for trip in self.trips]
+        guidance = [episode.outcome.guidance for episode in self.trips]
         return {
             "episodes": len(self.trips),
             **{key: mean(key, 100) for key in ("sr", "osr", "spl")},
             **{key: mean(key) for key in ("tl", "ne", "seconds")},
             "collisions": self.simulator.collisions,
-            "panoramas": sum(not s.recalled for trip in self.trips for s in trip.stops.values()),
-            **({"copilot": question_metrics(heard)} if any(heard) else {}),
+            "panoramas": sum(
+                not s.recalled for episode in self.trips for s in episode.stops.values()
+            ),
+            **({"copilot": question_metrics(guidance)} if any(guidance) else {}),
             "format_version": FORMAT_VERSION,
             "produced_by": {
                 "package": f"vln_copilot_ros {__version__}",
@@ -145,5 +175,6 @@ class HouseEvaluation:
 
 
 def summary(report: Report, out: Path) -> str:
+    """The line to print after an evaluation: SR, SPL, collisions and the report page's path."""
     judged = "" if report["sr"] is None else f"SR {report['sr']:.0f}, SPL {report['spl']:.0f}, "
     return f"\n{judged}collisions {report['collisions']}. Open {out / 'report.html'}"

@@ -1,4 +1,4 @@
-"""Makes the `topo_map` node hold just what a recorded episode recalled."""
+"""Loads the `topo_map` node with exactly the map that a recorded episode started from."""
 
 import uuid
 from collections.abc import Callable, Iterable
@@ -15,7 +15,13 @@ from vln_copilot_ros.nodes.conversions import messages
 
 
 class LiveMap:
-    """`publish` sends on `observation`."""
+    """Rebuilds a recorded map in the running `topo_map` node, through its topics and services.
+
+    Args:
+        node: The node that calls.
+        waiter: Waits for each answer, for up to `timeout_s`.
+        publish: Sends a message on `observation`.
+    """
 
     def __init__(
         self,
@@ -24,7 +30,10 @@ class LiveMap:
         publish: Callable[[msg.Observation], None],
         timeout_s: float,
     ) -> None:
-        self._node, self._waiter, self._publish, self._timeout_s = node, waiter, publish, timeout_s
+        self._node = node
+        self._waiter = waiter
+        self._publish = publish
+        self._timeout_s = timeout_s
         self._held: MapSnapshot | None = None
         self._acknowledged = msg.Place()
         node.create_subscription(msg.Place, "place", self._on_place, DEPTH)
@@ -40,14 +49,18 @@ class LiveMap:
         }
 
     def hold(self, recall: MapSnapshot, observations: Iterable[Observation]) -> None:
-        """Usually the map does already, and the observations are not read."""
+        """Make the node's map equal the snapshot `recall`, whose `observations` are given.
+
+        Usually it does already, and they are not read.
+        """
         if recall == self._held:
             return
-        self._held, episode = None, uuid.uuid4().hex
+        self._held = None
+        episode = uuid.uuid4().hex
         self._call(srv.OpenMap.Request(building=episode))
         self._call(srv.BeginEpisode.Request(episode=episode, label="recalled"))
-        for number, seen in enumerate(observations, 1):
-            self._add(seen, msg.Step(episode=episode, number=number))
+        for number, observation in enumerate(observations, 1):
+            self._add(observation, msg.Step(episode=episode, number=number))
         for place, name in recall.names.items():
             self._call(srv.NamePlace.Request(place=place, name=name))
         for request, place in recall.taught.items():
@@ -57,13 +70,17 @@ class LiveMap:
         self._held = recall
 
     def advance(self, observations: int) -> None:
-        """An episode has added these."""
+        """Note that an episode has added this many observations to the node's map."""
         self._held = self._held and replace(self._held, end=self._held.end + observations)
 
-    def _add(self, seen: Observation, step: msg.Step) -> None:
-        send = partial(self._publish, messages.write_observation(seen, step, self._node.header()))
-        silence = MapError(f"topo_map took no observation within {self._timeout_s:g} s")
-        self._waiter.until(lambda: self._acknowledged.step == step, self._timeout_s, silence, send)
+    def _add(self, observation: Observation, step: msg.Step) -> None:
+        send = partial(
+            self._publish, messages.write_observation(observation, step, self._node.header())
+        )
+        timeout_error = MapError(f"topo_map took no observation within {self._timeout_s:g} s")
+        self._waiter.until(
+            lambda: self._acknowledged.step == step, self._timeout_s, timeout_error, send
+        )
         messages.raise_fault(self._acknowledged.fault)
 
     def _call(self, request: object) -> None:

@@ -1,4 +1,4 @@
-"""The `policy` and `topo_map` nodes as an evaluation's agent."""
+"""Lets an evaluation drive the `policy` and `topo_map` nodes as its agent."""
 
 import uuid
 from collections.abc import Callable
@@ -22,9 +22,16 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 class RemoteAgent:
-    """`stage` is told which world to show to which episode, before that episode's goal is sent."""
+    """An `EvaluatedAgent` that sends each instruction as a goal of the `navigate` action.
 
-    transport, adaptation = "ros", "none"
+    Args:
+        node: The node that calls.
+        settings: The timeouts, and whether to wait for a recorder.
+        stage: Is called with an episode's world and id, before that episode's goal is sent.
+    """
+
+    transport = "ros"
+    adaptation = "none"
     policy: PolicyInfo
     max_steps: int
     retention: str
@@ -36,7 +43,9 @@ class RemoteAgent:
         settings: ClientParameters,
         stage: Callable[[MatterportWorld, str], None] = lambda world, episode: None,
     ) -> None:
-        self._node, self._settings, self._stage = node, settings, stage
+        self._node = node
+        self._settings = settings
+        self._stage = stage
         self._waiter = Waiter(self._check_stopping)
         self._infos: list[msg.PolicyInfo] = []
         self._open = node.create_client(srv.OpenMap, "map/open")
@@ -44,10 +53,15 @@ class RemoteAgent:
         node.create_subscription(msg.PolicyInfo, "policy_info", self._on_info, LATCHED)
 
     def connect(self, with_copilot: bool = True) -> None:
+        """Wait for the `policy` node and read its settings, then for any copilot and recorder.
+
+        Args:
+            with_copilot: False if the caller answers guidance requests itself.
+        """
         timeout_s = self._settings.startup_timeout_s
-        silence = PolicyError(f"no policy node offered `navigate` within {timeout_s:g} s")
+        timeout_error = PolicyError(f"no policy node offered `navigate` within {timeout_s:g} s")
         self._waiter.until(
-            lambda: self._infos and self._client.server_is_ready(), timeout_s, silence
+            lambda: self._infos and self._client.server_is_ready(), timeout_s, timeout_error
         )
         self.policy = messages.read_policy_info(self._infos[-1])
         self.max_steps = self._infos[-1].max_steps
@@ -59,7 +73,7 @@ class RemoteAgent:
             self.await_nodes({"recorder"})
 
     def await_nodes(self, names: set[str]) -> None:
-        """A node's diagnostics begin once it has loaded its models and is listening."""
+        """Wait for these nodes' diagnostics, which begin once their models are loaded."""
         missing = {f"{self._node.get_namespace().rstrip('/')}/{name}" for name in names}
 
         def on_diagnostics(message: DiagnosticArray) -> None:
@@ -68,8 +82,10 @@ class RemoteAgent:
         listen = self._node.create_subscription, DiagnosticArray, "/diagnostics", on_diagnostics
         self._node.executor.create_task(*listen, DEPTH)
         timeout_s = self._settings.startup_timeout_s
-        silence = WorldError(f"not all of {', '.join(sorted(names))} ran within {timeout_s:g} s")
-        self._waiter.until(lambda: not missing, timeout_s, silence)
+        timeout_error = WorldError(
+            f"not all of {', '.join(sorted(names))} ran within {timeout_s:g} s"
+        )
+        self._waiter.until(lambda: not missing, timeout_s, timeout_error)
 
     def enter(self, building: str) -> int:
         request = srv.OpenMap.Request(building=building)
@@ -78,20 +94,27 @@ class RemoteAgent:
         return int(response.recalled)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        key = uuid.uuid4()
-        self._stage(world, key.hex)
-        result = self.pursue(instruction, label, key)
+        goal_id = uuid.uuid4()
+        self._stage(world, goal_id.hex)
+        result = self.pursue(instruction, label, goal_id)
         if result.error_code:
             self._check_stopping()  # A shutdown may have reached the policy first.
             raise PolicyError(f"episode {label} failed: {result.error_msg}")
         return read_outcome(result.outcome)
 
     def pursue(self, instruction: str, label: str, key: uuid.UUID) -> Navigate.Result:
+        """Send an instruction as the goal with the id `key`, and wait for its result.
+
+        Raises:
+            PolicyError: The episode did not end within `episode_timeout_s`.
+        """
         timeout_s = self._settings.episode_timeout_s
-        silence = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
+        timeout_error = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
         goal = Navigate.Goal(instruction=instruction, label=label)
         call = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
-        ended = self._waiter.until(lambda: call.answer, timeout_s, silence, call.repeat, asked=True)
+        ended = self._waiter.until(
+            lambda: call.answer, timeout_s, timeout_error, call.repeat, asked=True
+        )
         return ended.result
 
     def close(self) -> None:

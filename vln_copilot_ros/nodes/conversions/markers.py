@@ -1,4 +1,4 @@
-"""The map, its captions, the policy's candidates and its route, as RViz markers."""
+"""Draws the map, its captions, the policy's best candidates and its route as RViz markers."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +12,7 @@ from vln_copilot_ros.memory.places import KnownPlace
 from vln_copilot_ros.messages.decode import read_point
 from vln_copilot_ros.nodes.conversions.messages import write_point
 
-_CANDIDATES = 5
+_CANDIDATES = 5  # How many of the highest-scoring places are marked.
 # Each namespace's kind of marker, size in metres, and colour.
 _STYLES = {
     "places": (Marker.SPHERE_LIST, 0.2, (0.2, 0.5, 0.9)),
@@ -25,30 +25,37 @@ _STYLES = {
 
 
 def draw_map(places: Sequence[KnownPlace], decision: msg.Decision) -> MarkerArray:
-    """In the decision's frame. The markers have no stamp, so that they follow that frame."""
-    at = {place.id: place.position for place in places}
+    """Draw the places and the latest decision, in place of all earlier markers.
+
+    The markers are in the decision's frame. They have no stamp, so that they move with that frame.
+    """
+    position_of = {place.id: place.position for place in places}
     ranked = sorted(zip(decision.logits, decision.choices, strict=True), reverse=True)
     edges = [end for place in places for other in place.neighbours for end in (place.id, other)]
     points = {
         "places": [place.position for place in places if place.stood_on],
         "frontier": [place.position for place in places if not place.stood_on],
-        "edges": [at[end] for end in edges],
-        "candidates": [at[place] for _, place in ranked[:_CANDIDATES] if place in at],
+        "edges": [position_of[end] for end in edges],
+        "candidates": [
+            position_of[place] for _, place in ranked[:_CANDIDATES] if place in position_of
+        ],
         "route": [read_point(point) for point in decision.positions if decision.route],
     }
-    markers = [_marker(name, positions) for name, positions in points.items() if positions]
+    markers = [_build_marker(name, positions) for name, positions in points.items() if positions]
     for number, place in enumerate(places):
         if text := ": ".join(filter(None, (place.name, place.caption))):
-            markers.append(label := _marker("captions", ()))
+            markers.append(label := _build_marker("captions", ()))
             x, y, z = place.position
-            label.id, label.text, label.pose.position = number, text, write_point((x, y, z + 0.4))
+            label.id = number
+            label.text = text
+            label.pose.position = write_point((x, y, z + 0.4))
     markers.insert(0, Marker(action=Marker.DELETEALL))
     for marker in markers:
         marker.header.frame_id = decision.header.frame_id
     return MarkerArray(markers=markers)
 
 
-def _marker(name: str, positions: Iterable[Position]) -> Marker:
+def _build_marker(name: str, positions: Iterable[Position]) -> Marker:
     kind, size, (red, green, blue) = _STYLES[name]
     return Marker(
         ns=name,

@@ -1,4 +1,4 @@
-"""Stands in for the robot, and perhaps the copilot, with what a bag holds of one episode."""
+"""Stands in for the robot, and optionally the copilot, with one episode of a played bag."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,16 +20,21 @@ _ENDED = WorldError("the recording ends here")
 
 
 class RecordedWorld:
-    """The latest request waits until the bag has been played that far.
+    """Answers the live policy's looks, decisions and guidance requests from the recording.
 
-    A live policy cannot be overruled, so an episode ends where it parts from the recording.
+    The latest of those waits until the bag has been played that far. A live policy cannot be
+    overruled, so an episode ends where it departs from the recording.
     """
 
     def __init__(self, node: BaseNode, settings: BagBridgeParameters, bag: PlayedBag) -> None:
-        self._node, self._settings, self._bag = node, settings, bag
+        self._node = node
+        self._settings = settings
+        self._bag = bag
         self._recording = bag.recording
-        self._number, self._episode, self._attempt = 0, "", Attempt()
-        self._request: Callable[[], bool] | None = None
+        self._number = 0
+        self._episode = ""
+        self._attempt = Attempt()
+        self._pending: Callable[[], bool] | None = None
         self.observations = node.create_publisher(msg.Observation, "observation", DEPTH)
         self._panoramas = node.create_publisher(msg.Panorama, "panorama", 1)
         self._failures = node.create_publisher(msg.Place, "look_failure", DEPTH)
@@ -39,22 +44,27 @@ class RecordedWorld:
         self._answer(msg.Decision, "decision", self._follow)
         if settings.guidance_from_bag:
             self._guidance = node.create_publisher(msg.Guidance, "guidance", DEPTH)
-            self._answer(msg.GuidanceRequest, "guidance_request", self._say)
+            self._answer(msg.GuidanceRequest, "guidance_request", self._guide)
 
     def stage(self, number: int) -> Attempt:
-        """It fills as the episode runs."""
-        self._request, self._attempt = None, Attempt()
-        self._number, self._episode = number, self._recording.episode(number).episode
+        """Begin to serve this episode. Returns a record that is filled in as the episode runs."""
+        self._pending = None
+        self._attempt = Attempt()
+        self._number = number
+        self._episode = self._recording.episode(number).episode
         return self._attempt
 
     def retry(self) -> None:
-        if (request := self._request) and request():
-            self._request = None
+        """Try again to answer the message that is waiting, if there is one."""
+        if (pending := self._pending) and pending():
+            self._pending = None
 
     def _answer(self, kind: Any, topic: str, answer: Callable[[Step, Any], bool]) -> None:
+        """Subscribe to a topic. `answer` returns False to be called again later."""
+
         def on_request(message: Any) -> None:
             if (step := decode.read_step(message.step)).episode == self._episode:
-                self._request = lambda: answer(step, message)
+                self._pending = lambda: answer(step, message)
                 self.retry()
 
         self._node.create_subscription(kind, topic, on_request, DEPTH)
@@ -66,9 +76,10 @@ class RecordedWorld:
         # The decision comes well after the panorama, if there was one.
         if self._awaits("observation", step) or self._awaits("decision", step):
             return False
-        recorded, header = self._recording.observation(step), self._node.header()
+        recorded = self._recording.observation(step)
+        header = self._node.header()
         if recorded is None:
-            self._failures.publish(self._place(look.step, "", _ENDED))
+            self._failures.publish(self._place_message(look.step, "", _ENDED))
         elif data := self._recording.serialised("panorama", step):
             self._panoramas.publish(data)
         else:
@@ -77,14 +88,15 @@ class RecordedWorld:
         return True
 
     def _on_observation(self, message: msg.Observation) -> None:
-        """A captioner's."""
+        """Keep the observation that the live captioner made of a recorded panorama."""
         step = decode.read_step(message.step)
         if step.episode == self._episode and self._bag.has("panorama", step):
             seen = self._attempt.seen[step.number] = decode.read_observation(message)
             self._recording.revise(self._recording.observation(step) or seen, seen)
 
     def _follow(self, step: Step, message: msg.Decision) -> bool:
-        made, recorded = decode.read_decision(message), self._recording.decision(step)
+        made = decode.read_decision(message)
+        recorded = self._recording.decision(step)
         if self._settings.guidance_from_bag and not self._recording.said(step):
             made = replace(made, guidance=None)
         self._attempt.decisions[step.number] = made
@@ -95,16 +107,18 @@ class RecordedWorld:
             return False
         elif recorded:
             fault = self._recording.fault("arrival", step)
-        self._arrivals.publish(self._place(message.step, made.target, fault))
+        self._arrivals.publish(self._place_message(message.step, made.target, fault))
         return True
 
-    def _say(self, step: Step, request: msg.GuidanceRequest) -> bool:
+    def _guide(self, step: Step, request: msg.GuidanceRequest) -> bool:
         if self._awaits("decision", replace(step, number=max(step.number, 1))):
             return False
-        said = replace(self._recording.said(step) or Guidance(request.kind), cached=True)
-        self._guidance.publish(write_guidance(said, header=self._node.header(), step=request.step))
+        guidance = replace(self._recording.said(step) or Guidance(request.kind), cached=True)
+        self._guidance.publish(
+            write_guidance(guidance, header=self._node.header(), step=request.step)
+        )
         return True
 
-    def _place(self, step: msg.Step, place: str, error: VlnError | None) -> msg.Place:
+    def _place_message(self, step: msg.Step, place: str, error: VlnError | None) -> msg.Place:
         fault = messages.write_fault(error)
         return msg.Place(header=self._node.header(), step=step, place=place, fault=fault)

@@ -1,4 +1,4 @@
-"""The simulator's readings, on the topics and with the QoS of a TurtleBot2's own drivers."""
+"""Publishes the simulator's readings on the topics, and with the QoS, of a TurtleBot2's drivers."""
 
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock as ClockMessage
@@ -12,11 +12,13 @@ from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 
-_AT_REST = 0.15
-_MOVING_COLOUR_S = 1.0
+_AT_REST = 0.15  # Below this speed, in m/s and in rad/s, every colour image is published.
+_MOVING_COLOUR_S = 1.0  # The time between colour images at higher speeds.
 
 
 class TurtlebotTopics:
+    """The publishers of the clock, transforms, odometry, bumper, laser and cameras."""
+
     def __init__(self, node: BaseNode) -> None:
         self._tf_message = import_messages("tf2_msgs.msg", "house_sim").TFMessage
         self._bumper_event = import_messages("kobuki_ros_interfaces.msg", "house_sim").BumperEvent
@@ -34,35 +36,35 @@ class TurtlebotTopics:
             for name in ("color", "depth")
         }
         self._pressed: int | None = None
-        self._coloured_at = 0.0
+        self._last_colour_at = 0.0
         mounts = [*map(sensor_messages.write_transform, MOUNTS)]
         self._mounts.publish(self._tf_message(transforms=mounts))
 
     def publish(self, readings: Readings) -> None:
-        """The clock goes last, so that whoever it wakes has the readings of its moment."""
+        """Publish one tick's readings. The clock goes last, so that a timer it wakes has them."""
         transforms = [*map(sensor_messages.write_transform, readings.transforms)]
         self._transforms.publish(self._tf_message(transforms=transforms))
         self._publish_bumper(readings.bumper)
         if readings.scan:
             self._scan.publish(sensor_messages.write_scan(readings.scan))
         if readings.depth:
-            self._publish_picture("depth", readings.depth)
-        # Without a GPU colour is dear, and a picture taken on the move is only ever watched.
-        due = readings.stamp >= self._coloured_at + _MOVING_COLOUR_S
+            self._publish_image("depth", readings.depth)
+        # Colour is slow to render without a GPU, and only people watch images taken on the move.
+        due = readings.stamp >= self._last_colour_at + _MOVING_COLOUR_S
         if readings.colour and (due or max(map(abs, readings.velocity)) < _AT_REST):
-            self._coloured_at = readings.stamp
-            self._publish_picture("color", readings.colour)
+            self._last_colour_at = readings.stamp
+            self._publish_image("color", readings.colour)
         fields = odometry_fields(readings.stamp, BASE, readings.odometry, readings.velocity)
         odometry = build(Odometry, fields)
         self._odometry.publish(odometry)
         self._clock.publish(ClockMessage(clock=odometry.header.stamp))
 
-    def _publish_picture(self, camera: str, picture: CameraImage) -> None:
+    def _publish_image(self, camera: str, image: CameraImage) -> None:
         images, infos = self._cameras[camera]
         if images.get_subscription_count():
-            image, info = sensor_messages.write_picture(picture)
+            message, info = sensor_messages.write_picture(image)
             infos.publish(info)
-            images.publish(image)
+            images.publish(message)
 
     def _publish_bumper(self, pressed: int | None) -> None:
         if pressed != self._pressed:
