@@ -1,6 +1,7 @@
 """The memory bank of GSA-VLN: every instruction, observation, action and path, in order."""
 
 import json
+import os
 import sqlite3
 import time
 import uuid
@@ -13,8 +14,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.limits import check_observation
 from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
+from vln_copilot_ros.core.settings import UserPath
 from vln_copilot_ros.memory import map_file
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
 
@@ -66,7 +69,8 @@ class MapStore:
     """A map's SQLite file: every episode, observation and decision, with names and blocked edges.
 
     Each call that writes is one commit, and repeating it changes nothing. A call raises MapError if
-    the file cannot be read or written. Observations are numbered from 0, across episodes.
+    the file cannot be read or written. Observations are numbered from 0, across episodes. A `with`
+    block closes the file.
 
     Args:
         path: The file, which a writer creates if need be. With None the map lasts until `close`.
@@ -81,8 +85,10 @@ class MapStore:
             be written or has another writer.
     """
 
-    def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
-        self.path = path
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, read_only: bool = False
+    ) -> None:
+        self.path = path = None if path is None else validate(Path(path), UserPath, "map")
         self._name = path or "in memory"
         self._lock = None
         if path is None:
@@ -98,6 +104,12 @@ class MapStore:
         self._database.close()
         if self._lock is not None:
             self._lock.close()
+
+    def __enter__(self) -> "MapStore":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def observation_count(self) -> int:
         """The number of stored observations, which is also the number that the next one gets."""

@@ -35,8 +35,10 @@ def load_captioner(settings: CaptionSettings) -> Captioner:
 
 
 class Observer:
-    def __init__(self, settings: CaptionSettings) -> None:
-        self.captioner, self._encoder = load_captioner(settings), None
+    def __init__(self, settings: CaptionSettings, captioner: Captioner | None = None) -> None:
+        """A ready-made `captioner` takes the place of the one that the settings name."""
+        self.captioner = load_captioner(settings) if captioner is None else captioner
+        self._encoder = None
         if settings.feature_model:
             from vln_copilot_ros.perception.image_encoder import ImageEncoder
 
@@ -53,6 +55,10 @@ class Observer:
             raise InputError("a panorama has no pictures")
         pictures = [shot.pixels for shot in panorama.shots]
         captions = self.captioner.caption(pictures)
+        if len(captions.views) != len(pictures):
+            raise InputError(
+                f"the captioner gave {len(captions.views)} captions for {len(pictures)} images"
+            )
         views = tuple(
             View(
                 shot.yaw,

@@ -23,6 +23,8 @@ _LOOP = re.compile(r"\b(\w+(?: \w+){0,3})(?:,? \1\b)+")
 
 
 class Captions(NamedTuple):
+    """A sentence for each image of a panorama, in their order, and one for the whole place."""
+
     views: list[str]
     place: str
 

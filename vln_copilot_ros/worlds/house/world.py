@@ -1,10 +1,12 @@
 """The simulated house as a World, in one call."""
 
+from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.core.settings import CaptionSettings, HouseSettings
 from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.perception.captioners.base import Captioner
 from vln_copilot_ros.profiles.layers import house_parameters
 from vln_copilot_ros.profiles.parameters import (
     MotionParameters,
@@ -24,7 +26,8 @@ class SimulatedHouse:
             new panorama there. A map file belongs to one house.
         seed: Chooses the floor plan and the furniture.
         start: Chooses where the robot starts. 0 is in the hallway.
-        captioner: "siglip", "blip" or "vlm". "auto" is BLIP on a GPU, and else SigLIP.
+        captioner: "siglip", "blip", "vlm" or a `Captioner` of your own. "auto" is BLIP on a GPU,
+            and else SigLIP.
 
     Raises:
         InputError: An argument is out of range.
@@ -32,10 +35,13 @@ class SimulatedHouse:
     """
 
     def __init__(
-        self, map: LocalMemory, seed: int = 1, start: int = 0, captioner: str = "auto"
+        self, map: LocalMemory, seed: int = 1, start: int = 0, captioner: str | Captioner = "auto"
     ) -> None:
         house = validate({"house": seed, "start": start}, HouseSettings, "")
-        captions = validate({"captioner": captioner}, CaptionSettings, "")
+        own = None if isinstance(captioner, str) else captioner
+        if own is not None and not hasattr(own, "caption"):
+            raise InputError(f"captioner must be a name or a Captioner, got {own!r}")
+        captions = validate({"captioner": captioner} if own is None else {}, CaptionSettings, "")
         require_extra("demo", "the simulated house")
         from vln_copilot_ros.perception.observer import Observer
         from vln_copilot_ros.worlds.house.builder import build_plan
@@ -48,7 +54,7 @@ class SimulatedHouse:
         parameters = house_parameters()
         look = check_parameters(parameters["panorama"], PanoramaParameters)
         motion = check_parameters(parameters["motion"], MotionParameters)
-        observer = Observer(captions)
+        observer = Observer(captions, own)
         furniture = Furniture(furniture_folder())
         self._plan = build_plan(house.house, furniture)
         pose = FreeSpace(self._plan).start(house.start)
