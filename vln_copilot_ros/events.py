@@ -10,7 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vln_copilot_ros.core.errors import VlnError
-from vln_copilot_ros.core.records import Decision, Guidance, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.core.records import (
+    Decision,
+    Guidance,
+    MapSnapshot,
+    Observation,
+    Outcome,
+    RobotPose,
+    Step,
+)
 from vln_copilot_ros.language.intents import Intent
 
 
@@ -24,6 +32,8 @@ class EpisodeStarted:
         instruction: The text, as it was given.
         intent: What the agent took it to ask for.
         snapshot: What the map holds.
+        pose: Where the robot is, if the world can tell.
+        may_ask: Whether the agent may ask which of several places is meant.
     """
 
     episode: str
@@ -31,6 +41,8 @@ class EpisodeStarted:
     instruction: str
     intent: Intent
     snapshot: MapSnapshot
+    pose: RobotPose | None = None
+    may_ask: bool = False
 
     def __str__(self) -> str:
         return f"started: {self.instruction}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count, islice
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
@@ -17,6 +17,7 @@ from vln_copilot_ros.core.records import (
     MapSnapshot,
     Observation,
     Outcome,
+    RobotPose,
     Scores,
     Step,
 )
@@ -65,6 +66,27 @@ class World(Protocol):
         Raises:
             BlockedError: An obstacle bars the way. If it names the edge, the agent goes around.
             WorldError: The move failed otherwise. The episode ends.
+        """
+
+
+@runtime_checkable
+class MobileWorld(World, Protocol):
+    """A world in which the agent can also tell where it is, turn around and drive straight."""
+
+    def pose(self) -> RobotPose | None:
+        """Where the agent is now, without moving or waiting. None if that is unknown."""
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        """Turn on the spot, then drive straight, and return when that is done.
+
+        Args:
+            step: The episode, and the number of this move within it, counted apart from looks.
+            forward_m: Metres to drive. Negative is backwards.
+            turn_rad: Radians to turn first. Positive is to the left.
+
+        Raises:
+            BlockedError: An obstacle bars the way.
+            WorldError: The move failed otherwise.
         """
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from vln_copilot_ros.core.geometry import Position
 
 Array = NDArray[Any]
 Edge = tuple[str, str]
+Status = Literal["arrived", "not_found", "answered", "asked", "declined", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,42 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class RobotPose:
+    """Where the robot is, in the map's frame.
+
+    Attributes:
+        position: Its x, y and z, in metres.
+        yaw: The way that it faces, in radians counter-clockwise from +x.
+        place: The id of the place, in a world that has nothing but places. Else empty.
+    """
+
+    position: Position
+    yaw: float
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A stored view that a reply points to: where a thing was seen, or a place to choose.
+
+    Attributes:
+        place: The id of the place that it was seen from.
+        position: That place's x, y and z, in metres in the map's frame.
+        room: What to call the room there, such as "the kitchen".
+        caption: The view's.
+        taken_at: The Unix time at which it was taken; 0 if unknown.
+        thumbnail: A small JPEG of it, if there is one.
+    """
+
+    place: str
+    position: Position
+    room: str
+    caption: str
+    taken_at: float = 0.0
+    thumbnail: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What came of an instruction.
 
@@ -223,12 +260,47 @@ class Outcome:
         box: The id of the object named at the end, if any.
         confidence: From 0 to 1, the policy's confidence in the stop.
         guidance: Each answer of the copilot.
+        status: How it ended.
+
+            - "arrived": It is at the goal, and believes so.
+            - "not_found": It looked, or knows the building, and nothing fits.
+            - "answered": It answered a question, or took in a rule or a name.
+            - "asked": It needs the person to choose.
+            - "declined": It cannot do that, or could not read the words.
+            - "stopped": It was told to stop, or was cancelled or replaced.
+            - "failed": A fault, which the reply names.
+        reply: One sentence for the person.
+        room: What to call the room that it ended in, such as "the kitchen"; empty if unknown.
+        pose: Where it ended, if that is known.
+        sightings: What an answer points to, or the places that a question offers, in order.
     """
 
     path: tuple[str, ...] = ()
     box: str | None = None
     confidence: float = 0.0
     guidance: tuple[Guidance, ...] = ()
+    # Two outcomes are equal if they walked alike, however that was worded.
+    status: Status = field(default="arrived", compare=False)
+    reply: str = field(default="", compare=False)
+    room: str = field(default="", compare=False)
+    pose: RobotPose | None = field(default=None, compare=False)
+    sightings: tuple[Sighting, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class KeepOutRule:
+    """A room that the owner has told the robot never to enter.
+
+    Attributes:
+        words: What the owner calls it, such as "the nursery". No two rules have the same words.
+            The rule covers the room of a place that has this name.
+        kind: A kind of room, if the rule covers every room of that kind, even one not yet seen.
+        places: Places whose rooms it covers.
+    """
+
+    words: str
+    kind: str = ""
+    places: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -243,6 +315,8 @@ class MapSnapshot:
         blocked: The edges that were lately found blocked, the latest first.
         taught: The id of the place that each taught request leads to, the oldest first.
         recent: The instructions of the last hour, the latest first. None if the memory keeps none.
+        rules: The rooms to keep out of, the oldest first.
+        home: The id of the robot's home, if the owner has set one.
     """
 
     map_id: str
@@ -252,3 +326,5 @@ class MapSnapshot:
     blocked: tuple[Edge, ...] = ()
     taught: Mapping[str, str] = field(default_factory=dict)
     recent: tuple[str, ...] | None = None
+    rules: tuple[KeepOutRule, ...] = ()
+    home: str = ""

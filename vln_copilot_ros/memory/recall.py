@@ -3,13 +3,21 @@
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.limits import MAX_NAME_CHARS, check_instruction
-from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.core.limits import MAX_NAME_CHARS, MAX_RULES, check_instruction
+from vln_copilot_ros.core.records import (
+    Decision,
+    Edge,
+    KeepOutRule,
+    MapSnapshot,
+    Observation,
+    Outcome,
+    Step,
+)
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.language.paraphrase import MAX_TAUGHT, normalise
 from vln_copilot_ros.language.parser import latest_request
@@ -48,10 +56,22 @@ class Memory(Protocol):
 
 @runtime_checkable
 class TeachableMemory(Protocol):
-    """A memory that also keeps the places which the owner's requests were found to mean."""
+    """A memory that also keeps what the owner tells the robot. `LocalMemory` explains each call."""
 
     def teach(self, request: str, place: str) -> None:
-        """Have the request lead to the place."""
+        """Have the request lead to the place. An empty place undoes that."""
+
+    def name_place(self, place: str, name: str) -> None:
+        """Name the place. An empty name removes its name."""
+
+    def set_home(self, place: str) -> None:
+        """Make the place the robot's home."""
+
+    def add_rule(self, rule: KeepOutRule) -> None:
+        """Keep a rule, in place of any that has the same words."""
+
+    def remove_rule(self, words: str) -> None:
+        """Lift the rule that has these words."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,8 @@ class LocalMemory:
             blocked=tuple(self.store.blocks(since=time.time() - _BLOCKED_S)),
             taught=self.store.meanings(),
             recent=self._recent_instructions(),
+            rules=tuple(self.store.rules()),
+            home=self.store.home(),
         )
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
@@ -236,6 +258,38 @@ class LocalMemory:
         for text in {*same} - {request}:
             self.store.set_meaning(text, "")
 
+    def set_home(self, place: str) -> None:
+        """Set where "go home" leads. Without a home, that is the first place of the map.
+
+        Args:
+            place: An id or a name. If empty, the home is unset.
+
+        Raises:
+            MapError: There is no such place.
+        """
+        self.store.set_home(place and self._find(place))
+
+    def add_rule(self, rule: KeepOutRule) -> None:
+        """Keep the robot out of a room from now on, in place of any rule with the same words.
+
+        Raises:
+            MapError: The rule has no word, is too long, names an unknown place, or is one too many.
+        """
+        if max(len(rule.words), len(rule.kind)) > MAX_NAME_CHARS or not words_of(rule.words):
+            raise MapError(f"a rule needs a word, and at most {MAX_NAME_CHARS} characters")
+        rule = replace(rule, places=tuple(map(self._find, rule.places)))
+        same = self._rules_called(rule.words)
+        if not same and len(self.store.rules()) >= MAX_RULES:
+            raise MapError(f"the map has reached its limit of {MAX_RULES} rules")
+        self.store.add_rule(rule)
+        for words in same - {rule.words}:
+            self.store.remove_rule(words)
+
+    def remove_rule(self, words: str) -> None:
+        """Lift the rule that has these words, in any letter case. There need not be one."""
+        for own in self._rules_called(words):
+            self.store.remove_rule(own)
+
     def forget_place(self, place: str) -> None:
         """Erase a place for good, with its observations, edges, name and taught requests.
 
@@ -247,6 +301,11 @@ class LocalMemory:
         """
         self.store.forget(self._find(place))
         self._first = min(self._first, self.store.observation_count())
+
+    def _rules_called(self, words: str) -> set[str]:
+        return {
+            rule.words for rule in self.store.rules() if words_of(rule.words) == words_of(words)
+        }
 
     def _recent_instructions(self) -> tuple[str, ...]:
         if self.settings.memory == "fresh":

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.limits import check_observation
-from vln_copilot_ros.core.records import Decision, Edge, Observation, Outcome, Step
+from vln_copilot_ros.core.records import Decision, Edge, KeepOutRule, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import UserPath
 from vln_copilot_ros.memory import map_file
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
@@ -166,10 +166,11 @@ class MapStore:
             MapError: The episode was not begun.
         """
         self._check_begun(episode)
+        stored = asdict(replace(outcome, sightings=()))  # The observations hold their images.
         with self._commit() as database:
             database.execute(
                 "UPDATE episodes SET ending = ?, outcome = ? WHERE id = ?",
-                (ending, json.dumps(asdict(outcome)), episode),
+                (ending, json.dumps(stored), episode),
             )
 
     def observations(self, first: int = 0, end: int | None = None) -> Iterator[Observation]:
@@ -246,7 +247,7 @@ class MapStore:
 
     def meanings(self) -> dict[str, str]:
         """The id of the place that each taught request leads to, the oldest first."""
-        if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'meanings'"):
+        if not self._has_table("meanings"):
             return {}
         return dict(self._rows("SELECT request, place FROM meanings ORDER BY rowid"))
 
@@ -259,6 +260,37 @@ class MapStore:
             database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
             database.execute("DELETE FROM meanings WHERE place = ''")
+
+    def rules(self) -> list[KeepOutRule]:
+        """The rooms that the robot must keep out of, the oldest first."""
+        query = "SELECT words, kind, places FROM rules ORDER BY rowid"
+        rows = self._rows(query) if self._has_table("rules") else []
+        return [KeepOutRule(words, kind, tuple(json.loads(places))) for words, kind, places in rows]
+
+    def add_rule(self, rule: KeepOutRule) -> None:
+        """Store a rule, in place of one with exactly the same words."""
+        row = rule.words, rule.kind, json.dumps(rule.places)
+        with self._commit() as database:
+            database.execute(map_file.CREATE_RULES_TABLE)
+            database.execute("INSERT OR REPLACE INTO rules VALUES (?,?,?)", row)
+
+    def remove_rule(self, words: str) -> None:
+        """Remove the rule that has exactly these words, if there is one."""
+        with self._commit() as database:
+            database.execute(map_file.CREATE_RULES_TABLE)
+            database.execute("DELETE FROM rules WHERE words = ?", (words,))
+
+    def home(self) -> str:
+        """The id of the robot's home, or an empty string."""
+        rows = self._rows("SELECT place FROM home") if self._has_table("home") else []
+        return str(rows[0][0]) if rows else ""
+
+    def set_home(self, place: str) -> None:
+        """Store the id of the robot's home. An empty one unsets it."""
+        with self._commit() as database:
+            database.execute(map_file.CREATE_HOME_TABLE)
+            database.execute("DELETE FROM home")
+            database.execute("INSERT INTO home VALUES (?)", (place,))
 
     def latest_instructions(self, since: float) -> list[str]:
         """The instructions given after the Unix time `since`: at most 100, the latest first."""
@@ -293,6 +325,8 @@ class MapStore:
             database.execute("DELETE FROM names WHERE place = ?", (place,))
             database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("DELETE FROM meanings WHERE place = ?", (place,))
+            database.execute(map_file.CREATE_HOME_TABLE)
+            database.execute("DELETE FROM home WHERE place = ?", (place,))
             database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
             database.execute("UPDATE map SET id = ?", (new_id,))
             for number, (step, observation) in enumerate(kept):
@@ -310,6 +344,9 @@ class MapStore:
             "WHERE digest = ?",
             (number, step.episode, step.number, observation.yaw, observation.elevation, row[0]),
         )
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))
 
     def _check_begun(self, episode: str) -> None:
         if not self._rows("SELECT 1 FROM episodes WHERE id = ?", episode):
