@@ -1,4 +1,5 @@
 import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -72,3 +73,18 @@ def test_a_bad_image_is_refused_with_its_cause():
         images.decompress_colour(b"")
     with pytest.raises(InputError, match="not calibrated"):
         images.Intrinsics.of(np.zeros(9), 640, 480)
+
+
+@pytest.mark.parametrize("side", [9000, 30000])
+def test_a_huge_image_is_refused_from_its_header(monkeypatch, side):
+    jpeg = bytearray(images.jpeg(RGB))
+    struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, side, side)
+    png = bytearray(cv2.imencode(".png", RGB)[1])
+    struct.pack_into(">II", png, 16, side, side)
+    struct.pack_into(">I", png, 29, zlib.crc32(png[12:29]))
+    monkeypatch.delattr(cv2, "imdecode")
+    for data in (bytes(jpeg), bytes(png)):
+        with pytest.raises(InputError, match="limit is 67,108,864 pixels"):
+            images.decompress_colour(data)
+        with pytest.raises(InputError, match="limit is 67,108,864 pixels"):
+            images.decompress_depth("16UC1; compressedDepth", bytes(12) + data)

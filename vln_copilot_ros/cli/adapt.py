@@ -1,17 +1,19 @@
 """Learn a robot's building from its map, and write a new bundle beside the old one."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import run_folder
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.learning.settings import OfflineSettings
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="(default: a new folder in runs/)")
+    parser.add_argument("map", type=user_path, metavar="MAP", help="its .sqlite file")
+    parser.add_argument(
+        "--out", type=user_path, metavar="DIR", help="(default: a new folder in runs/)"
+    )
     add_options(parser, OfflineSettings, "the learning")
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.settings import EpisodeSettings
+from vln_copilot_ros.core.user_input import user_path
 
 
 class _Source(BaseModel):
@@ -21,8 +22,8 @@ class _Metrics(BaseModel):
 
 def configure(parser: ArgumentParser) -> None:
     text = "a result file, or the folder of an `eval`"
-    parser.add_argument("baseline", type=Path, metavar="BASELINE", help=text)
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="likewise")
+    parser.add_argument("baseline", type=user_path, metavar="BASELINE", help=text)
+    parser.add_argument("runs", type=user_path, nargs="+", metavar="RUN", help="likewise")
     parser.add_argument("--json", action="store_true", help="print every metric as JSON")
     add_options(parser, EpisodeSettings, "the episodes, as `eval` was given them")
 

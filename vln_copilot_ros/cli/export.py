@@ -1,19 +1,19 @@
 """Write a checkpoint as an ONNX bundle, which runs without PyTorch."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.user_input import user_path
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "checkpoint",
-        type=Path,
+        type=user_path,
         metavar="CHECKPOINT",
         help="a published DUET or GR-DUET checkpoint, one that `train` wrote, or default",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
         "--precision",
         type=str.lower,

@@ -9,12 +9,13 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import make_folder, write_json
 from vln_copilot_ros.core.settings import CopilotSettings, EpisodeSettings
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.learning.settings import WritingSettings
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="PATH", help="a file; for routes, a folder"
+        "--out", type=user_path, required=True, metavar="PATH", help="a file; for routes, a folder"
     )
     parser.add_argument(
         "--kind",

@@ -8,6 +8,7 @@ from pathlib import Path
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
@@ -20,18 +21,18 @@ def configure(parser: ArgumentParser) -> None:
     for action in (info, draw, search, name, teach, forget, export):
         text = action.__doc__
         made[action] = actions.add_parser(action.__name__, help=text, description=text)
-        made[action].add_argument("map", type=Path, metavar="MAP", help="its .sqlite file")
+        made[action].add_argument("map", type=user_path, metavar="MAP", help="its .sqlite file")
         made[action].set_defaults(action=action)
     made[info].add_argument("--places", action="store_true", help="also list the places")
-    made[draw].add_argument("--out", type=Path, default="map.png", help="a .png, .svg or .pdf")
-    made[search].add_argument("words", nargs="+", metavar="WORDS")
+    made[draw].add_argument("--out", type=user_path, default="map.png", help="a .png, .svg or .pdf")
+    made[search].add_argument("words", nargs="+", metavar="WORDS", help="what to look for")
     made[search].add_argument("--top", type=int, default=5, metavar="N", help="how many to list")
     made[name].add_argument("place", metavar="PLACE", help=_PLACE)
     made[name].add_argument("name", metavar="NAME", help='"" removes it')
     made[teach].add_argument("words", metavar="WORDS", help="a request")
     made[teach].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" removes the meaning')
     made[forget].add_argument("place", metavar="PLACE", help=_PLACE)
-    made[export].add_argument("--out", type=Path, required=True, help="a .graphml or a .json")
+    made[export].add_argument("--out", type=user_path, required=True, help="a .graphml or a .json")
 
 
 def run(arguments: Namespace) -> None:

@@ -2,11 +2,13 @@
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Container
+from pathlib import Path
 from typing import Literal, TypeVar, get_args, get_origin
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings, Settings
+from vln_copilot_ros.core.user_input import user_path
 
 S = TypeVar("S", bound=Settings)
 _METAVARS = {"data": "DIR", "out": "DIR", "maps": "DIR", "split": "NAME", "policy": "POLICY"}
@@ -23,6 +25,7 @@ _METAVARS |= {
     "instruction": "WORDS",
     "namespace": "NAME",
     "name": "NAME",
+    "init": "POLICY",
     "images": "DIR",
     "styles": "NAMES",
     "building_type": "WORDS",
@@ -37,7 +40,8 @@ def add_options(
     for name, field in kind.model_fields.items():
         if name in without:
             continue
-        flag, text = "--" + name.replace("_", "-"), field.description or ""
+        flag = "--" + name.replace("_", "-")
+        text = (field.description or "").replace("%", "%%")
         if field.annotation is bool:
             action = BooleanOptionalAction if field.default else "store_true"
             group.add_argument(flag, action=action, default=SUPPRESS, help=text)
@@ -48,13 +52,25 @@ def add_options(
             metavar = "|".join(map(str, get_args(field.annotation)))
         else:
             metavar = _METAVARS.get(name) or _metavar(name, field.annotation)
-        group.add_argument(flag, default=SUPPRESS, metavar=metavar, help=text)
+        convert = _optional_path if _is_path(field.annotation) else str
+        group.add_argument(flag, type=convert, default=SUPPRESS, metavar=metavar, help=text)
+
+
+def _is_path(annotation: object) -> bool:
+    return annotation is Path or any(map(_is_path, get_args(annotation)))
+
+
+def _optional_path(text: str) -> Path | str:
+    """An empty value stays empty, since it stands for the default."""
+    return user_path(text) if text else text
 
 
 def _metavar(name: str, kind: object) -> str:
     if name.endswith(("_topic", "_frame")):
         return name.rpartition("_")[2].upper()
-    return "N" if {int, float} & {kind, *get_args(kind)} else "FILE"
+    if _is_path(kind):
+        return "FILE"
+    return "NAME" if kind is str else "N"
 
 
 def read_options(arguments: Namespace, kind: type[S]) -> S:

@@ -1,13 +1,13 @@
 """Decide again on a recording, or map an ordinary bag and find routes on it. It needs no ROS."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings, CopilotSettings
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.replay.settings import DriveSettings, Models, ReplaySettings
 
 if TYPE_CHECKING:
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path, metavar="BAG", help="its folder, or one .mcap or .db3")
+    parser.add_argument(
+        "bag", type=user_path, metavar="BAG", help="its folder, or one .mcap or .db3"
+    )
     text = "only list what the bag holds, and what it lacks"
     parser.add_argument("--inspect", action="store_true", help=text)
     add_options(parser, ReplaySettings, "the replay")
@@ -44,7 +46,7 @@ def run(arguments: Namespace) -> None:
         read_options(arguments, ReplaySettings),
         read_options(arguments, DriveSettings),
     )
-    with open_bag(arguments.bag.expanduser()) as bag:
+    with open_bag(arguments.bag) as bag:
         if arguments.inspect:
             return _inspect(bag, drive, settings.namespace)
         out = settings.out or run_folder("replay")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.reports.layout import Layout, layouts
 from vln_copilot_ros.reports.trace import (
     RECORDED_TRACE,
@@ -16,11 +17,13 @@ from vln_copilot_ros.reports.trace import (
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("first", type=Path, metavar="RUN", help="a run's --out folder")
-    parser.add_argument("other", type=Path, metavar="OTHER", nargs="?", help="a run to set beside")
+    parser.add_argument("first", type=user_path, metavar="RUN", help="a run's --out folder")
+    parser.add_argument(
+        "other", type=user_path, metavar="OTHER", nargs="?", help="a run to set beside"
+    )
     parser.add_argument("--route", metavar="ID", help="draw this episode, in place of the page")
     text = "an .html file, or with --route a .png, .svg or .pdf (default: in RUN)"
-    parser.add_argument("--out", type=Path, metavar="FILE", help=text)
+    parser.add_argument("--out", type=user_path, metavar="FILE", help=text)
 
 
 def run(arguments: Namespace) -> None:

@@ -2,15 +2,15 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.settings import EpisodeSettings
+from vln_copilot_ros.core.user_input import user_path
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="the results, or their shards"
+        "files", nargs="+", type=user_path, metavar="FILE", help="the results, or their shards"
     )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     add_options(parser, EpisodeSettings, "the episodes")

@@ -1,15 +1,17 @@
 """Train a speaker, which writes instructions for routes. The same command resumes a run."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.learning.settings import SpeakerSettings
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="DIR", help="the run's folder"
+    )
     add_options(parser, SpeakerSettings, "the training")
 
 

@@ -1,22 +1,25 @@
 """Train a policy from a recipe. The same command resumes a run, and torchrun can start it."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import read_yaml, validate
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--recipe", type=Path, metavar="FILE", help="a YAML recipe (default: the shipped policy's)"
+        "--recipe",
+        type=user_path,
+        metavar="FILE",
+        help="a YAML recipe (default: the shipped policy's)",
     )
     parser.add_argument("--updates", metavar="N", help="fine-tune for this long, not the recipe's")
     parser.add_argument("--seed", metavar="N", help="in place of the recipe's")
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="the folder for the checkpoints"
+        "--out", type=user_path, required=True, metavar="DIR", help="the folder for the checkpoints"
     )
     add_options(parser, Inputs, "the inputs")
 

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -18,6 +17,7 @@ from vln_copilot_ros.core.settings import (
     Seconds,
     Settings,
 )
+from vln_copilot_ros.core.user_input import user_path
 
 if TYPE_CHECKING:
     from vln_copilot_ros.benchmarks.confusions import UnaidedStep
@@ -41,7 +41,7 @@ def add_run_options(parser: ArgumentParser, kind: type[RunSettings] = _Run) -> N
 
 
 def add_sample_options(parser: ArgumentParser, written: str) -> None:
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=written)
+    parser.add_argument("--out", type=user_path, required=True, metavar="FILE", help=written)
     add_run_options(parser)
     add_options(parser, Sample, "the sample")
     add_options(parser, CopilotSettings, "the copilot", without={"provider", "copilot"})

@@ -10,18 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_FILE_BYTES
+from vln_copilot_ros.core.user_input import check_nested_text, check_path, parse_yaml, user_path
 
 T = TypeVar("T")
 
 
 def cache_folder() -> Path:
     """Where downloads and caption embeddings are kept."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vln_copilot_ros"
+    return user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "vln_copilot_ros"
 
 
 def run_folder(kind: str) -> Path:
@@ -31,18 +31,19 @@ def run_folder(kind: str) -> Path:
 
 def read_json(path: Path, kind: type[T]) -> T:
     """The file's content as a `kind`, which is any type that pydantic can validate."""
+    raw = read_bytes(path)
     try:
-        content = json.loads(read_bytes(path))
+        content = json.loads(raw)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
+    # Walking a large file is slow. Only an escape, UTF-8's 0xED or UTF-16 can give a surrogate.
+    if any(sign in raw for sign in (b"\\ud", b"\\uD", b"\xed", b"\0")):
+        check_nested_text(content, f"a text in {path}")
     return validate(content, kind, str(path))
 
 
 def read_yaml(path: Path, kind: type[T]) -> T:
-    try:
-        content = yaml.safe_load(read_bytes(path))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+    content = parse_yaml(read_bytes(path), path)
     if content is None:
         raise InputError(f"{path} is empty")
     return validate(content, kind, str(path))
@@ -69,6 +70,8 @@ def write_json(path: Path, content: object, indent: int | None = 2) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft file that takes the place of `path` only if the block ends well."""
+    if not path.name or path.is_dir():
+        raise InputError(f"cannot write the file {path}, which is a folder")
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         draft.unlink(missing_ok=True)
@@ -80,6 +83,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def make_folder(path: Path) -> None:
     """Create a folder for output, so that a bad one is found before the work and not after."""
+    check_path(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -100,6 +104,7 @@ def sha256(paths: Iterable[Path]) -> str:
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     too_large = InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
+    check_path(path)
     try:
         if path.stat().st_size > limit:
             raise too_large
@@ -120,4 +125,6 @@ def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
 def _abridged(value: object) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a mapping"
+    if isinstance(value, int) and value.bit_length() > 256:  # Python may refuse to print it.
+        return "a huge number"
     return repr(value)[:80]

@@ -6,11 +6,13 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import InputError, InstructionError
 from vln_copilot_ros.core.records import Features, Observation
+from vln_copilot_ros.core.user_input import check_text
 
 MAX_INSTRUCTION_CHARS = 4000
 MAX_CAPTION_CHARS = 1000
 MAX_NAME_CHARS = 100
 MAX_THUMBNAIL_BYTES = 2**16
+MAX_IMAGE_PIXELS = 2**26
 MAX_VIEWS = 72
 MAX_WAYPOINTS = 64
 MAX_BOXES = 200
@@ -28,6 +30,7 @@ def check_instruction(instruction: str) -> None:
         )
     if not instruction.strip():
         raise InstructionError("the instruction is empty")
+    check_text(instruction, "the instruction", InstructionError)
 
 
 def check_observation(observation: Observation) -> None:
@@ -37,6 +40,8 @@ def check_observation(observation: Observation) -> None:
         fault = _features_fault(observation, observation.features)
     if fault:
         raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
+    captions = [seen.caption for seen in observation.views + observation.boxes]
+    check_text(" ".join([observation.place, observation.caption, *captions]), "an observation")
 
 
 def _size_fault(observation: Observation) -> str | None:

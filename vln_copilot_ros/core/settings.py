@@ -4,15 +4,33 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
+from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import cache_folder
 from vln_copilot_ros.core.limits import MAX_PLACES, MAX_STEPS
 from vln_copilot_ros.core.sources import checked_source
+from vln_copilot_ros.core.user_input import check_text, user_path
+
+
+def _validate_path(path: Path) -> Path:
+    try:
+        return user_path(path)
+    except InputError as error:  # As a ValueError, it is reported under the setting's name.
+        raise ValueError(error) from error
+
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _AS_NUMBER = BeforeValidator(lambda value: int(value) if str(value).isdecimal() else value)
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(_validate_path)]
 # A ROS parameter cannot be null, so an empty string stands for "none".
 OptionalPath = Annotated[UserPath | None, BeforeValidator(lambda value: value or None)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
@@ -47,9 +65,18 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown setting {name!r}; the settings are {known}")
         return values
 
+    @field_validator("*")
+    @classmethod
+    def _refuse_unusable_text(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            check_text(value, "the text", ValueError)
+            if "\0" in value:
+                raise ValueError(f"{value[:80]!r} holds a NUL character")
+        return value
+
 
 def default_data_folder() -> Path:
-    return Path(os.environ.get("VLN_COPILOT_DATA") or cache_folder() / "mp3d").expanduser()
+    return user_path(os.environ.get("VLN_COPILOT_DATA") or cache_folder() / "mp3d")
 
 
 class DataSettings(Settings):

@@ -7,12 +7,13 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
 from vln_copilot_ros.core.errors import InputError, MissingDependencyError
+from vln_copilot_ros.core.user_input import user_path
 
 
 def model_file(model: str, name: str) -> Path:
     """A model's file. Once it has been downloaded, the network is not asked again."""
     if folder := os.environ.get("VLN_COPILOT_MODELS"):
-        path = Path(folder).expanduser() / model / name
+        path = user_path(folder) / model / name
         if not path.is_file():
             raise MissingDependencyError(f"VLN_COPILOT_MODELS is set, but {path} does not exist")
         return path
@@ -30,9 +31,9 @@ def model_file(model: str, name: str) -> Path:
 
 def model_source(model: str) -> str:
     """The folder that stands for a model, or else its name."""
-    source = str(Path(model).expanduser())
+    source = str(user_path(model))
     if (folder := os.environ.get("VLN_COPILOT_MODELS")) and not Path(source).is_dir():
-        return str(Path(folder).expanduser() / model)
+        return str(user_path(folder) / model)
     return source
 
 

@@ -1,16 +1,18 @@
 """A map's SQLite file: its format, and opening it without ever harming it."""
 
 import fcntl
+import os
 import sqlite3
 import struct
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 
-from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.files import replacing
+from vln_copilot_ros.core.user_input import check_path
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"VLNM", "big")
@@ -71,7 +73,7 @@ def as_map_error(name: object) -> Iterator[None]:
     """Turns the errors of SQLite and the file system into a MapError."""
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
+    except (sqlite3.Error, OSError, UnicodeEncodeError) as error:
         reason = getattr(error, "strerror", None) or str(error)
         if "full" in reason or "disk I/O" in reason or "No space" in reason:
             raise MapError(
@@ -89,6 +91,7 @@ def open_in_memory() -> sqlite3.Connection:
 
 def open_to_read(path: Path) -> sqlite3.Connection:
     with as_map_error(path):
+        _check_is_file(path)
         _check_header(path)
         database = _connect(path)
         database.execute("PRAGMA query_only = ON")
@@ -98,9 +101,11 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
     """The database, created if need be, and the lock that keeps other writers out until closed."""
     with as_map_error(path):
+        _check_is_file(path)
         if _has_content(path):
             _check_header(path)
         path.parent.mkdir(parents=True, exist_ok=True)
+        _check_writable(path)
         lock = _lock(path)
         try:
             if not _has_content(path):
@@ -110,6 +115,29 @@ def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
         except BaseException:
             lock.close()
             raise
+
+
+def _check_is_file(path: Path) -> None:
+    """Refuses a folder, a device or a pipe. A path at which there is nothing yet passes."""
+    try:
+        check_path(path)
+    except InputError as error:
+        raise MapError(f"cannot use the map: {error}") from error
+    if path.exists() and not path.is_file():
+        found = "a folder" if path.is_dir() else "not a regular file"
+        raise MapError(f"cannot use the map {path}: it is {found}; give a map's .sqlite file")
+
+
+def _check_writable(path: Path) -> None:
+    """SQLite would open a read-only map without complaint, and fail at the first commit."""
+    real = path.resolve()
+    if real.exists() and not os.access(real, os.W_OK, effective_ids=True):
+        raise MapError(f"the map {path} is read-only; make it writable, or use a copy")
+    if real.parent.exists() and not os.access(real.parent, os.W_OK, effective_ids=True):
+        raise MapError(
+            f"cannot write the map {path}: its folder {real.parent} is read-only, "
+            "and the journal and the lock file are kept there"
+        )
 
 
 def _has_content(path: Path) -> bool:
@@ -139,12 +167,19 @@ def _check_header(path: Path) -> None:
 def _lock(path: Path) -> IO[bytes]:
     """The kernel frees the lock when its holder dies, so it is never stale."""
     real = path.resolve()
-    lock = real.with_name(f".{real.name}.lock").open("ab")
+    lock_path = real.with_name(f".{real.name}.lock")
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with ExitStack() as on_failure:
+            lock = on_failure.enter_context(lock_path.open("ab"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            on_failure.pop_all()
     except BlockingIOError as error:
-        lock.close()
-        raise MapError(f"the map {path} already has a writer; stop that one first") from error
+        raise MapError(
+            f"the map {path} already has a writer, which holds the lock file {lock_path}; "
+            "stop that one first"
+        ) from error
+    except OSError as error:
+        raise MapError(f"cannot use the map's lock file {lock_path}: {error.strerror}") from error
     return lock
 
 

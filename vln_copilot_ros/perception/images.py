@@ -10,9 +10,11 @@ import cv2
 import numpy as np
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.limits import MAX_IMAGE_PIXELS
 from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.perception.image_header import check_image_header
 
-MAX_PIXELS = 2**26
+MAX_PIXELS = MAX_IMAGE_PIXELS
 
 # An encoding's type, channels, and conversion to RGB. OpenCV names a Bayer pattern by its 2nd row.
 _COLOUR: dict[str, tuple[str, int, int | None]] = {
@@ -161,10 +163,11 @@ def _rows(raw: Raw, kind: str, channels: int) -> Array:
 
 
 def _decompressed(data: bytes, flags: int) -> Array:
+    check_image_header(data)
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         pixels = None
-    if pixels is None or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
-        raise InputError(f"a compressed image is damaged, or has over {MAX_PIXELS:,} pixels")
+    if pixels is None:
+        raise InputError("a compressed image is damaged")
     return pixels

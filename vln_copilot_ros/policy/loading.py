@@ -6,6 +6,7 @@ from vln_copilot_ros.core.errors import PolicyError
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import sha256
 from vln_copilot_ros.core.settings import Provider
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.inference.hub import model_file
 from vln_copilot_ros.language import sentence_encoder
 from vln_copilot_ros.policy.base import Policy
@@ -35,7 +36,7 @@ def policy_path(name: str) -> Path:
     """A bundle's folder, or a checkpoint."""
     if name.lower() == "default":
         return DEFAULT_BUNDLE
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.exists():
         raise PolicyError(
             f"there is no policy {name!r}: give default, match, or the path of an ONNX bundle "

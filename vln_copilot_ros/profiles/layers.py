@@ -12,6 +12,7 @@ import yaml
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.share import shared_path
 from vln_copilot_ros.core.sources import checked_source
+from vln_copilot_ros.core.user_input import parse_yaml, user_path
 
 Parameters = dict[str, dict[str, object]]
 
@@ -152,7 +153,7 @@ def overlaid(parameters: Parameters, file: str) -> Parameters:
     if not file:
         return parameters
     sections: Parameters = {}
-    for node, section in _read(Path(file).expanduser()).items():
+    for node, section in _read(user_path(file)).items():
         name = node if node == _EVERY_NODE else str(node).removeprefix(_EVERY_NODE).lstrip("/")
         sound = isinstance(section, dict) and list(section) == ["ros__parameters"]
         values = (section["ros__parameters"] or {}) if sound else None  # type: ignore[index]
@@ -175,11 +176,9 @@ def _read(path: Path) -> dict[str, object]:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of 1 MiB")
-        sections = yaml.safe_load(content) or {}
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+    sections = parse_yaml(content, path) or {}
     if not isinstance(sections, dict):
         raise InputError(f"{path} must map nodes' names to their ros__parameters")
     return sections

@@ -13,6 +13,7 @@ from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.settings import CopilotSettings
 from vln_copilot_ros.inference.hub import model_identity
 from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network, torch_device
+from vln_copilot_ros.perception.image_header import check_image_header
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -109,6 +110,8 @@ class LocalModel:
 
     def _content(self, turn: ChatTurn) -> object:
         if self._sees:
+            for jpeg in turn.pictures:
+                check_image_header(jpeg)
             pictures = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in turn.pictures)
             parts = [{"type": "image", "image": picture.convert("RGB")} for picture in pictures]
             return [*parts, {"type": "text", "text": turn.text}]

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.inference.hub import model_file
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.model.config import BERT, NetworkConfig
@@ -36,7 +37,7 @@ def origin_of(init: str) -> JsonValue:
 
 
 def _path_of(init: str) -> Path:
-    return DEFAULT_BUNDLE if init.lower() == "default" else Path(init).expanduser()
+    return DEFAULT_BUNDLE if init.lower() == "default" else user_path(init)
 
 
 def random_network(config: NetworkConfig) -> Network:

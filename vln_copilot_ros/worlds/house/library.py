@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vln_copilot_ros.core.errors import MissingDependencyError
 from vln_copilot_ros.core.files import cache_folder, make_folder
+from vln_copilot_ros.core.user_input import user_path
 
 PACKAGE = "sweethome3d-furniture"
 _INSTALLED = Path("/usr/share/sweethome3d/furniture")
@@ -19,7 +20,7 @@ _log = logging.getLogger(__name__)
 def furniture_folder() -> Path:
     """A folder of .sh3f files: the user's, the system's, or else one in the cache."""
     if given := os.environ.get("VLN_COPILOT_FURNITURE"):
-        return Path(given).expanduser()
+        return user_path(given)
     if any(_INSTALLED.glob("Scopia*.sh3f")):
         return _INSTALLED
     cached = cache_folder() / "furniture"
