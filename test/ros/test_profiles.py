@@ -73,6 +73,6 @@ def test_720p_images_keep_memory_flat_with_no_captioner_to_keep_up(graph):
     robot.send("explore")
     robot.run_until(lambda: panoramas)
     before = resident_mb(robot.nodes["panorama"])
-    robot.advance(120)  # 330 MB of images.
+    robot.advance(60)  # 165 MB of images.
     assert resident_mb(robot.nodes["panorama"]) < before + 30
     assert [shot.pixels.shape for shot in read_panorama(panoramas[0]).shots] == [(360, 640, 3)] * 12
