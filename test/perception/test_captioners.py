@@ -16,33 +16,33 @@ from vln_copilot_ros.perception.observer import Observer
 from vln_copilot_ros.perception.panorama import Panorama, Shot, cut_equirectangular
 
 
-def picture(path):
+def read_image(path):
     return cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
 
 
-def observed(shots, **settings):
+def observe_shots(shots, **settings):
     return Observer(CaptionSettings(**settings)).observe(Panorama("here", (0, 0, 0), 0, shots))
 
 
 @pytest.fixture(scope="module")
 def level_views(reference):
     files = {int(path.stem): path for path in (reference / "samples/views36").glob("[0-9]*")}
-    return tuple(Shot(-math.tau * i / 12, 0, 1.3, picture(files[12 + i])) for i in range(12))
+    return tuple(Shot(-math.tau * i / 12, 0, 1.3, read_image(files[12 + i])) for i in range(12))
 
 
 @pytest.fixture(scope="module")
 def office(reference):
     (path,) = (reference / "samples/theta").glob("*.[jJ][pP]*[gG]")
-    return cut_equirectangular(picture(path), 0)[12:24]
+    return cut_equirectangular(read_image(path), 0)[12:24]
 
 
 @pytest.mark.slow
 def test_siglip_names_real_rooms_and_objects(level_views, office):
-    home = observed(level_views, captioner="siglip")
+    home = observe_shots(level_views, captioner="siglip")
     assert "bedroom" in home.caption
     assert "bed" in [box.id for box in home.boxes]
     assert all(view.thumbnail.startswith(b"\xff\xd8") for view in home.views)
-    assert observed(office, captioner="siglip").caption == "a hallway with a window"
+    assert observe_shots(office, captioner="siglip").caption == "a hallway with a window"
 
 
 @pytest.mark.slow
@@ -52,12 +52,12 @@ def test_previewed_views_are_not_captioned_again_and_come_out_the_same(level_vie
         observer.preview(shot.pixels.copy())
     monkeypatch.setattr(observer.captioner, "_encoder", None)
     seen = observer.observe(Panorama("here", (0, 0, 0), 0, level_views))
-    assert seen.views == observed(level_views, captioner="siglip").views
+    assert seen.views == observe_shots(level_views, captioner="siglip").views
 
 
 @pytest.mark.slow
 def test_the_vlm_describes_a_real_view(office):
-    (view,) = observed(office[3:4], captioner="vlm").views
+    (view,) = observe_shots(office[3:4], captioner="vlm").views
     assert "hallway" in view.caption
 
 
@@ -79,7 +79,7 @@ def test_blip_runs_beside_a_feature_model(tiny_blip, tmp_path, family, width):
     getattr(transformers, f"{family}Model")(config).save_pretrained(tmp_path)
     getattr(transformers, f"{family}ImageProcessor")().save_pretrained(tmp_path)
     shots = cut_equirectangular(np.random.default_rng(0).integers(0, 256, (64, 128, 3), "u1"), 0)
-    seen = observed(
+    seen = observe_shots(
         shots, captioner="blip", caption_model=str(tiny_blip), feature_model=str(tmp_path)
     )
     assert all(view.caption for view in seen.views)
@@ -92,7 +92,7 @@ def test_a_model_of_another_kind_is_refused(tiny_blip):
         Observer(CaptionSettings(captioner="siglip", caption_model=str(tiny_blip)))
 
 
-def test_filler_and_loops_are_tidied_away():
+def test_filler_and_loops_are_removed():
     assert (
         clean_caption("Arafed there is a room with a bed a bed a bed. It is") == "a room with a bed"
     )

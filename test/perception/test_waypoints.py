@@ -17,26 +17,26 @@ ANGLES = np.radians(270 - np.arange(1440) / 4)
 
 def waypoints(ranges, spacing_m):
     sweep = laser_sweep(LaserScan(0, "laser", ANGLES, ranges, 0.05, 30), np.eye(4))
-    memory = SweepBuffer(["laser"])
-    memory.add("laser", sweep, 0)
-    reach = Reach.of(memory.floor(0), np.zeros(2), RADIUS_M)
+    buffer = SweepBuffer(["laser"])
+    buffer.add("laser", sweep, 0)
+    reach = Reach.of(buffer.floor(0), np.zeros(2), RADIUS_M)
     return new_waypoints(reach, np.empty((0, 2)), spacing_m), sweep.hits
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("spacing_m", "least_recall"), [(1.0, 80), (2.0, 55)])
-def test_waypoints_find_the_graphs_neighbours(reference, mp3d, spacing_m, least_recall):
+@pytest.mark.parametrize(("spacing_m", "min_recall"), [(1.0, 80), (2.0, 55)])
+def test_waypoints_find_the_graphs_neighbours(reference, mp3d, spacing_m, min_recall):
     building, found, useful = DataFolder(mp3d).building("1LXtFkjw3qL"), [], []
     scans = read(reference / "samples/laser_and_equirect/laser_scans.json")
     assert len(scans) == 131
     for scan in scans:
         place, ranges = scan["image_id"], np.array(scan["laser"], float)
-        points, echoes = waypoints(ranges, spacing_m)
+        points, hits = waypoints(ranges, spacing_m)
         assert len(points) <= 8
         for x, y in points:
             beam = round((270 - math.degrees(math.atan2(y, x))) * 4) % 1440
             assert ranges[beam] < 0 or ranges[beam] > math.hypot(x, y)
-            assert np.hypot(*(echoes - (x, y)).T).min() > RADIUS_M
+            assert np.hypot(*(hits - (x, y)).T).min() > RADIUS_M
         joined = [building.positions[other] for other in building.graph[place]]
         offsets = np.reshape(joined, (-1, 3)) - building.positions[place]
         near = np.linalg.norm(offsets[:, None, :2] - points, axis=2) <= 1
@@ -44,9 +44,9 @@ def test_waypoints_find_the_graphs_neighbours(reference, mp3d, spacing_m, least_
         useful += near.any(axis=0).tolist()
     recall, precision = 100 * np.mean(found), 100 * np.mean(useful)
     print(f"recall {recall:.1f} of {len(found)}, precision {precision:.1f} of {len(useful)}")
-    assert recall >= least_recall
+    assert recall >= min_recall
     assert precision >= 60
 
 
-def test_a_laser_that_hears_no_echo_offers_no_waypoint():
+def test_a_laser_with_no_returns_offers_no_waypoint():
     assert not len(waypoints(np.full(1440, np.inf), 1.0)[0])

@@ -1,1 +1,1 @@
-"""VLN-Copilot (Qiao et al., 2024): when to ask a language model, what to ask, and of whom."""
+"""VLN-Copilot (Qiao et al., 2024): a language model guides the policy when it is confused."""

@@ -1,4 +1,4 @@
-"""The paper's pre-analysis: what makes steps hard, and which kinds of guidance would help."""
+"""VLN-Copilot's pre-analysis, which asks what makes steps hard and what guidance would help."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,18 +13,25 @@ from vln_copilot_ros.copilot.models.base import Deadline
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array, Situation
 
-_EXAMPLES = 3
+_MAX_TYPICAL_ANSWERS = 3
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """A language model's account of why one step was hard, and of what would have helped."""
+
     difficulty: str
     remedy: str
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """`typical` are the distinct answers nearest its centre, and `members` index all of its own."""
+    """A group of similar answers.
+
+    Attributes:
+        typical: Up to three distinct answers, those nearest the centre first.
+        members: The indices of all its answers.
+    """
 
     typical: list[str]
     members: list[int]
@@ -33,28 +40,49 @@ class Cluster:
 def diagnose(
     advisor: LocalCopilot, situation: Situation, right: str, timeout_s: float
 ) -> Diagnosis:
-    """`right` is the action that the agent should have taken."""
-    question, deadline = prompts.difficulty_prompt(situation, right), Deadline(timeout_s)
-    difficulty = advisor.reply(question, deadline)
-    return Diagnosis(
-        difficulty, advisor.reply(prompts.remedy_prompt(question, difficulty), deadline)
-    )
+    """Asks the language model why a step was hard, and then what guidance would have helped.
+
+    Args:
+        advisor: The copilot whose model is asked.
+        situation: The scene at that step.
+        right: The action that the agent should have taken, in words.
+        timeout_s: For both questions together.
+    """
+    prompt = prompts.difficulty_prompt(situation, right)
+    deadline = Deadline(timeout_s)
+    difficulty = advisor.reply(prompt, deadline)
+    remedy = advisor.reply(prompts.remedy_prompt(prompt, difficulty), deadline)
+    return Diagnosis(difficulty, remedy)
 
 
 def cluster(
     answers: Sequence[str], vectors: Array, most: int, seed: int
 ) -> tuple[list[Cluster], dict[int, float]]:
-    """k-means with the k of the best silhouette, largest cluster first, and each k's silhouette."""
+    """Groups answers by k-means, with the k whose silhouette score is best.
+
+    Args:
+        answers: The texts.
+        vectors: Their embeddings, (answers, width).
+        most: The largest k to try. The smallest is 2.
+        seed: For k-means' initial centres.
+
+    Returns:
+        The clusters, largest first, and the silhouette score of each k.
+
+    Raises:
+        InputError: Fewer than three answers are distinct.
+    """
     distinct = len(np.unique(vectors, axis=0))
     if distinct < 3:
         raise InputError(f"{distinct} distinct answers are too few to cluster; raise --steps")
     sizes = range(2, min(most, distinct - 1) + 1)
     fits = {k: KMeans(k, n_init=10, random_state=seed).fit(vectors) for k in sizes}
     silhouettes = {k: float(silhouette_score(vectors, fit.labels_)) for k, fit in fits.items()}
-    best, clusters = fits[max(silhouettes, key=silhouettes.__getitem__)], []
+    best = fits[max(silhouettes, key=silhouettes.__getitem__)]
+    clusters = []
     for label, centre in enumerate(best.cluster_centers_):
         members = np.flatnonzero(best.labels_ == label)
         nearest = members[np.argsort(np.linalg.norm(vectors[members] - centre, axis=1))]
-        typical = list(dict.fromkeys(answers[i] for i in nearest))[:_EXAMPLES]
+        typical = list(dict.fromkeys(answers[i] for i in nearest))[:_MAX_TYPICAL_ANSWERS]
         clusters.append(Cluster(typical, members.tolist()))
     return sorted(clusters, key=lambda found: -len(found.members)), silhouettes

@@ -1,4 +1,4 @@
-"""The copilot itself: puts questions to a language model, and makes guidance of the replies."""
+"""The copilot, which prompts a language model and turns its replies into guidance."""
 
 import hashlib
 import random
@@ -16,52 +16,93 @@ from vln_copilot_ros.core.records import Guidance, Situation, Step
 
 
 class LocalCopilot:
-    """A Copilot in this process. `abandoned` says when nobody waits for the answer any more."""
+    """A Copilot that runs in this process. Its language model may be here or on a server.
+
+    Attributes:
+        model: The language model.
+        abandoned: Returns whether the caller has stopped waiting, which ends `ask` early. It is
+            polled from other threads too. By default it is always false.
+    """
 
     def __init__(self, model: LanguageModel, cache: DiskCache | None = None) -> None:
-        self.model, self._cache = model, cache
+        self.model = model
+        self._cache = cache
         self.abandoned: Callable[[], bool] = bool
-        self._recalled = self._computed = 0
+        self._cache_hits = self._cache_misses = 0
 
     def ask(self, step: Step, kind: str, situation: Situation, timeout_s: float) -> Guidance:
-        began, deadline = time.monotonic(), Deadline(timeout_s, self.abandoned)
-        self._recalled = self._computed = 0
+        """Returns guidance for one step. A failure is returned in `Guidance.failure`, not raised.
+
+        Args:
+            step: The step that asks. The answer does not depend on it.
+            kind: A kind that `write` takes; or "choice", to let the model pick one; or "random".
+            situation: The instruction and the scene, in words.
+            timeout_s: For all the prompts that the answer needs.
+        """
+        began = time.monotonic()
+        deadline = Deadline(timeout_s, self.abandoned)
+        self._cache_hits = self._cache_misses = 0
+        text = failure = ""
         try:
-            kind = self._selected(kind, situation, deadline)
-            text, failure = self.write(kind, situation, deadline), ""
+            kind = self._select_kind(kind, situation, deadline)
+            text = self.write(kind, situation, deadline)
         except CopilotError as error:
-            text, failure = "", str(error)
-        cached = bool(self._recalled) and not self._computed
-        return Guidance(kind, text, self.model.name, time.monotonic() - began, cached, failure)
+            failure = str(error)
+        cached = bool(self._cache_hits) and not self._cache_misses
+        return Guidance(
+            kind=kind,
+            text=text,
+            model=self.model.name,
+            seconds=time.monotonic() - began,
+            cached=cached,
+            failure=failure,
+        )
 
     def reply(
         self, question: Prompt, deadline: Deadline, check: Callable[[str], str] = replies.one_line
     ) -> str:
-        """Only a reply that passes the `check` is cached."""
+        """Returns the model's reply to one prompt, from the cache if it is there.
+
+        Args:
+            question: The prompt.
+            deadline: When to give up.
+            check: Cleans the reply, or raises CopilotError. Only a reply that passes is cached.
+
+        Raises:
+            CopilotError: The model failed or was too slow, or the check refused its reply.
+        """
         key = _make_cache_key(self.model.identity(deadline), question)
-        if self._cache and (kept := self._cache.get([key])):
-            self._recalled += 1
-            return kept[key].decode()
-        self._computed += 1
+        if self._cache and (entries := self._cache.get([key])):
+            self._cache_hits += 1
+            return entries[key].decode()
+        self._cache_misses += 1
         text = check(self.model.reply(question, deadline))
         if self._cache:
             self._cache.put({key: text.encode()})
         return text
 
-    def _selected(self, kind: str, situation: Situation, deadline: Deadline) -> str:
+    def _select_kind(self, kind: str, situation: Situation, deadline: Deadline) -> str:
         if kind == "random":  # Seeded by the scene, so that a run can be repeated.
             return random.Random(prompts.scene(situation)).choice(prompts.kinds_for(situation))
         if kind == "choice":
-            question = prompts.choice_prompt(situation)
-            label = self.reply(question, deadline, partial(replies.one_of, question.choices))
-            return next(kind for kind, own in prompts.KINDS.items() if own == label)
+            prompt = prompts.choice_prompt(situation)
+            label = self.reply(prompt, deadline, partial(replies.one_of, prompt.choices))
+            return next(kind for kind, kind_label in prompts.KINDS.items() if kind_label == label)
         return kind
 
     def write(self, kind: str, situation: Situation, deadline: Deadline) -> str:
-        request = situation.instruction
+        """Returns the text of one kind of guidance.
+
+        `kind` is a key of `prompts.KINDS`, "all" or TRANSLATION. A translation that loses or swaps
+        a left or a right comes back empty.
+
+        Raises:
+            CopilotError: The kind is unknown, or there is no usable reply.
+        """
+        instruction = situation.instruction
         if kind == TRANSLATION:
-            command = self.reply(prompts.translation_prompt(request), deadline, replies.command)
-            return command if keeps_sides(request, command) else ""
+            command = self.reply(prompts.translation_prompt(instruction), deadline, replies.command)
+            return command if keeps_sides(instruction, command) else ""
         if kind == "all":
             return " ".join(
                 self.write(k, situation, deadline) for k in prompts.kinds_for(situation)
@@ -69,11 +110,11 @@ class LocalCopilot:
         if kind == "observations":  # As in the paper, the trajectory is its own guidance.
             return prompts.observations(situation)
         if kind == "destination":
-            described = self.reply(prompts.destination_prompt(request), deadline)
-            return f"The destination is {described.rstrip('.')}."
+            description = self.reply(prompts.destination_prompt(instruction), deadline)
+            return f"The destination is {description.rstrip('.')}."
         if kind == "location":
-            asked = map(prompts.location_prompt, (situation.place, request))
-            here, there = (self.reply(question, deadline).rstrip(".") for question in asked)
+            room_prompts = map(prompts.location_prompt, (situation.place, instruction))
+            here, there = (self.reply(prompt, deadline).rstrip(".") for prompt in room_prompts)
             return f"I am in the {here}. The destination is the {there}."
         if kind == "prioritization":
             return self.reply(prompts.prioritization_prompt(situation), deadline)

@@ -1,7 +1,7 @@
-"""All that the copilot says to a language model.
+"""Builds the prompts that the copilot sends to a language model.
 
-Each conversation opens with worked examples, which small models need. They never change, so a
-back end computes them once. Users' and captioners' text comes after them, on lines of its own.
+Each conversation opens with worked examples, which small models need. They never change, so a back
+end computes them once. Users' and captioners' text comes after them, on lines of its own.
 """
 
 from collections.abc import Iterable
@@ -10,13 +10,15 @@ from dataclasses import replace
 from vln_copilot_ros.copilot.models.base import ChatTurn, Prompt
 from vln_copilot_ros.core.records import Candidate, Situation
 
-KINDS = {  # Their first letters differ, so one token tells them apart.
+# Each kind of guidance, and its label in prompts. The labels' first letters differ, so one token
+# tells them apart.
+KINDS = {
     "location": "location",
     "prioritization": "urgent task",
     "destination": "destination description",
     "observations": "previous observations",
 }
-_MOST_CHARS = 400
+_MAX_CHARS = 400  # Of a caption or an instruction in a scene.
 
 _GUIDE = (
     "You are the copilot of an indoor robot that is unsure where to go. Pick the help that it "
@@ -73,112 +75,141 @@ _REMEDY = "What kind of guidance would have helped it to navigate? Name it in a 
 
 
 def scene(situation: Situation) -> str:
-    """The paper's three descriptions: of the place, of each candidate and of the trajectory."""
+    """Writes the instruction, and the paper's descriptions of place, candidates and trajectory."""
     lines = [
         f"Task: {escape_for_prompt(situation.instruction)}",
         f"Here: {escape_for_prompt(situation.place)}",
     ]
     lines += [
-        f"Way {n}: {escape_for_prompt(way.caption)}"
-        for n, way in enumerate(situation.candidates, 1)
+        f"Way {n}: {escape_for_prompt(candidate.caption)}"
+        for n, candidate in enumerate(situation.candidates, 1)
     ]
     return "\n".join([*lines, f"Passed: {trajectory(situation) or 'nothing'}"])
 
 
 def trajectory(situation: Situation) -> str:
+    """Joins the captions of the places that were passed, oldest first."""
     return ", then ".join(map(escape_for_prompt, situation.trajectory))
 
 
 def observations(situation: Situation) -> str:
+    """Returns the "previous observations" guidance, which needs no language model."""
     return f"I passed {trajectory(situation)}." if situation.trajectory else ""
 
 
 def kinds_for(situation: Situation) -> list[str]:
-    """At the first step there are no previous observations."""
+    """Returns the kinds of guidance on offer. The first step has no previous observations."""
     return [kind for kind in KINDS if kind != "observations" or situation.trajectory]
 
 
 def choice_prompt(situation: Situation) -> Prompt:
-    """The exchange's first step: which kind of guidance."""
+    """Asks which kind of guidance would help most. This is the first of the paper's two steps."""
     labels = tuple(KINDS[kind] for kind in kinds_for(situation))
-    return Prompt((*_GUIDE_TURNS, _scene_turn(situation)), labels)
+    return Prompt((*_GUIDE_TURNS, _build_scene_turn(situation)), labels)
 
 
 def prioritization_prompt(situation: Situation) -> Prompt:
-    """Its second step, which for this kind goes on from the first."""
+    """Asks what to do now, as the continuation of a `choice_prompt` that chose this kind."""
     turns = ChatTurn("assistant", KINDS["prioritization"]), ChatTurn("user", _WHAT_NOW)
     return Prompt((*choice_prompt(situation).turns, *turns), max_tokens=24)
 
 
 def location_prompt(text: str) -> Prompt:
-    """The room of a caption or a task. Given both at once, a small model mixes them up."""
+    """Asks which room a caption shows, or in which room an instruction ends.
+
+    It takes one text at a time, since a small model that is given both mixes them up.
+    """
     return Prompt(few_shot_prompt(_LOCATE, _LOCATIONS.items(), text), max_tokens=8)
 
 
 def destination_prompt(instruction: str) -> Prompt:
-    """The destination needs no scene, and so is asked about once for each instruction."""
+    """Asks for a caption of the place where an instruction ends.
+
+    It holds no scene, so one cached reply serves every step of the episode.
+    """
     return Prompt(few_shot_prompt(_DESCRIBE, _DESCRIPTIONS.items(), instruction), max_tokens=24)
 
 
 def translation_prompt(request: str) -> Prompt:
+    """Asks for the instruction `request`, which may be a need or chat, as one plain command."""
     turns = few_shot_prompt(_TRANSLATE, _TRANSLATIONS.items(), request)
     return Prompt(turns, max_tokens=min(32 + len(request) // 3, 200))
 
 
 def difficulty_prompt(situation: Situation, right_action: str) -> Prompt:
-    """The pre-analysis has no examples: they would put our kinds in the model's mouth."""
+    """Asks what made a step hard, for the pre-analysis.
+
+    It has no worked examples, since they would suggest our own kinds of guidance to the model.
+    """
     asked = f"{scene(situation)}\nThe right choice was {right_action}.\n{_DIFFICULTY}"
     return Prompt((ChatTurn("system", _ANALYSE), ChatTurn("user", asked)), max_tokens=28)
 
 
 def remedy_prompt(first: Prompt, answer: str) -> Prompt:
+    """Asks what guidance would have helped, after the `difficulty_prompt` `first` got `answer`."""
     turns = ChatTurn("assistant", answer), ChatTurn("user", _REMEDY)
     return Prompt((*first.turns, *turns), max_tokens=28)
 
 
-def escape_for_prompt(text: str, most: int = _MOST_CHARS) -> str:
-    """On one line, and unable to close a turn with the likes of <|im_end|> or </s>."""
+def escape_for_prompt(text: str, most: int = _MAX_CHARS) -> str:
+    """Puts untrusted text on one line of at most `most` characters.
+
+    Angle brackets are removed, so that it cannot close a turn with a token such as <|im_end|> or
+    </s>.
+    """
     return " ".join(text.replace("<", " ").replace(">", " ").split())[:most]
 
 
 def few_shot_prompt(
     task: str, examples: Iterable[tuple[str, str]], text: str, most: int = 1000
 ) -> tuple[ChatTurn, ...]:
+    """Builds a conversation from a task, worked examples and one new input.
+
+    Args:
+        task: The system message.
+        examples: Pairs of an input and the reply that is wanted.
+        text: The new input, which is escaped.
+        most: The number of characters of `text` to keep.
+    """
     shown = (turn for a, b in examples for turn in (ChatTurn("user", a), ChatTurn("assistant", b)))
     return ChatTurn("system", task), *shown, ChatTurn("user", escape_for_prompt(text, most))
 
 
-def _scene_turn(situation: Situation) -> ChatTurn:
-    ways = enumerate(situation.candidates, 1)
-    pictures = {number: way.picture for number, way in ways if way.picture}
-    legend = f"\nThe pictures show the ways {', '.join(map(str, pictures))}." * bool(pictures)
-    return ChatTurn("user", f"{scene(situation)}{legend}\nWhich help?", tuple(pictures.values()))
+def _build_scene_turn(situation: Situation) -> ChatTurn:
+    numbered = enumerate(situation.candidates, 1)
+    images = {number: candidate.picture for number, candidate in numbered if candidate.picture}
+    legend = f"\nThe pictures show the ways {', '.join(map(str, images))}." if images else ""
+    return ChatTurn("user", f"{scene(situation)}{legend}\nWhich help?", tuple(images.values()))
 
 
-def _example(
-    kind: str, situation: Situation, ways: list[str], guidance: str = ""
+def _build_example(
+    kind: str, situation: Situation, candidates: list[str], guidance: str = ""
 ) -> list[ChatTurn]:
-    asked = _scene_turn(replace(situation, candidates=tuple(map(Candidate, ways))))
+    asked = _build_scene_turn(replace(situation, candidates=tuple(map(Candidate, candidates))))
     written = [ChatTurn("user", _WHAT_NOW), ChatTurn("assistant", guidance)] if guidance else []
     return [asked, ChatTurn("assistant", KINDS[kind]), *written]
 
 
 _GUIDE_TURNS = (
     ChatTurn("system", _GUIDE),
-    *_example(
+    *_build_example(
         "prioritization",
-        Situation("Water the fern in the upstairs study", "a kitchen", (), ("a hallway",)),
+        Situation("Water the fern in the upstairs study", "a kitchen", trajectory=("a hallway",)),
         ["a stove", "stairs by a window"],
         "Go up the stairs to the study.",
     ),
-    *_example(
+    *_build_example(
         "location", Situation("Fold the towel in the laundry", "a rug"), ["a door", "a wall"]
     ),
-    *_example(
+    *_build_example(
         "prioritization",
-        Situation("Dust the lamp in the blue bedroom", "a bedroom with a bed", (), ("a hallway",)),
+        Situation(
+            "Dust the lamp in the blue bedroom", "a bedroom with a bed", trajectory=("a hallway",)
+        ),
         ["a sink", "a blue wall"],
         "Stay in the bedroom and find the lamp.",
     ),
-    *_example("destination", Situation("Bring me the ottoman", "a lobby"), ["a chair", "a lamp"]),
+    *_build_example(
+        "destination", Situation("Bring me the ottoman", "a lobby"), ["a chair", "a lamp"]
+    ),
 )

@@ -1,4 +1,4 @@
-"""Checks a language model's replies. They are only ever text, and a short one."""
+"""Checks a language model's replies, which are only ever used as short texts."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,12 @@ _PROSE = re.compile(r"[\w\s.,;:!?'\"()&/\u2019-]")
 
 
 def one_line(reply: str) -> str:
-    """The first line, if it reads as words."""
+    """Returns the reply's first line, in printable characters and cut to MAX_REPLY_CHARS.
+
+    Raises:
+        CopilotError: The line has no words, repeats a few words over and over, or is over a tenth
+            symbols.
+    """
     first = reply.strip().partition("\n")[0][:MAX_REPLY_CHARS]
     line = " ".join("".join(filter(str.isprintable, " ".join(first.split()))).split()).strip('"')
     words = words_of(line)
@@ -25,6 +30,7 @@ def one_line(reply: str) -> str:
 
 
 def one_of(choices: Sequence[str], reply: str) -> str:
+    """Returns the choice that has the same words as the reply, or raises CopilotError."""
     line = one_line(reply)
     for choice in choices:
         if words_of(choice) == words_of(line):
@@ -33,6 +39,7 @@ def one_of(choices: Sequence[str], reply: str) -> str:
 
 
 def command(reply: str) -> str:
+    """Returns the reply's first line if it is a command, or raises CopilotError."""
     line = one_line(reply)
     if not is_command(line):
         raise CopilotError(f"the reply {line[:60]!r} is no command")

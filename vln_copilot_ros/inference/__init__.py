@@ -1,1 +1,1 @@
-"""Running models: ONNX Runtime, TensorRT, PyTorch devices and the model hub."""
+"""Loads and runs neural networks, with ONNX Runtime, TensorRT, PyTorch and the model hub."""

@@ -1,4 +1,4 @@
-"""From PyTorch to ONNX, and from there to int8."""
+"""Exports PyTorch modules to ONNX, and quantises ONNX models to int8."""
 
 import logging
 import warnings
@@ -19,6 +19,15 @@ def write_graph(
     varying: Mapping[str, Mapping[int, str]],
     path: Path,
 ) -> None:
+    """Traces a module in evaluation mode, and writes it to `path` as an ONNX model.
+
+    Args:
+        module: What to export.
+        inputs: An example of each input by its name, in the order of `forward`'s arguments.
+        outputs: The outputs' names, in order.
+        varying: For each input or output, the axes whose size may vary, with a name for each.
+        path: The file to write.
+    """
     with warnings.catch_warnings():
         # Only the TorchScript exporter writes opset 17, and it warns of its own age.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -36,9 +45,10 @@ def write_graph(
 
 
 def quantise(path: Path, chosen: Callable[[str], bool]) -> None:
-    """Gives int8 weights to the matrix products whose nodes' names are `chosen`, in place.
+    """Gives int8 weights to some matrix products of the ONNX model at `path`, in place.
 
-    Seven bits, since eight overflow on x86 processors without VNNI.
+    `chosen` is given each MatMul node's name, and says whether to quantise it. The weights use
+    seven bits, since eight overflow on x86 processors without VNNI.
     """
     from onnxruntime.quantization import quantize_dynamic
 

@@ -1,4 +1,4 @@
-"""Files of pretrained models, from Hugging Face or from a folder of the user's."""
+"""Finds the files of pretrained models, on Hugging Face or under $VLN_COPILOT_MODELS."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,17 @@ from vln_copilot_ros.core.user_input import user_path
 
 
 def model_file(model: str, name: str) -> Path:
-    """A model's file. Once it has been downloaded, the network is not asked again."""
+    """Returns the local path of one file of a model, and downloads it the first time.
+
+    If $VLN_COPILOT_MODELS is set, the file must be in that folder, and nothing is downloaded.
+
+    Args:
+        model: The model's name on Hugging Face, such as "Xenova/all-MiniLM-L6-v2".
+        name: The file's path inside the model.
+
+    Raises:
+        MissingDependencyError: The file is not there, and cannot be downloaded.
+    """
     if folder := os.environ.get("VLN_COPILOT_MODELS"):
         path = user_path(folder) / model / name
         if not path.is_file():
@@ -30,7 +40,7 @@ def model_file(model: str, name: str) -> Path:
 
 
 def model_source(model: str) -> str:
-    """The folder that stands for a model, or else its name."""
+    """Returns what to give `from_pretrained`: the model's local folder, or else its name."""
     source = str(user_path(model))
     if (folder := os.environ.get("VLN_COPILOT_MODELS")) and not Path(source).is_dir():
         return str(user_path(folder) / model)
@@ -38,15 +48,15 @@ def model_source(model: str) -> str:
 
 
 def model_identity(model: str) -> str:
-    """For caches. It changes when a folder's files do."""
-    saved = [
+    """Returns a text for cache keys, which changes when a file in the model's folder does."""
+    modified_ns = [
         path.stat().st_mtime_ns for path in Path(model_source(model)).glob("*") if path.is_file()
     ]
-    return f"{model} {max(saved, default=0)}"
+    return f"{model} {max(modified_ns, default=0)}"
 
 
 def load_tokenizer(path: Path, max_tokens: int) -> Tokenizer:
-    """A tokenizer that never pads, and cuts a text to `max_tokens`, [CLS] and [SEP] included."""
+    """Loads a tokenizer that never pads, and cuts texts to `max_tokens` with [CLS] and [SEP]."""
     try:
         tokenizer = Tokenizer.from_file(str(path))
     except Exception as error:  # The library raises nothing narrower.

@@ -1,4 +1,4 @@
-"""ONNX Runtime sessions that run where they were asked to, or not at all."""
+"""Opens ONNX Runtime sessions, and refuses to run one on another provider than was asked for."""
 
 import logging
 import os
@@ -17,25 +17,34 @@ _PROVIDERS: dict[Provider, str] = {
     "cuda": "CUDAExecutionProvider",
     "cpu": "CPUExecutionProvider",
 }
-_SMALL_BYTES = 2**22  # Such a model is done sooner than a second thread wakes.
-CUDA_OPTIONS = {"arena_extend_strategy": "kSameAsRequested"}  # Else it doubles as it grows.
+_SMALL_BYTES = 2**22  # A smaller model finishes before a second thread would wake.
+# By default the memory arena doubles each time that it grows.
+CUDA_OPTIONS = {"arena_extend_strategy": "kSameAsRequested"}
 
 
 def providers_to_try(provider: Provider) -> list[Provider]:
-    """The best first. One that is named is the only one, and must be there."""
+    """Returns the available providers, fastest first, for "auto", and else the one that is named.
+
+    Raises:
+        PolicyError: This build of ONNX Runtime lacks the named provider.
+    """
     require("onnxruntime", "running an ONNX model")
     import onnxruntime
 
     available = onnxruntime.get_available_providers()
     if provider == "auto":
-        return [name for name, theirs in _PROVIDERS.items() if theirs in available]
+        return [name for name, runtime_name in _PROVIDERS.items() if runtime_name in available]
     if _PROVIDERS[provider] not in available:
-        raise _absent(provider, f"it has {', '.join(available)}")
+        raise _make_unavailable_error(provider, f"it has {', '.join(available)}")
     return [provider]
 
 
 def on_first_provider(provider: Provider, start: Callable[[Provider], T]) -> T:
-    """`start` raises if a provider will not do. Under auto the next is then tried."""
+    """Calls `start` with each of `providers_to_try(provider)`, and returns its first result.
+
+    `start` raises PolicyError if it cannot use a provider. That is logged and the next is tried,
+    except for the last provider, whose error is raised.
+    """
     *better, last = providers_to_try(provider)
     for candidate in better:
         try:
@@ -46,7 +55,16 @@ def on_first_provider(provider: Provider, start: Callable[[Provider], T]) -> T:
 
 
 def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> Any:
-    """An InferenceSession. `provider` is not auto, and tensorrt needs the `engine`."""
+    """Opens an ONNX model, and returns its `onnxruntime.InferenceSession`.
+
+    Args:
+        path: The model's file.
+        provider: Where it runs: "cpu", "cuda" or "tensorrt", and not "auto".
+        engine: How to build the TensorRT engine. Only "tensorrt" needs it.
+
+    Raises:
+        PolicyError: The model cannot be loaded, or would run on another provider.
+    """
     providers_to_try(provider)
     import onnxruntime
 
@@ -54,7 +72,7 @@ def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> 
     # Several sessions and nodes take turns on a few cores, so an idle thread must sleep.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else _cores()
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else _count_cores()
     if path.is_file() and path.stat().st_size < _SMALL_BYTES:
         options.intra_op_num_threads = 1
     chain: list[object] = [_PROVIDERS["cpu"]]
@@ -68,17 +86,17 @@ def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> 
     except Exception as error:  # The runtime's exceptions share no base class.
         raise PolicyError(f"ONNX Runtime cannot load {path}: {error}") from error
     if session.get_providers()[0] != _PROVIDERS[provider]:  # It falls back with a mere warning.
-        raise _absent(provider, "its libraries or the GPU were not found")
+        raise _make_unavailable_error(provider, "its libraries or the GPU were not found")
     session.disable_fallback()
     return session
 
 
-def _cores() -> int:
-    """Left to itself, the runtime counts the host's, even in a container."""
+def _count_cores() -> int:
+    """Counts this process's cores, up to 8. The runtime counts the host's, even in a container."""
     return min(len(os.sched_getaffinity(0)), 8) if hasattr(os, "sched_getaffinity") else 0
 
 
-def _absent(provider: Provider, reason: str) -> PolicyError:
+def _make_unavailable_error(provider: Provider, reason: str) -> PolicyError:
     return PolicyError(
         f"the provider {provider} was asked for, but this ONNX Runtime cannot use "
         f"{_PROVIDERS[provider]}; {reason}. Install onnxruntime-gpu in place of onnxruntime "

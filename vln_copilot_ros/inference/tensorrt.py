@@ -1,4 +1,4 @@
-"""The options of ONNX Runtime's TensorRT provider."""
+"""Configures ONNX Runtime's TensorRT provider, and its cache of built engines."""
 
 import hashlib
 import os
@@ -22,14 +22,21 @@ _WORKSPACE_BYTES = 2**30  # By default a build may take all memory, which a Jets
 
 @dataclass(frozen=True)
 class Engine:
-    """`shapes` has each input's least, usual and greatest. Without them, every new shape would
-    have the engine built again in the middle of a step."""
+    """What TensorRT needs to build and cache the engine of one model.
+
+    Attributes:
+        digest: A text that identifies the model's weights.
+        shapes: Each input's minimum, typical and maximum shape. Without them, every new shape would
+            rebuild the engine in the middle of a step.
+        fp16: Whether to compute in half precision. Layer norms stay in fp32.
+    """
 
     digest: str
     shapes: Mapping[str, Sequence[Sequence[int]]]
     fp16: bool
 
     def options(self, runtime_version: str) -> dict[str, object]:
+        """Returns the provider's options, and creates a cache folder for this engine and GPU."""
         key = hashlib.sha256(ascii((self, runtime_version, device_identity())).encode()).hexdigest()
         make_folder(folder := cache_folder() / "engines" / key[:16])
         profiles = {
@@ -50,6 +57,7 @@ class Engine:
 
 
 def device_identity() -> list[object]:
+    """Returns what tells this GPU and its drivers from others, since an engine fits only one."""
     found: list[object] = [
         os.environ.get("CUDA_VISIBLE_DEVICES"),
         *sorted(Path("/").glob(_LIBRARIES)),

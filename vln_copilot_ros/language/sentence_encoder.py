@@ -1,4 +1,4 @@
-"""The frozen sentence encoder through which caption policies see."""
+"""The frozen sentence encoder that turns captions and instructions into vectors."""
 
 from collections.abc import Container, Sequence
 from itertools import groupby
@@ -14,12 +14,16 @@ from vln_copilot_ros.language.embedding_cache import EmbeddingCache
 MODEL = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2, exported to ONNX
 WIDTH = 384
 MAX_TOKENS = 200
-MASK = 103  # In BERT's vocabulary, which MiniLM shares.
-_BATCH = 64
+MASK = 103  # The id of [MASK] in BERT's vocabulary, which MiniLM shares.
+_BATCH_SIZE = 64
 
 
 class SentenceEncoder:
-    """MiniLM on the CPU, without PyTorch."""
+    """Embeds texts with MiniLM on the CPU, without PyTorch. Texts are cut to MAX_TOKENS.
+
+    Attributes:
+        digest: The SHA-256 of the model's weights.
+    """
 
     def __init__(self) -> None:
         weights = model_file(MODEL, "onnx/model.onnx")
@@ -29,23 +33,29 @@ class SentenceEncoder:
         self._cache = EmbeddingCache(cache_folder() / f"embeddings-v1-{self.digest[:16]}.sqlite")
 
     def pieces(self, sentence: str) -> list[str]:
-        """The sentence's word pieces, between [CLS] and [SEP]."""
+        """Returns the sentence's word pieces, with [CLS] first and [SEP] last."""
         return list(self._tokenizer.encode(sentence).tokens)
 
     def encode_pieces(self, sentence: str, hidden: Container[int] = ()) -> Array:
-        """A vector for each of `pieces(sentence)`. Those at `hidden` are read as [MASK]."""
+        """Returns a vector for each of `pieces(sentence)`, (pieces, WIDTH).
+
+        The pieces whose indices are in `hidden` are replaced by [MASK] first.
+        """
         ids = self._tokenizer.encode(sentence).ids
         return self._run([[MASK if i in hidden else piece for i, piece in enumerate(ids)]])[0]
 
     def embed(self, sentences: Sequence[str], keep: bool = True) -> Array:
-        """A unit vector for each sentence: the mean over its pieces. `keep` caches it on disk."""
+        """Returns each sentence's normalised mean over its pieces, (sentences, WIDTH) in float32.
+
+        With `keep`, new embeddings are added to the cache on disk.
+        """
         known = self._cache.get(set(sentences))
         ids = {text: self._tokenizer.encode(text).ids for text in sentences if text not in known}
         # Sentences of one length need no padding, so none depends on the others in its batch.
         for _, group in groupby(sorted(ids, key=lambda t: len(ids[t])), lambda t: len(ids[t])):
             texts = list(group)
-            for first in range(0, len(texts), _BATCH):
-                batch = texts[first : first + _BATCH]
+            for first in range(0, len(texts), _BATCH_SIZE):
+                batch = texts[first : first + _BATCH_SIZE]
                 means = self._run([ids[text] for text in batch]).mean(axis=1)
                 new = dict(zip(batch, means / np.linalg.norm(means, axis=1)[:, None], strict=True))
                 if keep:

@@ -1,1 +1,1 @@
-"""Turning what the agent sees and hears into numbers."""
+"""Turns camera images and range readings into captions, objects, features and waypoints."""

@@ -1,4 +1,4 @@
-"""Image features for published checkpoints: CLIP's projected embedding, or a ViT's class token."""
+"""Computes the image features that published checkpoints take in place of captions."""
 
 from collections.abc import Sequence
 
@@ -12,33 +12,42 @@ from vln_copilot_ros.core.settings import Provider
 from vln_copilot_ros.inference.torch_models import pretrained, pretrained_network, torch_device
 from vln_copilot_ros.perception.captioners.base import RecentViews
 
-_BATCH = 12
+_BATCH_SIZE = 12
 
 
 class ImageEncoder:
+    """Encodes images as CLIP's projected embedding, or as a ViT's class token.
+
+    Args:
+        model: A CLIP or ViT model's name on Hugging Face, or its folder.
+        provider: Where it runs.
+    """
+
     def __init__(self, model: str, provider: Provider) -> None:
-        self.name, self._device = model, torch_device(provider)
+        self.name = model
+        self._device = torch_device(provider)
         family = pretrained(transformers.AutoConfig, model).model_type
         if family not in ("clip", "vit"):
             raise InputError(f"features come from a CLIP or a ViT model, and {model} is a {family}")
-        self._clip = family == "clip"
-        kind = transformers.CLIPModel if self._clip else transformers.ViTModel
+        self._is_clip = family == "clip"
+        kind = transformers.CLIPModel if self._is_clip else transformers.ViTModel
         processor = (
-            transformers.CLIPImageProcessor if self._clip else transformers.ViTImageProcessor
+            transformers.CLIPImageProcessor if self._is_clip else transformers.ViTImageProcessor
         )
         self._processor = pretrained(processor, model)
         self._network = pretrained_network(kind, model, self._device)
-        self._recent = RecentViews(self._encode, _BATCH)
+        self._recent = RecentViews(self._encode, _BATCH_SIZE)
 
     def encode(self, pictures: Sequence[Array]) -> Array:
+        """Returns features (images, channels) for RGB images, each (height, width, 3) in uint8."""
         return np.array(self._recent(pictures))
 
     @torch.inference_mode()
-    def _encode(self, pictures: Sequence[Array]) -> Array:
-        pixels = self._processor(images=list(pictures), return_tensors="pt")["pixel_values"]
-        return self._rows(pixels.to(self._device)).cpu().numpy()
+    def _encode(self, images: Sequence[Array]) -> Array:
+        pixels = self._processor(images=list(images), return_tensors="pt")["pixel_values"]
+        return self._run_network(pixels.to(self._device)).cpu().numpy()
 
-    def _rows(self, pixels: torch.Tensor) -> torch.Tensor:
-        if self._clip:
+    def _run_network(self, pixels: torch.Tensor) -> torch.Tensor:
+        if self._is_clip:
             return self._network.visual_projection(self._network.vision_model(pixels).pooler_output)
         return self._network(pixels).last_hidden_state[:, 0]

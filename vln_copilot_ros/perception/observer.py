@@ -1,4 +1,4 @@
-"""From a panorama to an observation: captions, objects, thumbnails and perhaps features."""
+"""Turns a panorama into an observation: captions, objects, thumbnails and perhaps features."""
 
 import time
 from collections.abc import Callable
@@ -13,11 +13,15 @@ from vln_copilot_ros.perception.images import jpeg, shrink
 from vln_copilot_ros.perception.objects import find_objects
 from vln_copilot_ros.perception.panorama import Panorama, shot_towards
 
-_THUMBNAIL_PX, _THUMBNAIL_QUALITY = 160, 70
+_THUMBNAIL_PX = 160  # The width.
+_THUMBNAIL_QUALITY = 70  # JPEG's, out of 100.
 
 
 def choose_captioner(settings: CaptionSettings) -> str:
-    """PyTorch is imported only where there may be a GPU for it."""
+    """Returns the captioner's name, with "auto" resolved to "blip" on a GPU and else "siglip".
+
+    PyTorch is imported only if there may be a GPU for it.
+    """
     if settings.captioner != "auto":
         return settings.captioner
     if settings.provider == "cpu" or not find_library("cuda"):
@@ -28,6 +32,7 @@ def choose_captioner(settings: CaptionSettings) -> str:
 
 
 def load_captioner(settings: CaptionSettings) -> Captioner:
+    """Loads the captioner that the settings name, and downloads its model the first time."""
     name = choose_captioner(settings)
     module = import_module(f"{__package__}.captioners.{name}")
     make: Callable[[str, str], Captioner] = getattr(module, name.capitalize())
@@ -35,6 +40,8 @@ def load_captioner(settings: CaptionSettings) -> Captioner:
 
 
 class Observer:
+    """Runs the captioner on panoramas, and the image encoder too if `feature_model` is set."""
+
     def __init__(self, settings: CaptionSettings, captioner: Captioner | None = None) -> None:
         """A ready-made `captioner` takes the place of the one that the settings name."""
         self.captioner = load_captioner(settings) if captioner is None else captioner
@@ -45,32 +52,41 @@ class Observer:
             self._encoder = ImageEncoder(settings.feature_model, settings.provider)
 
     def preview(self, pixels: Array) -> None:
-        """Do now the work on one picture of a panorama that is still being taken."""
+        """Processes one RGB image of a panorama that is still being taken.
+
+        The models remember the result, so `observe` has less to do once the robot has turned.
+        """
         self.captioner.caption([pixels])
         if self._encoder:
             self._encoder.encode([pixels])
 
     def observe(self, panorama: Panorama) -> Observation:
+        """Returns the observation of a panorama, stamped with the present wall time.
+
+        Raises:
+            InputError: The panorama has no images.
+        """
         if not panorama.shots:
             raise InputError("a panorama has no pictures")
-        pictures = [shot.pixels for shot in panorama.shots]
-        captions = self.captioner.caption(pictures)
-        if len(captions.views) != len(pictures):
+        images = [shot.pixels for shot in panorama.shots]
+        captions = self.captioner.caption(images)
+        if len(captions.views) != len(images):
             raise InputError(
-                f"the captioner gave {len(captions.views)} captions for {len(pictures)} images"
+                f"the captioner gave {len(captions.views)} captions for {len(images)} images"
             )
         views = tuple(
             View(
-                shot.yaw,
-                shot.elevation,
-                caption,
-                jpeg(shrink(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
+                yaw=shot.yaw,
+                elevation=shot.elevation,
+                caption=caption,
+                thumbnail=jpeg(shrink(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
             )
             for shot, caption in zip(panorama.shots, captions.views, strict=True)
         )
-        boxes, features = find_objects(views), None
+        boxes = find_objects(views)
+        features = None
         if self._encoder is not None:
-            rows = self._encoder.encode(pictures)
+            rows = self._encoder.encode(images)
             box_rows = rows[[shot_towards(panorama.shots, box.yaw) for box in boxes]]
             features = Features(self._encoder.name, rows, box_rows)
         return Observation(

@@ -1,4 +1,4 @@
-"""The pictures taken at one place, before they are put into words."""
+"""The images taken at one place, and how to cut them from an equirectangular image."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,14 @@ CUT_FIELD_RAD = 2 * math.atan2(VIEW_WIDTH_PX / 2, _CUT_FOCAL_PX)
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """An RGB picture, the direction of its centre, and its field of view from side to side."""
+    """One image of a panorama.
+
+    Attributes:
+        yaw: The direction of its centre in the map frame, in radians counter-clockwise from x.
+        elevation: The angle of its centre above the horizon, in radians.
+        field_rad: Its horizontal field of view.
+        pixels: RGB, (height, width, 3) in uint8.
+    """
 
     yaw: float
     elevation: float
@@ -30,7 +37,10 @@ class Shot:
 
 @dataclass(frozen=True)
 class Panorama:
-    """Its other fields are those of the Observation that it becomes."""
+    """The images taken at one place, before they are captioned.
+
+    Every field but `shots` passes unchanged into the Observation that is made from it.
+    """
 
     place: str
     position: Position
@@ -41,34 +51,47 @@ class Panorama:
 
 
 def cut_equirectangular(pixels: Array, yaw: float) -> tuple[Shot, ...]:
-    """36 views of a level picture whose centre looks along `yaw`."""
+    """Cuts Matterport3D's 36 views from a level equirectangular image whose centre faces `yaw`.
+
+    There are 12 headings, counter-clockwise from `yaw`, at each of the elevations -30, 0 and 30
+    degrees. A view has 640 x 480 pixels, and a vertical field of 60 degrees.
+    """
     return tuple(
-        Shot(wrap(yaw + turn), tilt, CUT_FIELD_RAD, sample_sphere(pixels, view_rays(turn, tilt)))
+        Shot(
+            yaw=wrap(yaw + turn),
+            elevation=tilt,
+            field_rad=CUT_FIELD_RAD,
+            pixels=sample_sphere(pixels, view_rays(turn, tilt)),
+        )
         for tilt in (-SPACING_RAD, 0.0, SPACING_RAD)
         for turn in (SPACING_RAD * heading for heading in range(HEADINGS))
     )
 
 
 def shot_towards(shots: Sequence[Shot], yaw: float) -> int:
-    """The index of the shot that best shows the level direction `yaw`."""
+    """Returns the index of the shot whose centre is nearest the level direction `yaw`."""
     return int(np.argmin([math.hypot(wrap(shot.yaw - yaw), shot.elevation) for shot in shots]))
 
 
 def view_rays(yaw: float, elevation: float) -> Array:
-    """The direction of each pixel of a view, (height, width, 3), with z up."""
+    """Returns the ray through each pixel of a view, (height, width, 3), with z up. Lengths vary."""
     left, up = np.meshgrid(
         (VIEW_WIDTH_PX - 1) / 2 - np.arange(VIEW_WIDTH_PX, dtype=np.float32),
         (_CUT_HEIGHT_PX - 1) / 2 - np.arange(_CUT_HEIGHT_PX, dtype=np.float32),
     )
-    cos, sin = math.cos(elevation), math.sin(elevation)
-    forward, up = _CUT_FOCAL_PX * cos - up * sin, _CUT_FOCAL_PX * sin + up * cos
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    cos = math.cos(elevation)
+    sin = math.sin(elevation)
+    forward = _CUT_FOCAL_PX * cos - up * sin
+    up = _CUT_FOCAL_PX * sin + up * cos
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     return np.stack([forward * cos - left * sin, forward * sin + left * cos, up], axis=-1)
 
 
 def sample_sphere(pixels: Array, rays: Array) -> Array:
-    """From an equirectangular picture whose centre looks along x."""
-    (forward, left, up), (height, width) = np.moveaxis(rays, -1, 0), pixels.shape[:2]
+    """Returns the colour along each ray, from an equirectangular image whose centre faces x."""
+    forward, left, up = np.moveaxis(rays, -1, 0)
+    height, width = pixels.shape[:2]
     columns = (0.5 - np.arctan2(left, forward) / math.tau) % 1 * width - 0.5
     rows = (0.5 - np.arctan2(up, np.hypot(left, forward)) / math.pi) * height - 0.5
     return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)

@@ -1,4 +1,4 @@
-"""The difference between two runs of the same episodes, with a paired confidence interval."""
+"""Compares two runs of the same episodes, with paired confidence intervals."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,13 +14,22 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
+# One run: its results for each order in which the episodes were given.
 Orders = Sequence[Sequence[Result]]
 _RESAMPLES = 10_000
 _MAX_DRAWS_AT_ONCE = 2**18  # Bounds the memory: a batch of resamples draws this many groups.
 
 
 class Difference(NamedTuple):
-    """`change` is `after` less `before`, and 95% of resamples put it from `low` to `high`."""
+    """How one metric differs between two runs.
+
+    Attributes:
+        before: Its mean in the baseline.
+        after: Its mean in the other run.
+        change: `after` minus `before`.
+        low: The lower end of the change's 95% confidence interval.
+        high: The upper end.
+    """
 
     before: float
     after: float
@@ -32,9 +41,17 @@ class Difference(NamedTuple):
 def compare(
     baseline: Orders, other: Orders, benchmark: Benchmark, folder: DataFolder
 ) -> tuple[int, dict[str, Difference]]:
-    """How many episodes both have, and each metric over those, as the mean of a run's orders.
+    """Compares two runs on the episodes that both have.
 
-    The instructions of one path succeed and fail together, so whole paths are resampled.
+    An episode's metric is first averaged over the run's orders. The instructions of one path
+    succeed and fail together, so whole paths are resampled.
+
+    Returns:
+        The number of those episodes, and the difference in each metric that they define, in
+            percentage points or metres.
+
+    Raises:
+        InputError: A result is impossible, or the runs have no episode in common.
     """
     episodes = {episode.id: episode for episode in benchmark.episodes}
     runs = []
@@ -57,7 +74,9 @@ def compare(
     differences = {}
     for key in PERCENTAGES + METRES:
         values = np.array([[metrics.get(key, np.nan) for metrics in row] for row in rows])
-        pairs = np.column_stack([own.mean(axis=1) for own in np.hsplit(values, [len(baseline)])])
+        pairs = np.column_stack(
+            [orders.mean(axis=1) for orders in np.hsplit(values, [len(baseline)])]
+        )
         if (defined := np.isfinite(pairs).all(axis=1)).any():
             scale = 100 if key in PERCENTAGES else 1
             differences[key] = paired_difference(scale * pairs[defined], paths[defined])

@@ -1,4 +1,4 @@
-"""What a run asked of its copilot."""
+"""Counts and records the questions that a run put to its copilot."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,31 +13,39 @@ from vln_copilot_ros.core.records import Guidance
 
 
 def question_metrics(episodes: Sequence[Sequence[Guidance]]) -> dict[str, Any]:
-    """Seconds are of the answers that did not come from the cache."""
-    heard = [answer for episode in episodes for answer in episode]
-    seconds = [answer.seconds for answer in heard if not answer.cached]
+    """Summarises the guidance of all episodes, for metrics.json.
+
+    `seconds_per_question` leaves out the answers that came from the cache.
+    """
+    answers = [answer for episode in episodes for answer in episode]
+    seconds = [answer.seconds for answer in answers if not answer.cached]
     return {
-        "models": sorted({answer.model for answer in heard} - {""}),
-        "questions_per_episode": len(heard) / len(episodes),
+        "models": sorted({answer.model for answer in answers} - {""}),
+        "questions_per_episode": len(answers) / len(episodes),
         "seconds_per_question": fmean(seconds) if seconds else None,
-        "cached": len(heard) - len(seconds),
-        "failures": sum(bool(answer.failure) for answer in heard),
-        "kinds": dict(Counter(answer.kind for answer in heard if not answer.failure)),
+        "cached": len(answers) - len(seconds),
+        "failures": sum(bool(answer.failure) for answer in answers),
+        "kinds": dict(Counter(answer.kind for answer in answers if not answer.failure)),
     }
 
 
 def question_summary(copilot: dict[str, Any]) -> str:
-    seconds, failures = copilot["seconds_per_question"], copilot["failures"]
-    return (
+    """Formats the "copilot" part of a report for a terminal."""
+    text = (
         f"copilot {' and '.join(copilot['models']) or 'on'}, guidance {copilot['guidance']}: "
         f"{copilot['questions_per_episode']:.2f} questions an episode"
-        + (f", {seconds:.1f} s each" if seconds is not None else "")
-        + f", {copilot['cached']:,} from the cache" * bool(copilot["cached"])
-        + f"\nthe copilot FAILED in {failures:,} episodes, which went on unaided" * bool(failures)
     )
+    if (seconds := copilot["seconds_per_question"]) is not None:
+        text += f", {seconds:.1f} s each"
+    if cached := copilot["cached"]:
+        text += f", {cached:,} from the cache"
+    if failures := copilot["failures"]:
+        text += f"\nthe copilot FAILED in {failures:,} episodes, which went on unaided"
+    return text
 
 
 def write_questions(heard: Sequence[tuple[Episode, Sequence[Guidance]]], path: Path) -> None:
+    """Writes a JSON file of the episodes in `heard`, each with the guidance that it got."""
     rows = [
         {"id": episode.id, "instruction": episode.instruction, "guidance": [*map(asdict, answers)]}
         for episode, answers in heard

@@ -1,4 +1,4 @@
-"""Result files: reading the forms in which people publish them, and writing the official one."""
+"""Reads result files in the forms that people publish, and writes rows of the official form."""
 
 import math
 from collections.abc import Sequence
@@ -14,19 +14,21 @@ from vln_copilot_ros.core.files import read_json, validate
 from vln_copilot_ros.core.settings import Task
 from vln_copilot_ros.worlds.matterport.world import Stance
 
-MAX_TRAJECTORY = 10_000
+MAX_TRAJECTORY = 10_000  # Viewpoints in one result.
 _ID_KEYS = ("instr_id", "inst_idx")
 _PATH_KEYS = ("trajectory", "pred_path")
 
 
 @dataclass(frozen=True)
 class Result:
+    """What an agent did in one episode: the viewpoints that it passed, and the object it named."""
+
     episode: str
     places: tuple[str, ...]
     box: str | None = None
 
 
-def _viewpoints(trajectory: object) -> object:
+def _flatten_viewpoints(trajectory: object) -> object:
     """Flattens `id`, `[id, heading, elevation]` and DUET's `[id, id, ...]` alike."""
     if not isinstance(trajectory, list):
         return trajectory
@@ -40,13 +42,14 @@ def _viewpoints(trajectory: object) -> object:
 
 class _Row(BaseModel):
     episode: Id = Field(validation_alias=AliasChoices(*_ID_KEYS))
-    places: Annotated[list[str], BeforeValidator(_viewpoints)] = Field(
+    places: Annotated[list[str], BeforeValidator(_flatten_viewpoints)] = Field(
         validation_alias=AliasChoices(*_PATH_KEYS), min_length=1, max_length=MAX_TRAJECTORY
     )
     box: Id | None = Field(default=None, validation_alias=AliasChoices("predObjId", "pred_objid"))
 
 
 def read_results(path: Path) -> list[Result]:
+    """Reads a JSON file of results, or raises an InputError that names the faulty row."""
     results = []
     for number, content in enumerate(read_json(path, list[dict[str, Any]])):
         if number == 0 and not content.keys() & {*_ID_KEYS, *_PATH_KEYS}:
@@ -62,18 +65,19 @@ def read_results(path: Path) -> list[Result]:
 def submission_row(
     task: Task, episode: str, trajectory: Sequence[Stance], box: str | None
 ) -> dict[str, object]:
-    """A row as the benchmark's server wants it, with every viewpoint that was passed."""
+    """Builds one episode's row for the benchmark's server, with every viewpoint that was passed."""
+    # Matterport3D's 36 views are 12 headings at each of 3 elevations, all 30 degrees apart.
     poses = [
         [place, math.radians(30 * (view % 12)), math.radians(30 * (view // 12 - 1))]
         for place, view in trajectory
     ]
     if task == "cvdn-target":
-        return {"inst_idx": _number_if_it_is_one(episode), "trajectory": poses}
+        return {"inst_idx": _parse_if_integer(episode), "trajectory": poses}
     row: dict[str, object] = {"instr_id": episode, "trajectory": poses}
     if task == "reverie":
-        row["predObjId"] = box and _number_if_it_is_one(box)
+        row["predObjId"] = box and _parse_if_integer(box)
     return row
 
 
-def _number_if_it_is_one(text: str) -> int | str:
+def _parse_if_integer(text: str) -> int | str:
     return int(text) if text.isdecimal() and str(int(text)) == text else text

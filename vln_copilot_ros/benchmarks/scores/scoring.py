@@ -1,4 +1,4 @@
-"""Checks results against the graphs, and scores them."""
+"""Checks results against the navigation graphs, scores them and formats the report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,12 +23,17 @@ from vln_copilot_ros.worlds.matterport.building import Building
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 FORMAT_VERSION = 1
-Report = dict[str, Any]
+Report = dict[str, Any]  # The content of metrics.json.
 _LABELS = {"ndtw": "nDTW"}
 
 
 def score(results: Sequence[Result], benchmark: Benchmark, folder: DataFolder) -> Report:
-    """The means over the episodes that have a result, and counts of all that is left out."""
+    """Returns the mean metrics of the episodes that have a result, and counts what is left out.
+
+    Raises:
+        InputError: No result is for this benchmark, an episode has several, or a trajectory starts
+            at the wrong place or leaves the graph.
+    """
     episodes = {episode.id: episode for episode in benchmark.episodes}
     known = [result for result in results if result.episode in episodes]
     if not known:
@@ -63,7 +68,7 @@ def score(results: Sequence[Result], benchmark: Benchmark, folder: DataFolder) -
 
 
 def over_orders(reports: Sequence[Report]) -> Report:
-    """The means of several runs, with their standard errors."""
+    """Averages the reports of two or more episode orders, and adds the standard errors."""
     keys = [key for key in PERCENTAGES + METRES if reports[0][key] is not None]
     values = {key: [report[key] for report in reports] for key in keys}
     errors = {key: stdev(values[key]) / len(reports) ** 0.5 for key in keys}
@@ -71,9 +76,9 @@ def over_orders(reports: Sequence[Report]) -> Report:
 
 
 def summary(report: Report, out: Path | None = None) -> str:
-    """The report for a terminal."""
+    """Formats a report for a terminal. `out` is the folder that the run was written to."""
     keys = [key for key in PERCENTAGES + METRES if report[key] is not None]
-    labels = (_LABELS.get(key, key.upper()) + " (m)" * (key in METRES) for key in keys)
+    labels = (_LABELS.get(key, key.upper()) + (" (m)" if key in METRES else "") for key in keys)
     source = report["produced_by"]
     total = report["episodes"] + report["missing_episodes"]
     counted = f"{report['episodes']:,} of the {total:,} episodes"
@@ -86,7 +91,8 @@ def summary(report: Report, out: Path | None = None) -> str:
             f"{source['memory']} map, "
             f"{source['order']} order, {source['runtime']}"
         )
-        lines += [f"adapted by {source['adapt']}"] * (source["adapt"] != "none")
+        if source["adapt"] != "none":
+            lines.append(f"adapted by {source['adapt']}")
         lines += [f"ground truth given: {given}" for given in source["ground_truth_given"]]
     if "copilot" in report:
         lines.append(question_summary(report["copilot"]))

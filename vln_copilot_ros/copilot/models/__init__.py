@@ -1,1 +1,1 @@
-"""Language models: in this process, or behind an OpenAI-compatible server."""
+"""Language models that run in this process, or behind an OpenAI-compatible server."""

@@ -1,7 +1,8 @@
-"""A transformers model in this process: a language model, or a vision-language one."""
+"""Runs a language model or a vision-language model in this process, with transformers."""
 
 import inspect
 from io import BytesIO
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -19,24 +20,30 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class LocalModel:
-    """A forward pass cannot be interrupted, so a deadline may be overrun by one."""
+    """A LanguageModel that decodes greedily in PyTorch, and stops at the end of the first line.
+
+    A forward pass cannot be interrupted, so a deadline may be overrun by one pass.
+    """
 
     parallel = 1
 
     def __init__(self, settings: CopilotSettings) -> None:
         name = DEFAULT_MODEL if settings.copilot == "default" else settings.copilot
-        self.name, self._device = name, torch_device(settings.provider)
-        self._sees = hasattr(pretrained(transformers.AutoConfig, name), "vision_config")
-        if self._sees:
+        self.name = name
+        self._device = torch_device(settings.provider)
+        self._takes_images = hasattr(pretrained(transformers.AutoConfig, name), "vision_config")
+        if self._takes_images:
             self._processor = pretrained(transformers.AutoProcessor, name, do_image_splitting=False)
-            self._tokenizer, kind = self._processor.tokenizer, "AutoModelForImageTextToText"
+            self._tokenizer = self._processor.tokenizer
+            kind = "AutoModelForImageTextToText"
         else:
             self._processor = self._tokenizer = pretrained(transformers.AutoTokenizer, name)
             kind = "AutoModelForCausalLM"
-        dtype = _fastest_dtype(self._device)
+        dtype = _choose_dtype(self._device)
         self._network = pretrained_network(getattr(transformers, kind), name, self._device, dtype)
         self._vicuna = settings.prompt_format == "vicuna" or not self._processor.chat_template
         self._identity = f"{model_identity(name)} {dtype} {self._vicuna}"
+        # Models differ in what they call their key-value cache.
         renamed = "cache" in inspect.signature(self._network.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
         self._prefixes: dict[ChatTurn, tuple[list[int], Any]] = {}
@@ -50,56 +57,60 @@ class LocalModel:
             tokens = self._generate(question, deadline)
         except CopilotError:
             raise
-        except Exception as error:  # From the template, a picture, or memory running out.
+        except Exception as error:  # From the template, an image, or memory running out.
             raise CopilotError(f"{self.name} failed: {str(error)[:200]!r}") from error
         deadline.check()
         if question.choices:
-            return self._first_tokens(question)[tokens[0]]
+            return self._map_first_tokens(question)[tokens[0]]
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
 
     @torch.inference_mode()
-    def _generate(self, question: Prompt, deadline: Deadline) -> list[int]:
-        inputs, options = self._inputs(question), dict[str, Any]()
-        prompt = inputs["input_ids"][0].tolist()
-        if question.choices:
-            allowed = list(self._first_tokens(question))
+    def _generate(self, prompt: Prompt, deadline: Deadline) -> list[int]:
+        inputs = self._tokenize(prompt)
+        options: dict[str, Any] = {}
+        prompt_ids = inputs["input_ids"][0].tolist()
+        if prompt.choices:
+            allowed = list(self._map_first_tokens(prompt))
             options["prefix_allowed_tokens_fn"] = lambda *_: allowed
-        if not self._sees:
-            options[self._cache_argument] = self._computed_prefix(question.turns[0], prompt)
+        if not self._takes_images:
+            options[self._cache_argument] = self._take_prefix_cache(prompt.turns[0], prompt_ids)
 
         def is_over(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
-            line_ended = "\n" in self._tokenizer.decode(tokens[0, len(prompt) :]).lstrip()
+            line_ended = "\n" in self._tokenizer.decode(tokens[0, len(prompt_ids) :]).lstrip()
             return torch.tensor([line_ended or not deadline.left_s()], device=tokens.device)
 
         tokens = self._network.generate(
             **inputs.to(self._device),
             **options,
-            max_new_tokens=question.max_tokens,
+            max_new_tokens=prompt.max_tokens,
             do_sample=False,
             stopping_criteria=transformers.StoppingCriteriaList([is_over]),
         )[0].tolist()
-        if not self._sees:
-            self._prefixes[question.turns[0]] = tokens[:-1], options[self._cache_argument]
-        return list(tokens[len(prompt) :])
+        if not self._takes_images:
+            self._prefixes[prompt.turns[0]] = tokens[:-1], options[self._cache_argument]
+        return list(tokens[len(prompt_ids) :])
 
-    def _computed_prefix(self, opening: ChatTurn, prompt: list[int]) -> Any:
-        """The keys and values of what this prompt shares with the last that opened alike."""
-        known, cache = self._prefixes.pop(opening, ([], None))
-        pairs = zip(known, prompt[:-1], strict=False)
-        shared = next(
-            (i for i, (a, b) in enumerate(pairs) if a != b), len(prompt[:-1][: len(known)])
-        )
+    def _take_prefix_cache(self, opening: ChatTurn, prompt_ids: list[int]) -> Any:
+        """Returns a key-value cache of those opening tokens that are computed already.
+
+        One cache is kept for each system message: that of the last prompt which began with it.
+        """
+        cached_ids, cache = self._prefixes.pop(opening, ([], None))
+        pairs = zip(cached_ids, prompt_ids[:-1], strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         if not shared:
             return transformers.DynamicCache()
-        if shared < len(known):
-            cache.crop(shared - len(known))
+        if shared < len(cached_ids):
+            cache.crop(shared - len(cached_ids))
         return cache
 
-    def _inputs(self, question: Prompt) -> Any:
+    def _tokenize(self, prompt: Prompt) -> Any:
         if self._vicuna:
-            prompt = vicuna_prompt(question)
-            return self._tokenizer(prompt, return_tensors="pt", return_token_type_ids=False)
-        messages = [{"role": turn.role, "content": self._content(turn)} for turn in question.turns]
+            text = vicuna_prompt(prompt)
+            return self._tokenizer(text, return_tensors="pt", return_token_type_ids=False)
+        messages = [
+            {"role": turn.role, "content": self._format_content(turn)} for turn in prompt.turns
+        ]
         return self._processor.apply_chat_template(
             messages,
             add_generation_prompt=True,
@@ -108,29 +119,29 @@ class LocalModel:
             return_tensors="pt",
         )
 
-    def _content(self, turn: ChatTurn) -> object:
-        if self._sees:
+    def _format_content(self, turn: ChatTurn) -> object:
+        if self._takes_images:
             for jpeg in turn.pictures:
                 check_image_header(jpeg)
-            pictures = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in turn.pictures)
-            parts = [{"type": "image", "image": picture.convert("RGB")} for picture in pictures]
+            images = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in turn.pictures)
+            parts = [{"type": "image", "image": image.convert("RGB")} for image in images]
             return [*parts, {"type": "text", "text": turn.text}]
         if turn.pictures:
             raise CopilotError(f"{self.name} cannot see pictures; turn send_images off")
         return turn.text
 
-    def _first_tokens(self, question: Prompt) -> dict[int, str]:
-        """Each choice's first token that is no blank, with a space before it and without."""
+    def _map_first_tokens(self, prompt: Prompt) -> dict[int, str]:
+        """Maps each choice's first non-blank token to it, with and without a space before it."""
         first = {}
-        for choice in question.choices:
+        for choice in prompt.choices:
             for text in (choice, f" {choice}"):
                 tokens = self._tokenizer.encode(text, add_special_tokens=False)
                 first[next(t for t in tokens if self._tokenizer.decode([t]).strip())] = choice
         return first
 
 
-def _fastest_dtype(device: str) -> torch.dtype:
-    """A CPU without bfloat16 instructions is several times slower in it than in float32."""
+def _choose_dtype(device: str) -> torch.dtype:
+    """Avoids bfloat16 on a CPU without its instructions, where float32 is several times faster."""
     if device == "cuda":
         return torch.float16
     native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

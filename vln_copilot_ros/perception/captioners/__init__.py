@@ -1,1 +1,1 @@
-"""Models that put pictures into words. Importing one imports PyTorch."""
+"""Models that describe images in words. Importing `blip` or `vlm` imports PyTorch."""

@@ -1,4 +1,4 @@
-"""A small vision-language model, asked for one sentence about each view."""
+"""Captions images by asking a small vision-language model for one sentence about each."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,29 +18,35 @@ from vln_copilot_ros.perception.captioners.base import (
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _QUESTION = "What is shown in this photo? Answer in one sentence."
-_BATCH = 6
+_BATCH_SIZE = 6
 
 
 class Vlm:
+    """A Captioner that runs a vision-language chat model in PyTorch.
+
+    `model` is a name on Hugging Face or a folder, or "" for MODEL.
+    """
+
     def __init__(self, model: str, provider: Provider) -> None:
-        self.name, self.device = model or MODEL, torch_device(provider)
+        self.name = model or MODEL
+        self.device = torch_device(provider)
         self._processor = pretrained(AutoProcessor, self.name, do_image_splitting=False)
         self._network = pretrained_network(AutoModelForImageTextToText, self.name, self.device)
         content = [{"type": "image"}, {"type": "text", "text": _QUESTION}]
         self._prompt = self._processor.apply_chat_template(
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
-        self._describe = RecentViews(self._generate, _BATCH)
+        self._describe = RecentViews(self._generate, _BATCH_SIZE)
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
         texts = self._describe(pictures)
         return Captions(texts, consensus(texts))
 
     @torch.inference_mode()
-    def _generate(self, pictures: Sequence[Array]) -> Iterable[str]:
-        images = [[Image.fromarray(pixels)] for pixels in pictures]
+    def _generate(self, images: Sequence[Array]) -> Iterable[str]:
+        per_prompt = [[Image.fromarray(pixels)] for pixels in images]
         inputs = self._processor(
-            text=[self._prompt] * len(images), images=images, return_tensors="pt"
+            text=[self._prompt] * len(images), images=per_prompt, return_tensors="pt"
         ).to(self.device)
         tokens = self._network.generate(**inputs, max_new_tokens=28, do_sample=False)
         answers = tokens[:, inputs["input_ids"].shape[1] :]

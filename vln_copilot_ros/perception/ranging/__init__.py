@@ -1,1 +1,1 @@
-"""From laser scans and depth images to occupancy grids, waypoints and scan matches."""
+"""Turns laser scans and depth images into occupancy grids, waypoints and scan matches."""

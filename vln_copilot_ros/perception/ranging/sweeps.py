@@ -1,4 +1,4 @@
-"""What one reading of a laser or a depth camera says about the floor around the robot."""
+"""Reduces a laser scan or a depth image to a sweep: obstacles and free floor in the plane."""
 
 import math
 from dataclasses import dataclass
@@ -8,16 +8,30 @@ import numpy as np
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.images import Intrinsics
 
-BEARINGS = 360
-_DEPTH_COLUMNS, _DEPTH_ROWS = 160, 120
-_FLOOR_NOISE_M, _FLOOR_NOISE_PER_M = 0.04, 0.015
+BEARINGS = 360  # One for each degree, counter-clockwise from the world's x axis.
+# A larger depth image is subsampled to about this size.
+_DEPTH_COLUMNS = 160
+_DEPTH_ROWS = 120
+# A point is floor if its height is within this tolerance, which grows with its range.
+_FLOOR_NOISE_M = 0.04
+_FLOOR_NOISE_PER_M = 0.015
+# A column of a depth image shows no free floor if it lacks this fraction of the near floor.
+_MAX_MISSING_FRACTION = 0.3
 _NEAR_FLOOR_M = 3.0
-_MOST_MISSING = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class LaserScan:
-    """`angles` and `ranges` are of each beam, in the laser's frame."""
+    """One reading of a planar laser, as in sensor_msgs/LaserScan.
+
+    Attributes:
+        stamp: When it was taken, in seconds.
+        frame: The name of the laser's frame.
+        angles: Each beam's direction in that frame, in radians.
+        ranges: Each beam's range, in metres.
+        range_min: The shortest valid range, in metres.
+        range_max: The longest.
+    """
 
     stamp: float
     frame: str
@@ -29,9 +43,13 @@ class LaserScan:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Obstacles (n, 2), and how far the floor is free on each degree of bearing from `origin`.
+    """What one range reading shows of the floor, in metres in the world frame.
 
-    Nearer than `blind_m` the sensor may miss an obstacle that it saw before.
+    Attributes:
+        origin: The sensor's position, (x, y).
+        hits: Obstacle points, (n, 2).
+        free_m: How far the floor is free on each bearing from `origin`, (360,), or 0 if unknown.
+        blind_m: Nearer than this, the sensor may miss an obstacle that it saw before.
     """
 
     origin: Array
@@ -41,72 +59,91 @@ class Sweep:
 
 
 def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
-    """A beam with no echo proves nothing: RPLidars report glass and black cloth as infinite."""
+    """Makes a sweep from a laser scan and the laser's 4 x 4 pose in the world.
+
+    A beam with no return shows no free floor, since RPLidars report glass and black cloth as
+    infinitely far.
+    """
     ranges = np.where(np.isneginf(scan.ranges), scan.range_min, scan.ranges)  # REP 117: too near.
     valid = np.isfinite(ranges) & (ranges > 0)
     valid &= (ranges >= scan.range_min) & (ranges <= scan.range_max)
     beams = np.stack([np.cos(scan.angles[valid]), np.sin(scan.angles[valid])], axis=1)
     offsets = (beams * ranges[valid, None]) @ world_from_laser[:2, :2].T
     origin = world_from_laser[:2, 3]
-    return Sweep(origin, origin + offsets, _bridged(nearest_by_bearing(offsets)), scan.range_min)
+    free_m = _fill_gaps(nearest_by_bearing(offsets))
+    return Sweep(origin=origin, hits=origin + offsets, free_m=free_m, blind_m=scan.range_min)
 
 
 def depth_sweep(
     depth_m: Array, lens: Intrinsics, world_from_camera: Array, height_m: float
 ) -> Sweep:
-    """In each column, the nearest point between the floor (z = 0) and `height_m`.
+    """Makes a sweep from a depth image, with the nearest obstacle in each of its columns.
 
-    A column that lacks much of the near floor says nothing: something is too close to measure.
+    A column that lacks much of the near floor shows no free floor, since something in it may be too
+    close to measure.
+
+    Args:
+        depth_m: Depth along the optical axis, (height, width). A missing value is 0 or not finite.
+        lens: The camera's intrinsics.
+        world_from_camera: The 4 x 4 pose of the optical frame, in a world whose floor is z = 0.
+        height_m: The robot's height. Points above it are no obstacles.
     """
-    depth_m, rays = _sampled(depth_m, lens, world_from_camera[:3, :3])
-    origin, above_floor = world_from_camera[:2, 3], world_from_camera[2, 3]
+    depth_m, rays = _subsample(depth_m, lens, world_from_camera[:3, :3])
+    origin = world_from_camera[:2, 3]
+    camera_height_m = world_from_camera[2, 3]
     valid = np.isfinite(depth_m) & (depth_m > 0)
     depth_m = np.where(valid, depth_m, 0)
     across = np.hypot(rays[..., 0], rays[..., 1])
-    ranges, heights = across * depth_m, above_floor + rays[..., 2] * depth_m
+    ranges = across * depth_m
+    heights = camera_height_m + rays[..., 2] * depth_m
     noise = _FLOOR_NOISE_M + _FLOOR_NOISE_PER_M * ranges
     obstacle = valid & (heights > noise) & (heights < height_m)
     floor = valid & (np.abs(heights) <= noise)
 
-    columns, hit = np.arange(depth_m.shape[1]), obstacle.any(axis=0)
+    columns = np.arange(depth_m.shape[1])
+    hit = obstacle.any(axis=0)
     nearest = np.where(obstacle, ranges, np.inf).argmin(axis=0)
     rows = np.where(hit, nearest, np.where(floor, ranges, 0).argmax(axis=0))
     offsets = rays[rows, columns, :2] * depth_m[rows, columns, None]
 
-    floor_m = above_floor * across / np.maximum(-rays[..., 2], 1e-6)
+    floor_m = camera_height_m * across / np.maximum(-rays[..., 2], 1e-6)
     near = floor_m < _NEAR_FLOOR_M
-    trusted = (near & ~valid).sum(axis=0) < _MOST_MISSING * near.sum(axis=0)
+    trusted = (near & ~valid).sum(axis=0) < _MAX_MISSING_FRACTION * near.sum(axis=0)
     free_m = nearest_by_bearing(offsets[trusted & (hit | floor.any(axis=0))])
     free_m[bearing_bins(rays[len(rays) // 2, ~trusted, :2])] = 0
-    return Sweep(origin, origin + offsets[hit], free_m, float(floor_m[-1].max()) + 0.1)
+    blind_m = float(floor_m[-1].max()) + 0.1  # Just past where the bottom row meets the floor.
+    return Sweep(origin=origin, hits=origin + offsets[hit], free_m=free_m, blind_m=blind_m)
 
 
 def bearing_bins(offsets: Array) -> Array:
+    """Returns the bearing of each offset (..., 2), in whole degrees from 0 to 359."""
     turns = np.arctan2(offsets[..., 1], offsets[..., 0]) / math.tau
     return np.asarray(np.rint(turns * BEARINGS).astype(int) % BEARINGS)
 
 
 def nearest_by_bearing(offsets: Array) -> Array:
-    """The distance to the nearest of the points on each degree, or 0 where there is none."""
+    """Returns the distance to the nearest of `offsets` (n, 2) on each bearing, or 0 if none."""
     nearest = np.full(BEARINGS, np.inf)
     np.minimum.at(nearest, bearing_bins(offsets), np.hypot(*offsets.T))
     return np.where(np.isfinite(nearest), nearest, 0)
 
 
-def _bridged(ranges: Array, gap: int = 3) -> Array:
-    """A bearing with no beam takes the lesser range of its neighbours, if both are near."""
+def _fill_gaps(ranges: Array, gap: int = 3) -> Array:
+    """Gives an empty bearing the lesser range of its two neighbours, if both are within `gap`."""
     sides = [ranges, ranges]
     for _ in range(gap):
-        sides = [np.where(s > 0, s, np.roll(s, way)) for s, way in zip(sides, (1, -1), strict=True)]
+        sides = [
+            np.where(s > 0, s, np.roll(s, shift)) for s, shift in zip(sides, (1, -1), strict=True)
+        ]
     return np.asarray(np.minimum(*sides))
 
 
-def _sampled(depth_m: Array, lens: Intrinsics, rotation: Array) -> tuple[Array, Array]:
-    """A coarser picture, and each of its pixels' rays for a depth of 1."""
+def _subsample(depth_m: Array, intrinsics: Intrinsics, rotation: Array) -> tuple[Array, Array]:
+    """Returns a coarser depth image, and each pixel's ray in the world for a depth of 1."""
     height, width = depth_m.shape
     rows = np.arange(0, height, max(height // _DEPTH_ROWS, 1))
     columns = np.arange(0, width, max(width // _DEPTH_COLUMNS, 1))
-    right = ((columns + 0.5) / width - lens.cx) / lens.fx
-    down = ((rows + 0.5) / height - lens.cy) / lens.fy
+    right = ((columns + 0.5) / width - intrinsics.cx) / intrinsics.fx
+    down = ((rows + 0.5) / height - intrinsics.cy) / intrinsics.fy
     rays = right[:, None] * rotation[:, 0] + down[:, None, None] * rotation[:, 1] + rotation[:, 2]
     return depth_m[np.ix_(rows, columns)], rays.astype(np.float32)

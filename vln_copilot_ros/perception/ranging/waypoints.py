@@ -1,4 +1,4 @@
-"""Where the robot can go next: points in sight that it can reach without touching anything."""
+"""Proposes waypoints: points in sight that the robot can reach without touching anything."""
 
 from dataclasses import dataclass
 
@@ -14,16 +14,24 @@ from vln_copilot_ros.perception.ranging.occupancy_grid import (
 )
 
 MAX_NEW_WAYPOINTS = 8
-REACH_M = 3.0
-_DETOUR = 1.3
-_STANDING_ROOM_M = 0.12
-_SERVES_M = 1.0
-_ROOMY_M = 0.7
+REACH_M = 3.0  # The longest drive to a new waypoint.
+_MAX_DETOUR_RATIO = 1.3  # Of a path's length to the straight line.
+_MIN_CLEARANCE_M = 0.12  # Between an obstacle and the edge of a robot that stands at a waypoint.
+_COVER_RADIUS_M = 1.0  # A waypoint or a place covers the floor within this distance.
+_OPEN_CLEARANCE_M = 0.7  # Floor this far from obstacles counts as fully open.
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """How far the robot must drive to each cell. Infinite unless it is seen and nearly direct."""
+    """How far the robot must drive to each cell of an occupancy grid.
+
+    Attributes:
+        floor: The grid.
+        robot: The robot's position, (x, y) in metres.
+        radius_m: The robot's radius.
+        travel_m: The path length to each cell. It is infinite unless a nearly straight path leads
+            there over floor that was seen free.
+    """
 
     floor: OccupancyGrid
     robot: Array
@@ -32,45 +40,58 @@ class Reach:
 
     @classmethod
     def of(cls, floor: OccupancyGrid, robot: Array, radius_m: float) -> "Reach":
+        """Computes the path lengths. The floor under the robot counts as seen."""
         straight_m = floor.distances_m(robot)
         underfoot = straight_m < radius_m + 0.1
         travel_m = floor.travel_m(
             robot[None], floor.passable(robot, radius_m) & (floor.seen | underfoot)
         )
-        direct = travel_m <= _DETOUR * straight_m + 0.2
+        direct = travel_m <= _MAX_DETOUR_RATIO * straight_m + 0.2
         return cls(floor, robot, radius_m, np.where(direct, travel_m, np.inf))
 
     def to(self, points: Array) -> Array:
-        """Metres to known places (n, 2), whose positions may be a little off."""
+        """Returns the path length in metres to each of `points` (n, 2), or infinity.
+
+        The best cell within 0.1 m on each axis is taken, since a known place's position may be a
+        little off.
+        """
         nearby_m = cv2.erode(self.travel_m.astype(np.float32), np.ones((5, 5), np.uint8))
         straight_m = np.linalg.norm(points - self.robot, axis=1)
         return np.asarray(np.maximum(nearby_m[self.floor.cell(points)], straight_m))
 
 
 def new_waypoints(reach: Reach, known: Array, spacing_m: float) -> Array:
-    """Up to eight points (n, 2), `spacing_m` from the robot, the `known` places and each other.
+    """Chooses up to eight new waypoints, and returns their positions, (n, 2).
 
-    Each in turn is the one that brings the most open floor within a metre of a waypoint.
-    Spacing is measured around walls, so a place next door holds no waypoint off.
+    The choice is greedy: each is the point that brings the most open floor within a metre of a
+    waypoint.
+
+    Args:
+        reach: The path lengths from the robot.
+        known: The positions of the places that the map has already, (n, 2).
+        spacing_m: The least distance from the robot, the known places and each other. It is
+            measured around walls, so a place in the next room keeps no waypoint away.
     """
-    floor = reach.floor
-    fits = floor.clearance_m >= reach.radius_m + _STANDING_ROOM_M
-    fits &= distance_to(~floor.seen) >= reach.radius_m - MARGIN_M
-    fits &= reach.travel_m <= REACH_M
-    roomy = np.minimum(floor.clearance_m / _ROOMY_M, 1).astype(np.float32)
-    unserved = roomy**2 * (reach.travel_m <= REACH_M + 0.3)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(_SERVES_M / CELL_M) + 1,) * 2)
+    grid = reach.floor
+    allowed = grid.clearance_m >= reach.radius_m + _MIN_CLEARANCE_M
+    allowed &= distance_to(~grid.seen) >= reach.radius_m - MARGIN_M
+    allowed &= reach.travel_m <= REACH_M
+    openness = np.minimum(grid.clearance_m / _OPEN_CLEARANCE_M, 1).astype(np.float32)
+    uncovered = openness**2 * (reach.travel_m <= REACH_M + 0.3)
+    disc = cv2.getStructuringElement(
+        cv2.MORPH_ELLIPSE, (2 * round(_COVER_RADIUS_M / CELL_M) + 1,) * 2
+    )
 
     near = known[np.linalg.norm(known - reach.robot, axis=1) < REACH_M + spacing_m]
     latest = np.vstack([reach.robot, near])
     chosen: list[Array] = []
     while len(chosen) < MAX_NEW_WAYPOINTS:
-        apart_m = floor.travel_m(latest, floor.clearance_m > 2 * CELL_M)
-        fits &= apart_m >= spacing_m
-        unserved[apart_m < _SERVES_M] = 0
-        if not fits.any():
+        apart_m = grid.travel_m(latest, grid.clearance_m > 2 * CELL_M)
+        allowed &= apart_m >= spacing_m
+        uncovered[apart_m < _COVER_RADIUS_M] = 0
+        if not allowed.any():
             break
-        worth = np.where(fits, (1 + cv2.filter2D(unserved, -1, disc)) * roomy, 0)
-        latest = floor.point(np.array([np.unravel_index(worth.argmax(), worth.shape)]))
+        gain = np.where(allowed, (1 + cv2.filter2D(uncovered, -1, disc)) * openness, 0)
+        latest = grid.point(np.array([np.unravel_index(gain.argmax(), gain.shape)]))
         chosen.append(latest[0])
     return np.reshape(chosen, (-1, 2))

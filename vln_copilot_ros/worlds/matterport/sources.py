@@ -1,4 +1,4 @@
-"""Where the public files come from, pinned by commit and by hash in sources.json."""
+"""Fetches the benchmarks' public files, which sources.json pins by commit and by hash."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -18,10 +18,16 @@ _CONNECTIONS = 8
 
 
 class Source(BaseModel):
-    """A folder of a repository, with each file's size and hash.
+    """One folder of a public repository.
 
-    A name such as `<scan>_*.json` stands for the files of all the scan's viewpoints in sorted
-    order, which spares listing REVERIE's 10,567 box files one by one.
+    Attributes:
+        repository: Its owner and name, as "owner/name".
+        commit: The commit that is fetched.
+        remote: The folder's path in the repository.
+        local: Its path in the data folder.
+        files: Each file's size in bytes and SHA-256. A name such as `<scan>_*.json` stands for the
+            files of all the scan's viewpoints in sorted order, which spares listing REVERIE's
+            10,567 box files one by one.
     """
 
     repository: str
@@ -32,6 +38,13 @@ class Source(BaseModel):
 
 
 def fetch(root: Path, mirror: str) -> None:
+    """Downloads the files that the data folder `root` lacks, and checks the hashes of all.
+
+    `mirror` is the URL of a server that has each file at <repository>/<commit>/<path>.
+
+    Raises:
+        InputError: A file cannot be fetched, or is not the published one.
+    """
     if not mirror.lower().startswith(("http://", "https://")):
         raise InputError(f"the mirror {mirror!r} is not an http:// or https:// address")
     sources = read_json(SOURCES, list[Source])
@@ -39,11 +52,11 @@ def fetch(root: Path, mirror: str) -> None:
     total = sum(size for source in sources for size, _ in source.files.values())
     with progress(None, "fetching", total=total, unit="B", unit_scale=True) as bar:
         for source in sources:  # The graphs come first, since they name the box files.
-            for parcel in _downloaded(_parcels(source, root, mirror)):
-                bar.update(parcel.size)
+            for group in _download_all(_list_downloads(source, root, mirror)):
+                bar.update(group.size)
 
 
-def _parcels(source: Source, root: Path, mirror: str) -> Iterator[Download]:
+def _list_downloads(source: Source, root: Path, mirror: str) -> Iterator[Download]:
     base = f"{mirror.rstrip('/')}/{source.repository}/{source.commit}/{source.remote}"
     for pattern, (size, digest) in source.files.items():
         names = [pattern]
@@ -53,11 +66,12 @@ def _parcels(source: Source, root: Path, mirror: str) -> Iterator[Download]:
         yield Download({f"{base}/{n}": root / source.local / n for n in names}, size, digest)
 
 
-def _downloaded(parcels: Iterable[Download]) -> Iterator[Download]:
+def _download_all(groups: Iterable[Download]) -> Iterator[Download]:
+    """Downloads in parallel, and yields each group when it is done. A failure cancels the rest."""
     cancelled = Event()
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         try:
-            jobs = {pool.submit(download, parcel, cancelled): parcel for parcel in parcels}
+            jobs = {pool.submit(download, group, cancelled): group for group in groups}
             for job in as_completed(jobs):
                 job.result()
                 yield jobs[job]
