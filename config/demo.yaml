@@ -1,4 +1,5 @@
-# `vln-copilot demo`, over house.yaml. It shows the copilot's exchange, whether or not that helps.
+# The parameters of `vln-copilot demo`, applied over house.yaml.
+# They have the copilot asked for guidance in order to show it, whether or not that helps.
 
 copilot:
   ros__parameters:

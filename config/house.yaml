@@ -1,4 +1,4 @@
-# The simulated TurtleBot2 of house.launch.py and `vln-copilot demo`, over robot.yaml.
+# The simulated TurtleBot2 of house.launch.py and `vln-copilot demo`, applied over robot.yaml.
 
 /**:
   ros__parameters:
@@ -12,9 +12,9 @@ house_sim:
     sensors: laser                  # A laser beside the depth camera; depth for the camera alone
     localiser: true                 # Publish a noisy map frame, in place of AMCL
     lockstep: false                 # true steps at each velocity command, not in real time
-    episodes: 0                     # Make this many requests, score them and end
-    instruction: ""                 # Or make this one
+    episodes: 0                     # Run this many episodes, score them and end
+    instruction: ""                 # Or run this one instruction
     out: ""                         # The folder for their report; empty: a new one in runs/
-    startup_timeout_s: 900          # For the other nodes, which may have to download models
+    startup_timeout_s: 900          # The wait for the other nodes, which may have to download models
     episode_timeout_s: 3600
     await_recorder: false           # record:=true sets it

@@ -1,4 +1,4 @@
-# An Interbotix LoCoBot on a Create 3 base, over robot.yaml.
+# An Interbotix LoCoBot on a Create 3 base, applied over robot.yaml.
 # Start its drivers with use_base, use_camera and use_lidar, which are off by default.
 
 /**:

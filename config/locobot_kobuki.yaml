@@ -1,4 +1,4 @@
-# A LoCoBot on a Kobuki base, over locobot.yaml.
+# A LoCoBot on a Kobuki base, applied over locobot.yaml.
 
 /**:
   ros__parameters:

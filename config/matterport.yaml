@@ -12,36 +12,36 @@ sim_bridge:
     start: benchmark        # Or a random one: anywhere (within 25 m) or near (within 3 m)
     seed: 0
     views: 36               # 12 shows only the level ones
-    shard: 1/1              # The Kth of N shares of the scans
+    shard: 1/1              # K/N runs the Kth of N parts of the scans
     limit: 0                # Run only the first episodes; 0 runs all
     view_features: ""       # HDF5 files, for policies that read image features
     object_features: ""
     images: ""              # A folder of panoramas or skyboxes, for a captioner node to caption
     box_names: false        # Show the annotated names of REVERIE's boxes (ground truth)
     out: ""                 # The folder for the results; empty: a new one in runs/
-    scan: ""                # Run no benchmark: stand in this scan for anyone's instructions
-    viewpoint: ""           # The viewpoint to stand on; empty: the scan's first
-    startup_timeout_s: 180  # For the other nodes, which may have to download a model
+    scan: ""                # Run no benchmark: wait in this scan for instructions
+    viewpoint: ""           # The viewpoint to start at; empty: the scan's first
+    startup_timeout_s: 180  # The wait for the other nodes, which may have to download a model
     episode_timeout_s: 300  # With images it is at least 3600
     await_recorder: false   # record:=true sets it
 
 policy:
   ros__parameters:
     policy: default         # default, match, or the path of an ONNX bundle or a checkpoint
-    provider: auto          # auto, cpu, cuda or tensorrt. One that is named must be there
+    provider: auto          # auto, cpu, cuda or tensorrt. It is an error if a named one is absent
     window: ""              # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 15
-    min_confidence: 0.0     # A stop with less ends the goal as NOT_FOUND
-    look_timeout_s: 30      # For an observation. With images it is at least 600
-    move_timeout_s: 120     # For an arrival
-    map_timeout_s: 15       # For each answer of topo_map
+    min_confidence: 0.0     # A stop with less confidence ends the goal as NOT_FOUND
+    look_timeout_s: 30      # The wait for an observation. With images it is at least 600
+    move_timeout_s: 120     # The wait for an arrival
+    map_timeout_s: 15       # The wait for each answer of topo_map
     ask_copilot: false      # Launch files set it when they start a copilot; true asks one started elsewhere
-    translate: true         # Have vague or chatty requests made plain
+    translate: true         # The copilot turns a vague instruction into a plain command
     guidance: none          # When confused: none, choice, all, random, location, prioritization,
                             # destination or observations
-    threshold: 1.0          # The confusion, in bits, that asks
-    max_questions: 99       # For guidance, in an episode
-    send_images: false      # For a vision-language model
+    threshold: 1.0          # The copilot is asked at this confusion, in bits, or more
+    max_questions: 99       # The most requests for guidance in an episode
+    send_images: false      # Send the copilot images too, if it is a vision-language model
     copilot_timeout_s: 30   # After one failure the episode goes on unaided
 
 copilot:

@@ -1,12 +1,12 @@
 # The parameters of robot.launch.py for a TurtleBot2 with an Astra camera and a laser.
-# Other profiles, your own `params_file` and launch arguments go over these, in that order.
+# Other profiles, your own `params_file` and launch arguments override these, in that order.
 # An unknown name is an error.
 
 /**:
   ros__parameters:
     radius_m: 0.178
-    height_m: 1.0                   # The robot passes under what is higher
-    map_frame: map                  # The localiser's, if one runs
+    height_m: 1.0                   # Obstacles above this height are ignored
+    map_frame: map                  # The localiser's frame, if one runs
     odom_frame: odom
     base_frame: base_footprint      # On the floor, on the turning axis
     tf_topic: /tf                   # Static transforms are on <this>_static
@@ -22,8 +22,8 @@ panorama:
     camera: fixed                   # fixed takes 12 views; tilting and equirectangular take 36
     camera_topic: camera/color/image_raw  # .../compressed works too
     camera_info_topic: camera/color/camera_info
-    head_topic: commands/joint_group  # Of a tilting camera
-    spacing_m: 2.0                  # The least distance between places
+    head_topic: commands/joint_group  # Commands for a tilting camera's head
+    spacing_m: 2.0                  # The minimum distance between places
     refresh_days: 7                 # An older panorama is taken anew
     sensor_timeout_s: 10
 
@@ -39,8 +39,8 @@ motion:
     driver: auto                    # Nav2 whenever it runs; or nav2, or builtin
     speed_m_s: 0.3
     turn_rad_s: 1.5
-    stale_s: 0.6                    # An older reading stops the robot
-    patience_s: 6                   # The wait for a way to clear
+    stale_s: 0.6                    # The robot stops if its latest reading is older
+    patience_s: 6                   # The wait for an obstacle to move away
     nav2_timeout_s: 10              # The wait for Nav2 to take a goal
     hazards: kobuki                 # kobuki, create3 or none
     hazard_topic: events            # For a Kobuki, the prefix of its three topics
@@ -48,20 +48,20 @@ motion:
 policy:
   ros__parameters:
     policy: default                 # default, match, or the path of a bundle or a checkpoint
-    provider: auto                  # auto, cpu, cuda or tensorrt. One that is named must be there
+    provider: auto                  # auto, cpu, cuda or tensorrt. It is an error if a named one is absent
     window: ""                      # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 40
-    min_confidence: 0.1             # A stop with less ends the goal as NOT_FOUND
-    look_timeout_s: 600             # A panorama and its captions
+    min_confidence: 0.1             # A stop with less confidence ends the goal as NOT_FOUND
+    look_timeout_s: 600             # The wait for a panorama and its captions
     move_timeout_s: 1800
     map_timeout_s: 15
     ask_copilot: false              # Launch files set it when they start a copilot; true asks one started elsewhere
-    translate: true                 # Have vague or chatty requests made plain
+    translate: true                 # The copilot turns a vague instruction into a plain command
     guidance: none                  # When confused: none, choice, all, random, location, prioritization,
                                     # destination or observations
-    threshold: 1.0                  # The confusion, in bits, that asks
-    max_questions: 99               # For guidance, in an episode
-    send_images: false              # For a vision-language model
+    threshold: 1.0                  # The copilot is asked at this confusion, in bits, or more
+    max_questions: 99               # The most requests for guidance in an episode
+    send_images: false              # Send the copilot images too, if it is a vision-language model
     copilot_timeout_s: 30           # After one failure the episode goes on unaided
 
 copilot:
@@ -82,9 +82,9 @@ topo_map:
 recorder:                           # Started by record:=true
   ros__parameters:
     bag: ""                         # A new folder; empty: one in runs/
-    sensors: true                   # Also transforms, odometry, the laser and pictures
-    pictures_hz: 2                  # The most colour and depth pictures; 0 for none
+    sensors: true                   # Also record transforms, odometry, the laser and images
+    pictures_hz: 2                  # The highest rate of colour and depth images; 0 for none
     camera_topic: ""                # Empty: the panorama node's
     camera_info_topic: ""
     odom_topic: odom
-    keep_namespace: true            # false leaves it out of the topics' names
+    keep_namespace: true            # false leaves the namespace out of the topics' names

@@ -15,8 +15,8 @@ OVERRIDES = ROBOT_OVERRIDES | {
     "house_sim": {
         "house": "the seed of the house",
         "start": "the seed of the robot's start",
-        "episodes": "make this many requests, score them and end; 0 waits for yours",
-        "instruction": "make this one request, score it and end",
+        "episodes": "run this many episodes, score them and end; 0 waits for your instructions",
+        "instruction": "run this one instruction, score it and end",
         "out": "the folder for their report",
         "localiser": "false leaves the robot with its odometry alone",
         "lockstep": "true runs as fast as the nodes can, not in real time",
@@ -30,4 +30,5 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def configure(given: Given) -> tuple[str, Parameters]:
+    """Return the namespace and each node's parameters, before the `OVERRIDES` are applied."""
     return given["namespace"], house_parameters(given["sensors"], given["params_file"])

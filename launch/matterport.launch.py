@@ -29,8 +29,8 @@ OVERRIDES = {
         "images": "a folder of panoramas or skyboxes, for a captioner node to caption",
         "box_names": "show the annotated names of REVERIE's boxes",
         "out": "the folder for the results",
-        "scan": "run no benchmark: stand in this scan for anyone's instructions",
-        "viewpoint": "the viewpoint to stand on in that scan",
+        "scan": "run no benchmark: wait in this scan for instructions",
+        "viewpoint": "the viewpoint to start at in that scan",
     },
     "policy": {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
@@ -53,5 +53,6 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def configure(given: Given) -> tuple[str, Parameters]:
+    """Return the namespace and each node's parameters, before the `OVERRIDES` are applied."""
     defaults = read_layers(list(OVERRIDES), ["matterport.yaml"])
     return given["namespace"], overlaid(defaults, given["params_file"])

@@ -1,4 +1,4 @@
-"""Puts a recording to live nodes while `ros2 bag play --clock` plays it.
+"""Has live nodes decide a recording's episodes again, while `ros2 bag play --clock` plays it.
 
 Nothing that could move a base is started, and the nodes keep to a namespace of their own.
 """
@@ -13,7 +13,7 @@ OVERRIDES = {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
         "provider": "auto, cpu, cuda or tensorrt",
         "max_steps": "the most decisions in an episode",
-        "min_confidence": "a stop with less is not found",
+        "min_confidence": "a stop with less confidence ends the goal as NOT_FOUND",
         **ASKING,
     },
     "copilot": COPILOT,
@@ -26,6 +26,7 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def configure(given: Given) -> tuple[str, Parameters]:
+    """Return the namespace and each node's parameters, before the `OVERRIDES` are applied."""
     return replay_parameters(
         given["namespace"], given["captioner"], given["copilot"], given["params_file"]
     )

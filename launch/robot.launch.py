@@ -14,7 +14,7 @@ from vln_copilot_ros.profiles.layers import Parameters, robot_parameters
 
 ARGUMENTS = {
     "robot": "turtlebot2 (the default) or locobot",
-    "base": "a LoCoBot's: create3 (the default) or kobuki",
+    "base": "a LoCoBot's base: create3 (the default) or kobuki",
     "use_sim_time": "true follows /clock",
 }
 
@@ -24,6 +24,7 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def configure(given: Given) -> tuple[str, Parameters]:
+    """Return the namespace and each node's parameters, before the `OVERRIDES` are applied."""
     namespace, parameters = robot_parameters(
         given["robot"] or "turtlebot2", given["base"], given["namespace"], given["params_file"]
     )

@@ -3,6 +3,6 @@
 string id
 float64 yaw
 float64 elevation
-float64 width   # As a share of a view's width
-float64 height  # As a share of a view's height
+float64 width   # As a fraction of a view's width
+float64 height  # As a fraction of a view's height
 string caption

@@ -1,4 +1,4 @@
-# A way on from here, as the copilot is told of it.
+# A waypoint as the copilot is told of it: the caption of its view, and perhaps the image.
 
 string caption
 uint8[] picture  # JPEG; empty unless the policy has send_images

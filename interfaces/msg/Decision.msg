@@ -1,4 +1,5 @@
-# A move. It is repeated each second until the world reports the arrival.
+# The route that the policy chose at one step.
+# It is repeated each second until the world reports the arrival.
 
 std_msgs/Header header
 Step step

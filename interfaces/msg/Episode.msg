@@ -1,4 +1,5 @@
-# Sent when an episode begins, and again when it ends. It tells a bag what the other topics do not.
+# Sent when an episode begins, and again when it ends.
+# It holds what a replay needs beyond the other topics.
 
 uint16 format_version  # Of a recording as a whole. It comes first, so that any release can read it
 std_msgs/Header header

@@ -2,4 +2,4 @@
 
 uint16 code            # One of the error codes of the Navigate action
 string message
-string[] blocked_edge  # With BLOCKED: the two places that the obstacle parts, if known
+string[] blocked_edge  # With BLOCKED: the two places that the obstacle separates, if known

@@ -2,7 +2,7 @@
 
 string id
 geometry_msgs/Point position
-int64 observation  # The number of the latest one made there; -1 if it was never stood on
+int64 observation  # The number of the latest observation made there; -1 for a frontier
 string caption
 string[] neighbours
-string name        # Given by a user
+string name        # The name that the owner gave it, if any

@@ -1,4 +1,4 @@
-# What the agent perceives from one place.
+# What the agent perceives from one place. Metres and radians, in the header's frame.
 
 std_msgs/Header header
 Step step

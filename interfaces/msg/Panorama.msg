@@ -1,4 +1,4 @@
-# What the robot sees from one place. The captioner makes an Observation of it.
+# What the robot sees from one place. The captioner turns it into an Observation.
 
 std_msgs/Header header
 Step step

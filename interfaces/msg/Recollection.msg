@@ -1,4 +1,4 @@
-# A stored observation that an episode recalls, for a listener who did not hear it being made.
+# A stored observation that an episode starts from, for a recorder that missed it when it was made.
 
 string map_id
 uint64 number

@@ -1,6 +1,6 @@
-# One picture of a panorama, before it is captioned.
+# One image of a panorama, before it is captioned.
 
-float64 yaw        # Of its centre, from the transforms of its own stamp
+float64 yaw        # Radians, of its centre, from the transforms at the image's own stamp
 float64 elevation
-float64 field      # Radians from side to side
+float64 field      # The horizontal field of view, in radians
 uint8[] jpeg

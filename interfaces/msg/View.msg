@@ -1,4 +1,4 @@
-# One picture of a panorama.
+# One image of a panorama.
 
 float64 yaw        # Radians, counter-clockwise from +x of the map's frame
 float64 elevation  # Radians, positive upwards

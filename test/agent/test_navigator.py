@@ -17,8 +17,8 @@ BATHROOM = "a bathroom with a toilet"
 
 @pytest.fixture
 def world(folder):
-    scenery = load_observations(folder, SCAN, ObservationSpec())
-    return lambda start: MatterportWorld(scenery, start, 0)
+    observations = load_observations(folder, SCAN, ObservationSpec())
+    return lambda start: MatterportWorld(observations, start, 0)
 
 
 def navigator(policy="match", max_steps=15, **settings):

@@ -13,7 +13,7 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("few", [0, 400])
-def test_paths_are_dijkstras_through_places_stood_on(seed, few, monkeypatch):
+def test_paths_are_dijkstras_through_mapped_places(seed, few, monkeypatch):
     """Even where a place sees a neighbour that did not see it, as on a robot."""
     monkeypatch.setattr(module, "_FEW_PLACES", few)
     rng = random.Random(seed)

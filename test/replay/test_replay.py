@@ -76,10 +76,12 @@ def test_a_recording_that_was_cut_short_is_replayed_as_far_as_it_goes(replay, ba
     assert "ends in the middle of: 1" in report["notes"][0]
 
 
-def test_the_copilot_is_heard_again_or_asked_again(replay, house, server, tmp_path):
+def test_recorded_guidance_is_repeated_or_the_copilot_is_asked_again(
+    replay, house, server, tmp_path
+):
     asking = AskingSettings(guidance="destination", threshold=0, max_questions=1)
-    advisor = load_copilot(CopilotSettings(copilot=server.url, cache=False))
-    bag = record(tmp_path / "bag", house, copilot=advisor, asking=asking)
+    copilot = load_copilot(CopilotSettings(copilot=server.url, cache=False))
+    bag = record(tmp_path / "bag", house, copilot=copilot, asking=asking)
     server.answer = lambda body: completion("a bedroom with a bed")
     assert replay(bag)["largest_logit_gap"] == 0
     assert replay(bag, "--copilot", "off")["largest_logit_gap"] > 0

@@ -83,8 +83,8 @@ def test_two_runs_open_at_the_step_where_they_part(cli, house, visit, tmp_path):
 @pytest.mark.browser
 def test_3521_episodes_open(cli, run, visit):
     lines = [json.loads(line) for line in (run / "trace.jsonl").read_text().splitlines()]
-    story = next(line for line in lines if line["kind"] == "episode")
-    lines += [story | {"id": str(n), "moves": story["moves"] * 3} for n in range(3519)]
+    episode = next(line for line in lines if line["kind"] == "episode")
+    lines += [episode | {"id": str(n), "moves": episode["moves"] * 3} for n in range(3519)]
     (run / "trace.jsonl").write_text("\n".join(map(json.dumps, lines)))
     cli("report", run)
     assert visit(run / "report.html").inner_text("#count") == "3,521 of 3,521 episodes"

@@ -1,6 +1,7 @@
-"""Serialised messages to objects and back, by ROS's definitions and our own.
+"""Serialises ROS 2 messages to CDR bytes and back, without ROS.
 
-A bag's definitions are not used: Humble's have none, and rosbags would make code of them.
+It uses ROS's standard definitions and those in interfaces/. A bag's own definitions are not used:
+Humble's bags have none, and rosbags would turn them into code and run it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,8 +22,12 @@ OURS = "vln_copilot_interfaces/msg/"
 
 @cache
 def definitions() -> Typestore:
-    """The standard messages that are read are the same from Humble to Kilted."""
-    store, ours = get_typestore(Stores.ROS2_JAZZY), dict[str, Any]()
+    """The message types that can be read and written: ROS's standard ones, and this package's.
+
+    Jazzy's are loaded. Those that we read are the same from Humble to Kilted.
+    """
+    store = get_typestore(Stores.ROS2_JAZZY)
+    ours = dict[str, Any]()
     for file in sorted(shared_path("interfaces/msg").glob("*.msg")):
         ours |= get_types_from_msg(file.read_text(encoding="utf-8"), OURS + file.stem)
     store.register(ours)
@@ -30,6 +35,11 @@ def definitions() -> Typestore:
 
 
 def decode(kind: str, data: bytes) -> Any:
+    """Deserialise a message of the type `kind`, such as "sensor_msgs/msg/Image".
+
+    Raises:
+        InputError: The bytes are not a message of that type.
+    """
     store = definitions()
     try:
         return store.deserialize_cdr(data, kind)
@@ -38,32 +48,37 @@ def decode(kind: str, data: bytes) -> Any:
 
 
 def encode(kind: str, content: object) -> bytes:
-    """`content` and its parts are mappings or records, by field name, or tuples in field order.
+    """Serialise a message.
 
-    A field that is left out is zero or empty.
+    Args:
+        kind: Its type, such as "sensor_msgs/msg/Image".
+        content: Its fields: a mapping or a dataclass by name, or a tuple in order. So are those of
+            nested messages. A field that is left out is zero or empty.
     """
-    return bytes(definitions().serialize_cdr(_built(kind, content), kind))
+    return bytes(definitions().serialize_cdr(_build_message(kind, content), kind))
 
 
-def _built(kind: str, content: Any) -> Any:
+def _build_message(kind: str, content: Any) -> Any:
     fields: dict[str, tuple[Nodetype, Any]] = dict(definitions().fielddefs[kind][1])
     if is_dataclass(content):
         content = vars(content)
     elif not isinstance(content, Mapping):
         content = dict(zip(fields, () if content is None else content, strict=False))
-    values = {name: _value(*field, content.get(name)) for name, field in fields.items()}
+    values = {name: _build_field(*field, content.get(name)) for name, field in fields.items()}
     return definitions().types[kind](**values)
 
 
-def _value(node: Nodetype, detail: Any, given: Any) -> Any:
+def _build_field(node: Nodetype, detail: Any, given: Any) -> Any:
     if node == Nodetype.NAME:
-        return _built(detail, given)
+        return _build_message(detail, given)
     if node == Nodetype.BASE:
         return given or {"string": "", "bool": False}.get(detail[0], 0)
     (node_of_item, item), length = detail
-    items: Sequence[Any] = [None] * length * (node == Nodetype.ARRAY) if given is None else given
+    items: Sequence[Any] = given
+    if given is None:
+        items = [None] * length if node == Nodetype.ARRAY else []
     if node_of_item == Nodetype.NAME or item[0] == "string":
-        return [_value(node_of_item, item, one) for one in items]
+        return [_build_field(node_of_item, item, one) for one in items]
     if isinstance(items, bytes):
         return np.frombuffer(items, np.uint8)
     return np.zeros(len(items), item[0]) if given is None else np.asarray(items, item[0]).ravel()

@@ -1,4 +1,4 @@
-"""Reads sensor messages and panoramas into records, whether from rclpy or from a bag."""
+"""Converts sensor and panorama messages to records, whether they come from rclpy or a bag."""
 
 from typing import Any
 
@@ -15,24 +15,30 @@ from vln_copilot_ros.robot.transforms import Transform
 
 
 def read_header(header: Any) -> tuple[float, str]:
+    """A Header's stamp in seconds, and its frame."""
     return header.stamp.sec + header.stamp.nanosec * 1e-9, header.frame_id
 
 
 def read_transform(message: Any, static: bool) -> Transform:
+    """Convert a TransformStamped. A `static` one gets no stamp, and so holds at all times."""
     stamp, parent = read_header(message.header)
-    t, q = message.transform.translation, message.transform.rotation
+    t = message.transform.translation
+    q = message.transform.rotation
     numbers = (t.x, t.y, t.z), (q.x, q.y, q.z, q.w)
     return Transform(parent, message.child_frame_id, None if static else stamp, *numbers)
 
 
 def read_odometry(message: Any) -> Transform:
-    (stamp, parent), pose = read_header(message.header), message.pose.pose
+    """An Odometry message's pose, as the transform between its two frames."""
+    (stamp, parent) = read_header(message.header)
+    pose = message.pose.pose
     q = pose.orientation
     numbers = read_point(pose.position), (q.x, q.y, q.z, q.w)
     return Transform(parent, message.child_frame_id, stamp, *numbers)
 
 
 def read_scan(message: Any) -> LaserScan:
+    """Convert a LaserScan message, giving each range its angle in radians."""
     ranges = np.array(message.ranges, float)
     angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
     limits = message.range_min, message.range_max
@@ -40,18 +46,25 @@ def read_scan(message: Any) -> LaserScan:
 
 
 def read_colour(message: Any) -> Array:
+    """Decode an Image or a CompressedImage to (height, width, 3) RGB bytes."""
     if hasattr(message, "format"):
         return images.decompress_colour(bytes(message.data))
-    return images.decode_colour(_raw(message))
+    return images.decode_colour(_read_raw_image(message))
 
 
 def read_depth(message: Any) -> Array:
+    """Decode a depth Image or CompressedImage to (height, width) metres."""
     if hasattr(message, "format"):
         return images.decompress_depth(message.format, bytes(message.data))
-    return images.decode_depth(_raw(message))
+    return images.decode_depth(_read_raw_image(message))
 
 
 def read_panorama(message: Any) -> Panorama:
+    """Convert a Panorama message, and decode its images.
+
+    Raises:
+        InputError: It has too many images, or one cannot be decoded.
+    """
     if len(message.shots) > MAX_VIEWS:
         raise InputError(f"a panorama has {len(message.shots)} pictures; the limit is {MAX_VIEWS}")
     shots = (
@@ -59,15 +72,15 @@ def read_panorama(message: Any) -> Panorama:
         for shot in message.shots
     )
     return Panorama(
-        message.place,
-        read_point(message.position),
-        message.yaw,
-        tuple(shots),
-        tuple(map(read_waypoint, message.waypoints)),
-        tuple(message.ranges.tolist()),
+        place=message.place,
+        position=read_point(message.position),
+        yaw=message.yaw,
+        shots=tuple(shots),
+        waypoints=tuple(map(read_waypoint, message.waypoints)),
+        ranges=tuple(message.ranges.tolist()),
     )
 
 
-def _raw(image: Any) -> images.Raw:
+def _read_raw_image(image: Any) -> images.Raw:
     shape = image.width, image.height, image.step
     return images.Raw(image.encoding, *shape, bool(image.is_bigendian), image.data)

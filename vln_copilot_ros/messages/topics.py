@@ -1,6 +1,6 @@
-"""The topics of our own recordings.
+"""The topics of this package's own recordings, and the sensor message types that it reads.
 
-Velocities and heartbeats are not among them, so that playing a bag can never move a robot.
+Velocities and heartbeats are not recorded, so that playing a bag can never move a robot.
 """
 
 from vln_copilot_ros.messages.cdr import OURS
@@ -16,10 +16,14 @@ OWN_TOPICS = {
     "decision": OURS + "Decision",
     "arrival": OURS + "Place",
 }
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO, LASER_SCAN = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/LaserScan"
-ODOMETRY, TRANSFORMS = "nav_msgs/msg/Odometry", "tf2_msgs/msg/TFMessage"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+LASER_SCAN = "sensor_msgs/msg/LaserScan"
+ODOMETRY = "nav_msgs/msg/Odometry"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 
 def is_static(topic: str) -> bool:
+    """Whether a topic of transforms carries static ones, as /tf_static does."""
     return topic.endswith("_static")

@@ -1,1 +1,1 @@
-"""What would be decided on a bag, without driving again."""
+"""Replays bags: decides again on our own recordings, and plans routes on maps of any bag."""

@@ -1,4 +1,4 @@
-"""Sets what is decided now beside what was recorded, step by step."""
+"""Compares a replay's decisions with the recorded ones, step by step."""
 
 import time
 from collections import Counter
@@ -21,12 +21,20 @@ OPEN_LOOP = (
     "where two runs would part, and not whether the new one would have arrived."
 )
 _GIVING_UP = ("not found", "blocked")
-_MOST_PRINTED = 20
+_MAX_PRINTED = 20  # Episodes that differ. The report has them all.
 
 
 @dataclass
 class Attempt:
-    """What was seen and decided at each step of one episode, and at which steps it gave up."""
+    """One run of an episode, either recorded or replayed.
+
+    Attributes:
+        seen: The observations, by step number.
+        decisions: The decisions, by step number.
+        gave_up: The numbers of the steps at which the agent gave up.
+        heard: The copilot's answers.
+        failure: Why it ended early, or an empty string.
+    """
 
     seen: dict[int, Observation] = field(default_factory=dict)
     decisions: dict[int, Decision] = field(default_factory=dict)
@@ -36,26 +44,39 @@ class Attempt:
 
 
 class ReplayComparison:
-    """Writes two traces as it goes, and at the end metrics.json and report.html."""
+    """Counts the decisions that differ, and writes a trace of the recording and one of the replay.
+
+    Args:
+        recording: The recorded run.
+        out: The folder for the traces, metrics.json and report.html.
+        policy: The name of the replay's policy.
+    """
 
     def __init__(self, recording: Recording, out: Path, policy: str) -> None:
         make_folder(out)
-        self._recording, self._out, self._started = recording, out, time.monotonic()
-        self._now = Tracer(out / TRACE, f"replay with {policy}")
-        self._then = Tracer(out / RECORDED_TRACE, f"recording of {recording.episode(1).policy}")
-        self._counts, self._labels = Counter[str](), Counter[str]()
+        self._recording = recording
+        self._out = out
+        self._started = time.monotonic()
+        self._replay_trace = Tracer(out / TRACE, f"replay with {policy}")
+        self._recorded_trace = Tracer(
+            out / RECORDED_TRACE, f"recording of {recording.episode(1).policy}"
+        )
+        self._counts = Counter[str]()
+        self._labels = Counter[str]()
         self._largest_gap = 0.0
 
     def close(self) -> None:
-        self._now.close()
-        self._then.close()
+        self._replay_trace.close()
+        self._recorded_trace.close()
 
     def add(self, episode: RecordedEpisode, attempt: Attempt) -> None:
-        recorded = self._recorded(episode)
-        then, now = _moves(self._then, episode, recorded), _moves(self._now, episode, attempt)
+        """Compare an episode's replay with its recording, and write both to the traces."""
+        recorded = self._read_recorded(episode)
+        then = _trace_steps(self._recorded_trace, episode, recorded)
+        now = _trace_steps(self._replay_trace, episode, attempt)
         judged = [n for n, move in then.items() if move.action != "undecided"]
         made = [n for n in judged if n in now and now[n].action != "undecided"]
-        differing = [n for n in made if _act(now[n]) != _act(then[n])]
+        differing = [n for n in made if _action_of(now[n]) != _action_of(then[n])]
         for number in recorded.decisions.keys() & attempt.decisions.keys():
             gap = _logit_gap(recorded.decisions[number], attempt.decisions[number])
             self._largest_gap = max(self._largest_gap, gap)
@@ -65,21 +86,23 @@ class ReplayComparison:
 
         verdict = f"parts at step {differing[0]}" if differing else "decides alike"
         if lost:
-            verdict = f"{verdict}; " * bool(made) + f"{lost} of its decisions were not made again"
+            not_made = f"{lost} of its decisions were not made again"
+            verdict = f"{verdict}; {not_made}" if made else not_made
             verdict += f": {attempt.failure}" if attempt.failure else ""
-        story = self._story(episode)
-        if (differing or lost) and self._counts["episodes"] - self._counts[
-            "alike"
-        ] <= _MOST_PRINTED:
-            print(f"{story.id}: {verdict}", flush=True)
+        record = self._begin_record(episode)
+        differing_episodes = self._counts["episodes"] - self._counts["alike"]
+        if (differing or lost) and differing_episodes <= _MAX_PRINTED:
+            print(f"{record.id}: {verdict}", flush=True)
         ending = f"ended as {episode.ending!r}" if episode.ending else "the bag ends before it does"
-        self._then.write(_told(story, recorded, then, verdict=ending))
-        self._now.write(
-            _told(story, attempt, now, verdict=verdict, differing=len(differing) + lost)
+        self._recorded_trace.write(_complete_record(record, recorded, then, verdict=ending))
+        self._replay_trace.write(
+            _complete_record(record, attempt, now, verdict=verdict, differing=len(differing) + lost)
         )
 
     def finish(self, produced_by: Report, notes: Sequence[str]) -> Report:
-        counts, notes = self._counts, list(notes)
+        """Write metrics.json and report.html, with these notes, and return the metrics."""
+        counts = self._counts
+        notes = list(notes)
         if counts["unended"]:
             notes.append(f"episodes that the bag ends in the middle of: {counts['unended']}")
         if unanswered := self._recording.unanswered:
@@ -96,9 +119,9 @@ class ReplayComparison:
         }
         seconds = round(time.monotonic() - self._started, 1)
         made = produced_by | {"seconds": seconds}
-        return conclude(report, made, OPEN_LOOP, notes, [self._now, self._then])
+        return conclude(report, made, OPEN_LOOP, notes, [self._replay_trace, self._recorded_trace])
 
-    def _recorded(self, episode: RecordedEpisode) -> Attempt:
+    def _read_recorded(self, episode: RecordedEpisode) -> Attempt:
         attempt = Attempt(heard=episode.outcome.guidance)
         for step, seen in self._steps(episode.episode):
             attempt.seen[step.number] = seen
@@ -114,8 +137,8 @@ class ReplayComparison:
                 return
             yield step, seen
 
-    def _story(self, episode: RecordedEpisode) -> EpisodeRecord:
-        """It has the episode's label where it can, so that it matches the first run's trace."""
+    def _begin_record(self, episode: RecordedEpisode) -> EpisodeRecord:
+        """Begin an episode's record. Its id is its label if possible, as in the original trace."""
         label = episode.label or f"episode {self._counts['episodes']}"
         self._labels[episode.label] += 1
         if episode.label and self._labels[label] > 1:
@@ -131,7 +154,18 @@ class ReplayComparison:
 def conclude(
     figures: Report, produced_by: Report, open_loop: str, notes: list[str], tracers: list[Tracer]
 ) -> Report:
-    """Writes metrics.json and report.html beside the first trace."""
+    """Finish a replay's first trace, and write metrics.json and report.html beside it.
+
+    Args:
+        figures: The metrics.
+        produced_by: The bag, the policy and the settings.
+        open_loop: The sentence that says what the figures do not show.
+        notes: Further sentences for the user.
+        tracers: The one or two traces that the page shows.
+
+    Returns:
+        The content of metrics.json.
+    """
     made = {"package": f"vln_copilot_ros {__version__}", "task": "replay", **produced_by}
     report = figures | {"open_loop": open_loop, "notes": notes}
     report |= {"format_version": FORMAT_VERSION, "produced_by": made}
@@ -144,6 +178,7 @@ def conclude(
 
 
 def summary(report: Report, out: Path) -> str:
+    """The lines to print after a replay: its notes, its main figures and the page's path."""
     lines = [f"note: {note}" for note in report["notes"]]
     if total := report.get("decisions"):
         alike = total - report["differing_decisions"] - report["decisions_not_made"]
@@ -156,7 +191,9 @@ def summary(report: Report, out: Path) -> str:
     return "\n".join([*lines, report["open_loop"], f"Open {out / 'report.html'}"])
 
 
-def _moves(tracer: Tracer, episode: RecordedEpisode, attempt: Attempt) -> dict[int, StepRecord]:
+def _trace_steps(
+    tracer: Tracer, episode: RecordedEpisode, attempt: Attempt
+) -> dict[int, StepRecord]:
     building = episode.recall.map_id
     return {
         number: tracer.move(
@@ -166,14 +203,14 @@ def _moves(tracer: Tracer, episode: RecordedEpisode, attempt: Attempt) -> dict[i
     }
 
 
-def _told(
-    story: EpisodeRecord, attempt: Attempt, moves: dict[int, StepRecord], **more: object
+def _complete_record(
+    record: EpisodeRecord, attempt: Attempt, moves: dict[int, StepRecord], **more: object
 ) -> EpisodeRecord:
     own = {"moves": list(moves.values()), "translation": translation(attempt.heard)}
-    return story.model_copy(update=own | more)
+    return record.model_copy(update=own | more)
 
 
-def _act(move: StepRecord) -> tuple[str, tuple[str, ...]]:
+def _action_of(move: StepRecord) -> tuple[str, tuple[str, ...]]:
     return move.action, move.route
 
 

@@ -1,4 +1,7 @@
-"""Places along a drive. Two are joined only if the robot drove from one to the other."""
+"""Builds places and panoramas from the images of a moving robot.
+
+Two places are joined only if the robot drove from one to the other.
+"""
 
 import math
 from collections.abc import Iterator
@@ -26,15 +29,18 @@ from vln_copilot_ros.replay.drive import ObstaclePoints, PosedImage
 from vln_copilot_ros.robot.place_sensor import place_id
 from vln_copilot_ros.robot.transforms import Pose
 
-_UNDERFOOT_M = 0.4
-_JUMP_M = 2.0  # Between two pictures. Nothing is known of such a move.
-_TURN_VIEWS = 6  # A robot that looks round this far marks a place of its own.
-_LEAST_GAIN = 0.05
+_AT_PLACE_M = 0.4  # A reading taken this near a place counts as taken at it.
+_JUMP_M = 2.0  # A longer move between two images is a jump, which makes no edge.
+_TURN_VIEWS = 6  # Seeing this many headings while between places makes a new place.
+_MIN_GAIN = 0.05  # An image replaces a place's view only if its cost is lower by this much.
 
 
 @dataclass(eq=False)
 class _Place:
-    """`views` holds, by heading, a cost and a Shot's angles. The pictures are on disk."""
+    """A place that is being built. Its images are on disk.
+
+    `views` holds, by heading, the best image's cost, yaw, elevation and field of view.
+    """
 
     number: int
     pose: Pose
@@ -54,16 +60,27 @@ class _Place:
         return math.dist(self.pose[:2], point)
 
     def sees(self, point: Array) -> bool:
-        """Nearness alone would join the two sides of a wall."""
+        """Whether no obstacle hides a point. Nearness alone would join a wall's two sides."""
         bearings = (bearing_bins(point - self.pose.xy) + np.arange(-3, 4)) % BEARINGS
-        return self.distance(point) < max(self.ranges[bearings].min(), _UNDERFOOT_M)
+        return self.distance(point) < max(self.ranges[bearings].min(), _AT_PLACE_M)
 
 
 class Mapper:
-    """Memory grows with the places, and not with the length of the drive."""
+    """Collects posed images and range readings into places. Its length is their number.
+
+    Memory use grows with the places, and not with the length of the drive.
+
+    Args:
+        spacing_m: The distance between places.
+        scratch: A folder for the images that are kept.
+
+    Attributes:
+        jumps: How often time ran backwards or the position leapt.
+    """
 
     def __init__(self, spacing_m: float, scratch: Path) -> None:
-        self._spacing_m, self._scratch = spacing_m, scratch
+        self._spacing_m = spacing_m
+        self._scratch = scratch
         self._places: list[_Place] = []
         self._points: Array = np.empty((0, 2))
         self._here: _Place | None = None
@@ -75,21 +92,29 @@ class Mapper:
         return len(self._places)
 
     def measure(self, echoes: ObstaclePoints) -> None:
-        if (here := self._here) and here.distance(echoes.origin) < _UNDERFOOT_M:
+        """Add a range reading to the present place's ranges, if it was taken there."""
+        if (here := self._here) and here.distance(echoes.origin) < _AT_PLACE_M:
             new = RangeProfile.of(here.pose.xy, echoes.hits).ranges
             here.ranges = np.where(here.ranges > 0, here.ranges, new)
 
     def see(self, glimpse: PosedImage) -> None:
+        """Take in the next image, which may add a view, an edge or a place.
+
+        Raises:
+            MapError: The drive has more places than a map can hold.
+        """
         point = glimpse.pose.xy
         if self._last and (
             glimpse.stamp < self._last[0] or math.dist(point, self._last[1]) > _JUMP_M
         ):
-            self._here, self._pending, self.jumps = None, {}, self.jumps + 1
+            self._here = None
+            self._pending = {}
+            self.jumps = self.jumps + 1
         self._last = glimpse.stamp, point
         near = self._nearest(point)
         if near and near is not self._here and near.distance(point) <= self._spacing_m / 2:
             self._enter(near)
-        if near and near.distance(point) <= _UNDERFOOT_M:
+        if near and near.distance(point) <= _AT_PLACE_M:
             self._pending = {}
             return self._keep(near, glimpse)
         self._pending[_heading(glimpse)] = glimpse
@@ -97,7 +122,7 @@ class Mapper:
             self._enter(self._new_place(glimpse))
 
     def panoramas(self) -> Iterator[Panorama]:
-        """The place where the drive ended comes last."""
+        """Yield each place's panorama. That of the place where the drive ended comes last."""
         for place in sorted(self._places, key=lambda place: place is self._here):
             shots = tuple(
                 Shot(*view[1:], decompress_colour(self._file(place, heading).read_bytes()))
@@ -108,44 +133,53 @@ class Mapper:
                 for to in list(place.neighbours)[:MAX_WAYPOINTS]
             )
             ranges = tuple(place.ranges.tolist())
-            yield Panorama(place.id, place.position, place.pose.yaw, shots, waypoints, ranges)
+            yield Panorama(
+                place=place.id,
+                position=place.position,
+                yaw=place.pose.yaw,
+                shots=shots,
+                waypoints=waypoints,
+                ranges=ranges,
+            )
 
     def _nearest(self, point: Array) -> _Place | None:
         distances = np.linalg.norm(self._points - point, axis=1)
         near = (self._places[i] for i in distances.argsort()[:8] if distances[i] < self._spacing_m)
         return next((place for place in near if place is self._here or place.sees(point)), None)
 
-    def _new_place(self, glimpse: PosedImage) -> _Place:
+    def _new_place(self, image: PosedImage) -> _Place:
         if len(self._places) == MAX_PLACES:
             raise MapError(f"the drive has over {MAX_PLACES:,} places; give a larger --spacing-m")
-        place = _Place(len(self._places), glimpse.pose)
-        self._keep(place, glimpse)
+        place = _Place(len(self._places), image.pose)
+        self._keep(place, image)
         self._places.append(place)
-        self._points = np.vstack([self._points, glimpse.pose.xy])
+        self._points = np.vstack([self._points, image.pose.xy])
         return place
 
     def _enter(self, place: _Place) -> None:
         if (left := self._here) and left is not place:
             left.neighbours[place] = place.neighbours[left] = None
-        pending, self._here, self._pending = self._pending, place, {}
-        for glimpse in pending.values():
-            if place.distance(glimpse.pose.xy) <= 2 * _UNDERFOOT_M:
-                self._keep(place, glimpse)
+        pending = self._pending
+        self._here = place
+        self._pending = {}
+        for image in pending.values():
+            if place.distance(image.pose.xy) <= 2 * _AT_PLACE_M:
+                self._keep(place, image)
 
-    def _keep(self, place: _Place, glimpse: PosedImage) -> None:
-        """For each heading, the picture taken nearest to the place and to that heading."""
-        heading = _heading(glimpse)
-        cost = place.distance(glimpse.pose.xy) + abs(wrap(glimpse.yaw - heading * SPACING_RAD))
-        if cost < place.views.get(heading, (math.inf,))[0] - _LEAST_GAIN:
-            self._file(place, heading).write_bytes(jpeg(shrink(glimpse.pixels(), VIEW_WIDTH_PX)))
-            place.views[heading] = cost, glimpse.yaw, glimpse.elevation, glimpse.field_rad
+    def _keep(self, place: _Place, image: PosedImage) -> None:
+        """Keep an image if it is the nearest so far to the place and to one of its headings."""
+        heading = _heading(image)
+        cost = place.distance(image.pose.xy) + abs(wrap(image.yaw - heading * SPACING_RAD))
+        if cost < place.views.get(heading, (math.inf,))[0] - _MIN_GAIN:
+            self._file(place, heading).write_bytes(jpeg(shrink(image.pixels(), VIEW_WIDTH_PX)))
+            place.views[heading] = cost, image.yaw, image.elevation, image.field_rad
 
     def _file(self, place: _Place, heading: int) -> Path:
         return self._scratch / f"{place.number}-{heading}.jpg"
 
 
-def _heading(glimpse: PosedImage) -> int:
-    return round(glimpse.yaw / SPACING_RAD) % HEADINGS
+def _heading(image: PosedImage) -> int:
+    return round(image.yaw / SPACING_RAD) % HEADINGS
 
 
 def _bearing(source: _Place, target: _Place) -> float:

@@ -1,4 +1,4 @@
-"""A map from a bag: from our own recorded observations, or else from the robot's sensors."""
+"""Builds a map file from a bag: from recorded observations, or else from the robot's sensors."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -18,33 +18,50 @@ from vln_copilot_ros.worlds.bags.recording import Recording
 
 
 def map_recording(recording: Recording, path: Path) -> None:
-    """The map as it was when the last episode ended."""
+    """Write the map of one of our own recordings, as it was when the last episode ended."""
     last = recording.episode(len(recording))
-    recall, steps = last.recall, (Step(last.episode, number) for number in count(1))
+    snapshot = last.recall
+    steps = (Step(last.episode, number) for number in count(1))
 
     def observations() -> Iterator[Observation]:
-        yield from recording.recalled(recall.map_id, recall.first, recall.end)
+        yield from recording.recalled(snapshot.map_id, snapshot.first, snapshot.end)
         yield from filter(None, takewhile(bool, map(recording.observation, steps)))
 
-    _save(observations(), path, dict(recall.names))
+    _save(observations(), path, dict(snapshot.names))
 
 
 def map_drive(
     bag: Bag, found: Survey, spacing_m: float, captions: CaptionSettings, path: Path
 ) -> list[str]:
-    """Returns notes of what was assumed or left out."""
+    """Build a map from an ordinary bag's camera, range sensor and odometry.
+
+    Args:
+        bag: The bag.
+        found: Its topics and frames, from `survey`.
+        spacing_m: The distance between places.
+        captions: The captioner of their panoramas.
+        path: The map file to write.
+
+    Returns:
+        Notes for the user on what was assumed or left out.
+
+    Raises:
+        InputError: No image can be used.
+    """
     require_extra("vision", "mapping a bag")
     from vln_copilot_ros.perception.observer import Observer
     from vln_copilot_ros.replay.drive import Drive, ObstaclePoints
     from vln_copilot_ros.replay.mapping import Mapper
 
     with TemporaryDirectory(prefix="vln-copilot-") as scratch:
-        drive, mapper = Drive(bag, found), Mapper(spacing_m, Path(scratch))
+        drive = Drive(bag, found)
+        mapper = Mapper(spacing_m, Path(scratch))
         for reading in drive:
             try:
-                mapper.measure(reading) if isinstance(reading, ObstaclePoints) else mapper.see(
-                    reading
-                )
+                if isinstance(reading, ObstaclePoints):
+                    mapper.measure(reading)
+                else:
+                    mapper.see(reading)
             except InputError as error:
                 drive.drop(found.camera, error)
         notes = drive.notes
@@ -60,12 +77,12 @@ def map_drive(
 
 
 def _save(observations: Iterable[Observation], path: Path, names: dict[str, str]) -> None:
-    """Under a draft's name until it is whole."""
+    """Write a map, which appears at `path` only once it is complete."""
     with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         with closing(MapStore(draft := Path(folder, path.name))) as store:
             store.begin_episode("bag", "mapping", "explore")
-            for number, seen in enumerate(observations, 1):
-                store.add_observation(Step("bag", number), seen)
+            for number, observation in enumerate(observations, 1):
+                store.add_observation(Step("bag", number), observation)
             store.end_episode("bag", "stopped", Outcome())
             for place, name in names.items():
                 store.set_name(place, name)

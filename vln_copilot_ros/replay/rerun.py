@@ -1,4 +1,4 @@
-"""Runs the navigator through one of our own recordings."""
+"""Runs an agent through one of our own recordings, and compares its decisions with those."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -22,29 +22,40 @@ from vln_copilot_ros.replay.settings import Models, ReplaySettings
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
 
-Perceive = Callable[[Any], Observation]  # From a Panorama message.
+Perceive = Callable[[Any], Observation]  # Captions a Panorama message.
 
 
 class Rerun:
+    """A replay of every episode of a recording, with the recorded settings or with others."""
+
     def __init__(self, recording: Recording, settings: ReplaySettings, models: Models) -> None:
-        self._recording, self._settings, self._models = recording, settings, models
+        self._recording = recording
+        self._settings = settings
+        self._models = models
         self._copilot = copilot_from(models.copilot) if models.copilot else recording
         self._perceive = perceiver(models.captions) if settings.perception == "rerun" else None
         self._agent_for = lru_cache(1)(self._load)
 
     def run(self, bag: Bag, out: Path) -> Report:
-        recording, settings, notes = self._recording, self._settings, dict[str, None]()
-        policy = self._agent(recording.episode(1)).navigator.policy.info
+        """Replay the episodes, and write the traces, metrics.json and report.html to `out`.
+
+        Returns:
+            The content of metrics.json.
+        """
+        recording = self._recording
+        settings = self._settings
+        notes = dict[str, None]()
+        policy = self._agent_of(recording.episode(1)).navigator.policy.info
         with closing(ReplayComparison(recording, out, policy.name)) as comparison:
             for number in progress(range(1, len(recording) + 1), "replaying", unit="episode"):
                 episode = recording.episode(number)
-                agent = self._agent(episode)
+                agent = self._agent_of(episode)
                 digest = agent.navigator.policy.info.digest
                 if not settings.policy and digest != episode.policy_digest:
                     notes[f"the policy {episode.policy} has changed since the recording"] = None
                 comparison.add(episode, self._attempt(agent, episode))
             copilot = self._models.copilot
-            made = {
+            provenance = {
                 "bag": str(bag.path),
                 "bag_seconds": round(bag.seconds, 1),
                 "policy": policy.name,
@@ -55,10 +66,11 @@ class Rerun:
                 **settings.model_dump(include={"max_steps", "min_confidence"}, exclude_none=True),
                 "perception": settings.perception,
             }
-            return comparison.finish(made, [*bag.losses, *notes])
+            return comparison.finish(provenance, [*bag.losses, *notes])
 
-    def _agent(self, episode: RecordedEpisode) -> Agent:
-        name, window = self._settings.policy, self._settings.window
+    def _agent_of(self, episode: RecordedEpisode) -> Agent:
+        name = self._settings.policy
+        window = self._settings.window
         window = episode.window if window is None and not name else window
         return self._agent_for(name or episode.policy, window)
 
@@ -73,14 +85,16 @@ class Rerun:
             raise errors.PolicyError(f"{hint}{error}") from error
 
     def _attempt(self, agent: Agent, episode: RecordedEpisode) -> Attempt:
-        """The navigator itself never gives up, so that it follows the recording to its end."""
-        least = self._settings.min_confidence
-        least = episode.min_confidence if least is None else least
-        world = _RecordedWorld(self._recording, episode, least, self._perceive)
+        """Replay one episode. Giving up is only noted, so that the whole recording is followed."""
+        min_confidence = self._settings.min_confidence
+        if min_confidence is None:
+            min_confidence = episode.min_confidence
+        world = _RecordedWorld(self._recording, episode, min_confidence, self._perceive)
         navigator = agent.navigator
         navigator.memory = FixedMemory(episode.recall, world.recalled)
         navigator.max_steps = self._settings.max_steps or episode.max_steps
-        navigator.asker, navigator.overrule = self._asker(episode), world.overrule
+        navigator.asker = self._build_copilot_client(episode)
+        navigator.overrule = world.overrule
         attempt = world.attempt
         try:
             agent.navigate(episode.instruction, world, label=episode.label, episode=episode.episode)
@@ -91,7 +105,7 @@ class Rerun:
         attempt.heard = list(agent.outcome.guidance)
         return attempt
 
-    def _asker(self, episode: RecordedEpisode) -> CopilotClient:
+    def _build_copilot_client(self, episode: RecordedEpisode) -> CopilotClient:
         given = self._models.asking.model_dump(exclude_unset=True)
         if not (episode.asking or given or self._models.copilot):
             return CopilotClient()
@@ -101,6 +115,7 @@ class Rerun:
 
 
 def perceiver(settings: CaptionSettings) -> Perceive:
+    """Load a captioner, as a function from a Panorama message to an observation."""
     require_extra("vision", "captioning")
     from vln_copilot_ros.messages.sensors import read_panorama
     from vln_copilot_ros.perception.observer import Observer
@@ -110,7 +125,7 @@ def perceiver(settings: CaptionSettings) -> Perceive:
 
 
 class _RecordedWorld:
-    """It goes where the recorded robot went, whatever is decided."""
+    """A `World` that goes where the recorded robot went, whatever the agent decides."""
 
     def __init__(
         self,
@@ -119,7 +134,9 @@ class _RecordedWorld:
         min_confidence: float,
         perceive: Perceive | None,
     ) -> None:
-        self._recording, self._episode, self._perceive = recording, episode, perceive
+        self._recording = recording
+        self._episode = episode
+        self._perceive = perceive
         self._min_confidence = min_confidence
         self._confidences: dict[str, float] = {}
         self.attempt = Attempt()

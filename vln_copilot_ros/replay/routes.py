@@ -1,4 +1,4 @@
-"""Answers instructions with routes on a finished map, and scores those that have a goal."""
+"""Plans a route for each instruction on a finished map, and scores those that have a goal."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,11 @@ _BUILDING = "the bag's map"
 
 
 class RouteQuery(Row):
-    """It is asked where the bag ends, unless it has a start."""
+    """An instruction to plan a route for.
+
+    It starts at the place nearest `start_x` and `start_y`, in metres in the map's frame, or by
+    default where the bag ends.
+    """
 
     instruction: str
     start_x: float | None = None
@@ -48,17 +52,36 @@ class RouteQuery(Row):
 
 
 class Goal(RouteQuery):
+    """A query that can be scored: success is to end within `radius` metres of `x` and `y`."""
+
     x: float
     y: float
     radius: float = Field(default=RADIUS_M, gt=0)
 
 
 def read_goals(path: Path) -> list[Goal]:
+    """Read a table with the columns instruction, x and y, and optionally radius and a start."""
     return read_table(path, Goal)
 
 
 class Router:
-    """A World too. Each question starts from the same map, so their order does not matter."""
+    """Runs an agent on a stored map, for which it is itself the `World`.
+
+    Each query starts from the same map, so their order does not matter.
+
+    Args:
+        store: The map.
+        policy: The agent's.
+        limits: The agent's `max_steps` and `min_confidence`.
+        asker: The agent's copilot.
+        to: The trace to which each route is written.
+
+    Attributes:
+        places: The mapped places, by id.
+
+    Raises:
+        MapError: The map has no observation.
+    """
 
     def __init__(
         self,
@@ -68,7 +91,9 @@ class Router:
         asker: CopilotClient,
         to: Tracer,
     ) -> None:
-        index, self._store, self._tracer = PlaceIndex(store.id, 0), store, to
+        index = PlaceIndex(store.id, 0)
+        self._store = store
+        self._tracer = to
         index.extend(store.observations())
         self.places = {place.id: place for place in index.places({}) if place.stood_on}
         if not self.places:
@@ -76,7 +101,7 @@ class Router:
         self._numbers = sorted(place.observation for place in self.places.values())
         self._end = self._here = max(self.places, key=lambda id: self.places[id].observation)
         memory = FixedMemory(
-            MapSnapshot(store.id, 0, len(self._numbers), store.names()), self._recalled
+            MapSnapshot(store.id, 0, len(self._numbers), store.names()), self._read_recalled
         )
         max_steps, min_confidence = limits
         self._agent = Agent.load(
@@ -85,23 +110,34 @@ class Router:
         self._navigator = self._agent.navigator
         self._navigator.asker = asker
         self._steps: list[tuple[Observation, Decision | None]] = []
-        for seen in self._recalled(0, len(self._numbers)):
+        for seen in self._read_recalled(0, len(self._numbers)):
             to.survey(_BUILDING, seen)
 
     def answer(self, question: RouteQuery, label: str) -> tuple[EpisodeRecord, dict[str, float]]:
-        self._here, self._steps, failure = self._end, [], ""
+        """Plan a query's route, and write it to the trace as the episode `label`.
+
+        Returns:
+            The episode, and its metrics: `tl`, and for a `Goal` also `sr`, `osr` and `spl`, with
+            `ne` and `gp` if a path leads there.
+        """
+        self._here = self._end
+        self._steps = []
+        failure = ""
         if question.start_x is not None and question.start_y is not None:
             self._here = self._nearest(question.start_x, question.start_y)[1]
         try:
-            outcome = self._settled(self._agent.navigate(question.instruction, self, label=label))
+            outcome = self._refine_stop(
+                self._agent.navigate(question.instruction, self, label=label)
+            )
         except (NotFoundError, BlockedError) as error:
-            outcome, failure = self._agent.outcome, str(error)
+            outcome = self._agent.outcome
+            failure = str(error)
         end = self.places[outcome.path[-1]]
         metrics = {"tl": sum(self._travel_m(a, b) for a, b in pairwise(outcome.path))}
         if isinstance(question, Goal):
-            metrics |= self._scored(question, outcome.path, metrics["tl"], bool(failure))
+            metrics |= self._score(question, outcome.path, metrics["tl"], bool(failure))
         x, y, _ = end.position
-        story = EpisodeRecord(
+        record = EpisodeRecord(
             id=label,
             building=_BUILDING,
             instruction=question.instruction,
@@ -113,12 +149,13 @@ class Router:
             translation=translation(outcome.guidance),
             path=outcome.path,
             moves=[
-                self._tracer.move(_BUILDING, seen, made, not made) for seen, made in self._steps
+                self._tracer.move(_BUILDING, seen, decision, not decision)
+                for seen, decision in self._steps
             ],
             areas=[_circle(question)] if isinstance(question, Goal) else [],
         )
-        self._tracer.write(story)
-        return story, metrics
+        self._tracer.write(record)
+        return record, metrics
 
     def look(self, step: Step) -> Observation:
         seen = self._observation(self.places[self._here].observation)
@@ -126,32 +163,39 @@ class Router:
         return seen
 
     def follow(self, decision: Decision) -> None:
-        self._here, self._steps[-1] = decision.target, (self._steps[-1][0], decision)
+        self._here = decision.target
+        self._steps[-1] = (self._steps[-1][0], decision)
 
-    def _settled(self, outcome: Outcome) -> Outcome:
-        """Ends one place further if stopping looks better there.
+    def _refine_stop(self, outcome: Outcome) -> Outcome:
+        """Extend the route by one place, if stopping looks better at a neighbour of its end.
 
-        A drive has places in doorways, from which a room looks as if it were reached.
+        A map made from a drive has places in doorways, from which a room looks as if it were
+        reached.
         """
-        policy, known = self._navigator.policy, self._navigator.map
-        visits, best = list(dict.fromkeys(seen.place for seen, _ in self._steps)), self._here
+        policy = self._navigator.policy
+        graph = self._navigator.map
+        visits = list(dict.fromkeys(seen.place for seen, _ in self._steps))
+        best = self._here
         confidence = outcome.confidence
-        for way in self._observation(self.places[best].observation).waypoints:
-            if way.place not in visits:
-                policy.observe(self._observation(self.places[way.place].observation))
-                if (there := policy.score(known, [*visits, way.place]).confidence) > confidence:
-                    best, confidence = way.place, there
+        for waypoint in self._observation(self.places[best].observation).waypoints:
+            if waypoint.place not in visits:
+                policy.observe(self._observation(self.places[waypoint.place].observation))
+                if (
+                    there := policy.score(graph, [*visits, waypoint.place]).confidence
+                ) > confidence:
+                    best = waypoint.place
+                    confidence = there
         seen, decision = self._steps[-1]
         if decision is None or best == self._here:
             return outcome
         self._steps[-1] = seen, replace(decision, route=(*decision.route, best))
         return replace(outcome, path=(*outcome.path, best), confidence=confidence)
 
-    def _recalled(self, first: int, end: int) -> Iterator[Observation]:
+    def _read_recalled(self, first: int, end: int) -> Iterator[Observation]:
         return map(self._observation, self._numbers[first:end])
 
     def _observation(self, number: int) -> Observation:
-        """Without the ways to places that the bag never saw from."""
+        """Read an observation, without its waypoints to frontiers."""
         (seen,) = self._store.observations(number, number + 1)
         return replace(seen, waypoints=tuple(w for w in seen.waypoints if w.place in self.places))
 
@@ -159,13 +203,13 @@ class Router:
         return min((math.dist(p.position[:2], (x, y)), p.id) for p in self.places.values())
 
     def _travel_m(self, a: str, b: str) -> float:
-        known = self._navigator.map
-        return float(known.paths_from(a).lengths[known.index[b]])
+        graph = self._navigator.map
+        return float(graph.paths_from(a).lengths[graph.index[b]])
 
-    def _scored(
+    def _score(
         self, goal: Goal, path: Sequence[str], length_m: float, gave_up: bool
     ) -> dict[str, float]:
-        """Distances go along the map to the place nearest the goal, and straight from there."""
+        """Score a path. Distances run along the map to the goal's nearest place, then straight."""
         beyond_m, nearest = self._nearest(goal.x, goal.y)
         to_goal = [self._travel_m(place, nearest) + beyond_m for place in path]
         success = float(to_goal[-1] < goal.radius and not gave_up)

@@ -1,4 +1,4 @@
-"""Chooses what to do with a bag, and does it."""
+"""The entry point of `vln-copilot replay`, which chooses between deciding again and routing."""
 
 import time
 from collections.abc import Iterator
@@ -25,29 +25,46 @@ from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.recording import FormatError, Recording
 
-_MAX_STEPS, _MIN_CONFIDENCE = 40, 0.1  # As on a robot.
+# The limits of config/robot.yaml.
+_MAX_STEPS = 40
+_MIN_CONFIDENCE = 0.1
 
 
 def replay(
     bag: Bag, settings: ReplaySettings, drive: DriveSettings, models: Models, out: Path
 ) -> Report:
-    """An option of `drive` has one of our own recordings read as an ordinary bag."""
-    questions: list[routes.RouteQuery] = (
+    """Replay a bag, and write a report to the folder `out`.
+
+    One of our own recordings is decided again, step by step. If there is an instruction or a table
+    of goals, or the bag is an ordinary one, a map is built and routes are planned on it. Setting
+    any option of `drive` makes one of our own recordings count as an ordinary bag.
+
+    Returns:
+        The content of metrics.json.
+
+    Raises:
+        InputError: The bag lacks what is needed, or the goals cannot be read.
+    """
+    queries: list[routes.RouteQuery] = (
         [*routes.read_goals(settings.goals)] if settings.goals else []
     )
     if settings.instruction:
-        questions.insert(0, validate({"instruction": settings.instruction}, routes.RouteQuery, ""))
+        queries.insert(0, validate({"instruction": settings.instruction}, routes.RouteQuery, ""))
     own = None if drive.model_fields_set else own_namespace(bag, settings.namespace)
-    if own is not None and not questions:
-        with _recording(bag, own, settings.perception == "rerun") as recording:
+    if own is not None and not queries:
+        with _open_recording(bag, own, settings.perception == "rerun") as recording:
             return Rerun(recording, settings, models).run(bag, out)
     if own is not None and settings.perception == "recorded":
-        return _answer(bag, questions, settings, models, out, own)
-    return _answer(bag, questions, settings, models, out, drive)
+        return _plan_routes(bag, queries, settings, models, out, own)
+    return _plan_routes(bag, queries, settings, models, out, drive)
 
 
 def own_namespace(bag: Bag, given: str) -> str | None:
-    """Where our nodes ran, or None if the bag holds none of their episodes."""
+    """Find the namespace in which our nodes ran. None if the bag holds none of their episodes.
+
+    Raises:
+        InputError: There are episodes, and `given` does not single out one of their namespaces.
+    """
     found = [topic.rpartition("/")[0] for topic in bag.named(OWN_TOPICS["episode"])]
     found = [name for name in found if name.removesuffix("/replay") not in {*found} - {name}]
     chosen = [name for name in found if not given or name.strip("/") == given.strip("/")]
@@ -58,7 +75,7 @@ def own_namespace(bag: Bag, given: str) -> str | None:
 
 
 @contextmanager
-def _recording(bag: Bag, namespace: str, panoramas: bool = False) -> Iterator[Recording]:
+def _open_recording(bag: Bag, namespace: str, panoramas: bool = False) -> Iterator[Recording]:
     names = {f"{namespace}/{name}": name for name in OWN_TOPICS if panoramas or name != "panorama"}
     if panoramas and f"{namespace}/panorama" not in bag.named(OWN_TOPICS["panorama"]):
         raise InputError("perception cannot be rerun: the bag holds no panoramas")
@@ -75,15 +92,17 @@ def _recording(bag: Bag, namespace: str, panoramas: bool = False) -> Iterator[Re
         yield recording
 
 
-def _answer(
+def _plan_routes(
     bag: Bag,
-    questions: list[routes.RouteQuery],
+    queries: list[routes.RouteQuery],
     settings: ReplaySettings,
     models: Models,
     out: Path,
     source: str | DriveSettings,
 ) -> Report:
-    started, map_file = time.monotonic(), out / "map.sqlite"
+    """Build the bag's map, and plan the routes. `source` is a recording's namespace, if a str."""
+    started = time.monotonic()
+    map_file = out / "map.sqlite"
     found = survey(bag, source, settings.namespace) if isinstance(source, DriveSettings) else None
     if found and found.missing:
         raise InputError(f"{bag.path} cannot be replayed. It lacks " + "; ".join(found.missing))
@@ -93,22 +112,22 @@ def _answer(
     make_folder(out)
     notes = []
     if isinstance(source, str):
-        with _recording(bag, source) as recording:
+        with _open_recording(bag, source) as recording:
             map_recording(recording, map_file)
     elif found:
         notes = map_drive(bag, found, source.spacing_m, models.captions, map_file)
     (out / RECORDED_TRACE).unlink(missing_ok=True)
-    least = _MIN_CONFIDENCE if settings.min_confidence is None else settings.min_confidence
-    limits = settings.max_steps or _MAX_STEPS, least
+    min_confidence = _MIN_CONFIDENCE if settings.min_confidence is None else settings.min_confidence
+    limits = settings.max_steps or _MAX_STEPS, min_confidence
     with (
         closing(MapStore(map_file, read_only=True)) as store,
         closing(Tracer(out / TRACE, f"routes on {bag.path.name}, {policy.info.name}")) as tracer,
     ):
         router = routes.Router(store, policy, limits, asker, tracer)
         print(f"{len(router.places)} places are in {map_file}")
-        scores = _ask(router, questions, out)
+        scores = _answer_queries(router, queries, out)
         figures = {"episodes": len(scores), **mean_metrics(scores), "places": len(router.places)}
-        made = {
+        provenance = {
             "bag": str(bag.path),
             "bag_seconds": round(bag.seconds, 1),
             **(found.roles() if found else {}),
@@ -118,19 +137,20 @@ def _answer(
             "copilot": asked.copilot if asked else "off",
             "seconds": round(time.monotonic() - started, 1),
         }
-        return conclude(figures, made, routes.OPEN_LOOP, bag.losses + notes, [tracer])
+        return conclude(figures, provenance, routes.OPEN_LOOP, bag.losses + notes, [tracer])
 
 
-def _ask(
-    router: routes.Router, questions: list[routes.RouteQuery], out: Path
+def _answer_queries(
+    router: routes.Router, queries: list[routes.RouteQuery], out: Path
 ) -> list[dict[str, float]]:
-    rows, scores = [], []
-    for number, question in enumerate(questions, 1):
-        story, metrics = router.answer(question, f"request {number}")
-        print(f'"{story.instruction}" {story.verdict} ({metrics["tl"]:.1f} m)', flush=True)
-        route = [router.places[place].position for place in story.path]
-        told = story.model_dump(include={"instruction", "verdict", "path"})
-        rows.append(told | {"route": route} | metrics)
+    rows = []
+    scores = []
+    for number, query in enumerate(queries, 1):
+        record, metrics = router.answer(query, f"request {number}")
+        print(f'"{record.instruction}" {record.verdict} ({metrics["tl"]:.1f} m)', flush=True)
+        route = [router.places[place].position for place in record.path]
+        fields = record.model_dump(include={"instruction", "verdict", "path"})
+        rows.append(fields | {"route": route} | metrics)
         scores.append(metrics)
     write_json(out / "episodes.json", rows, indent=None)
     return scores

@@ -21,16 +21,27 @@ from vln_copilot_ros.core.settings import (
 class ReplaySettings(Settings):
     instruction: str = Field(default="", description="find a route for this on the bag's map")
     goals: OptionalPath = Field(default=None, description="score a table of instruction, x and y")
-    policy: str = Field(default="", description="in place of the recorded one, or of default")
+    policy: str = Field(
+        default="", description="the policy; by default the recorded one, if there is one"
+    )
     provider: Annotated[Provider, AnyCase] = Field(
         default="auto", description="where the models run; auto prefers CUDA"
     )
-    window: Window = Field(default=None, description="in place of the recorded one; 0 for all")
+    window: Window = Field(
+        default=None,
+        description="the most places that the policy sees, 0 for all; by default as recorded",
+    )
     max_steps: int | None = Field(
-        default=None, ge=1, le=MAX_STEPS, description="in place of the recorded limit, or of 40"
+        default=None,
+        ge=1,
+        le=MAX_STEPS,
+        description="the most decisions; by default as recorded, or else 40",
     )
     min_confidence: float | None = Field(
-        default=None, ge=0, le=1, description="in place of the recorded one, or of 0.1"
+        default=None,
+        ge=0,
+        le=1,
+        description="a stop with less confidence is not found; by default as recorded, or else 0.1",
     )
     perception: Annotated[Literal["recorded", "rerun"], AnyCase] = Field(
         default="recorded", description="rerun captions the recorded panoramas anew"
@@ -44,24 +55,27 @@ class ReplaySettings(Settings):
 class DriveSettings(Settings):
     """How an ordinary bag is read."""
 
-    camera_topic: str = Field(default="", description="colour pictures")
-    camera_info_topic: str = Field(default="", description="their lens")
+    camera_topic: str = Field(default="", description="colour images")
+    camera_info_topic: str = Field(default="", description="their CameraInfo")
     laser_topic: str = Field(default="", description="a laser; none leaves it out")
-    depth_topic: str = Field(default="", description="depth pictures, used if there is no laser")
-    depth_info_topic: str = Field(default="", description="their lens")
+    depth_topic: str = Field(default="", description="depth images, used if there is no laser")
+    depth_info_topic: str = Field(default="", description="their CameraInfo")
     odom_topic: str = Field(default="", description="odometry, used if the transforms lack it")
     tf_topic: str = Field(default="", description="transforms; static ones are on <this>_static")
     map_frame: str = Field(default="", description="the frame of the map, and of goals")
-    base_frame: str = Field(default="", description="the robot's")
+    base_frame: str = Field(default="", description="the frame of the robot's base")
     assume_mounts: bool = Field(
         default=False, description="take a sensor with no transform to face straight ahead"
     )
-    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="between places")
+    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="the distance between places")
 
 
 @dataclass(frozen=True)
 class Models:
-    """`copilot` is None to hear again what the recorded one said."""
+    """The settings of a replay's captioner and copilot, and of when the copilot is asked.
+
+    With `copilot` None, the recorded guidance is repeated.
+    """
 
     captions: CaptionSettings
     copilot: CopilotSettings | None

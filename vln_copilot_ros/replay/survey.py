@@ -1,4 +1,4 @@
-"""What a bag holds that a replay can use, and what it lacks. Topics are found by their types."""
+"""Finds the topics and frames that mapping needs in an ordinary bag. Topics are found by type."""
 
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
@@ -8,8 +8,8 @@ from vln_copilot_ros.messages import topics
 from vln_copilot_ros.replay.settings import DriveSettings
 from vln_copilot_ros.worlds.bags.bag import Bag
 
-_PICTURES = topics.IMAGE, topics.COMPRESSED_IMAGE
-_DEPTH_FORMS = ("16uc1", "32fc1", "compresseddepth")
+_IMAGE_TYPES = topics.IMAGE, topics.COMPRESSED_IMAGE
+_DEPTH_ENCODINGS = ("16uc1", "32fc1", "compresseddepth")
 _NOT_COLOUR = ("infra", "/ir/", "mask", "disparity")
 _BASES = ("base_footprint", "base_link")
 _TRANSFORMS_READ = 5000  # Messages. Enough for a localiser that starts late.
@@ -17,7 +17,14 @@ _TRANSFORMS_READ = 5000  # Messages. Enough for a localiser that starts late.
 
 @dataclass
 class Survey:
-    """A topic or a frame is empty if there is none. `unmounted` are sensors' frames, by topic."""
+    """The topic or frame that was found for each role, or an empty string.
+
+    Attributes:
+        odometry: The Odometry topic, only if the transforms do not already move the base.
+        transforms: The topics of the moving and the static transforms.
+        unmounted: The frame of each sensor that no transform joins to the base, by its topic.
+        missing: A phrase for each thing without which the bag cannot be mapped.
+    """
 
     camera: str = ""
     camera_info: str = ""
@@ -33,23 +40,35 @@ class Survey:
     missing: list[str] = field(default_factory=list)
 
     def roles(self) -> dict[str, str]:
+        """The topics and frames that were found, by role, for a report."""
         named = vars(self) | {"transforms": ", ".join(self.transforms)}
         return {name: value for name, value in named.items() if value and isinstance(value, str)}
 
 
 def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
-    find, found = _Finder(bag, namespace), Survey()
-    forms = {topic: _form(bag, topic) for topic in find.all(*_PICTURES)}
-    depths = [t for t, form in forms.items() if _is_depth(t, form)]
+    """Find a bag's camera, range sensor, odometry and frames.
+
+    Args:
+        bag: The bag.
+        given: The topics and frames that the user named. The others are searched for.
+        namespace: Topics in it are preferred.
+
+    Raises:
+        InputError: A named topic is absent, or no transform joins the named map frame to the base.
+    """
+    find = _Finder(bag, namespace)
+    found = Survey()
+    encodings = {topic: _read_encoding(bag, topic) for topic in find.all(*_IMAGE_TYPES)}
+    depths = [t for t, encoding in encodings.items() if _is_depth(t, encoding)]
     colours = sorted(
-        (topic for topic in forms if topic not in depths),
-        key=lambda topic: ("mono" in forms[topic], any(word in topic for word in _NOT_COLOUR)),
+        (topic for topic in encodings if topic not in depths),
+        key=lambda topic: ("mono" in encodings[topic], any(word in topic for word in _NOT_COLOUR)),
     )
-    found.camera = find.one(given.camera_topic, *_PICTURES, among=colours)
+    found.camera = find.one(given.camera_topic, *_IMAGE_TYPES, among=colours)
     found.camera_info = find.beside(given.camera_info_topic, found.camera)
     found.laser = find.one(given.laser_topic, topics.LASER_SCAN)
     if given.depth_topic or not found.laser:
-        found.depth = find.one(given.depth_topic, *_PICTURES, among=depths)
+        found.depth = find.one(given.depth_topic, *_IMAGE_TYPES, among=depths)
         found.depth_info = find.beside(given.depth_info_topic, found.depth)
         found.laser = "" if found.depth and not given.laser_topic else found.laser
     found.transforms = find.transforms(given.tf_topic)
@@ -68,29 +87,34 @@ def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
     return found
 
 
-def _form(bag: Bag, topic: str) -> str:
+def _read_encoding(bag: Bag, topic: str) -> str:
+    """The encoding or the compressed format of a topic's first image, in lower case."""
     message = bag.first(topic)
     return str(getattr(message, "encoding", None) or getattr(message, "format", "")).lower()
 
 
-def _is_depth(topic: str, form: str) -> bool:
-    return any(word in form for word in _DEPTH_FORMS) or ("depth" in topic and "16" in form)
+def _is_depth(topic: str, encoding: str) -> bool:
+    return any(word in encoding for word in _DEPTH_ENCODINGS) or (
+        "depth" in topic and "16" in encoding
+    )
 
 
-def _shared_letters(a: str, b: str) -> int:
+def _common_prefix_length(a: str, b: str) -> int:
     return len([*takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False))])
 
 
 class _Finder:
     def __init__(self, bag: Bag, namespace: str) -> None:
-        self._bag, self._prefix = bag, f"/{namespace.strip('/')}/".replace("//", "/")
+        self._bag = bag
+        self._prefix = f"/{namespace.strip('/')}/".replace("//", "/")
 
     def all(self, *types: str) -> list[str]:
-        """Those in the namespace, or else all."""
+        """The topics of these types in the namespace, or if it has none, in the whole bag."""
         found = self._bag.named(*types)
         return [topic for topic in found if topic.startswith(self._prefix)] or found
 
     def one(self, given: str, *types: str, among: list[str] | None = None) -> str:
+        """The topic that the user gave, or else the first candidate. "none" gives no topic."""
         if given.lower() == "none":
             return ""
         if not given:
@@ -102,10 +126,10 @@ class _Finder:
         others = ", ".join(found) or "none"
         raise InputError(f"the bag has no {types[0]} on {given}; topics of that type: {others}")
 
-    def beside(self, given: str, pictures: str) -> str:
-        """The CameraInfo whose name is most like that of the pictures."""
-        infos = self.all(topics.CAMERA_INFO) if pictures else []
-        infos.sort(key=lambda info: -_shared_letters(info, pictures))
+    def beside(self, given: str, images: str) -> str:
+        """The CameraInfo topic whose name begins most like that of the image topic."""
+        infos = self.all(topics.CAMERA_INFO) if images else []
+        infos.sort(key=lambda info: -_common_prefix_length(info, images))
         return self.one(given, topics.CAMERA_INFO, among=infos)
 
     def transforms(self, given: str) -> list[str]:
@@ -116,35 +140,39 @@ class _Finder:
 
 
 def _find_frames(bag: Bag, found: Survey, given: DriveSettings, odom_topic: str) -> None:
-    parents, moving = _tree(bag, found.transforms)
+    parents, moving = _read_frame_tree(bag, found.transforms)
     odometry = bag.first(odom_topic) if odom_topic else None
     child = odometry.child_frame_id.lstrip("/") if odometry else ""
     bases = (f for name in _BASES for f in (*parents, *parents.values()) if f.endswith(name))
     base = found.base_frame = given.base_frame.lstrip("/") or child or next(bases, "")
-    line = _ancestry(parents, base)
-    if odometry and child and not moving & {*line} and _ancestry(parents, child)[-1] == line[-1]:
-        found.odometry, parents[child] = odom_topic, odometry.header.frame_id.lstrip("/")
-        moving, line = moving | {child}, _ancestry(parents, base)
-    found.odom_frame = next((parents[frame] for frame in line if frame in moving), "")
+    chain = _ancestry(parents, base)
+    if odometry and child and not moving & {*chain} and _ancestry(parents, child)[-1] == chain[-1]:
+        found.odometry = odom_topic
+        parents[child] = odometry.header.frame_id.lstrip("/")
+        moving = moving | {child}
+        chain = _ancestry(parents, base)
+    found.odom_frame = next((parents[frame] for frame in chain if frame in moving), "")
     if not found.odom_frame:
         to = repr(base) if base else "a robot's base"
         found.missing.append(f"odometry: no Odometry topic and no transform moves {to}")
         return
-    above = line[line.index(found.odom_frame) :]
+    above = chain[chain.index(found.odom_frame) :]
     usual = next((frame for frame in above if frame.endswith("map")), above[-1])
     found.map_frame = given.map_frame.lstrip("/") or usual
-    if _ancestry(parents, found.map_frame)[-1] != line[-1]:
-        raise InputError(f"no transform joins {found.map_frame!r} to {' < '.join(line)}")
+    if _ancestry(parents, found.map_frame)[-1] != chain[-1]:
+        raise InputError(f"no transform joins {found.map_frame!r} to {' < '.join(chain)}")
     for topic in filter(None, (found.camera, found.laser, found.depth)):
         message = bag.first(topic)
         frame = message.header.frame_id.lstrip("/") if message else base
-        if _ancestry(parents, frame)[-1] != line[-1]:
+        if _ancestry(parents, frame)[-1] != chain[-1]:
             found.unmounted[topic] = frame
 
 
-def _tree(bag: Bag, names: list[str]) -> tuple[dict[str, str], set[str]]:
+def _read_frame_tree(bag: Bag, names: list[str]) -> tuple[dict[str, str], set[str]]:
     """Each frame's parent, and the frames that move in their parents."""
-    parents, moving, first = dict[str, str](), set[str](), dict[str, object]()
+    parents = dict[str, str]()
+    moving = set[str]()
+    first = dict[str, object]()
     for topic in names:
         entries = islice(bag.entries({topic}), _TRANSFORMS_READ)
         for message in filter(None, map(bag.decoded, entries)):
@@ -158,7 +186,8 @@ def _tree(bag: Bag, names: list[str]) -> tuple[dict[str, str], set[str]]:
 
 
 def _ancestry(parents: dict[str, str], frame: str) -> list[str]:
-    line = [frame]
-    while line[-1] in parents and parents[line[-1]] not in line:
-        line.append(parents[line[-1]])
-    return line
+    """A frame, its parent, and so on up to the root."""
+    chain = [frame]
+    while chain[-1] in parents and parents[chain[-1]] not in chain:
+        chain.append(parents[chain[-1]])
+    return chain

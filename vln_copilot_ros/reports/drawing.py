@@ -1,4 +1,4 @@
-"""A building, and routes through it, as a figure for a paper."""
+"""Draws a building from above, with routes through it, as a figure for a paper."""
 
 import textwrap
 import warnings
@@ -18,11 +18,13 @@ from vln_copilot_ros.core.records import Edge
 from vln_copilot_ros.reports.layout import Layout
 from vln_copilot_ros.reports.trace import EpisodeRecord
 
-_FORMS = ("png", "svg", "pdf")
+_FORMATS = ("png", "svg", "pdf")
 _FILLS = {"floor": "#f6f4ef", "item": "#d9d3c5", "wall": "#364250"}
-_ROUTES, _GOAL, _FAINT = ("#1f6feb", "#e8590c"), "#2fb673", "#c3cad3"
+_ROUTES = ("#1f6feb", "#e8590c")
+_GOAL = "#2fb673"
+_FAINT = "#c3cad3"
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "font.size": 9}
-_MOST_FLOORS = 12
+_MAX_FLOORS = 12
 
 
 def draw(
@@ -32,13 +34,26 @@ def draw(
     routes: Sequence[tuple[str, EpisodeRecord]] = (),
     labels: Mapping[str, str] | None = None,
 ) -> None:
-    """A panel for each floor that the named `routes` touch, or for all if there are none."""
-    form = path.suffix.lower().lstrip(".")
-    if form not in _FORMS:
-        raise InputError(f"{path} must end in .{', .'.join(_FORMS)}")
+    """Save a figure with a panel for each floor that the routes touch, or with none, for each.
+
+    Args:
+        layout: The building. At most 12 of its floors are drawn.
+        path: A .png, .svg or .pdf file.
+        title: The figure's heading.
+        routes: Episodes, each with its name in the legend. The first one's goals are shown.
+        labels: Text to write beside some places, by their ids.
+
+    Raises:
+        InputError: The path has another suffix.
+    """
+    suffix = path.suffix.lower().lstrip(".")
+    if suffix not in _FORMATS:
+        raise InputError(f"{path} must end in .{', .'.join(_FORMATS)}")
     floors = layout.floors()
-    used = {floors[p] for _, story in routes for p in story.path + story.reference if p in floors}
-    shown = sorted(used or set(floors.values()) or {0})[:_MOST_FLOORS]
+    used = {
+        floors[p] for _, episode in routes for p in episode.path + episode.reference if p in floors
+    }
+    shown = sorted(used or set(floors.values()) or {0})[:_MAX_FLOORS]
     make_folder(path.parent)
     with matplotlib.rc_context(_STYLE), replacing(path) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
@@ -47,15 +62,15 @@ def draw(
         for axes, floor in zip(panels, shown, strict=True):
             panel = _Panel(axes, layout, {place for place in floors if floors[place] == floor})
             panel.building(labels or {})
-            for number, (name, story) in enumerate(routes):
-                panel.route(story, name, number)
+            for number, (name, episode) in enumerate(routes):
+                panel.route(episode, name, number)
             axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
             axes.set_title(f"floor {floor + 1}" if any(floors.values()) else "")
         if routes:
             figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
         heading = "".join(letter if letter.isprintable() else " " for letter in title)
         figure.suptitle(textwrap.fill(heading, 80 * len(shown), max_lines=4))
-        figure.savefig(draft, format=form, dpi=200, bbox_inches="tight")
+        figure.savefig(draft, format=suffix, dpi=200, bbox_inches="tight")
 
 
 def _height_in(layout: Layout) -> float:
@@ -67,43 +82,48 @@ def _height_in(layout: Layout) -> float:
 
 class _Panel:
     def __init__(self, axes: Any, layout: Layout, places: set[str]) -> None:
-        self._axes, self._layout, self._places = axes, layout, places
+        self._axes = axes
+        self._layout = layout
+        self._places = places
 
     def building(self, labels: Mapping[str, str]) -> None:
         for shape in self._layout.shapes:
             self._axes.fill(*np.transpose(shape.corners), color=_FILLS[shape.kind], lw=0, zorder=0)
             if shape.label:
                 self._axes.text(*np.mean(shape.corners, axis=0), shape.label, ha="center", size=7)
-        self._lines(self._layout.edges, color=_FAINT, lw=0.6)
-        self._dots(sorted(self._places), color=_FAINT, s=12)
+        self._draw_edges(self._layout.edges, color=_FAINT, lw=0.6)
+        self._draw_places(sorted(self._places), color=_FAINT, s=12)
         for place in self._places & labels.keys():
             at = self._layout.places[place][:2]
-            self._dots([place], color=_ROUTES[0], s=14)
+            self._draw_places([place], color=_ROUTES[0], s=14)
             self._axes.annotate(labels[place], at, (3, 3), textcoords="offset points", size=6)
 
     def route(self, story: EpisodeRecord, name: str, number: int) -> None:
-        colour, width = _ROUTES[number % 2], 3.0 - 1.6 * (number % 2)
+        colour = _ROUTES[number % 2]
+        width = 3.0 - 1.6 * (number % 2)
         if not number:
             for area in filter(None, story.areas):
                 self._axes.fill(*np.transpose(area), color=_GOAL, alpha=0.22, lw=0)
-            self._dots(story.goals, color=_GOAL, alpha=0.35, s=260, lw=0)
+            self._draw_places(story.goals, color=_GOAL, alpha=0.35, s=260, lw=0)
             if story.reference:
-                self._lines(pairwise(story.reference), color=_GOAL, ls="--", label="annotated path")
+                self._draw_edges(
+                    pairwise(story.reference), color=_GOAL, ls="--", label="annotated path"
+                )
         if story.track:
             self._axes.plot(*np.transpose(story.track), color=colour, lw=width, label=name)
         else:
-            self._lines(pairwise(story.path), color=colour, lw=width, label=name)
-        self._dots(story.path[:1], color="white", edgecolor=colour, s=60)
-        self._dots(story.path[-1:], color=colour, marker="s", s=20 * width)
+            self._draw_edges(pairwise(story.path), color=colour, lw=width, label=name)
+        self._draw_places(story.path[:1], color="white", edgecolor=colour, s=60)
+        self._draw_places(story.path[-1:], color=colour, marker="s", s=20 * width)
 
-    def _lines(self, edges: Iterable[Edge], **style: Any) -> None:
-        """Stairs show on both of their floors."""
+    def _draw_edges(self, edges: Iterable[Edge], **style: Any) -> None:
+        """Draw the edges that touch this floor, so that stairs show on both of theirs."""
         at = self._layout.places
         known = (edge for edge in edges if at.keys() >= {*edge} and self._places & {*edge})
         self._axes.add_collection(
             LineCollection([(at[a][:2], at[b][:2]) for a, b in known], **style)
         )
 
-    def _dots(self, places: Iterable[str], **style: Any) -> None:
+    def _draw_places(self, places: Iterable[str], **style: Any) -> None:
         points = [self._layout.places[place][:2] for place in places if place in self._places]
         self._axes.scatter(*np.reshape(points, (-1, 2)).T, zorder=3, **style)

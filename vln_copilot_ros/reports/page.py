@@ -1,4 +1,4 @@
-"""One or two traces as an HTML page that needs no network."""
+"""Makes the report: one HTML page, which needs no network, of one or two traces."""
 
 import hashlib
 import json
@@ -15,7 +15,13 @@ from vln_copilot_ros.reports.trace import MapUpdate, read_trace
 
 
 def write_report(traces: Sequence[Path], path: Path) -> None:
-    """The browser runs our one script and nothing else, whatever the traces hold."""
+    """Write the page of one trace, or of two side by side.
+
+    Its content security policy lets the browser run our script alone, whatever the traces hold.
+
+    Raises:
+        InputError: A trace is damaged, or has a newer format.
+    """
     script, style = (
         (files(__package__) / "pages" / name).read_text(encoding="utf-8")
         for name in ("report.js", "report.css")
@@ -23,27 +29,27 @@ def write_report(traces: Sequence[Path], path: Path) -> None:
     write_page(
         "report.html",
         path,
-        runs=[map(_inert, _lines(trace)) for trace in traces],
+        runs=[map(_escape_json, _read_page_lines(trace)) for trace in traces],
         script=Markup(script),
         digest=Markup(b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         style=Markup(style),
     )
 
 
-def _lines(trace: Path) -> Iterator[str]:
-    extensions = []
+def _read_page_lines(trace: Path) -> Iterator[str]:
+    updates = []
     for line in read_trace(trace):
         if isinstance(line, MapUpdate):
-            extensions.append(line)
+            updates.append(line)
         else:
             yield line.model_dump_json()
-    for name, layout in layouts(extensions).items():
+    for name, layout in layouts(updates).items():
         floors = layout.floors()
         places = [(place, x, y, floors[place]) for place, (x, y, _) in layout.places.items()]
         drawn = {"edges": layout.edges, "shapes": [shape.model_dump() for shape in layout.shapes]}
         yield json.dumps({"kind": "layout", "building": name, "places": places, **drawn})
 
 
-def _inert(line: str) -> Markup:
-    """JSON that cannot end its element."""
+def _escape_json(line: str) -> Markup:
+    """Escape JSON so that it cannot close the script element that holds it."""
     return Markup(line.replace("<", "\\u003c"))

@@ -1,4 +1,4 @@
-"""Fills the templates in pages/. Whatever is put in stays text."""
+"""Renders the Jinja templates in pages/."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from vln_copilot_ros.core.files import replacing
 
 
 def write_page(template: str, path: Path, **content: object) -> None:
+    """Render a template to a file. `content` is escaped, so users' text never becomes markup."""
     pages = Environment(
         loader=PackageLoader(__package__, "pages"),
         autoescape=True,

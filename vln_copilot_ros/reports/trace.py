@@ -1,4 +1,8 @@
-"""A run's trace: JSON, one record a line, so that a run which was cut short can still be shown."""
+"""The format of a run's trace, and its reader.
+
+A trace is JSON with one record a line, so that a run which was cut short can still be shown.
+Positions are in metres and angles in radians, in the map's frame.
+"""
 
 import json
 import logging
@@ -14,17 +18,20 @@ from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Edge, Guidance
 
 FORMAT_VERSION = 1
-TRACE, RECORDED_TRACE = "trace.jsonl", "recorded.jsonl"
+TRACE = "trace.jsonl"
+RECORDED_TRACE = "recorded.jsonl"
 _MAX_LINE_BYTES = 64 * 2**20
 Point = tuple[float, float]
 
 
 class Record(BaseModel):
+    """The base of a trace's records, which are frozen and hold only finite numbers."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Title(Record):
-    """The first line."""
+    """A trace's first line, with the run's title and the format's version."""
 
     kind: Literal["title"] = "title"
     format_version: int = FORMAT_VERSION
@@ -32,18 +39,22 @@ class Title(Record):
 
 
 class Note(Record):
+    """A sentence for the report's reader."""
+
     kind: Literal["note"] = "note"
     text: str
 
 
 class Summary(Record):
+    """The run's figures and their provenance, as in metrics.json."""
+
     kind: Literal["summary"] = "summary"
     figures: dict[str, float]
     produced_by: dict[str, Any]
 
 
 class FloorShape(Record):
-    """Part of a floor plan."""
+    """A polygon of a floor plan: a room's floor, a piece of furniture or a wall."""
 
     kind: Literal["floor", "item", "wall"]
     corners: list[Point] = Field(min_length=3)
@@ -51,7 +62,7 @@ class FloorShape(Record):
 
 
 class MapUpdate(Record):
-    """What is new of a building."""
+    """The places, edges and shapes of a building that the trace has not held before."""
 
     kind: Literal["building"] = "building"
     building: str
@@ -61,6 +72,8 @@ class MapUpdate(Record):
 
 
 class SeenView(Record):
+    """One view of a panorama, with its caption and its thumbnail."""
+
     yaw: float
     elevation: float
     caption: str
@@ -68,7 +81,12 @@ class SeenView(Record):
 
 
 class PanoramaRecord(Record):
-    """A panorama. `ways` gives the index of the view that shows each waypoint."""
+    """A panorama, written once however often it is seen.
+
+    Attributes:
+        key: The name by which a `StepRecord` refers to it.
+        ways: The index of the view that shows each waypoint, by the waypoint's id.
+    """
 
     kind: Literal["sight"] = "sight"
     key: str
@@ -78,7 +96,19 @@ class PanoramaRecord(Record):
 
 
 class StepRecord(Record):
-    """One step. `chances` are those of the likeliest places, and under "" that of stopping."""
+    """One step of an episode.
+
+    Attributes:
+        place: Where the agent stood.
+        sight: The key of the `PanoramaRecord` that it saw.
+        yaw: The way that it faced.
+        action: What it did. "undecided" if the episode ended before a decision.
+        route: The places that it chose to move through.
+        chances: The probabilities of the likeliest places, by id, and under "" that of stopping.
+        confidence: From 0 to 1, how good an ending `place` would have been.
+        confusion: The entropy of the unaided policy's choice, in bits.
+        guidance: The copilot's answer, if it was asked.
+    """
 
     place: str
     sight: str
@@ -92,8 +122,21 @@ class StepRecord(Record):
 
 
 class EpisodeRecord(Record):
-    """One episode. `track` is the true motion, `reference` an annotated path, and `goals` and
-    `areas` are where stopping is right. A replay says how many decisions are `differing`."""
+    """One episode.
+
+    Attributes:
+        success: None if it cannot be judged.
+        verdict: A phrase on how it ended.
+        figures: Its metrics, as the page shows them.
+        differing: In a replay, the number of decisions that differ from the recorded ones.
+        translation: The copilot's plain command for a vague instruction.
+        path: The places passed.
+        moves: Its steps.
+        track: The robot's true x and y over time, if they are known.
+        reference: The benchmark's annotated path.
+        goals: The places at which stopping is right.
+        areas: The polygons in which stopping is right.
+    """
 
     kind: Literal["episode"] = "episode"
     id: str
@@ -117,7 +160,7 @@ _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="kind
 
 
 def find_trace(run: Path) -> Path:
-    """`run` is a trace, or the folder of one."""
+    """The path of a run's trace, given the trace or its folder. Raises InputError with none."""
     path = run / TRACE if run.is_dir() else run
     if not path.is_file():
         raise InputError(f"there is no {path}: give the --out folder of an eval, demo or replay")
@@ -125,9 +168,14 @@ def find_trace(run: Path) -> Path:
 
 
 def read_trace(path: Path) -> Iterator[Line]:
+    """Yield a trace's records, its `Title` first. A truncated last line only gives a warning.
+
+    Raises:
+        InputError: The file is no trace, has another format, or is damaged before its end.
+    """
     with path.open("rb") as file:
         lines = iter(partial(file.readline, _MAX_LINE_BYTES), b"")
-        yield _title(path, next(lines, b""))
+        yield _read_title(path, next(lines, b""))
         for number, line in enumerate(lines, 2):
             try:
                 if line.strip():
@@ -139,7 +187,7 @@ def read_trace(path: Path) -> Iterator[Line]:
                 logging.getLogger(__name__).warning("%s is cut short at line %d", path, number)
 
 
-def _title(path: Path, line: bytes) -> Title:
+def _read_title(path: Path, line: bytes) -> Title:
     try:
         title = Title.model_validate(json.loads(line))
     except (ValueError, RecursionError) as error:

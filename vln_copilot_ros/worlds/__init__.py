@@ -1,1 +1,1 @@
-"""Worlds supply observations and carry out moves."""
+"""The worlds in which an agent looks and moves: Matterport3D, a simulated house, photos, bags."""

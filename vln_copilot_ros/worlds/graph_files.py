@@ -1,4 +1,4 @@
-"""Graphs and captions in the forms that other tools read."""
+"""Writes maps and captions in other tools' formats: GraphML, Matterport3D's and LangNav's."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,6 +18,11 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export_graph(chart: MapOverview, path: Path) -> None:
+    """Write a map's graph as GraphML (.graphml), or as Matterport3D's connectivity (.json).
+
+    Raises:
+        InputError: The path has another suffix.
+    """
     if path.suffix.lower() not in (".graphml", ".json"):
         raise InputError(f"{path} must end in .graphml, or in .json for the connectivity form")
     make_folder(path.parent)
@@ -26,16 +31,22 @@ def export_graph(chart: MapOverview, path: Path) -> None:
         return write_connectivity(poses, chart.edges, path)
     graph = nx.Graph()
     for id, place in chart.places.items():
-        words = {key: _NOT_XML.sub(" ", getattr(place, key)) for key in ("name", "caption")}
+        texts = {key: _NOT_XML.sub(" ", getattr(place, key)) for key in ("name", "caption")}
         where = dict(zip("xyz", map(float, place.position), strict=True))
-        graph.add_node(id, **where, **words, stood_on=place.stood_on)
+        graph.add_node(id, **where, **texts, stood_on=place.stood_on)
     graph.add_weighted_edges_from((*edge, chart.length_m(edge)) for edge in chart.edges)
     with replacing(path) as draft:
         nx.write_graphml(graph, draft)
 
 
 def camera_pose(position: Position, world_from_body: Array | None = None) -> Array:
-    """As Matterport3D has it, of a body whose x is forward and whose z is up."""
+    """Make the (4, 4) transform `world_from_camera` that a connectivity file holds.
+
+    Args:
+        position: The camera's, in metres.
+        world_from_body: (3, 3) the rotation of a body whose x is forward and whose z is up. By
+            default it faces +x.
+    """
     pose = np.eye(4)
     pose[:3, :3] = _FACING_X if world_from_body is None else world_from_body @ _FACING_X
     pose[:3, 3] = position
@@ -43,7 +54,7 @@ def camera_pose(position: Position, world_from_body: Array | None = None) -> Arr
 
 
 def write_captions(captions: Mapping[str, Iterable[str]], path: Path) -> None:
-    """Each place's 36, in LangNav's form."""
+    """Write the captions of each place's 36 views, in LangNav's JSON format."""
     make_folder(path.parent)
     rows = {
         place: {view: {"global_cap": text} for view, text in enumerate(texts)}
@@ -53,7 +64,9 @@ def write_captions(captions: Mapping[str, Iterable[str]], path: Path) -> None:
 
 
 def write_connectivity(poses: Mapping[str, Array], edges: Iterable[Edge], path: Path) -> None:
-    joined, rows = {frozenset(edge) for edge in edges}, []
+    """Write a Matterport3D connectivity file, from each place's `camera_pose` and the edges."""
+    joined = {frozenset(edge) for edge in edges}
+    rows = []
     for place, pose in poses.items():
         flags = [frozenset((place, other)) in joined for other in poses]
         row = {"image_id": place, "pose": pose.ravel().tolist(), "included": True}

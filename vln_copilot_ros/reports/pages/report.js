@@ -30,7 +30,7 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// Reading
+// Reading the traces
 
 function readRun(element, index) {
   const run = { colour: COLOURS[index], notes: [], figures: {}, produced_by: {} };
@@ -51,7 +51,7 @@ function placesOf(layout) {
   return new Map(layout.places.map(([id, x, y, floor]) => [id, { x, y, floor }]));
 }
 
-// The first step, from 1, at which two episodes stand or act differently; 0 if there is none.
+// The first step, from 1, at which two episodes differ in place or action; 0 if there is none.
 function partingStep(a, b) {
   const act = (move) => move && JSON.stringify([move.place, move.action, move.route]);
   const steps = Math.max(a.moves.length, b.moves.length);
@@ -73,7 +73,7 @@ const rows = [...new Set(runs.flatMap((run) => [...run.episodes.keys()]))].map(m
 rows.sort((a, b) => b.failed - a.failed || b.differs - a.differs);
 const state = { row: null, listed: PAGE, floors: [] };
 
-// The summary and the list
+// The summary and the list of episodes
 
 function showSummary() {
   const keys = (field) => [...new Set(runs.flatMap((run) => Object.keys(run[field])))];
@@ -201,7 +201,7 @@ function decisionPart(run, story, move, sight) {
   ];
 }
 
-// From left to right as the agent faces, the level views first.
+// Shows a panorama's views from left to right as the agent faces, the level ones first.
 function viewsPart(move, sight) {
   const turn = (view) => ((((degrees(move.yaw - view.yaw) + 195) % 360) + 360) % 360) - 195;
   const tilt = (view) => 30 * Math.round(degrees(view.elevation) / 30);
@@ -218,7 +218,7 @@ function viewsPart(move, sight) {
         html("div", {}, view.caption)))));
 }
 
-// The route from above
+// The map, with the route seen from above
 
 function mapPart(run, story, step, i) {
   const layout = run.layouts.get(story.building);

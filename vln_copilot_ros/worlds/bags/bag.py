@@ -1,4 +1,4 @@
-"""A bag as one stream of messages, however it was split, compressed or cut short."""
+"""Reads a bag as one stream of messages, however it was split, compressed or truncated."""
 
 import re
 from collections import Counter
@@ -20,6 +20,8 @@ _STORAGE = re.compile(r"[^.].*\.(mcap|db3|bag)(\.zstd)?", re.IGNORECASE)
 
 
 class Topic(NamedTuple):
+    """A topic of a bag: its name, its message type and its number of messages."""
+
     name: str
     type: str
     messages: int
@@ -34,7 +36,14 @@ class _Metadata(BaseModel):
 
 
 class Bag:
-    """The storage files say all that is needed. metadata.yaml serves to notice a missing one."""
+    """A rosbag2 that is open for reading. Use `open_bag` to get one.
+
+    Everything is read from the storage files. metadata.yaml serves only to notice a missing one.
+
+    Attributes:
+        topics: Its topics, sorted by name.
+        seconds: The time from its first message to its last.
+    """
 
     def __init__(self, path: Path, scratch: Path) -> None:
         if not path.exists():
@@ -60,21 +69,22 @@ class Bag:
 
     @property
     def losses(self) -> list[str]:
-        """All that was found wrong so far."""
+        """A sentence on each damaged or missing file, and unreadable topic, found so far."""
         skipped = [f"unreadable messages on {topic} were passed over" for topic in self._unreadable]
         return self._notes + [part.damage for part in self._parts if part.damage] + skipped
 
     def named(self, *types: str) -> list[str]:
-        """The topics of these types that have messages, the fullest first."""
+        """The names of the topics of these types that have messages, the fullest first."""
         found = [topic for topic in self.topics if topic.type in types and topic.messages]
         return [topic.name for topic in sorted(found, key=lambda topic: -topic.messages)]
 
     def entries(self, topics: Container[str]) -> Iterator[Entry]:
+        """Yield the serialised messages on these topics, file by file."""
         for part in self._parts:
             yield from part.entries(topics)
 
     def decoded(self, entry: Entry) -> Any:
-        """None, and a loss, if the message is not what its type says."""
+        """Deserialise a message. If that fails, add its topic to `losses` and return None."""
         try:
             return decode(entry.type, entry.data)
         except InputError:
@@ -82,21 +92,33 @@ class Bag:
             return None
 
     def pass_over(self, topic: str) -> None:
+        """Note in `losses` that a message on this topic was unreadable, and was skipped."""
         self._unreadable[topic] = None
 
     def first(self, topic: str) -> Any:
+        """The first readable message on a topic, or None."""
         return next(filter(None, map(self.decoded, self.entries({topic}))), None)
 
 
 @contextmanager
 def open_bag(path: Path) -> Iterator[Bag]:
-    """`path` is a bag's folder, or one of its files."""
+    """Open a bag for the length of a `with` block.
+
+    Args:
+        path: The bag's folder, its metadata.yaml, or one storage file to be read alone.
+
+    Raises:
+        InputError: There is no bag, or nothing in it can be read.
+    """
     with TemporaryDirectory(prefix="vln-copilot-") as scratch:
         yield Bag(path, Path(scratch))
 
 
 def _storage_files(folder: Path) -> list[Path]:
-    """In the order of their numbers. Beside a plain file, a compressed one may be half made."""
+    """List a bag's storage files in numerical order.
+
+    A compressed file beside its plain original is left out, since it may be half written.
+    """
     names = {file.name for file in folder.iterdir() if file.is_file()}
     names = {name for name in names if _STORAGE.fullmatch(name)}
     names -= {f"{name}.zstd" for name in names}

@@ -1,4 +1,4 @@
-"""What every reader of a bag's files gives."""
+"""The record in which every reader of a bag's files yields a message."""
 
 from typing import NamedTuple
 

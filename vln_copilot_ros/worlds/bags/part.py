@@ -1,4 +1,4 @@
-"""One storage file of a bag, whole or damaged. The file itself is never changed."""
+"""Reads one storage file of a bag, whole or damaged. The file itself is never changed."""
 
 import shutil
 import sqlite3
@@ -22,22 +22,33 @@ else:
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _SUFFIXES = {b"\x89MCAP": ".mcap", b"SQLite format 3\0": ".db3"}
-_MOST_GROWTH = 1000  # Of a compressed file. Pictures of a blank wall come nowhere near it.
+_MAX_COMPRESSION_RATIO = 1000  # Even images of a blank wall come nowhere near it.
 
 
 class Part:
-    """`counts` is by topic and type, and `span` is the first and the last nanosecond.
+    """One MCAP or SQLite file of a bag, which may be compressed with zstd.
 
-    `scratch` is a name under which copies may be made. `damage` says what is wrong, if anything.
+    Args:
+        path: The file.
+        scratch: A path, without a suffix, at which temporary copies may be made.
+
+    Attributes:
+        counts: The number of messages, by topic and type.
+        span: The times of the first and the last message, in nanoseconds. Empty with none.
+        damage: What is wrong with the file, or an empty string.
+
+    Raises:
+        InputError: The file is empty, is of another format, or unpacks to too much.
     """
 
     def __init__(self, path: Path, scratch: Path) -> None:
-        self.name, self.damage = path.name, ""
+        self.name = path.name
+        self.damage = ""
         self.counts: Counter[tuple[str, str]] = Counter()
         self.span: tuple[int, ...] = ()
-        plain = _unpacked(path, scratch) if _head(path).startswith(_ZSTD) else path
+        plain = _decompress(path, scratch) if _read_head(path).startswith(_ZSTD) else path
         # rosbags goes by the suffix, and takes a "?" or "#" in a path for the end of it.
-        self._path = scratch.with_suffix(_suffix(plain, path))
+        self._path = scratch.with_suffix(_detect_suffix(plain, path))
         if (journal := Path(f"{path}-wal")).is_file() and journal.stat().st_size:
             _copy_with_journal(plain, journal, self._path)
         else:
@@ -48,14 +59,15 @@ class Part:
             self._count_what_is_left()
 
     def entries(self, topics: Container[str]) -> Iterator[Entry]:
-        for entry in self._stored(topics):
+        """Yield the messages on these topics, decompressed, as far as they can be read."""
+        for entry in self._read_stored(topics):
             if entry.data.startswith(_ZSTD):  # Serialised data starts with a zero.
                 with suppress(zstd.ZstdError):
                     data = zstd.ZstdDecompressor().decompress(entry.data, MAX_MESSAGE_BYTES)
                     entry = entry._replace(data=data)
             yield entry
 
-    def _stored(self, topics: Container[str]) -> Iterator[Entry]:
+    def _read_stored(self, topics: Container[str]) -> Iterator[Entry]:
         if not any(count for (topic, _), count in self.counts.items() if topic in topics):
             return
         last = -1
@@ -69,7 +81,7 @@ class Part:
                     return
             except Exception:
                 self.damage = f"{self.name} is damaged within: what follows the damage may be lost"
-        yield from (e for e in self._salvaged() if e.topic in topics and e.nanoseconds > last)
+        yield from (e for e in self._salvage() if e.topic in topics and e.nanoseconds > last)
 
     def _count_by_index(self) -> None:
         with Reader(self._path) as reader:
@@ -80,7 +92,7 @@ class Part:
 
     def _count_what_is_left(self) -> None:
         self.counts.clear()
-        for topic, kind, nanoseconds, _ in self._salvaged():
+        for topic, kind, nanoseconds, _ in self._salvage():
             self.counts[topic, kind] += 1
             times = *self.span, nanoseconds
             self.span = min(times), max(times)
@@ -91,17 +103,17 @@ class Part:
             else "no whole message is left in it"
         )
 
-    def _salvaged(self) -> Iterator[Entry]:
+    def _salvage(self) -> Iterator[Entry]:
         return (salvage_mcap if self._path.suffix == ".mcap" else salvage_sqlite)(self._path)
 
 
-def _head(path: Path) -> bytes:
+def _read_head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(16)
 
 
-def _suffix(plain: Path, shown: Path) -> str:
-    head = _head(plain)
+def _detect_suffix(plain: Path, shown: Path) -> str:
+    head = _read_head(plain)
     if head.startswith(b"#ROSBAG"):
         raise InputError(f"{shown} is a ROS 1 bag: convert it with `rosbags-convert`")
     for magic, suffix in _SUFFIXES.items():
@@ -110,19 +122,19 @@ def _suffix(plain: Path, shown: Path) -> str:
     raise InputError(f"{shown} is neither MCAP nor SQLite" if head else f"{shown} is empty")
 
 
-def _unpacked(path: Path, copy: Path) -> Path:
-    """As much of it as there is. SQLite cannot read a stream."""
-    limit = _MOST_GROWTH * path.stat().st_size + MAX_MESSAGE_BYTES
+def _decompress(path: Path, copy: Path) -> Path:
+    """Decompress as much of the file as is left to `copy`, since SQLite cannot read a stream."""
+    limit = _MAX_COMPRESSION_RATIO * path.stat().st_size + MAX_MESSAGE_BYTES
     with zstd.open(path) as packed, copy.open("wb") as file, suppress(EOFError, zstd.ZstdError):
         while block := packed.read1(2**20):
             file.write(block)
             if file.tell() > limit:
-                raise InputError(f"{path} unpacks to over {_MOST_GROWTH} times its size")
+                raise InputError(f"{path} unpacks to over {_MAX_COMPRESSION_RATIO} times its size")
     return copy
 
 
 def _copy_with_journal(path: Path, journal: Path, copy: Path) -> None:
-    """A recorder that lost its power leaves its last messages in the write-ahead log."""
+    """Copy a database with its write-ahead log, where a power cut leaves the last messages."""
     shutil.copyfile(path, copy)
     shutil.copyfile(journal, f"{copy}-wal")
     with suppress(sqlite3.Error), closing(sqlite3.connect(copy)) as database:

@@ -1,4 +1,4 @@
-"""Records a run that has no ROS."""
+"""Records an in-process run to a bag, without ROS."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""One of our own recordings, by episode and step. It is kept on disk, so memory stays flat."""
+"""Looks up the messages of one of this package's own recordings, by episode and step."""
 
 import sqlite3
 import struct
@@ -33,12 +33,12 @@ CREATE TABLE revisions (place, taken_at, content, encoder, views, boxes, UNIQUE 
 
 
 class FormatError(InputError):
-    """A recording is of a later release."""
+    """The recording has a format that only a later release reads."""
 
 
 @dataclass(frozen=True)
 class RecordedEpisode(EpisodeNote):
-    """With the settings under which it ran."""
+    """A recorded episode, with the policy and the settings under which it ran."""
 
     policy: str = ""
     policy_digest: str = ""
@@ -49,8 +49,14 @@ class RecordedEpisode(EpisodeNote):
 
 
 class Recording:
-    """Takes messages in any order, and repeats of them. It is also a Copilot, which says again
-    what was said at each step; `unanswered` counts the questions that were never asked then."""
+    """An index of recorded messages, in a temporary file so that memory use stays flat.
+
+    Messages may be added in any order, and more than once. It is also a `Copilot`, which repeats
+    the guidance that was recorded at each step. Its length is the number of episodes.
+
+    Attributes:
+        unanswered: How many questions `ask` has had for which no answer was recorded.
+    """
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)
@@ -62,7 +68,12 @@ class Recording:
         self._database.close()
 
     def add(self, topic: str, data: bytes) -> None:
-        """`topic` is one of OWN_TOPICS."""
+        """Index a serialised message. `topic` is a key of `OWN_TOPICS`.
+
+        Raises:
+            FormatError: The recording has another format.
+            InputError: The message cannot be read.
+        """
         if topic == "episode":
             return self._add_episode(data)
         message = decode(OWN_TOPICS[topic], data)
@@ -76,7 +87,7 @@ class Recording:
         return int(self._run("SELECT count(*) FROM episodes")[0][0])
 
     def episode(self, number: int) -> RecordedEpisode:
-        """They are numbered from 1."""
+        """Read an episode. They are numbered from 1, in the order in which they were added."""
         ((data,),) = self._run("SELECT data FROM episodes WHERE rowid = ?", number)
         message = decode(OWN_TOPICS["episode"], data)
         policy = message.policy
@@ -96,18 +107,19 @@ class Recording:
         )
 
     def serialised(self, topic: str, step: Step) -> bytes:
-        """Empty if there is no such message."""
+        """The bytes of a step's message on a topic. Empty if there is none."""
         query = "SELECT data FROM messages WHERE topic = ? AND owner = ? AND number = ?"
         rows = self._run(query, topic, step.episode, step.number)
         return rows[0][0] if rows else b""
 
     def message(self, topic: str, step: Step) -> Any:
+        """A step's deserialised message on a topic, or None."""
         data = self.serialised(topic, step)
         return decode(OWN_TOPICS[topic], data) if data else None
 
     def observation(self, step: Step) -> Observation | None:
         message = self.message("observation", step)
-        return message and _checked(message)
+        return message and _read_checked(message)
 
     def decision(self, step: Step) -> Decision | None:
         message = self.message("decision", step)
@@ -120,14 +132,20 @@ class Recording:
         return error if isinstance(error, WorldError | None) else WorldError(str(error))
 
     def recalled(self, map_id: str, first: int, end: int) -> Iterator[Observation]:
-        """Each was either told, or made by an episode of this recording."""
+        """Yield the observations of the map `map_id` numbered from `first` up to `end`.
+
+        Each comes from the `recollection` topic, or from the recorded episode that made it.
+
+        Raises:
+            MapError: The recording lacks one.
+        """
         latest = (
             "SELECT id, first_own FROM episodes WHERE map_id = ? AND first_own <= ? "
             "ORDER BY first_own DESC, rowid DESC LIMIT 1"
         )
         for number in range(first, end):
-            if told := self.message("recollection", Step(map_id, number)):
-                yield self.revised(_checked(told.observation))
+            if recollection := self.message("recollection", Step(map_id, number)):
+                yield self.revised(_read_checked(recollection.observation))
                 continue
             made = (Step(id, 1 + number - own) for id, own in self._run(latest, map_id, number))
             if not (seen := next(map(self.observation, made), None)):
@@ -135,27 +153,33 @@ class Recording:
             yield self.revised(seen)
 
     def revise(self, recorded: Observation, new: Observation) -> None:
-        """Wherever that panorama is recalled, it now has the new captions and features."""
+        """Replace a recorded panorama's captions and features, wherever it is recalled later."""
         _, *row = write_row(replace(new, taken_at=recorded.taken_at))
         key = recorded.place, recorded.taken_at
         self._run("INSERT OR IGNORE INTO revisions VALUES (?,?,?,?,?,?)", *key, *row)
 
     def revised(self, seen: Observation) -> Observation:
+        """An observation as `revise` has changed it, or else as it is."""
         query = "SELECT content, encoder, views, boxes FROM revisions WHERE place=? AND taken_at=?"
         rows = self._run(query, seen.place, seen.taken_at)
         return read_row(seen.yaw, seen.elevation, *rows[0]) if rows else seen
 
     def said(self, step: Step) -> Guidance | None:
-        """A decision knows whether the answer came in time."""
+        """The guidance that the agent had at a step, if any.
+
+        The step's decision is preferred to the `guidance` topic, where an answer may have come too
+        late to be used.
+        """
         if decision := self.decision(step):
             return decision.guidance
         message = self.message("guidance", step)
         return message and read_guidance(message)
 
     def ask(self, step: Step, kind: str, situation: Situation, timeout_s: float) -> Guidance:
-        said = self.said(step)
-        if said and kind in (said.kind, "choice", "random"):
-            return replace(said, cached=True)
+        """Repeat the step's recorded guidance. With none of this kind, the answer is empty."""
+        guidance = self.said(step)
+        if guidance and kind in (guidance.kind, "choice", "random"):
+            return replace(guidance, cached=True)
         self.unanswered += 1
         return Guidance(kind, cached=True)
 
@@ -179,7 +203,7 @@ class Recording:
                 raise InputError(f"cannot index the bag in a temporary file: {error}") from error
 
 
-def _checked(message: Any) -> Observation:
+def _read_checked(message: Any) -> Observation:
     observation = read_observation(message)
     check_observation(observation)
     return observation

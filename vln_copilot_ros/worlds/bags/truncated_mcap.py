@@ -1,4 +1,4 @@
-"""Reads an MCAP file from its start, for as long as it makes sense. It needs no index."""
+"""Recovers the messages of a truncated or damaged MCAP file."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +11,10 @@ from vln_copilot_ros.worlds.bags.entries import MAX_MESSAGE_BYTES, Entry
 
 
 def salvage_mcap(path: Path) -> Iterator[Entry]:
+    """Yield the messages from the file's start up to the first damage. No index is needed."""
     types: dict[int, str] = {}
     channels: dict[int, Channel] = {}
-    # What is raised at the tear depends on where it falls, and on the chunks' compression.
+    # Which error the damage raises depends on where it lies, and on the chunks' compression.
     with path.open("rb") as file, suppress(Exception):
         reader = StreamReader(file, validate_crcs=True, record_size_limit=MAX_MESSAGE_BYTES)
         for record in reader.records:

@@ -18,9 +18,14 @@ _DAMAGE = (EOFError, IndexError, ValueError, struct.error)
 
 
 def salvage_sqlite(path: Path) -> Iterator[Entry]:
-    """A leaf does not name its table, so a row is known by the types of its columns."""
+    """Yield every whole message that is left in the file, in the order of its rows.
+
+    A leaf page does not name its table, so a row is recognised by the types of its columns.
+    """
     with path.open("rb") as file:
-        pages, topics, leaves = _Pages(file, path.stat().st_size), {}, {}
+        pages = _Pages(file, path.stat().st_size)
+        topics = {}
+        leaves = {}
         for number in pages.numbers:
             for key, row in pages.rows(number):
                 match row:
@@ -39,7 +44,8 @@ def salvage_sqlite(path: Path) -> Iterator[Entry]:
 class _Pages:
     def __init__(self, file: BinaryIO, file_bytes: int) -> None:
         size, reserved = struct.unpack(">16xH2xB", file.read(21).ljust(21, b"\0"))
-        self._file, self._size = file, 2**16 if size == 1 else max(size, 512)
+        self._file = file
+        self._size = 2**16 if size == 1 else max(size, 512)
         self._usable = self._size - reserved
         self._largest = min(file_bytes, MAX_MESSAGE_BYTES)
         self.numbers = range(2, file_bytes // self._size + 1)  # The first holds the schema.
@@ -52,20 +58,22 @@ class _Pages:
         with suppress(*_DAMAGE):
             (count,) = struct.unpack_from(">H", page, 3)
             for start in struct.unpack_from(f">{count}H", page, 8):
-                size, start = _varint(page, start)
-                key, start = _varint(page, start)
-                yield key, _columns(self._payload(page, start, size))
+                size, start = _read_varint(page, start)
+                key, start = _read_varint(page, start)
+                yield key, _parse_columns(self._read_payload(page, start, size))
 
-    def _payload(self, page: bytes, start: int, size: int) -> bytes:
-        """What does not fit in its leaf goes on in a chain of pages."""
-        most, least = self._usable - 35, (self._usable - 12) * 32 // 255 - 23
-        if size <= most:
+    def _read_payload(self, page: bytes, start: int, size: int) -> bytes:
+        """Read a row's bytes. What does not fit in its leaf continues in overflow pages."""
+        max_local = self._usable - 35
+        min_local = (self._usable - 12) * 32 // 255 - 23
+        if size <= max_local:
             return page[start : start + size]
         if size > self._largest:
             raise ValueError("a row is too large")
-        local = least + (size - least) % (self._usable - 4)
-        end = start + (local if local <= most else least)
-        payload, link = bytearray(page[start:end]), page[end : end + 4]
+        local = min_local + (size - min_local) % (self._usable - 4)
+        end = start + (local if local <= max_local else min_local)
+        payload = bytearray(page[start:end])
+        link = page[end : end + 4]
         while len(payload) < size:
             page = self._read(int.from_bytes(link, "big"))
             payload += page[4 : self._usable]
@@ -79,13 +87,15 @@ class _Pages:
         return self._file.read(self._size)
 
 
-def _columns(payload: bytes) -> list[Any]:
-    header_end, at = _varint(payload, 0)
-    start, columns = header_end, list[Any]()
+def _parse_columns(payload: bytes) -> list[Any]:
+    header_end, at = _read_varint(payload, 0)
+    start = header_end
+    columns = list[Any]()
     while at < header_end:
-        code, at = _varint(payload, at)
+        code, at = _read_varint(payload, at)
         size = (code - 12) // 2 if code >= 12 else _INTEGER_BYTES.get(code, 0)
-        value, start = payload[start : start + size], start + size
+        value = payload[start : start + size]
+        start = start + size
         if code >= 12:
             columns.append(value.decode() if code % 2 else value)
         else:
@@ -95,8 +105,11 @@ def _columns(payload: bytes) -> list[Any]:
     return columns
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends. None that is read here needs the ninth byte."""
+def _read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """Read a variable-length integer, and return it with the offset of its end.
+
+    None that is read here needs the ninth byte.
+    """
     value = 0
     for end in range(at, at + 8):
         value = value << 7 | data[end] & 0x7F

@@ -1,4 +1,4 @@
-"""Writes a standard rosbag2."""
+"""Writes a standard rosbag2, without ROS."""
 
 from collections import Counter
 from pathlib import Path
@@ -17,23 +17,38 @@ _DEPTH = 1000
 
 
 class BagWriter:
-    """MCAP in compressed chunks of 1 MiB, of which a power cut loses only the last."""
+    """Writes MCAP in compressed chunks of 1 MiB, so that a power cut loses only the last.
+
+    Attributes:
+        counts: The number of messages written, by topic.
+
+    Raises:
+        InputError: The folder exists already.
+    """
 
     def __init__(self, folder: Path) -> None:
         if folder.exists():
             raise InputError(f"{folder} exists, and a bag needs a new folder")
         make_folder(folder.parent)
-        self.folder, self.counts = folder, Counter[str]()
+        self.folder = folder
+        self.counts = Counter[str]()
         self._writer = Writer(folder, version=_METADATA_VERSION, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
         self._connections: dict[str, qos.Connection] = {}
 
     def write(self, topic: str, kind: str, seconds: float, content: object) -> None:
-        """`content` is a serialised message, or what `encode` takes."""
+        """Write one message.
+
+        Args:
+            topic: Its full name.
+            kind: Its type, such as "sensor_msgs/msg/Image".
+            seconds: The time at which it is recorded.
+            content: Its serialised bytes, or the fields that `encode` takes.
+        """
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=definitions(), offered_qos_profiles=[_profile(topic)]
+                topic, kind, typestore=definitions(), offered_qos_profiles=[_offered_qos(topic)]
             )
         data = content if isinstance(content, bytes) else encode(kind, content)
         self._writer.write(self._connections[topic], round(seconds * 1e9), data)
@@ -43,9 +58,10 @@ class BagWriter:
         self._writer.close()
 
 
-def _profile(topic: str) -> qos.Qos:
-    """A player offers this. It is reliable, which subscribers of both kinds hear."""
-    latched, unlimited = is_static(topic), qos.QosTime(0, 0)
+def _offered_qos(topic: str) -> qos.Qos:
+    """The QoS that a player will offer: reliable, which best-effort subscribers also receive."""
+    latched = is_static(topic)
+    unlimited = qos.QosTime(0, 0)
     return qos.Qos(
         history=qos.QosHistory.KEEP_LAST,
         depth=10 if "image" in topic else _DEPTH,

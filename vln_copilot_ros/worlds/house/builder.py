@@ -10,19 +10,22 @@ from vln_copilot_ros.worlds.house.decor import DECORS, OTHER_ROOMS, USUAL_ROOMS,
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.plan import WALL_M, FloorPlan, Item, Rectangle, Room
 
-_DOOR_M = (0.9, 1.1)
-_BEFORE_DOORS_M = 0.9
-_TRIES = 60
+_DOOR_M = (0.9, 1.1)  # The range of a doorway's width.
+_BEFORE_DOORS_M = 0.9  # No furniture stands this near a doorway, on either side.
+_TRIES = 60  # Random positions tried for each row of furniture.
 
 
 def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
-    """Six or seven rooms. Each opens on the hallway, and some on their neighbour too."""
+    """Draw the house of a seed: a hallway, and six or seven furnished rooms that open on it.
+
+    Some rooms also open on their neighbour.
+    """
     rng = random.Random(f"house {seed}")
     kinds = [*USUAL_ROOMS, *rng.sample(OTHER_ROOMS, rng.choice((1, 2)))]
     rng.shuffle(kinds)
     half = rng.uniform(*DECORS["hallway"].width_m) / 2
-    south = _side(kinds[:3], -half - rng.uniform(3.8, 4.4), -half, rng)
-    north = _side(kinds[3:], half, half + rng.uniform(3.8, 4.4), rng)
+    south = _draw_rooms(kinds[:3], -half - rng.uniform(3.8, 4.4), -half, rng)
+    north = _draw_rooms(kinds[3:], half, half + rng.uniform(3.8, 4.4), rng)
     hallway = Rectangle(0, -half, max(south[-1].area.x1, north[-1].area.x1), half)
 
     doorways = []
@@ -36,11 +39,11 @@ def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
                 width = rng.uniform(*_DOOR_M)
                 doorways.append(Rectangle.around(left.area.x1, y_door, 2 * WALL_M, width))
     rooms = [Room("hallway", hallway, ()), *south, *north]
-    furnished = (_furnished(room, doorways, furniture, rng) for room in rooms)
+    furnished = (_furnish(room, doorways, furniture, rng) for room in rooms)
     return FloorPlan(seed, tuple(furnished), tuple(doorways))
 
 
-def _side(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Room]:
+def _draw_rooms(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Room]:
     rooms: list[Room] = []
     for kind in kinds:
         x = rooms[-1].area.x1 if rooms else 0.0
@@ -48,20 +51,21 @@ def _side(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Ro
     return rooms
 
 
-def _furnished(
+def _furnish(
     room: Room, doorways: list[Rectangle], furniture: Furniture, rng: random.Random
 ) -> Room:
-    """A row that finds no space is left out."""
-    decor, inside = DECORS[room.kind], room.area.grown(-WALL_M - 0.02)
-    taken = [_before(doorway) for doorway in doorways]
+    """Furnish a room. A row of furniture that finds no space is left out."""
+    decor = DECORS[room.kind]
+    inside = room.area.grown(-WALL_M - 0.02)
+    taken = [_clearance_around(doorway) for doorway in doorways]
     items: list[Item] = []
     if decor.table:
-        items += _moved(_laid_table(decor.table, furniture, rng), *inside.centre, quarters=0)
+        items += _move(_lay_table(decor.table, furniture, rng), *inside.centre, quarters=0)
         taken += [item.area.grown(0.3) for item in items]
     for pieces in decor.rows:
-        row = _row(pieces, furniture, rng)
+        row = _line_up(pieces, furniture, rng)
         for _ in range(_TRIES):
-            placed = _against_a_wall(row, inside, rng)
+            placed = _put_against_wall(row, inside, rng)
             if all(
                 inside.grown(1e-3).shared(item.area) == item.area
                 and not any(item.area.shared(area) for area in taken)
@@ -73,14 +77,16 @@ def _furnished(
     return replace(room, items=tuple(items))
 
 
-def _before(doorway: Rectangle) -> Rectangle:
+def _clearance_around(doorway: Rectangle) -> Rectangle:
+    """The area around a doorway that is kept clear."""
     sides = (side + 0.2 if side > 0.5 else 2 * _BEFORE_DOORS_M for side in doorway.size)
     return Rectangle.around(*doorway.centre, *sides)
 
 
-def _row(pieces: tuple[Piece, ...], furniture: Furniture, rng: random.Random) -> list[Item]:
-    """Along +x from the origin, with their backs on the x axis."""
-    items, x = [], 0.0
+def _line_up(pieces: tuple[Piece, ...], furniture: Furniture, rng: random.Random) -> list[Item]:
+    """Line up pieces along +x from the origin, with their backs on the x axis."""
+    items = []
+    x = 0.0
     models = {piece: rng.choice(piece.models) for piece in pieces}
     for piece in pieces:
         width, depth, height = furniture.size(models[piece])
@@ -98,16 +104,22 @@ def _companions(
         model = rng.choice(other.models)
         width, depth, _ = furniture.size(model)
         if other is piece.on_top:
-            y, elevation, yaw = max(area.centre[1], depth / 2), height, 0.0
+            y = max(area.centre[1], depth / 2)
+            elevation = height
+            yaw = 0.0
         elif other is piece.above:
-            y, elevation, yaw = depth / 2, other.elevation, 0.0
+            y = depth / 2
+            elevation = other.elevation
+            yaw = 0.0
         else:
-            y, elevation, yaw = area.y1 + 0.2 + depth / 2, 0.0, math.pi
+            y = area.y1 + 0.2 + depth / 2
+            elevation = 0.0
+            yaw = math.pi
         yield Item(model, "", Rectangle.around(area.centre[0], y, width, depth), elevation, yaw)
 
 
-def _laid_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[Item]:
-    """About the origin, with two chairs tucked in on each long side."""
+def _lay_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[Item]:
+    """Set a table on the origin, with two chairs tucked in on each long side."""
     model = rng.choice(table.models)
     width, depth, height = furniture.size(model)
     items = [Item(model, table.name, Rectangle.around(0, 0, width, depth), 0, 0)]
@@ -124,14 +136,14 @@ def _laid_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[
     return items
 
 
-def _against_a_wall(row: list[Item], inside: Rectangle, rng: random.Random) -> list[Item]:
+def _put_against_wall(row: list[Item], inside: Rectangle, rng: random.Random) -> list[Item]:
     wall = rng.randrange(4)
     spare = inside.size[wall % 2] - max(item.area.x1 for item in row)
-    return _moved(_moved(row, rng.uniform(0, spare), 0, 0), *inside.corners[wall], wall)
+    return _move(_move(row, rng.uniform(0, spare), 0, 0), *inside.corners[wall], wall)
 
 
-def _moved(items: list[Item], x: float, y: float, quarters: int) -> list[Item]:
-    """Turned about the origin by quarter turns, then shifted."""
+def _move(items: list[Item], x: float, y: float, quarters: int) -> list[Item]:
+    """Rotate items about the origin by quarter turns, then shift them by x and y."""
     moved = []
     for item in items:
         centre = complex(*item.area.centre) * 1j**quarters + complex(x, y)

@@ -19,14 +19,19 @@ INTRINSICS = Intrinsics(
     turtlebot.FOCAL_LENGTH_PX / WIDTH, turtlebot.FOCAL_LENGTH_PX / HEIGHT, 0.5, 0.5
 )
 _EXPOSURE_S = 1 / 30
-_DEPTH_NOISE_PER_M2 = 0.003
+_DEPTH_NOISE_PER_M2 = 0.003  # The standard deviation, in metres, is this times depth squared.
 
 
 class Camera:
-    """It must be used from the thread that made it."""
+    """Renders the robot's view. Only the thread that made it may use it.
+
+    Raises:
+        MissingDependencyError: MuJoCo has no working OpenGL.
+    """
 
     def __init__(self, model: Any, rng: np.random.Generator) -> None:
-        self._model, self._data = model, mujoco.MjData(model)
+        self._model = model
+        self._data = mujoco.MjData(model)
         try:
             self._renderer = mujoco.Renderer(model, HEIGHT, WIDTH)
         except Exception as error:  # Each OpenGL back end raises its own.
@@ -44,17 +49,22 @@ class Camera:
         self._renderer.close()
 
     def colour(self, pose: Pose, turn_rad_s: float) -> Array:
+        """Render (height, width, 3) RGB from a robot's pose, blurred by its rate of turn."""
         blur_px = round(abs(turn_rad_s) * _EXPOSURE_S * turtlebot.FOCAL_LENGTH_PX)
-        return cv2.blur(self._rendered(pose, depth=False), (max(blur_px, 1), 1))
+        return cv2.blur(self._render(pose, depth=False), (max(blur_px, 1), 1))
 
     def depth_m(self, pose: Pose) -> Array:
-        """With a structured-light camera's noise, and 0 where it is too near or too far."""
-        depth, first = self._rendered(pose, depth=True), self._rng.integers(HEIGHT)
+        """Render (height, width) metres, with a structured-light camera's noise.
+
+        A pixel that is too near or too far is 0.
+        """
+        depth = self._render(pose, depth=True)
+        first = self._rng.integers(HEIGHT)
         nearest, farthest = turtlebot.DEPTH_RANGE_M
         noisy = depth + _DEPTH_NOISE_PER_M2 * depth**2 * self._noise[first : first + HEIGHT]
         return np.where((depth >= nearest) & (depth <= farthest), noisy, 0)
 
-    def _rendered(self, pose: Pose, depth: bool) -> Array:
+    def _render(self, pose: Pose, depth: bool) -> Array:
         latest = self._latest.get(depth)
         if latest is None or not np.allclose(latest[0], pose, atol=2e-3, rtol=0):
             self._data.qpos = pose
@@ -68,8 +78,10 @@ class Camera:
         return latest[1]
 
     def _hide_the_unseen(self, pose: Pose) -> None:
-        """MuJoCo draws everything, and without a GPU each triangle costs time."""
-        model, geoms, eye = self._model, self._furniture, self._data.cam_xpos[0]
+        """Hide the furniture that is out of view: MuJoCo draws all, which is slow with no GPU."""
+        model = self._model
+        geoms = self._furniture
+        eye = self._data.cam_xpos[0]
         half = INTRINSICS.field_rad / 2
         walls, _ = cast_rays(
             model, self._data, eye, pose.yaw + np.linspace(-half, half, 90), [WALLS]

@@ -1,4 +1,4 @@
-"""What each kind of room holds."""
+"""The furniture and the floor of each kind of room."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,16 @@ _LIBRARIES = {"S": "Scopia", "0": "Blend Swap CC-0", "B": "Blend Swap CC-BY", "K
 
 @dataclass(frozen=True)
 class Piece:
-    """One of `choices`, with perhaps something on it, on the wall above it and facing it."""
+    """A piece of furniture to be placed, with those that go with it.
+
+    Attributes:
+        choices: The models to draw one from, such as "S:bed1 0:bed2": a library's letter and an id.
+        name: The word by which an instruction may ask for it, if any.
+        on_top: What stands on it.
+        above: What hangs on the wall above it.
+        facing: What stands in front of it, such as a chair.
+        elevation: The height of its underside, in metres.
+    """
 
     choices: str
     name: str = ""
@@ -18,13 +27,21 @@ class Piece:
 
     @property
     def models(self) -> list[str]:
+        """The `choices`, as ids in `Furniture`."""
         pairs = (choice.split(":") for choice in self.choices.split())
         return [f"{_LIBRARIES[library]}#{model}" for library, model in pairs]
 
 
 @dataclass(frozen=True)
 class Decor:
-    """Each row stands side by side against a wall. A `table` stands free, among its chairs."""
+    """How one kind of room is furnished.
+
+    Attributes:
+        floor: "wood", "tiles" or "carpet".
+        width_m: The range from which the room's width is drawn.
+        rows: Groups of pieces. Each group stands side by side against a wall.
+        table: A piece that stands in the middle, among its chairs.
+    """
 
     floor: str
     width_m: tuple[float, float]

@@ -1,4 +1,4 @@
-"""Where the robot fits in a house, and the shortest ways through it. Ground truth."""
+"""Where the robot fits in a house, and the shortest paths through it. This is ground truth."""
 
 import math
 import random
@@ -19,6 +19,13 @@ _START_CLEARANCE_M = 0.55
 
 
 class FreeSpace:
+    """The grid cells in which the robot's footprint fits, joined as a graph.
+
+    Attributes:
+        floor: The occupancy grid of the walls and the low furniture.
+        points: (N, 2) the centres of those cells, in metres in the house's frame.
+    """
+
     def __init__(self, plan: FloorPlan) -> None:
         self._plan = plan
         cells = math.ceil(max(plan.bounds.size) / CELL_M) + 1
@@ -35,8 +42,9 @@ class FreeSpace:
         self._graph = _grid_graph(fits)
 
     def start(self, number: int) -> Pose:
-        """The first is in the hallway, and the others are anywhere that it leads to."""
-        rng, hallway = random.Random(f"{self._plan.seed}/{number}"), self._plan.rooms[0].area
+        """Draw a start from the seed `number`: in the hallway for 0, else anywhere it leads to."""
+        rng = random.Random(f"{self._plan.seed}/{number}")
+        hallway = self._plan.rooms[0].area
         roomy = self.floor.clearance_m[self.floor.cell(self.points)] > _START_CLEARANCE_M
         roomy &= np.isfinite(self.travel_m(np.array(hallway.centre)))
         points = self.points[roomy].tolist()
@@ -44,10 +52,14 @@ class FreeSpace:
         return Pose(x, y, rng.uniform(-math.pi, math.pi))
 
     def travel_m(self, start: Array) -> Array:
-        """To each of `points`, for a robot that may graze the furniture's bounding boxes."""
+        """(N,) the length of the shortest path from an x and y to each of `points`.
+
+        It is infinite with no path. The robot may graze the furniture's bounding boxes.
+        """
         return np.asarray(dijkstra(self._graph, indices=self.nearest(start)))
 
     def nearest(self, point: Array) -> int:
+        """The index in `points` of the one nearest to an x and y."""
         return int(np.linalg.norm(self.points - point, axis=1).argmin())
 
     def _cells(self, area: Rectangle) -> tuple[slice, slice]:
@@ -56,7 +68,10 @@ class FreeSpace:
 
 
 def _grid_graph(fits: Array) -> csr_matrix:
-    """No step is long enough to cross a wall that the robot's radius has thickened."""
+    """Join each free cell to those that `_STEPS` reach.
+
+    No step is long enough to cross a wall that the robot's radius has thickened.
+    """
     numbers = np.pad(
         np.where(fits, fits.cumsum().reshape(fits.shape) - 1, -1), 3, constant_values=-1
     )

@@ -21,7 +21,15 @@ _TEXTURE_PX = 256
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Triangles of one material. A `texture` is RGB, and comes with `uv` for each vertex."""
+    """The triangles of a model that share one material.
+
+    Attributes:
+        vertices: (V, 3) metres.
+        faces: (F, 3) indices of vertices.
+        colour: Red, green, blue and alpha, from 0 to 1.
+        texture: An RGB image, if it has one.
+        uv: (V, 2) each vertex's position in the texture.
+    """
 
     vertices: Array
     faces: Array
@@ -31,7 +39,7 @@ class Surface:
 
 
 class Furniture:
-    """Models by id, such as "Scopia#bed1". Each stands on the origin and faces +y."""
+    """The models of a folder's .sh3f libraries, by ids such as "Scopia#bed1"."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -40,24 +48,27 @@ class Furniture:
             self._entries |= {entry["id"]: (path, entry) for entry in _read_catalogue(path)}
 
     def size(self, model: str) -> tuple[float, float, float]:
-        """Width, depth and height in metres."""
+        """A model's width, depth and height, in metres."""
         entry = self._entry(model)[1]
         width, depth, height = (float(entry[key]) / 100 for key in ("width", "depth", "height"))
         return width, depth, height
 
     def creator(self, model: str) -> str:
+        """The person to credit for a model, or else its library."""
         return self._entry(model)[1].get("creator", model.partition("#")[0])
 
     def surfaces(self, model: str) -> list[Surface]:
+        """Load a model's meshes, scaled to its size, standing on the origin and facing +y."""
         path, entry = self._entry(model)
         meshes = _read_meshes(path, entry["model"].lstrip("/"))
         rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float)
         turned = [mesh.vertices @ (_Y_UP_TO_Z_UP @ rotation.reshape(3, 3)).T for mesh in meshes]
-        low, high = np.vstack(turned).min(axis=0), np.vstack(turned).max(axis=0)
+        low = np.vstack(turned).min(axis=0)
+        high = np.vstack(turned).max(axis=0)
         foot = np.array([*(low + high)[:2] / 2, low[2]])
         scale = np.array(self.size(model)) / np.maximum(high - low, 1e-9)
         return [
-            _surface(mesh, (vertices - foot) * scale)
+            _build_surface(mesh, (vertices - foot) * scale)
             for mesh, vertices in zip(meshes, turned, strict=True)
         ]
 
@@ -91,11 +102,13 @@ def _read_meshes(path: Path, name: str) -> list[Any]:
     return [mesh for mesh in scene.geometry.values() if len(getattr(mesh, "faces", ())) > 1]
 
 
-def _surface(mesh: Any, vertices: Array) -> Surface:
-    material, faces = getattr(mesh.visual, "material", None), np.asarray(mesh.faces)
+def _build_surface(mesh: Any, vertices: Array) -> Surface:
+    material = getattr(mesh.visual, "material", None)
+    faces = np.asarray(mesh.faces)
     if material is None:
         return Surface(vertices, faces, (0.8, 0.8, 0.8, 1))
-    image, uv = material.image, mesh.visual.uv
+    image = material.image
+    uv = mesh.visual.uv
     if image is None or uv is None or min(image.size) <= 2:
         return Surface(vertices, faces, (*(material.diffuse[:3] / 255), 1))
     texture = np.asarray(image.convert("RGB").resize((_TEXTURE_PX, _TEXTURE_PX)))

@@ -18,9 +18,18 @@ from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
 
 
 class LocalRobot:
-    """A World for the navigator and a Body for the looker. It reads only `Readings`.
+    """A `World` that drives the simulated robot with the code that drives a real one.
 
-    Time passes when the robot waits or moves, and not while it computes.
+    It is also its `PlaceSensor`'s `CameraMount`. Of the simulator it reads only the `Readings`.
+    Simulated time passes while the robot waits or moves, and not while it computes.
+
+    Args:
+        simulator: The robot and its house.
+        atlas: The map, in which known places are recognised.
+        observe: Captions a new panorama.
+        look: How panoramas are taken.
+        motion: How the robot drives.
+        tape: Records the sensors' readings, if given.
     """
 
     def __init__(
@@ -32,25 +41,27 @@ class LocalRobot:
         motion: MotionSettings,
         tape: SensorRecorder | None = None,
     ) -> None:
-        self._tape = tape
-        self._simulator, self._observe, self._motion = simulator, observe, motion
+        self._recorder = tape
+        self._simulator = simulator
+        self._observe = observe
+        self._motion = motion
         self._sensors = Sensors(motion)
         for mount in MOUNTS:
             self._sensors.transforms.add(mount)
         self._driver = Driver(motion, self._sensors)
-        self._looker = PlaceSensor(look, self._sensors, self, atlas)
+        self._place_sensor = PlaceSensor(look, self._sensors, self, atlas)
 
     @property
     def frame(self) -> str:
         """The frame of the observations' positions: the map's, or without a localiser `odom`."""
-        return self._looker.frame or self._motion.map_frame
+        return self._place_sensor.frame or self._motion.map_frame
 
     def look(self, step: Step) -> Observation:
-        seen = self._looker.look()
+        seen = self._place_sensor.look()
         return self._observe(seen) if isinstance(seen, Panorama) else seen
 
     def follow(self, decision: Decision) -> None:
-        self._carry_out(plan_behaviours(decision, self._looker.frame, self._motion))
+        self._carry_out(plan_behaviours(decision, self._place_sensor.frame, self._motion))
 
     def now(self) -> float:
         return self._simulator.now
@@ -63,9 +74,10 @@ class LocalRobot:
             self._driver.halt(error)
             self._simulator.command(Velocity())
             raise
-        readings, sensors = self._simulator.step(), self._sensors
-        if self._tape:
-            self._tape.write(readings)
+        readings = self._simulator.step()
+        sensors = self._sensors
+        if self._recorder:
+            self._recorder.write(readings)
         for transform in readings.transforms:
             sensors.transforms.add(transform)
         sensors.scans.extend(filter(None, [readings.scan]))
@@ -77,17 +89,18 @@ class LocalRobot:
             self._simulator.command(self._driver.velocity)
 
     def turn_to(self, yaw: float) -> None:
+        """Turn on the spot to a yaw, in radians in the odometry's frame."""
         self._carry_out(deque([Turn(self._motion.odom_frame, yaw)]))
 
     def tilt_to(self, elevation: float) -> None:
         raise WorldError("the simulated TurtleBot2 has no tilting head")
 
     def preview(self, pixels: Array) -> None:
-        """In one process there is no one to work meanwhile."""
+        """Do nothing: in one process, no captioner can work on an image while the robot turns."""
 
-    def _carry_out(self, legs: deque[Behaviour]) -> None:
+    def _carry_out(self, behaviours: deque[Behaviour]) -> None:
         endings: list[VlnError | None] = []
-        self._driver.begin(DriveTask(legs, endings.append), self.now())
+        self._driver.begin(DriveTask(behaviours, endings.append), self.now())
         while not endings:
             self.pause()
         if endings[0] is not None:

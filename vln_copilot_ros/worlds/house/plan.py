@@ -1,4 +1,4 @@
-"""A house's ground truth. Only the simulator and the scorer may read it."""
+"""A house's floor plan. It is ground truth, which only the simulator and the scoring may read."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ DOOR_HEIGHT_M = 2.05
 
 
 class Rectangle(NamedTuple):
+    """An axis-aligned rectangle from (x0, y0) to (x1, y1), in metres in the house's frame."""
+
     x0: float
     y0: float
     x1: float
@@ -17,6 +19,7 @@ class Rectangle(NamedTuple):
 
     @classmethod
     def around(cls, x: float, y: float, width: float, depth: float) -> "Rectangle":
+        """Make one from its centre and its size."""
         return cls(x - width / 2, y - depth / 2, x + width / 2, y + depth / 2)
 
     @property
@@ -32,20 +35,30 @@ class Rectangle(NamedTuple):
         return [(self.x0, self.y0), (self.x1, self.y0), (self.x1, self.y1), (self.x0, self.y1)]
 
     def grown(self, margin: float) -> "Rectangle":
+        """A copy with each side moved outwards by `margin`."""
         return Rectangle(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
     def shared(self, other: "Rectangle") -> "Rectangle | None":
+        """The intersection of the two, or None if it has no area."""
         both = Rectangle(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
         return both if min(both.size) > 1e-6 else None
 
     def distance(self, x: float, y: float) -> float:
-        """Zero inside."""
+        """The distance to a point, which is zero inside."""
         return math.hypot(max(self.x0 - x, 0, x - self.x1), max(self.y0 - y, 0, y - self.y1))
 
 
 @dataclass(frozen=True)
 class Item:
-    """A model whose front faces `yaw` + 90 degrees. A `name` makes it something to ask for."""
+    """A piece of furniture in its place.
+
+    Attributes:
+        model: Its id in `Furniture`.
+        name: The word by which an instruction may ask for it. Empty if none may.
+        area: Its footprint.
+        elevation: The height of its underside, in metres.
+        yaw: In radians. Its front faces a quarter turn counter-clockwise from this.
+    """
 
     model: str
     name: str
@@ -56,6 +69,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Room:
+    """A room: its kind, such as "kitchen", its area including its walls, and its furniture."""
+
     kind: str
     area: Rectangle
     items: tuple[Item, ...]
@@ -63,7 +78,7 @@ class Room:
 
 @dataclass(frozen=True)
 class FloorPlan:
-    """The hallway is the first room."""
+    """The rooms and doorways of the house drawn from `seed`. The first room is the hallway."""
 
     seed: int
     rooms: tuple[Room, ...]
@@ -71,10 +86,12 @@ class FloorPlan:
 
     @property
     def bounds(self) -> Rectangle:
+        """The smallest rectangle that holds every room."""
         x0, y0, x1, y1 = zip(*(room.area for room in self.rooms), strict=True)
         return Rectangle(min(x0), min(y0), max(x1), max(y1))
 
     def room_at(self, x: float, y: float) -> Room:
+        """The room that holds a point, or else the nearest."""
         return min(self.rooms, key=lambda room: room.area.distance(x, y))
 
     def walls(self, room: Room) -> list[Rectangle]:
@@ -87,11 +104,11 @@ class FloorPlan:
             Rectangle(x1 - WALL_M, y0, x1, y1),
         ]
         for doorway in self.doorways:
-            pieces = [part for piece in pieces for part in _without(piece, doorway)]
+            pieces = [part for piece in pieces for part in _cut_doorway(piece, doorway)]
         return pieces
 
 
-def _without(wall: Rectangle, doorway: Rectangle) -> list[Rectangle]:
+def _cut_doorway(wall: Rectangle, doorway: Rectangle) -> list[Rectangle]:
     if not wall.shared(doorway):
         return [wall]
     if wall.size[0] > wall.size[1]:

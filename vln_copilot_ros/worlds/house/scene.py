@@ -1,4 +1,4 @@
-"""A plan as a MuJoCo model."""
+"""Builds the MuJoCo model of a floor plan, with the robot in it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
 
 # MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
 WALLS, TRIM, SEEN, UNSEEN, SOLIDS = range(5)
-_CELL_M = 0.03
+_CELL_M = 0.03  # The resolution of the furniture's collision boxes.
 _BASE = f"""
 <mujoco>
   <option timestep="0.01" gravity="0 0 0" integrator="implicitfast"/>
@@ -59,7 +59,7 @@ _BASE = f"""
 
 
 def build_model(plan: FloorPlan, furniture: Furniture) -> Any:
-    """Each room's geoms belong to a body named by the room's number."""
+    """Compile the house to an MjModel. Each room's geoms are in a body named by its number."""
     scene = _Scene(furniture)
     rng = np.random.default_rng(plan.seed)
     for number, room in enumerate(plan.rooms):
@@ -73,9 +73,21 @@ def build_model(plan: FloorPlan, furniture: Furniture) -> Any:
 def cast_rays(
     model: Any, data: Any, origin: Array, yaws: Array, groups: Sequence[int]
 ) -> tuple[Array, Array]:
-    """The geom that each level ray meets, and its distance. Both are -1 where it meets none."""
+    """Cast horizontal rays from one point.
+
+    Args:
+        model: The MjModel.
+        data: Its MjData.
+        origin: (3,) metres, in the house's frame.
+        yaws: (N,) the rays' directions, in radians.
+        groups: The groups of geoms that stop a ray.
+
+    Returns:
+        (N,) the geom that each ray hits, and (N,) its distance in metres. Both are -1 for a miss.
+    """
     directions = np.stack([np.cos(yaws), np.sin(yaws), np.zeros_like(yaws)], axis=1).ravel()
-    geoms, distances = np.zeros(len(yaws), np.int32), np.zeros(len(yaws))
+    geoms = np.zeros(len(yaws), np.int32)
+    distances = np.zeros(len(yaws))
     mask = np.isin(range(6), groups).astype(np.uint8)
     mujoco.mj_multiRay(
         model, data, origin, directions, mask, True, -1, geoms, distances, None, len(yaws), 30
@@ -87,10 +99,11 @@ class _Scene:
     def __init__(self, furniture: Furniture) -> None:
         self.spec = mujoco.MjSpec.from_string(_BASE)
         self._surfaces = cache(furniture.surfaces)
-        self._looks = cache(self._add_looks)
+        self._meshes = cache(self._add_meshes)
         self._materials = 0
 
     def add_shell(self, body: Any, plan: FloorPlan, room: Room, rng: np.random.Generator) -> None:
+        """Add a room's floor, ceiling, walls and lintels."""
         floor = self._add_material(floor_texture(DECORS[room.kind].floor, rng), tiled=True)
         paint = self._add_material(wall_texture(rng), tiled=True, emission=0.1)
         white = self._add_material(colour=(0.95, 0.95, 0.93, 1), emission=0.25)
@@ -104,18 +117,20 @@ class _Scene:
                 _add_box(body, lintel, DOOR_HEIGHT_M, CEILING_M, TRIM, paint)
 
     def add_item(self, body: Any, item: Item) -> None:
-        """It looks like its mesh, and is as solid as the part of it that the robot can touch."""
+        """Add a piece of furniture: meshes to see, and boxes where the robot could touch it."""
         quat = (math.cos(item.yaw / 2), 0, 0, math.sin(item.yaw / 2))
         frame = body.add_frame(pos=(*item.area.centre, item.elevation), quat=quat)
-        for mesh, material in self._looks(item.model):
+        for mesh, material in self._meshes(item.model):
             geom = body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, material=material)
-            geom.group, geom.contype, geom.conaffinity = SEEN, 0, 0
+            geom.group = SEEN
+            geom.contype = 0
+            geom.conaffinity = 0
             geom.set_frame(frame)
         for area in _solid_parts(self._surfaces(item.model), turtlebot.HEIGHT_M - item.elevation):
             _add_box(body, area, 0, turtlebot.HEIGHT_M, SOLIDS).set_frame(frame)
 
-    def _add_looks(self, model: str) -> list[tuple[str, str]]:
-        looks = []
+    def _add_meshes(self, model: str) -> list[tuple[str, str]]:
+        meshes = []
         for number, surface in enumerate(self._surfaces(model)):
             mesh = self.spec.add_mesh(name=f"{model}/{number}")
             mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
@@ -123,8 +138,8 @@ class _Scene:
             mesh.userface = surface.faces.ravel()
             if surface.uv is not None:
                 mesh.usertexcoord = surface.uv.ravel()
-            looks.append((mesh.name, self._add_material(surface.texture, surface.colour)))
-        return looks
+            meshes.append((mesh.name, self._add_material(surface.texture, surface.colour)))
+        return meshes
 
     def _add_material(
         self,
@@ -139,7 +154,8 @@ class _Scene:
         if pixels is not None:
             height, width, _ = pixels.shape
             texture = self.spec.add_texture(name=name, width=width, height=height, nchannel=3)
-            texture.type, texture.data = mujoco.mjtTexture.mjTEXTURE_2D, pixels.tobytes()
+            texture.type = mujoco.mjtTexture.mjTEXTURE_2D
+            texture.data = pixels.tobytes()
             material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
             material.texuniform = tiled
         return name
@@ -161,7 +177,7 @@ def _add_box(
 
 
 def _solid_parts(surfaces: list[Surface], below_m: float) -> Iterator[Rectangle]:
-    """Rectangles that cover the triangles which reach under a height, seen from above."""
+    """Yield rectangles that cover, from above, the triangles which reach below a height."""
     triangles = np.vstack([surface.vertices[surface.faces] for surface in surfaces])
     triangles = triangles[triangles[..., 2].min(axis=1) < below_m][..., :2]
     if not len(triangles):

@@ -1,4 +1,4 @@
-"""The robot in the house: it takes velocities, and gives what a TurtleBot2's drivers would."""
+"""Simulates a TurtleBot2 in a house: it takes velocities, and gives what the drivers would."""
 
 import math
 from functools import partial
@@ -20,14 +20,29 @@ from vln_copilot_ros.worlds.house.scene import SEEN, UNSEEN, WALLS, build_model,
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 
 STEP_S = 0.1
-_SENSOR_STEPS, _LOCALISER_STEPS = 2, 5
-_LOCALISER_NOISE = (0.04, 0.04, math.radians(1.5))
-_LOCALISER_MEMORY = 0.9
-_LASER_NOISE_M = 0.01
+_SENSOR_STEPS = 2  # The laser and the camera give a reading once in so many steps.
+_LOCALISER_STEPS = 5  # And so does the localiser.
+_LOCALISER_NOISE = (0.04, 0.04, math.radians(1.5))  # Standard deviations of x, y and yaw.
+_LOCALISER_MEMORY = 0.9  # The correlation between one error of the localiser and the next.
+_LASER_NOISE_M = 0.01  # A standard deviation.
 
 
 class Simulator:
-    """`pose`, `trace` and `collisions` are the truth, for the scorer alone."""
+    """The robot's physics and noisy sensors, advanced by `STEP_S` seconds at each `step`.
+
+    `pose`, `trace` and `collisions` are ground truth, for scoring alone.
+
+    Args:
+        plan: The house.
+        furniture: The models that the plan names.
+        start: The robot's first pose, in the house's frame.
+        laser: Whether the robot has a laser, besides its depth camera.
+        localiser: Whether to give a noisy transform from `map` to `odom`, as AMCL would.
+
+    Attributes:
+        trace: The true pose at the start and after each step.
+        collisions: The number of contacts. Those within a second of each other count once.
+    """
 
     def __init__(
         self, plan: FloorPlan, furniture: Furniture, start: Pose, laser: bool, localiser: bool
@@ -37,9 +52,11 @@ class Simulator:
         self._data.qpos = start
         self._rng = np.random.default_rng([plan.seed, abs(hash(start))])
         self.camera = Camera(self._model, self._rng.spawn(1)[0])
-        self._laser, self._localiser = laser, localiser
+        self._laser = laser
+        self._localiser = localiser
         self._steps = 0
-        self._command, self._commanded_at = Velocity(), -math.inf
+        self._command = Velocity()
+        self._commanded_at = -math.inf
         self._odometry = Pose(0.0, 0.0, 0.0)
         self._slip = 1 + self._rng.normal(0, (0.02, 0.02, 0.01))
         self._error = self._rng.normal(0, _LOCALISER_NOISE)
@@ -49,18 +66,22 @@ class Simulator:
 
     @property
     def now(self) -> float:
+        """The simulated time, in seconds."""
         return self._steps * STEP_S
 
     @property
     def pose(self) -> Pose:
+        """The robot's true pose, in the house's frame."""
         return self.trace[-1]
 
     def command(self, velocity: Velocity) -> None:
-        tops = np.array([turtlebot.MAX_SPEED_M_S, turtlebot.MAX_TURN_RAD_S])
-        self._command = Velocity(*np.clip(np.nan_to_num(velocity), -tops, tops))
+        """Set the velocity, clipped to the base's limits. It holds for `COMMAND_TIMEOUT_S`."""
+        limits = np.array([turtlebot.MAX_SPEED_M_S, turtlebot.MAX_TURN_RAD_S])
+        self._command = Velocity(*np.clip(np.nan_to_num(velocity), -limits, limits))
         self._commanded_at = self.now
 
     def step(self) -> Readings:
+        """Advance by `STEP_S`, and return the readings. An image is rendered only if it is read."""
         before = self.pose
         bumper = self._drive()
         self._steps += 1
@@ -83,8 +104,12 @@ class Simulator:
         )
 
     def _drive(self) -> int | None:
-        """A touch anywhere is a collision, but only the front has a bumper."""
-        data, touch = self._data, None
+        """Run one step's physics, and return the bumper that is pressed, if any.
+
+        A contact anywhere is a collision, but only the front has bumpers.
+        """
+        data = self._data
+        touch = None
         timed_out = self.now - self._commanded_at > turtlebot.COMMAND_TIMEOUT_S
         forward, turn = Velocity() if timed_out else self._command
         for _ in range(round(STEP_S / self._model.opt.timestep)):
@@ -103,7 +128,7 @@ class Simulator:
         return np.array([0, 0, self._rng.normal(0, 0.01 * math.sqrt(abs(moved.x)))])
 
     def _correction(self) -> Pose:
-        """Stands in for AMCL: the truth, with an error that wanders."""
+        """The transform from `map` to `odom`: the true pose, with a slowly wandering error."""
         fresh = self._rng.normal(0, _LOCALISER_NOISE) * math.sqrt(1 - _LOCALISER_MEMORY**2)
         self._error = _LOCALISER_MEMORY * self._error + fresh
         return Pose(*(self.pose + self._error)).compose(self._odometry.inverse())

@@ -1,4 +1,4 @@
-"""REVERIE's annotated boxes as a caption policy is shown them."""
+"""Turns REVERIE's annotated objects into captioned boxes, for a policy that reads captions."""
 
 import math
 
@@ -13,34 +13,51 @@ from vln_copilot_ros.worlds.matterport.folder import (
 )
 
 _FOCAL_LENGTH_PX = VIEW_HEIGHT / 2 / math.tan(math.radians(30))
-_MIN_OVERLAP = 0.3
+_MIN_OVERLAP = 0.3  # The intersection over union at which a detection's caption is used.
 
 
 def describe_boxes(objects: Objects, views: list[CaptionedView], named: bool) -> tuple[Box, ...]:
-    """The boxes, largest first. Unless `named`, their captions come from perception alone."""
-    boxes = (_box(key, seen, views, named) for key, seen in objects.items())
+    """Make a box of each object that is visible from a place, the largest first.
+
+    Args:
+        objects: The place's annotated objects.
+        views: Its 36 captioned views.
+        named: Caption each box with its annotated name, which is ground truth. Otherwise it gets
+            the caption of the detection that covers it, or else that of its view.
+    """
+    boxes = (_build_box(key, annotated, views, named) for key, annotated in objects.items())
     return tuple(sorted(boxes, key=lambda box: -box.width * box.height))
 
 
-def _box(key: str, seen: AnnotatedObject, views: list[CaptionedView], named: bool) -> Box:
+def _build_box(
+    key: str, annotated: AnnotatedObject, views: list[CaptionedView], named: bool
+) -> Box:
     view, (x, y, width, height) = max(
-        zip(seen.views, seen.rectangles, strict=True), key=lambda pair: pair[1][2] * pair[1][3]
+        zip(annotated.views, annotated.rectangles, strict=True),
+        key=lambda pair: pair[1][2] * pair[1][3],
     )
     yaw, elevation = VIEW_DIRECTIONS[view]
     yaw -= math.atan2(x + width / 2 - VIEW_WIDTH / 2, _FOCAL_LENGTH_PX)
     elevation -= math.atan2(y + height / 2 - VIEW_HEIGHT / 2, _FOCAL_LENGTH_PX)
     if named:
-        caption = seen.name.replace("#", " ")
+        caption = annotated.name.replace("#", " ")
     else:
-        caption = _detected_caption(seen, views) or views[view].caption
-    return Box(key, wrap(yaw), elevation, width / VIEW_WIDTH, height / VIEW_HEIGHT, caption)
+        caption = _detected_caption(annotated, views) or views[view].caption
+    return Box(
+        id=key,
+        yaw=wrap(yaw),
+        elevation=elevation,
+        width=width / VIEW_WIDTH,
+        height=height / VIEW_HEIGHT,
+        caption=caption,
+    )
 
 
-def _detected_caption(seen: AnnotatedObject, views: list[CaptionedView]) -> str | None:
+def _detected_caption(annotated: AnnotatedObject, views: list[CaptionedView]) -> str | None:
     """The caption of the detection that covers the object best, if any does."""
     overlaps = [
         (_overlap((x, y, x + width, y + height), detection.coordinates), detection.caption)
-        for view, (x, y, width, height) in zip(seen.views, seen.rectangles, strict=True)
+        for view, (x, y, width, height) in zip(annotated.views, annotated.rectangles, strict=True)
         for detection in views[view].detections
     ]
     overlap, caption = max(overlaps, default=(0.0, ""))

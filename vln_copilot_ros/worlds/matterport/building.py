@@ -14,7 +14,9 @@ from vln_copilot_ros.core.geometry import Position, direction, wrap, yaw_from_he
 from vln_copilot_ros.core.records import Array, Waypoint
 
 VIEW_SPACING = math.radians(30)
-VIEW_WIDTH, VIEW_HEIGHT = 640, 480
+VIEW_WIDTH = 640
+VIEW_HEIGHT = 480
+# Each view's yaw and elevation. Views 0 to 11 look down, 12 to 23 level and 24 to 35 up.
 VIEW_DIRECTIONS = tuple(
     (yaw_from_heading(VIEW_SPACING * (view % 12)), VIEW_SPACING * (view // 12 - 1))
     for view in range(36)
@@ -22,6 +24,7 @@ VIEW_DIRECTIONS = tuple(
 
 
 def nearest_view(yaw: float, elevation: float) -> int:
+    """The index, from 0 to 35, of the view whose centre is nearest a direction in radians."""
     gaps = [math.hypot(wrap(yaw - y), elevation - e) for y, e in VIEW_DIRECTIONS]
     return gaps.index(min(gaps))
 
@@ -38,7 +41,13 @@ class _Viewpoint(BaseModel):
 
 
 class Building:
-    """The places of one scan, and the edges that join them."""
+    """The places of one scan and the edges that join them, read from its connectivity file.
+
+    Attributes:
+        positions: Each place's x, y and z in metres, by its id.
+        poses: Each place's (4, 4) camera pose.
+        graph: The navigation graph. An edge's `weight` is its length in metres.
+    """
 
     def __init__(self, scan: str, connectivity: Path) -> None:
         rows = read_json(connectivity, list[_Viewpoint])
@@ -65,7 +74,7 @@ class Building:
         self._distances: dict[str, dict[str, float]] = {}
 
     def distance(self, source: str, target: str) -> float:
-        """Metres along the graph; infinite between its parts, where it is not connected."""
+        """The length of the shortest path between two places, in metres. Infinite with no path."""
         if target not in self._distances:
             self._distances[target] = nx.single_source_dijkstra_path_length(self.graph, target)
         return self._distances[target].get(source, math.inf)
@@ -81,9 +90,11 @@ class Building:
         return dict(zip(self.positions, nx.floyd_warshall_numpy(self.graph), strict=True))
 
     def view_towards(self, source: str, target: str) -> int:
+        """The index of the view at `source` that best shows `target`."""
         return nearest_view(*direction(self.positions[source], self.positions[target]))
 
     def waypoints(self, place: str) -> tuple[Waypoint, ...]:
+        """The places that an edge joins to this one."""
         return tuple(
             Waypoint(other, self.positions[other], self.view_towards(place, other))
             for other in self.graph[place]

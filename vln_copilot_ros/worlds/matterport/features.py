@@ -1,4 +1,4 @@
-"""Published HDF5 files of view features and object features."""
+"""Reads the published HDF5 files of Matterport3D's view features and object features."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,14 @@ from vln_copilot_ros.worlds.matterport.building import VIEW_HEIGHT, VIEW_WIDTH
 
 
 class FeatureFile:
-    """A table for each `<scan>_<viewpoint>`, with a row for each view or each object."""
+    """An HDF5 file with a table for each key `<scan>_<viewpoint>`: a row for each view or object.
+
+    Attributes:
+        width: The number of features in a row.
+
+    Raises:
+        InputError: The file is absent, is not HDF5 or holds no features.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -28,18 +35,20 @@ class FeatureFile:
         first = next((key for key in self._file if getattr(self._file[key], "size", 1)), None)
         if first is None:
             raise InputError(f"{path} holds no features")
-        self.width: int = self._table(first).shape[1]
+        self.width: int = self._checked_table(first).shape[1]
 
     def check_views(self, keys: Iterable[str]) -> None:
+        """Raise InputError unless each of these keys has a (36, width) table."""
         for key in keys:
             if key not in self._file:
                 raise InputError(f"{self.path} has no features for {key}")
-            if (shape := self._table(key).shape) != (36, self.width):
+            if (shape := self._checked_table(key).shape) != (36, self.width):
                 raise InputError(f"{self.path}: {key} has shape {shape}, not (36, {self.width})")
 
     def rows(self, key: str) -> Array:
+        """Read a key's table, as (rows, width) float32."""
         try:
-            return np.asarray(self._table(key), np.float32)
+            return np.asarray(self._checked_table(key), np.float32)
         except OSError as error:
             raise InputError(f"{self.path}: {key} cannot be read: {error}") from error
 
@@ -47,17 +56,18 @@ class FeatureFile:
         """The objects at a place and their features. A missing key means that it has none."""
         if key not in self._file or not self._file[key].size:
             return (), np.empty((0, self.width), np.float32)
-        rows, attributes = self.rows(key), self._file[key].attrs
+        rows = self.rows(key)
+        attributes = self._file[key].attrs
         try:
             columns = [attributes[name] for name in ("obj_ids", "directions", "sizes")]
-            return tuple(_box(*entry) for _, *entry in zip(rows, *columns, strict=True)), rows
+            return tuple(_read_box(*entry) for _, *entry in zip(rows, *columns, strict=True)), rows
         except (KeyError, ValueError, TypeError) as error:
             raise InputError(
                 f"{self.path}: {key} needs the attributes obj_ids, directions and sizes, "
                 "each with an entry for every row"
             ) from error
 
-    def _table(self, key: str) -> h5py.Dataset:
+    def _checked_table(self, key: str) -> h5py.Dataset:
         table = self._file[key]
         if not isinstance(table, h5py.Dataset) or table.ndim != 2 or table.dtype.kind not in "fiu":
             raise InputError(f"{self.path}: {key} is not a table of numbers")
@@ -69,10 +79,15 @@ class FeatureFile:
         return table
 
 
-def _box(key: object, direction: Array, size_px: Array) -> Box:
+def _read_box(key: object, direction: Array, size_px: Array) -> Box:
     heading, elevation = map(float, direction)
     width, height = map(float, size_px)
     name = key.decode() if isinstance(key, bytes) else str(key)
     return Box(
-        name, yaw_from_heading(heading), elevation, width / VIEW_WIDTH, height / VIEW_HEIGHT, ""
+        id=name,
+        yaw=yaw_from_heading(heading),
+        elevation=elevation,
+        width=width / VIEW_WIDTH,
+        height=height / VIEW_HEIGHT,
+        caption="",
     )

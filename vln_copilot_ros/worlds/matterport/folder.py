@@ -1,4 +1,4 @@
-"""The data folder that `vln-copilot data fetch` fills."""
+"""Reads the Matterport3D data folder, which `vln-copilot data fetch` fills."""
 
 import re
 from pathlib import Path
@@ -23,6 +23,8 @@ class Detection(BaseModel):
 
 
 class CaptionedView(BaseModel):
+    """One view in LangNav's caption files: its caption, and the objects detected in it."""
+
     caption: str = Field(alias="global_cap")
     detections: list[Detection] = Field(default=[], alias="dense_cap")
 
@@ -45,6 +47,7 @@ Objects = dict[str, AnnotatedObject]
 
 
 def check_scan(scan: str) -> None:
+    """Raise InputError unless `scan` is safe to use in a file's name."""
     if not re.fullmatch(r"\w[\w.-]*", scan):
         raise InputError(f"{scan!r} is not the name of a scan")
 
@@ -58,7 +61,7 @@ class DataFolder:
         self._objects: dict[str, dict[str, Objects]] = {}
 
     def file(self, *names: str) -> Path:
-        """The first of these files that exists."""
+        """The path of the first of these files that exists. Raises InputError if none does."""
         for name in names:
             if (self.root / name).is_file():
                 return self.root / name
@@ -68,6 +71,7 @@ class DataFolder:
         )
 
     def building(self, scan: str) -> Building:
+        """A scan's navigation graph, which is read only once."""
         if scan not in self._buildings:
             check_scan(scan)
             path = self.file(f"connectivity/{scan}_connectivity.json")
@@ -75,11 +79,12 @@ class DataFolder:
         return self._buildings[scan]
 
     def scans(self) -> list[str]:
+        """The ids of the scans that have a connectivity file, sorted."""
         files = sorted(self.root.glob("connectivity/*_connectivity.json"))
         return [file.name.removesuffix("_connectivity.json") for file in files]
 
     def has_objects(self) -> bool:
-        """A world of one's own pictures has none."""
+        """Whether REVERIE's object annotations are there. A world of one's own photos has none."""
         return (self.root / "reverie").is_dir()
 
     def has_captions(self, scan: str) -> bool:
@@ -99,10 +104,10 @@ class DataFolder:
         """The objects that are visible from each place, by id."""
         if scan not in self._objects:
             places = self.building(scan).positions
-            self._objects[scan] = {place: self._visible(scan, place) for place in places}
+            self._objects[scan] = {place: self._read_visible(scan, place) for place in places}
         return self._objects[scan]
 
-    def _visible(self, scan: str, place: str) -> Objects:
+    def _read_visible(self, scan: str, place: str) -> Objects:
         path = self.file(f"reverie/BBox/{scan}_{place}.json")
         objects = read_json(path, dict[str, Objects]).get(place, {})
         return {key: seen for key, seen in objects.items() if seen.views}

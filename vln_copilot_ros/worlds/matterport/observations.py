@@ -1,4 +1,4 @@
-"""What can be seen from each place of a building."""
+"""Builds the observation of each place of a scan, from captions, features and boxes."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -16,11 +16,17 @@ ScanObservations = dict[str, Observation]
 
 @dataclass(frozen=True)
 class ObservationSpec:
-    """What the world serves.
+    """What the observations of a Matterport3D world contain.
 
-    Captions come whenever the folder has them, so that any policy can use a saved map.
-    Boxes come from `object_features` or, as `annotated_boxes` says, from REVERIE's files.
-    A `pictured` world leaves its captions empty, for a captioner to fill.
+    Captions are included whenever the folder has them, so that any policy can use a saved map.
+
+    Attributes:
+        view_features: The file of the views' image features, if the policy reads them.
+        object_features: The file of the boxes and their features.
+        annotated_boxes: Without features, take the boxes from REVERIE's files. They are "captioned"
+            by perception, or "named" by the annotation, which is ground truth.
+        views: 36, or 12 for the level ones alone.
+        pictured: Leave the captions empty, for a captioner to fill from real images.
     """
 
     view_features: FeatureFile | None = None
@@ -31,39 +37,48 @@ class ObservationSpec:
 
 
 def load_observations(folder: DataFolder, scan: str, senses: ObservationSpec) -> ScanObservations:
-    """An observation for each place, made while facing along +x."""
+    """Build the observation of each place of a scan, by its id, with the agent facing +x."""
     building = folder.building(scan)
     captioned = not senses.pictured and (senses.view_features is None or folder.has_captions(scan))
     captions = folder.captions(scan) if captioned else {}
-    scenery = {}
+    observations = {}
     for place, position in building.positions.items():
         sentences = [view.caption for view in captions[place]] if captioned else [""] * 36
         views = tuple(View(*at, text) for at, text in zip(VIEW_DIRECTIONS, sentences, strict=True))
-        boxes, features = _published(senses, f"{scan}_{place}")
+        boxes, features = _read_features(senses, f"{scan}_{place}")
         if senses.annotated_boxes and features is None:
             named = senses.annotated_boxes == "named"
             boxes = describe_boxes(folder.objects(scan)[place], captions[place], named)
         waypoints = building.waypoints(place)
-        scenery[place] = Observation(place, position, 0.0, 0.0, views, waypoints, boxes, features)
-    return scenery if senses.views == 36 else level_views(scenery)
+        observations[place] = Observation(
+            place=place,
+            position=position,
+            yaw=0.0,
+            elevation=0.0,
+            views=views,
+            waypoints=waypoints,
+            boxes=boxes,
+            features=features,
+        )
+    return observations if senses.views == 36 else level_views(observations)
 
 
 def level_views(scenery: ScanObservations) -> ScanObservations:
-    """As a camera that cannot tilt would see it."""
-    return {place: _level(observation) for place, observation in scenery.items()}
+    """Keep only each observation's 12 level views, as a camera that cannot tilt would."""
+    return {place: _keep_level_views(observation) for place, observation in scenery.items()}
 
 
-def _level(seen: Observation) -> Observation:
+def _keep_level_views(seen: Observation) -> Observation:
     waypoints = tuple(replace(waypoint, view=waypoint.view % 12) for waypoint in seen.waypoints)
     features = seen.features and replace(seen.features, views=seen.features.views[12:24])
     return replace(seen, views=seen.views[12:24], waypoints=waypoints, features=features)
 
 
-def _published(senses: ObservationSpec, key: str) -> tuple[tuple[Box, ...], Features | None]:
-    if senses.view_features is None:
+def _read_features(spec: ObservationSpec, key: str) -> tuple[tuple[Box, ...], Features | None]:
+    if spec.view_features is None:
         return (), None
     boxes: tuple[Box, ...] = ()
     rows = np.empty((0, 0), np.float32)
-    if senses.object_features is not None:
-        boxes, rows = senses.object_features.boxes(key)
-    return boxes, Features(senses.view_features.path.stem, senses.view_features.rows(key), rows)
+    if spec.object_features is not None:
+        boxes, rows = spec.object_features.boxes(key)
+    return boxes, Features(spec.view_features.path.stem, spec.view_features.rows(key), rows)

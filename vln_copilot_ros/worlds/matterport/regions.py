@@ -32,7 +32,7 @@ ROOM_KINDS = tuple(_CLASSES)
 
 
 def room_kinds(folder: DataFolder, scan: str) -> dict[str, str]:
-    """Of the places that have one of ROOM_KINDS."""
+    """The kind of room of each place, by its id. A place in none of `ROOM_KINDS` is left out."""
     path = folder.file("regions/house_pano_info.json")
     classes = read_json(path, dict[str, dict[str, int]]).get(scan)
     if classes is None:

@@ -1,4 +1,4 @@
-"""An agent that hops between a building's viewpoints, as in the Matterport3D simulator."""
+"""A `World` in which the agent hops between viewpoints, as in the Matterport3D simulator."""
 
 import math
 from collections import deque
@@ -11,7 +11,7 @@ from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS, VIEW_SPACING
 from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
-_MOST_DECISIONS = 1000  # That are kept for a trace.
+_MAX_DECISIONS = 1000  # Only the latest so many are kept for a trace.
 
 
 class Stance(NamedTuple):
@@ -22,14 +22,29 @@ class Stance(NamedTuple):
 
 
 class MatterportWorld:
-    """The agent starts level, at its heading rounded to 30 degrees, and faces as it walks."""
+    """One episode's walk through a scanned building.
+
+    The agent starts level, at its heading rounded to 30 degrees. After a move it faces the way that
+    it walked.
+
+    Args:
+        scenery: The observation of each place, from `load_observations`.
+        start: The id of the first viewpoint.
+        heading: In radians clockwise from +y, as Matterport3D's benchmarks give it.
+        scan: The building's id.
+
+    Attributes:
+        trajectory: Where the agent has truly been, from the start. This is what is scored.
+        decisions: The latest decisions, each with the observation at which it was made.
+    """
 
     def __init__(
         self, scenery: ScanObservations, start: str, heading: float, scan: str = ""
     ) -> None:
-        self.scenery, self.scan = scenery, scan
+        self.scenery = scenery
+        self.scan = scan
         self.trajectory = [Stance(start, 12 + math.floor(heading / VIEW_SPACING + 0.5) % 12)]
-        self.decisions = deque[tuple[Observation, Decision]](maxlen=_MOST_DECISIONS)
+        self.decisions = deque[tuple[Observation, Decision]](maxlen=_MAX_DECISIONS)
 
     def look(self, step: Step) -> Observation:
         return self.observation()
@@ -39,11 +54,17 @@ class MatterportWorld:
         self.walk(decision.route)
 
     def observation(self) -> Observation:
+        """The observation of the present place, with the direction in which the agent faces."""
         place, view = self.trajectory[-1]
         yaw, elevation = VIEW_DIRECTIONS[view]
         return replace(self.scenery[place], yaw=yaw, elevation=elevation)
 
     def walk(self, route: Sequence[str]) -> None:
+        """Move through the places of a route.
+
+        Raises:
+            WorldError: No edge leads to one of them. The agent stays at the one before.
+        """
         for place in route:
             here = self.trajectory[-1].place
             view = next((w.view for w in self.scenery[here].waypoints if w.place == place), None)
