@@ -6,6 +6,7 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import InputError, InstructionError
 from vln_copilot_ros.core.records import Features, Observation
+from vln_copilot_ros.core.user_input import check_text
 
 MAX_INSTRUCTION_CHARS = 4000
 MAX_CAPTION_CHARS = 1000
@@ -13,6 +14,7 @@ MAX_NAME_CHARS = 100
 MAX_THUMBNAIL_BYTES = 2**16
 MAX_RULES = 100
 MAX_MOVE_M = 5.0  # The longest straight drive that words alone can ask for.
+MAX_IMAGE_PIXELS = 2**26
 MAX_VIEWS = 72
 MAX_WAYPOINTS = 64
 MAX_BOXES = 200
@@ -30,6 +32,7 @@ def check_instruction(instruction: str) -> None:
         )
     if not instruction.strip():
         raise InstructionError("the instruction is empty")
+    check_text(instruction, "the instruction", InstructionError)
 
 
 def check_observation(observation: Observation) -> None:
@@ -39,6 +42,8 @@ def check_observation(observation: Observation) -> None:
         fault = _features_fault(observation, observation.features)
     if fault:
         raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
+    captions = [seen.caption for seen in observation.views + observation.boxes]
+    check_text(" ".join([observation.place, observation.caption, *captions]), "an observation")
 
 
 def _size_fault(observation: Observation) -> str | None:
