@@ -1,7 +1,7 @@
 """Vision-and-language navigation for ROS 2 robots and for Matterport3D.
 
-Start with `Agent`. The names below are imported on first use, since launch files import this
-package without its dependencies.
+Start with `Agent`, or with `RobotClient` for a robot that is running. The names below are imported
+on first use, since launch files import this package without its dependencies.
 """
 
 from importlib import import_module
@@ -14,13 +14,14 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "agent": ["Agent"],
     "copilot.client": ["Copilot"],
-    "core.errors": ["VlnError"],
+    "core.errors": ["CancelledError", "VlnError"],
     "core.records": ["Decision", "Observation", "Outcome", "Scores", "Step", "View", "Waypoint"],
     "events": ["Arrived", "Decided", "EpisodeEnded", "EpisodeStarted", "Guided", "Observed"],
     "memory.recall": ["Memory"],
     "memory.store": ["MapStore"],
     "navigator": ["Navigator", "World"],
-    "perception.captioners.base": ["Captioner"],
+    "nodes.client": ["RobotClient"],
+    "perception.captioners.base": ["Captioner", "Captions"],
     "policy.base": ["Policy", "PolicyInfo"],
     "policy.loading": ["load_policy"],
     "worlds.house.world": ["SimulatedHouse"],
@@ -28,7 +29,9 @@ _EXPORTS = {
 __all__ = [
     "Agent",
     "Arrived",
+    "CancelledError",
     "Captioner",
+    "Captions",
     "Copilot",
     "Decided",
     "Decision",
@@ -43,6 +46,7 @@ __all__ = [
     "Outcome",
     "Policy",
     "PolicyInfo",
+    "RobotClient",
     "Scores",
     "SimulatedHouse",
     "Step",
@@ -56,7 +60,7 @@ __all__ = [
 if TYPE_CHECKING:
     from vln_copilot_ros.agent import Agent
     from vln_copilot_ros.copilot.client import Copilot
-    from vln_copilot_ros.core.errors import VlnError
+    from vln_copilot_ros.core.errors import CancelledError, VlnError
     from vln_copilot_ros.core.records import (
         Decision,
         Observation,
@@ -77,7 +81,8 @@ if TYPE_CHECKING:
     from vln_copilot_ros.memory.recall import Memory
     from vln_copilot_ros.memory.store import MapStore
     from vln_copilot_ros.navigator import Navigator, World
-    from vln_copilot_ros.perception.captioners.base import Captioner
+    from vln_copilot_ros.nodes.client import RobotClient
+    from vln_copilot_ros.perception.captioners.base import Captioner, Captions
     from vln_copilot_ros.policy.base import Policy, PolicyInfo
     from vln_copilot_ros.policy.loading import load_policy
     from vln_copilot_ros.worlds.house.world import SimulatedHouse

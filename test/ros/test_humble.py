@@ -24,13 +24,15 @@ IN_HUMBLE = {
     "Future": {"executor"},
     "create_subscription": {"raw"},
     "create_timer": {"clock"},
-    "init": {"args", "signal_handler_options"},
+    "create_node": {"context", "namespace"},
+    "SingleThreadedExecutor": {"context"},
+    "init": {"args", "context", "signal_handler_options"},
     "send_goal_async": {"goal_uuid"},
     "spin_once": {"timeout_sec"},
     **dict.fromkeys(
         """
         ActionClient CancelResponse DurabilityPolicy Node ServerGoalHandle
-        SignalHandlerOptions SingleThreadedExecutor abort add_done_callback add_node
+        SignalHandlerOptions abort add_done_callback add_node
         add_on_set_parameters_callback call_async canceled create_client create_guard_condition
         create_publisher create_service create_task
         declare_parameter deserialize_message destroy destroy_node done execute executor get_clock
@@ -40,7 +42,7 @@ IN_HUMBLE = {
         ReliabilityPolicy accepted cancel cancel_goal_async count_publishers count_subscribers
         get_namespace get_publishers_info_by_topic get_subscription_count
         get_subscriptions_info_by_topic get_topic_names_and_types resolve_topic_name
-        service_is_ready handle stamp status topic_name
+        Context ok service_is_ready handle stamp status topic_name
         """.split(),  # noqa: SIM905
         frozenset(),
     ),
