@@ -208,8 +208,7 @@ class Agent:
             self.navigator.outcome = Outcome()
             self.navigator.asker.begin_episode()
             cancellation.raise_if_cancelled()
-            memory = self.navigator.memory
-            snapshot = memory.begin_episode(handle.episode, handle.label, handle.instruction)
+            snapshot = self._begin(handle)
             try:
                 self._carry_out(handle, snapshot, world, publish)
             except BaseException as error:
@@ -247,6 +246,15 @@ class Agent:
             yield
         finally:
             self._running.release()
+
+    def _begin(self, handle: EpisodeHandle) -> MapSnapshot:
+        memory = self.navigator.memory
+        try:
+            return memory.begin_episode(handle.episode, handle.label, handle.instruction)
+        except errors.CancelledError:
+            with suppress(errors.VlnError):  # A remote map may or may not have begun the episode.
+                memory.end_episode(handle.episode, "cancelled", Outcome())
+            raise
 
     def _carry_out(
         self, handle: EpisodeHandle, snapshot: MapSnapshot, world: World, publish: Listener

@@ -162,3 +162,18 @@ def test_adapt_auto_reranks_the_policy(house):
 def test_a_bad_argument_is_named(arguments, cause):
     with pytest.raises(errors.VlnError, match=cause):
         Agent.load(**{"policy": "match"} | arguments)
+
+
+def test_an_episode_that_is_cancelled_while_the_map_begins_it_is_stored_as_cancelled(
+    agent, house, monkeypatch
+):
+    begin_episode = agent.map.begin_episode
+
+    def begin_and_notice_a_cancel(*arguments):
+        begin_episode(*arguments)
+        raise CancelledError("the goal was cancelled")
+
+    monkeypatch.setattr(agent.map, "begin_episode", begin_and_notice_a_cancel)
+    with pytest.raises(CancelledError):
+        agent.navigate("go to the bathroom", HouseWorld(house, "kitchen"))
+    assert [episode.ending for episode in agent.map.store.episodes()] == ["cancelled"]
