@@ -1,55 +1,25 @@
 """Groups a map's places into rooms, each with a kind and perhaps a name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import KeepOutRule, Observation
 from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.memory._rooms import descriptions, keep_out, search
+from vln_copilot_ros.memory._rooms.grouping import Grouping
+from vln_copilot_ros.memory._rooms.places import Place
+from vln_copilot_ros.memory._rooms.records import Match, Room
 
+__all__ = ["Match", "Room", "RoomMap"]
 
-@dataclass(frozen=True)
-class Room:
-    """Mapped places that lie in one room.
-
-    Attributes:
-        places: Their ids, in the order in which they were first mapped.
-        centre: The place to stand on, to be well inside it.
-        kind: One of `vocabulary.ROOMS`, or empty if that is unclear.
-        name: The owner's name for one of its places, or empty.
-    """
-
-    places: tuple[str, ...]
-    centre: str
-    kind: str = ""
-    name: str = ""
-
-    @property
-    def label(self) -> str:
-        """What to call it in a sentence: "the nursery", "Ann's den", "the kitchen", "a room"."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Match:
-    """A room that fits a mention.
-
-    Attributes:
-        room: The room.
-        place: Where in it to go: its centre, the named place, or where the thing is best seen.
-        fit: From 0 to 1, how strong the evidence is.
-        observation: The number of the stored observation that shows it best.
-        view: The index of the view in that observation.
-    """
-
-    room: Room
-    place: str
-    fit: float
-    observation: int
-    view: int
+_MAX_CACHED = 256  # Answers of `find`, and of `covered_by`.
 
 
 class RoomMap:
     """The rooms of a building. `add` is cheap; rooms are worked out when they are asked for.
+
+    It reads captions, positions, edges and ranges, and uses no trained model.
 
     Attributes:
         names: The owner's name for each of some places, by id. The caller sets it.
@@ -57,34 +27,78 @@ class RoomMap:
 
     def __init__(self) -> None:
         self.names: Mapping[str, str] = {}
+        self._places: dict[str, Place] = {}
+        self._edges: dict[str, dict[str, None]] = {}
+        self._waypoint_positions: dict[str, Position] = {}
+        self._grouping: Grouping | None = None
+        self._found: dict[Mention, list[Match]] = {}
+        self._covered: dict[KeepOutRule, set[str]] = {}
 
     def add(self, number: int, observation: Observation) -> None:
         """Take in the map's stored observation of this number."""
-        raise NotImplementedError
+        here = observation.place
+        known = self._places.get(here)
+        if known and known.is_unchanged_in(observation):
+            known.number = number
+            return
+        self._places[here] = Place(number, observation)
+        self._grouping = None
+        neighbours = self._edges.setdefault(here, {})
+        for waypoint in observation.waypoints:
+            neighbours[waypoint.place] = None
+            self._edges.setdefault(waypoint.place, {})[here] = None
+            self._waypoint_positions[waypoint.place] = waypoint.position
 
     def rooms(self) -> list[Room]:
         """Every room, in the order in which they were first mapped."""
-        raise NotImplementedError
+        return list(self._group().rooms)
 
     def room_of(self, place: str) -> Room | None:
-        """None for a frontier, or an unknown id."""
-        raise NotImplementedError
+        """The room that a place lies in. None for a frontier, or an unknown id."""
+        return self._group().room_of(place) if place in self._places else None
 
     def label_of(self, place: str) -> str:
         """What to call the room there, without grouping the whole map. Empty if unknown."""
-        raise NotImplementedError
+        room = self.room_of(place)
+        if room is None:
+            return Room((place,), place, name=name).label if (name := self.names.get(place)) else ""
+        return room.label if room.name or room.kind or room.other_kind else ""
 
     def find(self, mention: Mention) -> list[Match]:
         """The rooms that fit a mention and its landmark, the best first, and else the oldest first.
 
-        `which` and `ordinal` are left to the caller, who knows where the robot is.
+        `which` and `ordinal` are left to the caller, who knows where the robot is. A mention with
+        no room, thing, place or landmark fits nothing, unless it is a room's name.
         """
-        raise NotImplementedError
+        grouping = self._group()
+        if mention not in self._found:
+            self._found[mention] = search.find(grouping, mention)
+        return [replace(m, observation=self._places[m.place].number) for m in self._found[mention]]
 
     def describe(self, rooms: Sequence[Room]) -> list[str]:
-        """Words that tell rooms apart: "the bedroom with the piano", "the bedroom by the study"."""
-        raise NotImplementedError
+        """Words that tell rooms apart: "the bedroom with the piano", "the gym next to the study".
+
+        Rooms that nothing tells apart are numbered by where they stand in `rooms`.
+        """
+        return descriptions.describe(self._group(), rooms)
 
     def covered_by(self, rule: KeepOutRule) -> set[str]:
-        """The ids of the mapped places, and of the frontiers, that lie in the rule's rooms."""
-        raise NotImplementedError
+        """The ids of the mapped places, and of the frontiers, that lie in the rule's rooms.
+
+        Frontiers that can be reached only from those rooms count too, unless nothing else has been
+        mapped, so that the robot can leave.
+        """
+        grouping = self._group()
+        if rule not in self._covered:
+            self._covered[rule] = keep_out.covered_by(grouping, self._waypoint_positions, rule)
+        return set(self._covered[rule])
+
+    def _group(self) -> Grouping:
+        if self._grouping is None or self._grouping.names != self.names:
+            self._grouping = Grouping(self._places, self._edges, dict(self.names))
+            self._found.clear()
+            self._covered.clear()
+        for cache in (self._found, self._covered):
+            if len(cache) > _MAX_CACHED:
+                cache.clear()
+        return self._grouping

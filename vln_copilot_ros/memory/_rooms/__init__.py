@@ -1,0 +1,1 @@
+"""The parts of `RoomMap`: reading captions, grouping places, and looking rooms up."""

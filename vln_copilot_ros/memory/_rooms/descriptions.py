@@ -1,0 +1,76 @@
+"""Words that tell rooms apart, chosen so that `find` leads from them back to the room."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.language.vocabulary import OBJECTS
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, Thing
+from vln_copilot_ros.memory._rooms.grouping import Grouping
+from vln_copilot_ros.memory._rooms.records import Room
+from vln_copilot_ros.memory._rooms.search import find
+from vln_copilot_ros.memory._rooms.things import match_thing
+
+_THINGS = (*OBJECTS, "crib", "guitar", "chandelier", "statue", "bench", "table", "books")
+_COMMONPLACE = ("window", "curtain", "lamp", "mirror", "painting", "shelf", "chair", "table")
+_MIN_FIT = 0.5  # A room is described only by a thing that is seen this well.
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+
+
+def describe(grouping: Grouping, rooms: Sequence[Room]) -> list[str]:
+    """A different phrase for each room. Those that nothing tells apart are numbered as given."""
+    rooms = [grouping.room_of(room.centre) for room in rooms]
+    phrases = {room: _describe_one(grouping, room, rooms) for room in dict.fromkeys(rooms)}
+    counts = Counter(phrases.values())
+    for position, room in enumerate(phrases):
+        if counts[phrases[room]] > 1 and not room.name:
+            phrases[room] = _number(_noun(room), position)
+    return [phrases[room] for room in rooms]
+
+
+def _describe_one(grouping: Grouping, room: Room, listed: Sequence[Room]) -> str:
+    noun = _noun(room)
+    alike = [other for other in grouping.rooms if other != room and _noun(other) == noun]
+    if room.name or (noun != "room" and not alike):
+        return room.label
+    # Best is what tells it from all of its kind, and next what tells it from those listed.
+    for rivals in (alike, [other for other in alike if other in listed]):
+        for detail in _list_details(grouping, room, rivals):
+            return f"the {noun} {detail}"
+    return room.label
+
+
+def _list_details(grouping: Grouping, room: Room, rivals: Sequence[Room]) -> Iterator[str]:
+    """Yield what is true of the room and of no rival, the most helpful first."""
+    things = {name: Thing.called(name) for name in _THINGS}
+    fits = {name: m.fit for name in things if (m := match_thing(grouping, room, things[name]))}
+    for name in sorted(fits, key=lambda name: (name in _COMMONPLACE, -fits[name])):
+        if fits[name] >= _MIN_FIT and not any(
+            match_thing(grouping, rival, things[name]) for rival in rivals
+        ):
+            yield f"with the {name}"
+    labels = Counter(other.label for other in grouping.rooms)
+    lengths = grouping.lengths_from(room.places)
+    marks = [
+        other
+        for other in grouping.rooms
+        if other != room and other.centre in lengths and labels[other.label] == 1
+    ]
+    for mark in sorted(marks, key=lambda other: lengths[other.centre])[:4]:
+        if mark.label != "a room" and mark.kind != HALLWAY:
+            landmark = Mention(mark.label, place=mark.centre)
+            kind = room.kind or room.other_kind
+            mention = Mention("", room=kind, relation="near", landmark=landmark)
+            found = [match.room for match in find(grouping, mention)]
+            if room in found and not any(rival in found for rival in rivals):
+                yield f"next to {mark.label}"
+
+
+def _noun(room: Room) -> str:
+    return room.kind or room.other_kind or "room"
+
+
+def _number(noun: str, position: int) -> str:
+    if position < len(_ORDINALS):
+        return f"the {_ORDINALS[position]} {noun}"
+    return f"{noun} number {position + 1}"

@@ -1,0 +1,164 @@
+"""Gives each place a kind of room, and joins neighbours of one kind into rooms.
+
+A place's kind depends only on its neighbours, so one room can be found without the others.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.language.vocabulary import ROOMS
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, kind_called
+from vln_copilot_ros.memory._rooms.places import Place
+from vln_copilot_ros.memory._rooms.records import Room
+
+# These were chosen on Matterport3D's training scans.
+_NEIGHBOURS = 0.5  # What all of a place's neighbours count for, beside its own captions.
+_MIN_EVIDENCE = 0.1  # With less, a place has no kind.
+_MIN_ROOM_EVIDENCE = 0.25  # A room has no kind unless one of its places has this much.
+_SURE_EVIDENCE = 0.5
+_WEIGHTS = {HALLWAY: 1.5}  # Captions name a hallway less readily than the rooms seen from it.
+
+_KIND_WEIGHTS = np.array([_WEIGHTS.get(kind, 1.0) for kind in KINDS])
+
+
+class Grouping:
+    """The rooms of one state of a map. It must be made anew when any argument changes.
+
+    Args:
+        places: The mapped places by id, in the order in which they were first mapped.
+        edges: The neighbours of each mapped place and each frontier.
+        names: The owner's name for each of some places.
+    """
+
+    def __init__(
+        self,
+        places: Mapping[str, Place],
+        edges: Mapping[str, Mapping[str, None]],
+        names: Mapping[str, str],
+    ) -> None:
+        self.places = places
+        self.edges = edges
+        self.names = names
+        self._evidence: dict[str, Array] = {}
+        self._kinds: dict[str, str] = {}
+        self._rooms: dict[str, Room] = {}
+
+    @cached_property
+    def rooms(self) -> list[Room]:
+        """Every room, in the order in which they were first mapped."""
+        return list({room.centre: room for room in map(self.room_of, self.places)}.values())
+
+    def room_of(self, place: str) -> Room:
+        """The room of a mapped place."""
+        if place not in self._rooms:
+            for places in self._split_by_name(self._spread([place], self._are_joined)):
+                self._rooms.update(dict.fromkeys(places, self._make_room(places)))
+        return self._rooms[place]
+
+    def neighbours(self, place: str) -> list[str]:
+        """The mapped places that an edge joins to this mapped place or frontier."""
+        return [other for other in self.edges[place] if other in self.places]
+
+    def adjoining(self, room: Room) -> list[Room]:
+        """The other rooms that an edge leads to."""
+        others = (self.room_of(other) for p in room.places for other in self.neighbours(p))
+        return [other for other in dict.fromkeys(others) if other is not room]
+
+    def lengths_from(self, starts: Iterable[str]) -> dict[str, float]:
+        """The metres along the edges from the nearest of `starts` to each place that they reach."""
+        return {place: m for place, (m, _) in self._spread(starts, lambda a, b: True).items()}
+
+    def evidence(self, place: str) -> Array:
+        """How much the captions at a place and at its neighbours suggest each of `KINDS`."""
+        if place not in self._evidence:
+            own = self.places[place]
+            evidence = own.evidence
+            others = [] if own.sole_caption else self.neighbours(place)
+            if others:
+                weights = np.array([math.exp(-self._length(place, other) / 2) for other in others])
+                around = weights @ np.array([self.places[other].evidence for other in others])
+                evidence = (evidence + _NEIGHBOURS * around) / (1 + _NEIGHBOURS * weights.sum())
+            self._evidence[place] = evidence * _KIND_WEIGHTS
+        return self._evidence[place]
+
+    def certainty(self, room: Room) -> float:
+        """From 0 to 1, how strong the evidence is for the kind of a room that has one."""
+        kind = room.kind or room.other_kind
+        if kind_called(room.name) == kind or self.places[room.centre].sole_caption:
+            return 1.0
+        return min(1.0, float(self.evidence(room.centre)[KINDS.index(kind)]) / _SURE_EVIDENCE)
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {place: index for index, place in enumerate(self.places)}
+
+    def _kind(self, place: str) -> str:
+        if place not in self._kinds:
+            evidence = self.evidence(place)
+            best = int(evidence.argmax())
+            self._kinds[place] = KINDS[best] if evidence[best] >= _MIN_EVIDENCE else ""
+        return self._kinds[place]
+
+    def _length(self, a: str, b: str) -> float:
+        return math.dist(self.places[a].position, self.places[b].position)
+
+    def _are_joined(self, a: str, b: str) -> bool:
+        """Whether two neighbours lie in one room."""
+        kind = self._kind(a)
+        if kind != self._kind(b):
+            return False
+        return kind == HALLWAY or self.places[a].sole_caption == self.places[b].sole_caption
+
+    def _spread(
+        self, starts: Iterable[str], may_cross: Callable[[str, str], bool]
+    ) -> dict[str, tuple[float, str]]:
+        """For each place that can be reached, the metres from the nearest start, and that start."""
+        reached: dict[str, tuple[float, str]] = {}
+        queue = sorted((0.0, start, start) for start in starts)
+        while queue:
+            length, start, place = heapq.heappop(queue)
+            if place not in reached:
+                reached[place] = length, start
+                for other in self.neighbours(place):
+                    if other not in reached and may_cross(place, other):
+                        heapq.heappush(queue, (length + self._length(place, other), start, other))
+        return reached
+
+    def _split_by_name(self, joined: Iterable[str]) -> list[list[str]]:
+        """Where several places of a room have names, each takes the places nearest to it."""
+        places = sorted(joined, key=self._order.__getitem__)
+        named = [place for place in places if self.names.get(place)]
+        if len(named) < 2:
+            return [places]
+        nearest = self._spread(named, self._are_joined)
+        return [[place for place in places if nearest[place][1] == one] for one in named]
+
+    def _make_room(self, places: list[str]) -> Room:
+        kind = self._kind(places[0])
+        name = next(filter(None, map(self.names.get, places)), "")
+        centre = self._find_centre(places, kind)
+        if self.evidence(centre).max() < _MIN_ROOM_EVIDENCE:
+            kind = ""
+        kind = kind_called(name) or kind
+        return Room(
+            places=tuple(places),
+            centre=centre,
+            kind=kind if kind in ROOMS else "",
+            name=name,
+            other_kind="" if kind in ROOMS else kind,
+        )
+
+    def _find_centre(self, places: list[str], kind: str) -> str:
+        """The place with the most evidence for the kind, and then the nearest to the middle."""
+        middle = np.mean([self.places[place].position for place in places], axis=0).tolist()
+
+        def rank(place: str) -> tuple[float, float]:
+            evidence = self.evidence(place)[KINDS.index(kind)] if kind else 0.0
+            return -round(float(evidence), 3), math.dist(self.places[place].position, middle)
+
+        return min(places, key=rank)

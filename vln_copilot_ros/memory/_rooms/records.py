@@ -1,0 +1,57 @@
+"""The records that a `RoomMap` returns."""
+
+import re
+from dataclasses import dataclass
+
+# A name that needs no article: it has one, or says whose it is, or ends in a number or a letter.
+_DEFINITE = re.compile(r"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s|\s(\d+|\w)$", re.I)
+
+
+@dataclass(frozen=True)
+class Room:
+    """Mapped places that lie in one room.
+
+    Attributes:
+        places: Their ids, in the order in which they were first mapped.
+        centre: The place to stand on, to be well inside it.
+        kind: One of `vocabulary.ROOMS`, or empty if that is unclear.
+        name: The owner's name for one of its places, or empty.
+        other_kind: What it seems to be, if that is none of `vocabulary.ROOMS`: a "pantry".
+    """
+
+    places: tuple[str, ...]
+    centre: str
+    kind: str = ""
+    name: str = ""
+    other_kind: str = ""
+
+    @property
+    def label(self) -> str:
+        """What to call it in a sentence: "the nursery", "Ann's den", "the kitchen", "a room"."""
+        if self.name:
+            return _with_definite_article(self.name)
+        kind = self.kind or self.other_kind
+        return f"the {kind}" if kind else "a room"
+
+
+@dataclass(frozen=True)
+class Match:
+    """A room that fits a mention.
+
+    Attributes:
+        room: The room.
+        place: Where in it to go: its centre, the named place, or where the thing is best seen.
+        fit: From 0 to 1, how strong the evidence is.
+        observation: The number of the stored observation that shows it best.
+        view: The index of the view in that observation.
+    """
+
+    room: Room
+    place: str
+    fit: float
+    observation: int
+    view: int
+
+
+def _with_definite_article(name: str) -> str:
+    return name if _DEFINITE.search(name) else f"the {name}"

@@ -1,0 +1,145 @@
+"""Finds the rooms that fit a mention."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.language.vocabulary import ROOMS
+from vln_copilot_ros.memory._rooms import cues
+from vln_copilot_ros.memory._rooms.captions import (
+    HALLWAY,
+    KINDS,
+    Thing,
+    holds,
+    kind_called,
+    phrase_of,
+    qualifiers,
+)
+from vln_copilot_ros.memory._rooms.grouping import Grouping
+from vln_copilot_ros.memory._rooms.records import Match, Room
+from vln_copilot_ros.memory._rooms.things import match_thing
+
+_EQUAL_FIT = 0.8  # A landmark is any of the matches with this fraction of the best one's fit.
+_MIN_RELATIVE_FIT = 0.4  # A match with less than this fraction of the best one's fit is noise.
+_EQUAL_M = 0.75  # Rooms whose distances differ by less are equally near.
+_NEAR_M = 10.0  # Along the edges.
+_DOUBTFUL = 0.6  # The fit of what is only partly as it was described.
+
+
+def find(grouping: Grouping, mention: Mention) -> list[Match]:
+    """The rooms that fit a mention and its landmark, the best first, and else the oldest first."""
+    matches = _match_head(grouping, mention)
+    if mention.landmark and not mention.place:
+        matches = _relate(grouping, mention, mention.landmark, matches)
+    best = max((match.fit for match in matches), default=0)
+    kept = [replace(m, fit=round(m.fit, 2)) for m in matches if m.fit >= _MIN_RELATIVE_FIT * best]
+    return sorted(kept, key=lambda match: -match.fit)
+
+
+def match_kind(grouping: Grouping, words: str) -> list[Match]:
+    """The rooms of a kind. For words outside `ROOMS`, those whose name or captions say so."""
+    rooms = grouping.rooms
+    if words in ROOMS:
+        return [_at(grouping, r, grouping.certainty(r)) for r in rooms if r.kind == words]
+    if named := [room for room in rooms if holds(phrase_of(room.name), phrase_of(words))]:
+        return [_at(grouping, room, 1.0) for room in named]
+    kind = kind_called(words)
+    if kind in ROOMS:
+        return match_kind(grouping, kind)
+    signs = [words, kind, *cues.TELLING_THINGS.get(kind, "").split(",")]
+    thing = Thing(tuple(filter(None, map(phrase_of, signs))))
+    matches = []
+    for room in rooms:
+        if kind and room.other_kind == kind:
+            matches.append(_at(grouping, room, grouping.certainty(room)))
+        elif match := match_thing(grouping, room, thing):
+            matches.append(replace(match, fit=match.fit * (_DOUBTFUL if room.kind else 1)))
+    return matches
+
+
+def _match_head(grouping: Grouping, mention: Mention) -> list[Match]:
+    """The rooms that fit the mention without its landmark."""
+    if mention.place:
+        if mention.place not in grouping.places:
+            return []
+        return [_at(grouping, grouping.room_of(mention.place), 1.0, mention.place)]
+    if mention.personal and (named := [r for r in grouping.rooms if _is_called(r, mention)]):
+        return [_at(grouping, room, 1.0) for room in named]
+    if mention.room:
+        return match_kind(grouping, mention.room)
+    if mention.thing:
+        thing = Thing.called(mention.thing)
+        return [m for room in grouping.rooms if (m := match_thing(grouping, room, thing))]
+    return [_at(grouping, room, 1.0) for room in grouping.rooms] if mention.landmark else []
+
+
+def _is_called(room: Room, mention: Mention) -> bool:
+    """Whether the room has this name, or one like it: "Ann's bedroom" is "Ann's room"."""
+    if not room.name or phrase_of(room.name) == phrase_of(mention.text):
+        return bool(room.name)
+    kinds = {kind_called(room.name), kind_called(mention.text)} - {""}
+    owner = qualifiers(room.name)
+    return bool(owner) and owner == qualifiers(mention.text) and len(kinds) < 2
+
+
+def _at(grouping: Grouping, room: Room, fit: float, id: str = "") -> Match:
+    """A match at the room's centre or at the place `id`, with the view most like the room."""
+    id = id or room.centre
+    place = grouping.places[id]
+    kind = room.kind or room.other_kind
+
+    def rank(view: int) -> tuple[float, bool]:
+        evidence = place.view_evidence[view, KINDS.index(kind)] if kind else 0
+        return evidence, view not in place.views_along_edges
+
+    view = max(range(len(place.captions)), key=rank)
+    return Match(room=room, place=id, fit=fit, observation=place.number, view=view)
+
+
+def _relate(
+    grouping: Grouping, mention: Mention, landmark: Mention, matches: list[Match]
+) -> list[Match]:
+    """Keep the matches that stand to the landmark as the mention says."""
+    marks = find(grouping, landmark)
+    if mention.relation == "near":
+        return _keep_nearest(grouping, mention, matches, marks)
+    fits = {mark.room: mark.fit for mark in marks}
+    inside = [replace(m, fit=m.fit * fits[m.room]) for m in matches if m.room in fits]
+    if mention.thing or not landmark.room:
+        return inside
+    # One room is "in" or "with" another if it opens off it, as a bedroom's own bathroom does.
+    return [m for m in matches if any(room in fits for room in grouping.adjoining(m.room))]
+
+
+def _keep_nearest(
+    grouping: Grouping, mention: Mention, matches: list[Match], marks: list[Match]
+) -> list[Match]:
+    rooms = [mark.room for mark in marks if mark.fit >= _EQUAL_FIT * marks[0].fit]
+    starts = [place for room in rooms for place in room.places]
+    lengths = grouping.lengths_from(starts)
+    matches = [m for m in matches if m.place in lengths and (mention.thing or m.room not in rooms)]
+    # A doubtful room must not win over a sure one just because it is nearer.
+    best = max((match.fit for match in matches), default=0)
+    matches = [match for match in matches if match.fit >= _DOUBTFUL * best]
+    if inside := [match for match in matches if match.room in rooms]:
+        return inside
+    beside = {other for room in rooms for other in grouping.adjoining(room)}
+    if adjoining := [match for match in matches if match.room in beside]:
+        adjoining = [match for match in adjoining if match.room.kind != HALLWAY] or adjoining
+        return [m for m in adjoining if m.room.label != "a room"] or adjoining
+
+    def along_edges(match: Match) -> float:
+        return min(lengths[place] for place in match.room.places)
+
+    def straight(match: Match) -> float:
+        position = grouping.places[match.place].position
+        return min(math.dist(position, grouping.places[start].position) for start in starts)
+
+    nearest = _keep_least(_keep_least(matches, along_edges), straight)
+    return [m if along_edges(m) <= _NEAR_M else replace(m, fit=m.fit * _DOUBTFUL) for m in nearest]
+
+
+def _keep_least(matches: list[Match], metres: Callable[[Match], float]) -> list[Match]:
+    least = min(map(metres, matches), default=0)
+    return [match for match in matches if metres(match) < least + _EQUAL_M]
