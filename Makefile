@@ -4,7 +4,7 @@ ACTIVATE := source .venv/bin/activate &&
 # Libraries are installed uncompiled. With this set, every node would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup renderer browser demo lint test test-jetson
+.PHONY: setup renderer browser demo lint docs test test-jetson
 
 setup:
 	@tools/setup.sh
@@ -21,7 +21,11 @@ demo: setup renderer
 lint: setup
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy
 
-test: lint renderer browser
+# Builds the manual into site/. A broken link or anchor fails it.
+docs: setup
+	$(ACTIVATE) mkdocs build --strict
+
+test: lint docs renderer browser
 	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --durations=10
 
 # The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.
