@@ -171,9 +171,9 @@ def test_an_episode_that_is_cancelled_while_the_map_begins_it_is_stored_as_cance
 
     def begin_and_notice_a_cancel(*arguments):
         begin_episode(*arguments)
-        raise CancelledError("the goal was cancelled")
+        raise errors.CancelledError("the goal was cancelled")
 
     monkeypatch.setattr(agent.map, "begin_episode", begin_and_notice_a_cancel)
-    with pytest.raises(CancelledError):
+    with pytest.raises(errors.CancelledError):
         agent.navigate("go to the bathroom", HouseWorld(house, "kitchen"))
     assert [episode.ending for episode in agent.map.store.episodes()] == ["cancelled"]
