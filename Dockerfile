@@ -1,4 +1,4 @@
-# For a Jetson Orin with JetPack 6. docs/jetson.md says how to get a BASE, and how to run this.
+# For a Jetson Orin with JetPack 6. docs/guides/jetson.md says how to get a BASE, and how to run this.
 ARG BASE
 FROM ${BASE}
 SHELL ["/bin/bash", "-euo", "pipefail", "-c"]

@@ -1,7 +1,7 @@
 # The recipe of the shipped `default` policy, which `vln-copilot train` follows when given none.
 # Another recipe needs only the settings that differ. Episodes are counted for each rank.
 
-network:                    # docs/policies.md explains the additions to DUET
+network:                    # docs/concepts/network.md explains the additions to DUET
   reads: captions           # or features
   hidden: 64                # A multiple of 64, which is one attention head
   feedforward: 128

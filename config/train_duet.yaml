@@ -1,7 +1,7 @@
 # DUET on R2R at its published size: a fresh map for each episode. It is meant for a GPU.
 #   vln-copilot train --recipe config/train_duet.yaml --init bert --view-features FILE --out DIR
 # Masked regions need class scores after the 768 features, as the authors' ViT-B/16 file has them.
-# docs/training.md says which values are the papers' and where this trainer departs from them.
+# docs/guides/training.md says which values are the papers' and where this trainer departs from them.
 
 network:
   reads: features

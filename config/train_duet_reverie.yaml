@@ -1,7 +1,7 @@
 # DUET on REVERIE, with object grounding: the network that VLN-Copilot fine-tunes.
 #   vln-copilot train --recipe config/train_duet_reverie.yaml --init bert --view-features FILE \
 #     --object-features FILE --out DIR
-# docs/training.md says which values are the papers' and where this trainer departs from them.
+# docs/guides/training.md says which values are the papers' and where this trainer departs from them.
 
 network:
   reads: features

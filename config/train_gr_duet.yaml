@@ -2,7 +2,7 @@
 #   vln-copilot train --recipe config/train_gr_duet.yaml --init bert --view-features FILE \
 #     --augmented prevalent_aug.json --out DIR
 # For its "proportion" ablation, set maps: proportion, and least_ and most_proportion to alpha.
-# docs/training.md says which values are the papers' and where this trainer departs from them.
+# docs/guides/training.md says which values are the papers' and where this trainer departs from them.
 
 network:
   reads: features

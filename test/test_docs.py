@@ -20,6 +20,29 @@ def code_blocks(language):
     return [block for page in PAGES for block in pattern.findall(page.read_text())]
 
 
+def test_every_page_that_a_file_names_exists():
+    folders = (
+        "config",
+        "docs",
+        "examples",
+        "interfaces",
+        "launch",
+        "requirements",
+        "test",
+        "tools",
+    )
+    paths = [*ROOT.iterdir(), ROOT / ".ci/run", *(ROOT / "vln_copilot_ros").rglob("*")]
+    paths += [path for folder in folders for path in (ROOT / folder).rglob("*")]
+    named = {
+        (path.name, page.decode())
+        for path in paths
+        if path.is_file() and path.suffix != ".pyc"
+        for page in re.findall(rb"(?<![\w/])docs/[\w/]+\.(?:md|png)", path.read_bytes())
+    }
+    assert ("Dockerfile", "docs/guides/jetson.md") in named
+    assert not {(name, page) for name, page in named if not (ROOT / page).is_file()}
+
+
 def test_every_command_in_the_manual_parses():
     script = "".join(code_blocks("bash")).replace("\\\n", " ").replace("$sample", "")
     commands = re.findall(r"^(?:ros2 run \w+ )?vln-copilot (?!--help)(.*)", script, re.MULTILINE)

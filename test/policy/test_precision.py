@@ -26,7 +26,7 @@ from vln_copilot_ros.policy.runtime.onnx_runtime import engine
 from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
-# Each is supported in docs/operators.md of onnx/onnx-tensorrt 8.6, and none has a shape that
+# Each is supported by the operator list of onnx/onnx-tensorrt 8.6, and none has a shape that
 # depends on data. Look a new one up there before adding it.
 IN_TENSORRT = """
 Add ArgMax Cast Clip Concat Constant ConstantOfShape Div Equal Erf Expand Gather GatherElements

@@ -100,5 +100,5 @@ def _make_unavailable_error(provider: Provider, reason: str) -> PolicyError:
     return PolicyError(
         f"the provider {provider} was asked for, but this ONNX Runtime cannot use "
         f"{_PROVIDERS[provider]}; {reason}. Install onnxruntime-gpu in place of onnxruntime "
-        "(docs/jetson.md), or choose the provider cpu"
+        "(docs/guides/jetson.md), or choose the provider cpu"
     )

@@ -21,7 +21,7 @@ class NetworkConfig(Settings):
     """A network that reads `captions` starts from the frozen sentence encoder's vectors, not
     from a word table, and nothing attends to its boxes, so annotations cannot steer it.
 
-    The fields from `goal_head` on are additions to DUET, which docs/policies.md explains.
+    The fields from `goal_head` on are additions to DUET, which docs/concepts/network.md explains.
     """
 
     reads: Literal["features", "captions"] = "features"
