@@ -18,7 +18,16 @@ LAYERS = [
     "copilot",
     "robot",
 ]
-LAYERS += ["messages", "profiles", "worlds", "navigator", "agent", "reports", "benchmarks"]
+LAYERS += [
+    "messages",
+    "profiles",
+    "worlds",
+    "navigator",
+    "_dialogue",
+    "agent",
+    "reports",
+    "benchmarks",
+]
 LAYERS += ["replay", "learning", "nodes", "cli", "_adapters", "_compat", "__main__", "__init__"]
 UPWARDS = ("navigator", "agent")  # Navigator.navigate hands its text to an Agent.
 

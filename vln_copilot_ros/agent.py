@@ -3,12 +3,12 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from vln_copilot_ros._dialogue.episodes import EpisodeRunner
 from vln_copilot_ros.copilot.client import Copilot, CopilotClient
 from vln_copilot_ros.copilot.loading import copilot_from
 from vln_copilot_ros.core import cancellation, errors
@@ -16,7 +16,7 @@ from vln_copilot_ros.core.cancellation import EpisodeHandle
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import MapSnapshot, Outcome, Step
+from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.core.settings import (
     AskingSettings,
     CopilotSettings,
@@ -24,29 +24,14 @@ from vln_copilot_ros.core.settings import (
     PolicySettings,
     UserPath,
 )
-from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Event, Guided, Listener
-from vln_copilot_ros.language.intents import (
-    Confirm,
-    Correct,
-    GoalSequence,
-    Intent,
-    Search,
-    subgoals,
-)
-from vln_copilot_ros.language.parser import latest_request, parse
-from vln_copilot_ros.language.patterns import is_relative
-from vln_copilot_ros.memory.recall import LocalMemory, Memory, TeachableMemory
+from vln_copilot_ros.events import Event, Listener
+from vln_copilot_ros.language.stop_words import match_stop
+from vln_copilot_ros.memory.recall import LocalMemory, Memory
 from vln_copilot_ros.navigator import Navigator, World
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.loading import load_policy
 
 _HANDOVER_S = 60  # The longest wait for a cancelled episode to end.
-_ENDINGS: dict[type[BaseException], str] = {
-    KeyboardInterrupt: "cancelled",
-    errors.CancelledError: "cancelled",
-    errors.NotFoundError: "not found",
-    errors.BlockedError: "blocked",
-}
 
 
 class Agent:
@@ -67,6 +52,7 @@ class Agent:
 
     def __init__(self, navigator: Navigator) -> None:
         self.navigator = navigator
+        self._episodes = EpisodeRunner(navigator)
         self._listeners: list[Listener] = []
         self._own_map: LocalMemory | None = None
         self._latest = EpisodeHandle("", "")
@@ -100,7 +86,7 @@ class Agent:
                 It needs PyTorch.
             max_steps: The most decisions for one goal, up to 99. By default 15, or that of
                 `PolicySettings`. A robot in an unknown home needs about 40.
-            min_confidence: From 0 to 1. A search whose best stop has less raises NotFoundError.
+            min_confidence: From 0 to 1. A search whose best stop has less is not found.
 
         Raises:
             InputError: An argument is out of range.
@@ -155,8 +141,10 @@ class Agent:
         label: str = "",
         episode: str | None = None,
         on_event: Listener | None = None,
+        may_ask: bool = True,
+        check: bool = False,
     ) -> Outcome:
-        """Follow an instruction, and return when it is done.
+        """Do what an instruction asks, and return when that is done.
 
         It replaces an instruction that another thread is following.
 
@@ -166,23 +154,26 @@ class Agent:
             label: Your own name for the episode, which the map keeps.
             episode: A unique id for the episode. By default a random one.
             on_event: Is called with each event of this episode.
+            may_ask: Whether to ask which of several places is meant. The next instruction is then
+                taken as the answer. If False, the agent goes to the likeliest.
+            check: Whether to raise the error that cut the episode short, if one did.
 
         Returns:
-            The places passed, the object named and the confidence in the stop.
+            Its `status` and `reply` say how it ended. What was seen stays in the map, whatever
+            the ending.
 
         Raises:
             InstructionError: The instruction is empty or too long.
-            NotFoundError: No place that was reached fits it.
-            BlockedError: An obstacle bars every known way.
-            CancelledError: `cancel` was called, or a later instruction replaced this one.
-            VlnError: The world, the map or the policy failed. What was seen stays in the map.
+            VlnError: Only with `check`. A NotFoundError if the best stop has too little confidence,
+                a CancelledError, or a fault of the world, the map or the policy.
         """
-        return self.run(self.submit(instruction, label=label, episode=episode), world, on_event)
+        handle = self.submit(instruction, label=label, episode=episode, may_ask=may_ask)
+        return self.run(handle, world, on_event, check)
 
     def submit(
-        self, instruction: str, *, label: str = "", episode: str | None = None
+        self, instruction: str, *, label: str = "", episode: str | None = None, may_ask: bool = True
     ) -> EpisodeHandle:
-        """Accept an instruction and cancel the previous one, without waiting.
+        """Accept an instruction and cancel the previous one, without waiting and with no model.
 
         `navigate` is this and then `run`. A server calls them on different threads.
 
@@ -190,13 +181,19 @@ class Agent:
             InstructionError: The instruction is empty or too long. The previous one goes on.
         """
         check_instruction(instruction)
-        handle = EpisodeHandle(episode or uuid.uuid4().hex, instruction, label)
+        handle = EpisodeHandle(episode or uuid.uuid4().hex, instruction, label, may_ask)
         with self._submitting:
-            self._latest.cancel("replaced")
+            self._latest.cancel("stopped" if match_stop(instruction) else "replaced")
             self._latest = handle
         return handle
 
-    def run(self, handle: EpisodeHandle, world: World, on_event: Listener | None = None) -> Outcome:
+    def run(
+        self,
+        handle: EpisodeHandle,
+        world: World,
+        on_event: Listener | None = None,
+        check: bool = False,
+    ) -> Outcome:
         """Carry out an instruction that `submit` accepted. It returns and raises as `navigate`."""
         listeners = [*self._listeners, *([on_event] if on_event else [])]
 
@@ -205,21 +202,15 @@ class Agent:
                 listener(event)
 
         with self._take_turn(), cancellation.running(handle):
-            self.navigator.outcome = Outcome()
-            self.navigator.asker.begin_episode()
-            cancellation.raise_if_cancelled()
-            snapshot = self._begin(handle)
             try:
-                self._carry_out(handle, snapshot, world, publish)
-            except BaseException as error:
-                with suppress(Exception):  # The first error is the one to report.
-                    self._end(handle.episode, error, publish)
-                raise
-            self._end(handle.episode, None, publish)
+                self._episodes.run(handle, world, publish)
+            except errors.VlnError:
+                if check:
+                    raise
             return self.outcome
 
     def cancel(self) -> None:
-        """End the present episode, if there is one, with CancelledError.
+        """End the present episode, if there is one, with the status "stopped".
 
         Any thread may call this, and so may a listener. It does not wait.
         """
@@ -246,61 +237,6 @@ class Agent:
             yield
         finally:
             self._running.release()
-
-    def _begin(self, handle: EpisodeHandle) -> MapSnapshot:
-        memory = self.navigator.memory
-        try:
-            return memory.begin_episode(handle.episode, handle.label, handle.instruction)
-        except errors.CancelledError:
-            with suppress(errors.VlnError):  # A remote map may or may not have begun the episode.
-                memory.end_episode(handle.episode, "cancelled", Outcome())
-            raise
-
-    def _carry_out(
-        self, handle: EpisodeHandle, snapshot: MapSnapshot, world: World, publish: Listener
-    ) -> None:
-        intent = parse(handle.instruction, snapshot.names, snapshot.taught)
-        publish(
-            EpisodeStarted(
-                episode=handle.episode,
-                label=handle.label,
-                instruction=handle.instruction,
-                intent=intent,
-                snapshot=snapshot,
-            )
-        )
-        is_feedback = isinstance(intent, Confirm | Correct)
-        request = latest_request(snapshot.recent or ()) if is_feedback else ""
-        if isinstance(intent, Confirm) and snapshot.recent is not None and not request:
-            raise errors.MapError("there is no request of the last hour to confirm")
-        self.navigator.begin(handle.episode, snapshot, publish)
-        for goal in subgoals(self._translate(intent, handle.episode, snapshot, publish)):
-            self.navigator.walk(goal, world)
-        memory = self.navigator.memory
-        if request and not is_relative(request) and isinstance(memory, TeachableMemory):
-            memory.teach(request, self.outcome.path[-1])
-
-    def _translate(
-        self, intent: Intent, episode: str, snapshot: MapSnapshot, publish: Listener
-    ) -> Intent:
-        """The intent of the copilot's plain command, in place of a vague one."""
-        goal = intent.goal if isinstance(intent, Correct) else intent
-        step = Step(episode, 0)
-        is_vague = isinstance(goal, Search | GoalSequence) and goal.vague
-        if is_vague and (answer := self.navigator.asker.translation(step, goal.text)):
-            publish(Guided(step, answer))
-            if command := answer.text.strip():
-                return parse(command, snapshot.names)
-        return intent
-
-    def _end(self, episode: str, error: BaseException | None, publish: Listener) -> None:
-        ending = "stopped" if error is None else _ENDINGS.get(type(error), "failed")
-        navigator = self.navigator
-        navigator.outcome = replace(navigator.outcome, guidance=tuple(navigator.asker.heard))
-        try:
-            navigator.memory.end_episode(episode, ending, navigator.outcome)
-        finally:
-            publish(EpisodeEnded(episode, ending, navigator.outcome, error))
 
 
 def _load_policy(policy: str | os.PathLike[str] | PolicySettings | Policy) -> Policy:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count, islice
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
@@ -30,12 +30,17 @@ from vln_copilot_ros.events import (
     MoveFailed,
     Observed,
 )
-from vln_copilot_ros.language.intents import Explore, Search, Subgoal
+from vln_copilot_ros.language.intents import Confirm, Explore, Search, Subgoal
 from vln_copilot_ros.memory.recall import Memory
+from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
+from vln_copilot_ros.policy._room_guide import RoomGuide
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.scripted import score_scripted
+
+if TYPE_CHECKING:
+    from vln_copilot_ros.agent import Agent
 
 _PAGE = 64  # Stored observations that the policy embeds in one batch.
 
@@ -102,6 +107,8 @@ class Navigator:
 
     Attributes:
         map: The graph of the places that the present episode knows.
+        rooms: Those places, grouped into rooms.
+        uses_room_evidence: Whether the rooms that fit a goal gain in the policy's scores.
         outcome: How far the latest episode came, even if it failed.
         overrule: Is given each decision, and returns the one to carry out. A replay uses it to
             go where the recording went.
@@ -121,19 +128,25 @@ class Navigator:
         self.min_confidence = min_confidence
         self.asker = asker or CopilotClient()
         self.map = TopoMap()
+        self.rooms = RoomMap()
+        self.uses_room_evidence = True
         self.outcome = Outcome()
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
         self._obstacle: BlockedError | None = None
+        self._agent: Agent | None = None
 
     def navigate(
         self, instruction: str, world: World, label: str = "", episode: str | None = None
     ) -> Outcome:
-        """Follow one instruction. This is short for `Agent(self).navigate(...)`."""
+        """Follow one instruction, as `Agent.navigate` does with `check` and without `may_ask`."""
         from vln_copilot_ros.agent import Agent  # Here, since that module imports this one.
 
         self.outcome = Outcome()
-        return Agent(self).navigate(instruction, world, label=label, episode=episode)
+        self._agent = self._agent or Agent(self)
+        return self._agent.navigate(
+            instruction, world, label=label, episode=episode, may_ask=False, check=True
+        )
 
     def use_policy(self, policy: Policy) -> None:
         """Change the policy. The next episode has it embed the whole map."""
@@ -147,6 +160,8 @@ class Navigator:
         self._obstacle = None
         self._load(snapshot)
         self._avoid(snapshot.blocked)
+        self._rules = snapshot.rules
+        self.rooms.names = snapshot.names
 
     def walk(self, goal: Subgoal, world: World) -> None:
         """Look, score and move until the goal is reached. `outcome` then says where.
@@ -154,8 +169,11 @@ class Navigator:
         Raises:
             NotFoundError: The best place to stop has less than `min_confidence`.
             BlockedError: Every known way to the goal is blocked.
+            DeclinedError: The goal needs a room that the robot must keep out of.
         """
         self.policy.instruct(goal.text)
+        rules = () if isinstance(goal, Confirm) else self._rules  # It may stay wherever it is.
+        guide = RoomGuide(goal, self.rooms, self.map, rules, self.uses_room_evidence)
         scored: dict[str, Scores] = {}
         seen: dict[str, Observation] = {}
         max_steps = MAX_PLACES if isinstance(goal, Explore) else self.max_steps
@@ -165,9 +183,10 @@ class Navigator:
             observation = self._look(step, world)
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
-            scored.pop(here, None)
             seen[here] = observation
-            scored[here], bits, guidance = self._score(step, goal, seen, last)
+            guide.enter(here, self._blocked)
+            scored = {p: s for p, s in scored.items() if p != here and p not in guide.excluded}
+            scored[here], bits, guidance = self._score(step, guide, seen, last)
             target, stop = choose(scored, here, last)
             decision = self._plan_route(step, here, target, stop, scored[here])
             decision = replace(decision, confusion=bits, guidance=guidance)
@@ -196,23 +215,27 @@ class Navigator:
         return observation
 
     def _score(
-        self, step: Step, goal: Subgoal, seen: dict[str, Observation], last: bool
+        self, step: Step, guide: RoomGuide, seen: dict[str, Observation], last: bool
     ) -> tuple[Scores, float, Guidance | None]:
         """VLN-Copilot's Algorithm 1: when confused, ask, and score again with the answer.
 
         Returns:
             The scores, the unaided policy's confusion in bits, and the copilot's answer if any.
         """
+        goal = guide.goal
         visits = list(seen)
         if not isinstance(goal, Search):
-            return score_scripted(goal, self.policy, self.map, visits), 0.0, None
-        scores = self.policy.score(self.map, visits)
+            scores = score_scripted(goal, self.policy, self.map, visits)
+            return guide.adjust(scores, visits[-1]), 0.0, None
+        scores = guide.adjust(self.policy.score(self.map, visits), visits[-1])
         bits = confusion([scores.stop, *scores.places.values()])
         guidance = None if last else self.asker.guidance(step, bits, goal.text, [*seen.values()])
         if guidance:
             self._publish(Guided(step, guidance))
             if guidance.text:
-                scores = self.policy.score(self.map, visits, guidance.text)
+                scores = guide.adjust(
+                    self.policy.score(self.map, visits, guidance.text), visits[-1]
+                )
         return scores, bits, guidance
 
     def _plan_route(
@@ -251,6 +274,7 @@ class Navigator:
             if not isinstance(error, BlockedError) or error.edge is None:
                 raise
             self.memory.block(error.edge)
+            self._blocked.append(error.edge)
             self.map.set_blocked([*self.map.blocked, error.edge])
             cut_off = not self.map.joins(decision.place, decision.target)
             if last or (cut_off and self.map.stood_on[self.map.index[decision.target]]):
@@ -265,7 +289,7 @@ class Navigator:
     def _avoid(self, blocked: Sequence[Edge]) -> None:
         """Avoid the edges that earlier episodes found blocked, wherever there is a way around."""
         self.map.set_blocked(blocked)
-        avoided = list(blocked)
+        avoided = self._blocked = list(blocked)
         for edge in reversed(blocked):
             if not self.map.joins(*edge):
                 avoided.remove(edge)
@@ -277,6 +301,7 @@ class Navigator:
         same = loaded and (loaded.map_id, loaded.first) == (snapshot.map_id, snapshot.first)
         if loaded is None or not same or loaded.end > snapshot.end:
             self.map = TopoMap()
+            self.rooms = RoomMap()
             self.policy.forget()
             loaded = self._loaded = MapSnapshot(snapshot.map_id, snapshot.first, snapshot.first)
         unread = iter(self.memory.observations(loaded.end, snapshot.end))
@@ -288,8 +313,9 @@ class Navigator:
         # If the map or the policy refuses one, they no longer agree, and must both be rebuilt.
         loaded = self._loaded
         self._loaded = None
-        for observation in observations:
+        for number, observation in enumerate(observations, loaded.end if loaded else 0):
             self.map.add(observation)
+            self.rooms.add(number, observation)
         self.policy.observe(*observations)
         self._loaded = loaded and replace(loaded, end=loaded.end + len(observations))
 

@@ -106,7 +106,7 @@ class LocalAgent:
         return self._memory.open(building)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        return self._agent.navigate(instruction, world, label=label)
+        return self._agent.navigate(instruction, world, label=label, may_ask=False, check=True)
 
     def close(self) -> None:
         self._agent.close()

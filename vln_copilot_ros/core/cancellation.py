@@ -8,11 +8,12 @@ from typing import Literal
 
 from vln_copilot_ros.core.errors import CancelledError
 
-CancelReason = Literal["cancelled", "replaced", "shutdown"]
+CancelReason = Literal["cancelled", "replaced", "stopped", "shutdown"]
 
 _MESSAGES = {
     "cancelled": "the goal was cancelled",
     "replaced": "a later instruction replaced this one",
+    "stopped": "it was told to stop",
     "shutdown": "the agent is shutting down",
 }
 
@@ -24,6 +25,7 @@ class EpisodeHandle:
     episode: str
     instruction: str
     label: str = ""
+    may_ask: bool = True
     cancel_reason: CancelReason | None = None
 
     def cancel(self, reason: CancelReason = "cancelled") -> None:
@@ -46,6 +48,11 @@ def running(handle: EpisodeHandle) -> Iterator[None]:
         yield
     finally:
         _running.reset(token)
+
+
+def is_cancelled() -> bool:
+    """Whether the episode that this thread runs has been cancelled."""
+    return bool((handle := _running.get()) and handle.cancel_reason)
 
 
 def raise_if_cancelled() -> None:

@@ -61,5 +61,9 @@ class NotFoundError(VlnError):
     """No place that was reached fits the instruction."""
 
 
+class DeclinedError(VlnError):
+    """The robot will not do what was asked, such as enter a room that it must keep out of."""
+
+
 class CancelledError(VlnError):
     """The episode was cancelled, was replaced by a later instruction, or met a shutdown."""

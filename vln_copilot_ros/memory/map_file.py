@@ -62,11 +62,14 @@ CREATE TABLE decisions (
 CREATE TABLE names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE blocks (a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b));
 """
-# A map gets this table when it is first needed.
+# A map gets each of these tables when it is first needed.
 CREATE_TAUGHT_TABLE = (
     "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
 )
-CREATE_RULES_TABLE = "CREATE TABLE IF NOT EXISTS rules (words TEXT PRIMARY KEY, kind TEXT NOT NULL, places TEXT NOT NULL)"
+CREATE_RULES_TABLE = (
+    "CREATE TABLE IF NOT EXISTS rules "
+    "(words TEXT PRIMARY KEY, kind TEXT NOT NULL, places TEXT NOT NULL)"
+)
 CREATE_HOME_TABLE = "CREATE TABLE IF NOT EXISTS home (place TEXT NOT NULL)"
 
 

@@ -86,6 +86,12 @@ class TopoMap:
             self._pairs = AllPairs(0)
             self._updates_in_pairs = 0
 
+    def edges_at(self, places: Iterable[str]) -> list[Edge]:
+        """The edges that have an end at one of these places. Unknown ids are passed over."""
+        rows = {self.index[place] for place in places if place in self.index}
+        edges = self._edges if rows else ()
+        return [(self.places[a], self.places[b]) for a, b in edges if a in rows or b in rows]
+
     def paths_from(self, place: str) -> Paths:
         """Find the shortest paths from the place with this id to every place.
 

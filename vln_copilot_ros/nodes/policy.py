@@ -118,7 +118,7 @@ class PolicyNode(BaseNode):
         result = Result()
         self.fault = ""
         try:
-            self._agent.run(handle, self._world)
+            self._agent.run(handle, self._world, check=True)
         except errors.VlnError as error:
             if handle.cancel_reason:  # The world may notice a cancel first, and fail of it.
                 code = _CANCEL_CODES[handle.cancel_reason]

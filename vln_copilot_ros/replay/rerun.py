@@ -97,7 +97,14 @@ class Rerun:
         navigator.overrule = world.overrule
         attempt = world.attempt
         try:
-            agent.navigate(episode.instruction, world, label=episode.label, episode=episode.episode)
+            agent.navigate(
+                episode.instruction,
+                world,
+                label=episode.label,
+                episode=episode.episode,
+                may_ask=False,
+                check=True,
+            )
         except errors.BlockedError:
             attempt.gave_up |= {len(attempt.seen)} - attempt.decisions.keys()
         except (errors.WorldError, errors.CancelledError, errors.MapError) as error:

@@ -127,7 +127,9 @@ class Router:
             self._here = self._nearest(question.start_x, question.start_y)[1]
         try:
             outcome = self._refine_stop(
-                self._agent.navigate(question.instruction, self, label=label)
+                self._agent.navigate(
+                    question.instruction, self, label=label, may_ask=False, check=True
+                )
             )
         except (NotFoundError, BlockedError) as error:
             outcome = self._agent.outcome

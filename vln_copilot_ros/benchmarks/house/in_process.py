@@ -37,7 +37,9 @@ def evaluate_in_process(parameters: Parameters) -> None:
 
         def navigate(instruction: str, label: str) -> tuple[Outcome, str]:
             try:
-                return agent.navigate(instruction, robot, label=label), ""
+                return agent.navigate(
+                    instruction, robot, label=label, may_ask=False, check=True
+                ), ""
             except VlnError as error:
                 return agent.outcome, str(error)
 

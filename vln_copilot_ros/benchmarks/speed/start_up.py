@@ -55,7 +55,9 @@ def _start(name: str, provider: str, map_file: str, spawned_at: str) -> dict[str
     loaded_at = time.time()
     with closing(LocalMemory(MapSettings(memory="retained"))) as memory, suppress(CancelledError):
         memory.open("bench", Path(map_file))
-        Agent.load(policy, memory=memory).navigate("go to the kitchen", world := _FirstStep(memory))
+        Agent.load(policy, memory=memory).navigate(
+            "go to the kitchen", world := _FirstStep(memory), may_ask=False, check=True
+        )
     return {
         "start Python and load the policy (ms)": 1000 * (loaded_at - float(spawned_at)),
         "open the map and take it in (ms)": 1000 * (world.looked_at - loaded_at),

@@ -62,7 +62,7 @@ def time_steps(policy: Policy, course: Course) -> list[float]:
         agent = Agent.load(policy, memory=memory, max_steps=_EPISODE_STEPS)
         agent.navigator.overrule = lambda decision: replace(decision, stop=False)
         while True:
-            agent.navigate(INSTRUCTION, world)
+            agent.navigate(INSTRUCTION, world, may_ask=False, check=True)
     return world.seconds[_EPISODE_STEPS:]
 
 

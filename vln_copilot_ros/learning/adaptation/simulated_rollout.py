@@ -45,7 +45,7 @@ def simulate_rollouts(
     """Each one's success and SPL, from 0 to 1. The bank must have no frontier."""
     agent = Agent.load(policy, memory=_Growing(stands=list(bank.seen.values())))
     for instruction, route in lessons:
-        agent.navigate(instruction, world := _Remembered(bank, route))
+        agent.navigate(instruction, world := _Remembered(bank, route), may_ask=False, check=True)
         to_goal = bank.map.paths_from(route.places[-1]).lengths
         success = float(to_goal[bank.map.index[world.walked.places[-1]]] < RADIUS_M)
         yield success, success * efficiency(bank.length_m(route), bank.length_m(world.walked))

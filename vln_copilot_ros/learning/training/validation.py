@@ -48,7 +48,7 @@ class Validator:
                 building = corpus.folder.building(scan)
                 for episode in episodes:
                     world = MatterportWorld(scenery, episode.path[0], episode.heading)
-                    end = agent.navigate(episode.instruction, world)
+                    end = agent.navigate(episode.instruction, world, may_ask=False, check=True)
                     scores.append(
                         episode_metrics(settings.task, building, episode, end.path, end.box)
                     )

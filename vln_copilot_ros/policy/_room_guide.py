@@ -1,0 +1,179 @@
+"""Applies what the map knows of rooms to one walk: where its goal is, and where it may not go."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from vln_copilot_ros.core.errors import DeclinedError
+from vln_copilot_ros.core.records import Edge, KeepOutRule, Scores
+from vln_copilot_ros.language.intents import GoTo, Mention, Search, Subgoal
+from vln_copilot_ros.memory.rooms import Match, RoomMap
+from vln_copilot_ros.memory.topo_map import TopoMap
+
+_NEVER = -1e6  # The logit of a choice that any other one beats.
+_EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
+_EQUAL_FIT = 0.8  # A match with this fraction of the best one's fit is as good as that.
+
+
+class RoomGuide:
+    """Narrows the policy's choices for one goal.
+
+    Args:
+        goal: The walk's.
+        rooms: The rooms of `topo_map`.
+        topo_map: The navigator's. `enter` blocks the edges that the walk may not use.
+        rules: The rooms never to enter.
+        uses_evidence: Whether the rooms that fit the goal gain in the policy's scores.
+
+    Attributes:
+        goal: What to score. A described room becomes a `GoTo` once the map shows which it is.
+        excluded: The places that can be neither chosen nor stopped at.
+    """
+
+    def __init__(
+        self,
+        goal: Subgoal,
+        rooms: RoomMap,
+        topo_map: TopoMap,
+        rules: Sequence[KeepOutRule],
+        uses_evidence: bool = True,
+    ) -> None:
+        self.goal = goal
+        self.excluded: set[str] = set()
+        self._rooms = rooms
+        self._map = topo_map
+        self._rules = rules
+        self._uses_evidence = uses_evidence
+        self._start = ""
+        self._matches: list[Match] = []
+
+    def enter(self, here: str, obstacles: Sequence[Edge]) -> None:
+        """Bring all up to date with the observation that was just made at `here`.
+
+        Raises:
+            DeclinedError: The goal lies in a forbidden room, or can be reached only through one.
+        """
+        self._start = self._start or here
+        goal = self.goal
+        forbidden = forbidden_places(self._rooms, self._rules)
+        avoided = self._places_of(goal.avoid) if isinstance(goal, Search | GoTo) else set()
+        self._matches = [m for m in self._find(goal) if m.place not in avoided]
+        ends = [goal.place] if isinstance(goal, GoTo) else [m.place for m in self._matches]
+        refuse_forbidden(ends, forbidden)
+        self.excluded = (forbidden.keys() | avoided) - ({*ends} - forbidden.keys())
+        self._block(here, self.excluded, obstacles)
+        if ends and not self._can_reach(here, ends) and avoided:  # It was only not to end there.
+            self._block(here, forbidden, obstacles)
+        if ends and not self._can_reach(here, ends) and forbidden:
+            self._refuse_if_cut_off(here, ends, forbidden, obstacles)
+        self._matches = [m for m in self._matches if m.place not in self.excluded]
+        if isinstance(goal, Search):
+            self._resolve(goal, here)
+
+    def adjust(self, scores: Scores, here: str) -> Scores:
+        """The scores without the excluded places, and with a gain for those that fit the goal."""
+        gains = self._gains()
+        if not (gains or self.excluded):
+            return scores
+        places = {
+            place: logit + gains.get(place, 0)
+            for place, logit in scores.places.items()
+            if place not in self.excluded
+        }
+        if here in self.excluded:
+            return replace(scores, stop=_NEVER, places=places, confidence=0.0)
+        gain = gains.get(here, 0)
+        odds = scores.confidence * math.exp(gain)
+        confidence = odds / (odds + 1 - scores.confidence)
+        return replace(scores, stop=scores.stop + gain, places=places, confidence=confidence)
+
+    def _find(self, goal: Subgoal) -> list[Match]:
+        return self._rooms.find(goal.target) if isinstance(goal, Search) and goal.target else []
+
+    def _places_of(self, mentions: Iterable[Mention]) -> set[str]:
+        matches = (match for mention in mentions for match in self._rooms.find(mention))
+        return {place for match in matches for place in match.room.places}
+
+    def _block(self, here: str, closed: Iterable[str], obstacles: Sequence[Edge]) -> None:
+        """A robot that is inside a closed room may still cross that room, to leave it."""
+        closed = set(closed)
+        if here in closed:
+            room = self._rooms.room_of(here)
+            closed -= {here, *(room.places if room else ())}
+        self._map.set_blocked([*obstacles, *self._map.edges_at(closed)])
+
+    def _can_reach(self, here: str, ends: Sequence[str]) -> bool:
+        return any(self._map.joins(here, end) for end in ends)
+
+    def _refuse_if_cut_off(
+        self,
+        here: str,
+        ends: Sequence[str],
+        forbidden: dict[str, KeepOutRule],
+        obstacles: Sequence[Edge],
+    ) -> None:
+        self._map.set_blocked(obstacles)
+        routes = (self._map.route(here, end) for end in ends if self._map.joins(here, end))
+        crossed = [forbidden[place] for place in next(routes, ()) if place in forbidden]
+        self._block(here, forbidden, obstacles)
+        if crossed:
+            raise DeclinedError(
+                f"the only way that I know leads through {crossed[-1].words}, "
+                "which I must stay out of"
+            )
+
+    def _resolve(self, goal: Search, here: str) -> None:
+        """Turn "the nearest bathroom" or "the bedroom with the piano" into a place."""
+        target = goal.target
+        if not target or goal.chore == "other":
+            return
+        if target.which == "other":
+            self._set_aside_the_obvious_one()
+        if self._matches and (target.which or (target.landmark and not goal.chore)):
+            lengths = self._map.paths_from(here).lengths
+            distances = {m: lengths[self._map.index[m.place]] for m in best_matches(self._matches)}
+            reachable = [match for match in distances if math.isfinite(distances[match])]
+            if reachable:
+                pick = max if target.which == "farthest" else min
+                place = pick(reachable, key=distances.__getitem__).place
+                self.goal = GoTo(goal.text, place, avoid=goal.avoid, chore=goal.chore)
+
+    def _set_aside_the_obvious_one(self) -> None:
+        """Unless a room was ruled out already, "the other" is not the one nearest to the start."""
+        assert isinstance(self.goal, Search)
+        if self._matches and not self.goal.avoid:
+            lengths = self._map.paths_from(self._start).lengths
+            nearest = min(
+                self._matches, key=lambda m: min(lengths[self._map.index[p]] for p in m.room.places)
+            )
+            self._matches.remove(nearest)
+            self.excluded |= set(nearest.room.places)
+
+    def _gains(self) -> dict[str, float]:
+        goal = self.goal
+        if not (self._uses_evidence and isinstance(goal, Search) and goal.target):
+            return {}
+        if goal.chore and goal.target.landmark:  # The policy was trained on such instructions.
+            return {}
+        return {
+            place: _EVIDENCE_LOGITS * match.fit
+            for match in self._matches
+            for place in ([match.place] if goal.target.thing else match.room.places)
+        }
+
+
+def forbidden_places(rooms: RoomMap, rules: Iterable[KeepOutRule]) -> dict[str, KeepOutRule]:
+    """The rule that covers each of the places which the robot must not enter."""
+    return {place: rule for rule in rules for place in rooms.covered_by(rule)}
+
+
+def refuse_forbidden(ends: Sequence[str], forbidden: dict[str, KeepOutRule]) -> None:
+    """Raise DeclinedError if a goal has places where it could end, and all are forbidden."""
+    if ends and all(end in forbidden for end in ends):
+        raise DeclinedError(f"I must stay out of {forbidden[ends[0]].words}")
+
+
+def best_matches(matches: Sequence[Match]) -> list[Match]:
+    """Those that fit about as well as the best."""
+    best = max((match.fit for match in matches), default=0)
+    return [match for match in matches if match.fit >= _EQUAL_FIT * best]
