@@ -58,7 +58,11 @@ def test_a_blocked_move_and_the_failure_are_events(agent, house):
     agent.navigate("explore", HouseWorld(house, "kitchen"))
     heard, world = [], HouseWorld(house, "kitchen", barred={"hall2", "hall3"})
     with pytest.raises(errors.BlockedError) as raised:
-        agent.navigate(BATHROOM, world, on_event=heard.append)
+        agent.navigate(BATHROOM, world, on_event=heard.append, check=True)
+    assert (agent.outcome.status, agent.outcome.reply) == (
+        "failed",
+        "I could not do that: a door is shut.",
+    )
     assert kinds(heard)[-2:] == ["MoveFailed", "EpisodeEnded"]
     assert (heard[-1].ending, heard[-1].error) == ("blocked", raised.value)
 
@@ -78,8 +82,8 @@ def test_a_cancel_ends_the_episode_before_its_next_move_and_spares_the_next(agen
             agent.cancel()
 
     world = HouseWorld(house, "kitchen")
-    with pytest.raises(errors.CancelledError, match="cancelled"):
-        agent.navigate(BATHROOM, world, on_event=cancel_at_the_second_decision)
+    outcome = agent.navigate(BATHROOM, world, on_event=cancel_at_the_second_decision)
+    assert outcome.status == "stopped"
     assert agent.outcome.path == ("kitchen", world.place) == tuple(TO_BATHROOM[:2])
     agent.cancel()
     assert agent.navigate(BATHROOM, world).path[-1] == "bathroom"
@@ -101,14 +105,14 @@ def test_a_later_instruction_replaces_one_that_is_moving(agent, house):
             agent.submit(" ")
         assert not first.done()
         assert agent.navigate(BATHROOM, HouseWorld(house, "hall3")).path[-1] == "bathroom"
-    assert "replaced" in str(first.exception())
+    assert first.result().reply == "I have stopped, for a later instruction."
 
 
 def test_an_instruction_that_is_replaced_while_it_waits_never_starts(agent, house):
     waiting = agent.submit(BATHROOM)
     agent.submit("explore")
     with pytest.raises(errors.CancelledError, match="replaced"):
-        agent.run(waiting, HouseWorld(house, "kitchen"))
+        agent.run(waiting, HouseWorld(house, "kitchen"), check=True)
     assert not list(agent.map.store.episodes())
 
 
@@ -175,5 +179,5 @@ def test_an_episode_that_is_cancelled_while_the_map_begins_it_is_stored_as_cance
 
     monkeypatch.setattr(agent.map, "begin_episode", begin_and_notice_a_cancel)
     with pytest.raises(errors.CancelledError):
-        agent.navigate("go to the bathroom", HouseWorld(house, "kitchen"))
+        agent.navigate("go to the bathroom", HouseWorld(house, "kitchen"), check=True)
     assert [episode.ending for episode in agent.map.store.episodes()] == ["cancelled"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from vln_copilot_ros.core.records import Scores
-from vln_copilot_ros.language.intents import Explore, Search, subgoals
+from vln_copilot_ros.language.intents import Confirm, Explore, GoTo, subgoals
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.patterns import split_destinations
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -22,7 +22,9 @@ def legs(instruction: str, names: Mapping[str, str]) -> list[str]:
 def choose_scorer(instruction: str, names: Mapping[str, str], policy: Policy) -> Scorer:
     taught = {name: place for place, name in names.items() if name == instruction}
     goals = subgoals(parse(instruction, names, taught))
-    goal = next((goal for goal in reversed(goals) if not isinstance(goal, Search)), None)
+    goal = next(
+        (goal for goal in reversed(goals) if isinstance(goal, GoTo | Explore | Confirm)), None
+    )
     if goal is None:
         return policy.score
     return explore if isinstance(goal, Explore) else partial(score_scripted, goal, policy)
