@@ -9,18 +9,22 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.core.user_input import user_path
+from vln_copilot_ros.memory._typed_rules import rule_for, rules_about
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
 
 _PLACE = "its id or its name"
+_ROOM = "a place's id, a name, or a kind of room"
 
 
 def configure(parser: ArgumentParser) -> None:
     actions, made = parser.add_subparsers(metavar="ACTION", required=True), {}
-    for action in (info, draw, search, name, teach, forget, export):
+    for action in (info, draw, search, name, teach, keep_out, allow, home, forget, export):
         text = action.__doc__
-        made[action] = actions.add_parser(action.__name__, help=text, description=text)
+        made[action] = actions.add_parser(
+            action.__name__.replace("_", "-"), help=text, description=text
+        )
         made[action].add_argument("map", type=user_path, metavar="MAP", help="its .sqlite file")
         made[action].set_defaults(action=action)
     made[info].add_argument("--places", action="store_true", help="also list the places")
@@ -31,8 +35,13 @@ def configure(parser: ArgumentParser) -> None:
     made[name].add_argument("name", metavar="NAME", help='"" removes it')
     made[teach].add_argument("words", metavar="WORDS", help="a request")
     made[teach].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" removes the meaning')
+    made[keep_out].add_argument("room", metavar="ROOM", help=_ROOM)
+    made[allow].add_argument("room", metavar="ROOM", help=f"{_ROOM}, or a rule's words")
+    made[home].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" unsets the home')
     made[forget].add_argument("place", metavar="PLACE", help=_PLACE)
-    made[export].add_argument("--out", type=user_path, required=True, help="a .graphml or a .json")
+    made[export].add_argument(
+        "--out", type=user_path, required=True, help="a .graphml, a .json or a .yaml"
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -52,6 +61,8 @@ def info(arguments: Namespace) -> None:
                 print(chart.describe(place.id))
         for words, meant in store.meanings().items():
             print(f"{words!r} means {chart.describe(meant)}")
+        for line in chart.describe_rooms():
+            print(line)
 
 
 def draw(arguments: Namespace) -> None:
@@ -61,7 +72,13 @@ def draw(arguments: Namespace) -> None:
 
     chart = _chart(arguments.map)
     layout = Layout({id: place.position for id, place in chart.places.items()}, chart.edges)
-    drawing.draw(layout, arguments.out, arguments.map.name, labels=chart.labels())
+    drawing.draw(
+        layout,
+        arguments.out,
+        arguments.map.name,
+        labels=chart.labels(),
+        forbidden=chart.forbidden(),
+    )
     print(f"wrote {arguments.out}")
 
 
@@ -92,6 +109,29 @@ def teach(arguments: Namespace) -> None:
     print(f"{arguments.words!r} means {arguments.place}" if arguments.place else "meaning removed")
 
 
+def keep_out(arguments: Namespace) -> None:
+    """Keep the robot out of a room, or out of every room of a kind."""
+    with _memory(arguments.map) as memory:
+        overview = MapOverview(memory.store)
+        memory.add_rule(rule := rule_for(overview, arguments.room))
+    print(f"keep out: {overview.describe_rule(rule)}")
+
+
+def allow(arguments: Namespace) -> None:
+    """Let the robot into a room again."""
+    with _memory(arguments.map) as memory:
+        for rule in rules_about(MapOverview(memory.store), arguments.room):
+            memory.remove_rule(rule.words)
+            print(f"allowed: {rule.words}")
+
+
+def home(arguments: Namespace) -> None:
+    """Set the place that "go home" leads to."""
+    with _memory(arguments.map) as memory:
+        memory.set_home(arguments.place)
+    print(f"home is {arguments.place}" if arguments.place else "home unset")
+
+
 def forget(arguments: Namespace) -> None:
     """Erase what was seen from a place, and the edges to it."""
     with _memory(arguments.map) as memory:
@@ -100,7 +140,7 @@ def forget(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    """Write its graph as GraphML, or in Matterport3D's connectivity form."""
+    """Write its graph as GraphML or in Matterport3D's form, or its rules as a Nav2 keepout mask."""
     from vln_copilot_ros.worlds.graph_files import export_graph
 
     export_graph(_chart(arguments.map), arguments.out)

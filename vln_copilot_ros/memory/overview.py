@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vln_copilot_ros.core.records import Edge, Observation
+from vln_copilot_ros.core.records import Edge, KeepOutRule, Observation
 from vln_copilot_ros.language.words import find_phrase
 from vln_copilot_ros.memory.places import PlaceIndex
+from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.store import MapStore
 
 if TYPE_CHECKING:
@@ -25,10 +26,19 @@ class MapOverview:
         places: Each place, by its id.
         edges: Each pair of joined places, once.
         captions: The captions of the latest views of each mapped place, by its id.
+        ranges: The latest ranges of each mapped place, by its id. Only a robot measures any.
+        rooms: The mapped places, grouped into rooms.
+        rules: The rooms to keep out of, the oldest first.
+        home: The id of the robot's home, if the owner has set one.
     """
 
     def __init__(self, store: MapStore) -> None:
         self.captions: dict[str, list[str]] = {}
+        self.ranges: dict[str, tuple[float, ...]] = {}
+        self.rooms = RoomMap()
+        self.rooms.names = store.names()
+        self.rules = store.rules()
+        self.home = store.home()
         self._edges: dict[Edge, None] = {}
         index = PlaceIndex(store.id, 0)
         index.extend(self._collect(store))
@@ -46,6 +56,25 @@ class MapOverview:
         where = ", ".join(f"{value:.1f}" for value in place.position)
         name = f'"{place.name}"' if place.name else ""
         return "  ".join(filter(None, (id, f"({where})", name, caption or place.caption)))
+
+    def describe_rooms(self) -> Iterator[str]:
+        """One line for each room that has a kind or a name, for each rule, and for the home."""
+        rooms = [room for room in self.rooms.rooms() if self.rooms.label_of(room.centre)]
+        for room, words in zip(rooms, self.rooms.describe(rooms), strict=True):
+            yield f"room: {words}, {_count_places(room.places)} around {room.centre}"
+        for rule in self.rules:
+            yield f"keep out: {self.describe_rule(rule)}"
+        if self.home:
+            yield f"home: {self.describe(self.home)}"
+
+    def describe_rule(self, rule: KeepOutRule) -> str:
+        """A rule's words, and how much it covers."""
+        every = f" (every {rule.kind})" if rule.kind else ""
+        return f"{rule.words}{every}, {_count_places(self.rooms.covered_by(rule))}"
+
+    def forbidden(self) -> set[str]:
+        """The ids of the mapped places and frontiers that the rules cover."""
+        return {place for rule in self.rules for place in self.rooms.covered_by(rule)}
 
     def labels(self) -> dict[str, str]:
         """A short label for each place that has one: its name, or else the room in its caption."""
@@ -79,10 +108,16 @@ class MapOverview:
 
     def _collect(self, store: MapStore) -> Iterator[Observation]:
         """Yield the store's observations, and note their captions and edges on the way."""
-        for observation in store.observations():
+        for number, observation in enumerate(store.observations()):
+            self.rooms.add(number, observation)
+            self.ranges[observation.place] = observation.ranges
             self.captions[observation.place] = [view.caption for view in observation.views]
             for waypoint in observation.waypoints:
                 self._edges[
                     min(observation.place, waypoint.place), max(observation.place, waypoint.place)
                 ] = None
             yield observation
+
+
+def _count_places(places: Collection[str]) -> str:
+    return "1 place" if len(places) == 1 else f"{len(places):,} places"

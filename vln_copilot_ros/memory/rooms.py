@@ -78,7 +78,8 @@ class RoomMap:
     def describe(self, rooms: Sequence[Room]) -> list[str]:
         """Words that tell rooms apart: "the bedroom with the piano", "the gym next to the study".
 
-        Rooms that nothing tells apart are numbered by where they stand in `rooms`.
+        Rooms that nothing tells apart are numbered by where they stand in `rooms`, and one that
+        is described alone by the order in which they were mapped.
         """
         return descriptions.describe(self._group(), rooms)
 

@@ -23,6 +23,7 @@ _FILLS = {"floor": "#f6f4ef", "item": "#d9d3c5", "wall": "#364250"}
 _ROUTES = ("#1f6feb", "#e8590c")
 _GOAL = "#2fb673"
 _FAINT = "#c3cad3"
+_FORBIDDEN = "#d1242f"
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "font.size": 9}
 _MAX_FLOORS = 12
 
@@ -33,6 +34,7 @@ def draw(
     title: str,
     routes: Sequence[tuple[str, EpisodeRecord]] = (),
     labels: Mapping[str, str] | None = None,
+    forbidden: Iterable[str] = (),
 ) -> None:
     """Save a figure with a panel for each floor that the routes touch, or with none, for each.
 
@@ -49,6 +51,7 @@ def draw(
     suffix = path.suffix.lower().lstrip(".")
     if suffix not in _FORMATS:
         raise InputError(f"{path} must end in .{', .'.join(_FORMATS)}")
+    crossed = sorted(forbidden)
     floors = layout.floors()
     used = {
         floors[p] for _, episode in routes for p in episode.path + episode.reference if p in floors
@@ -62,6 +65,7 @@ def draw(
         for axes, floor in zip(panels, shown, strict=True):
             panel = _Panel(axes, layout, {place for place in floors if floors[place] == floor})
             panel.building(labels or {})
+            panel.cross_out(crossed)
             for number, (name, episode) in enumerate(routes):
                 panel.route(episode, name, number)
             axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
@@ -97,6 +101,11 @@ class _Panel:
             at = self._layout.places[place][:2]
             self._draw_places([place], color=_ROUTES[0], s=14)
             self._axes.annotate(labels[place], at, (3, 3), textcoords="offset points", size=6)
+
+    def cross_out(self, places: Sequence[str]) -> None:
+        if self._places.intersection(places):
+            self._draw_places(places, color=_FORBIDDEN, marker="x", s=70, label="keep out")
+            self._axes.legend(loc="upper right")
 
     def route(self, story: EpisodeRecord, name: str, number: int) -> None:
         colour = _ROUTES[number % 2]

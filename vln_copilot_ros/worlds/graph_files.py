@@ -11,6 +11,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, replacing, write_json
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array, Edge
+from vln_copilot_ros.memory._keepout_mask import write_keepout_mask
 from vln_copilot_ros.memory.overview import MapOverview
 
 _FACING_X = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # A camera's x is right, and y down.
@@ -23,8 +24,14 @@ def export_graph(chart: MapOverview, path: Path) -> None:
     Raises:
         InputError: The path has another suffix.
     """
+    """Write a map in the form that the file's suffix names: .graphml, .json or .yaml."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return write_keepout_mask(chart, path)
     if path.suffix.lower() not in (".graphml", ".json"):
-        raise InputError(f"{path} must end in .graphml, or in .json for the connectivity form")
+        raise InputError(
+            f"{path} must end in .graphml, in .json for the connectivity form, "
+            "or in .yaml for a keepout mask"
+        )
     make_folder(path.parent)
     if path.suffix.lower() == ".json":
         poses = {id: camera_pose(place.position) for id, place in chart.places.items()}

@@ -18,6 +18,8 @@ HALLWAY = "hallway"
 _TELLING = 0.7
 _USUAL = 0.25
 _BEYOND = 0.2
+_SECOND_ROOM = 0.7
+_BESIDE_A_NAME = 0.4  # All the things of a caption together, if it names its room too.
 _MAX_CUE_WORDS = 3
 _CACHED_CAPTIONS = 20_000
 _ARTICLES = frozenset({"the", "a", "an"})
@@ -39,7 +41,7 @@ def holds(text: Phrase, part: Phrase) -> bool:
 def evidence_of(caption: str) -> Array:
     """How much the caption suggests each of `KINDS`. The sum is at most 1."""
     words = phrase_of(caption)
-    evidence = np.zeros(len(KINDS))
+    rooms, things = np.zeros((2, len(KINDS)))
     beyond = False
     start = 0
     while start < len(words):
@@ -48,9 +50,20 @@ def evidence_of(caption: str) -> Array:
         cue = next((phrase for phrase in phrases if phrase in _CUES), ())
         if cue:
             kind, weight = _CUES[cue]
-            evidence[kind] += weight * (_BEYOND if beyond else 1)
+            if cue in _KIND_NAMES:
+                rooms[kind] += _BEYOND if beyond else _SECOND_ROOM if rooms.any() else weight
+            else:
+                things[kind] += weight * (_BEYOND if beyond else 1)
         start += len(cue) or 1
-    return evidence / max(1.0, float(evidence.sum()))
+    things /= max(1.0, things.sum())
+    evidence = rooms + things * (_BESIDE_A_NAME if rooms.max() >= 1 else 1)
+    return np.asarray(evidence / max(1.0, evidence.sum()))
+
+
+def names_kind(caption: str, kind: str) -> bool:
+    """Whether the caption has a name of this one of `KINDS`."""
+    words = phrase_of(caption)
+    return any(holds(words, name) for name, named in _KIND_NAMES.items() if named == kind)
 
 
 def kind_called(text: str) -> str:

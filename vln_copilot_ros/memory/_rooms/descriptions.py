@@ -34,9 +34,12 @@ def _describe_one(grouping: Grouping, room: Room, listed: Sequence[Room]) -> str
     if room.name or (noun != "room" and not alike):
         return room.label
     # Best is what tells it from all of its kind, and next what tells it from those listed.
-    for rivals in (alike, [other for other in alike if other in listed]):
+    alone = len({*listed}) == 1
+    for rivals in [alike] if alone else [alike, [other for other in alike if other in listed]]:
         for detail in _list_details(grouping, room, rivals):
             return f"the {noun} {detail}"
+    if alone and alike:  # Keep-out rules are told apart by their words.
+        return _number(noun, [r for r in grouping.rooms if r == room or r in alike].index(room))
     return room.label
 
 

@@ -12,18 +12,22 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.vocabulary import ROOMS
-from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, kind_called
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, kind_called, names_kind
 from vln_copilot_ros.memory._rooms.places import Place
 from vln_copilot_ros.memory._rooms.records import Room
 
 # These were chosen on Matterport3D's training scans.
-_NEIGHBOURS = 0.5  # What all of a place's neighbours count for, beside its own captions.
 _MIN_EVIDENCE = 0.1  # With less, a place has no kind.
-_MIN_ROOM_EVIDENCE = 0.25  # A room has no kind unless one of its places has this much.
-_SURE_EVIDENCE = 0.5
-_WEIGHTS = {HALLWAY: 1.5}  # Captions name a hallway less readily than the rooms seen from it.
+_MIN_ROOM_EVIDENCE = 0.2  # A room has no kind unless one of its places has this much.
+_SURE_EVIDENCE = 0.4
+_NEIGHBOUR_M = 2.0  # A neighbour's weight falls by a factor of e over this length.
 
-_KIND_WEIGHTS = np.array([_WEIGHTS.get(kind, 1.0) for kind in KINDS])
+# Places that overlap less have a doorway between them. Chosen on simulated houses' plans.
+_MIN_OVERLAP = 0.55
+# Where two places of such a kind overlap little, furniture parts them more often than a wall does.
+_RARELY_TWO = ("kitchen", "living room", "dining room", "gym", "garage")
+_MIN_SOLE_EVIDENCE = 0.5  # What a place's only caption needs: a sofa will do, and a piano not.
+_BY_THINGS = 0.75  # How certain the kind is if that caption names no room.
 
 
 class Grouping:
@@ -80,39 +84,55 @@ class Grouping:
             evidence = own.evidence
             others = [] if own.sole_caption else self.neighbours(place)
             if others:
-                weights = np.array([math.exp(-self._length(place, other) / 2) for other in others])
+                weights = np.array([self._closeness(place, other) for other in others])
                 around = weights @ np.array([self.places[other].evidence for other in others])
-                evidence = (evidence + _NEIGHBOURS * around) / (1 + _NEIGHBOURS * weights.sum())
-            self._evidence[place] = evidence * _KIND_WEIGHTS
+                evidence = (evidence + around) / (1 + weights.sum())
+            self._evidence[place] = evidence
         return self._evidence[place]
 
     def certainty(self, room: Room) -> float:
         """From 0 to 1, how strong the evidence is for the kind of a room that has one."""
         kind = room.kind or room.other_kind
-        if kind_called(room.name) == kind or self.places[room.centre].sole_caption:
+        if kind_called(room.name) == kind:
             return 1.0
+        if caption := self.places[room.centre].sole_caption:
+            return 1.0 if names_kind(caption, kind) else _BY_THINGS
         return min(1.0, float(self.evidence(room.centre)[KINDS.index(kind)]) / _SURE_EVIDENCE)
+
+    def likeliest_kind(self, place: str) -> str:
+        """One of `KINDS`, or empty. It needs less evidence than a room's kind does."""
+        if place not in self._kinds:
+            evidence = self.evidence(place)
+            best = int(evidence.argmax())
+            needed = _MIN_SOLE_EVIDENCE if self.places[place].sole_caption else _MIN_EVIDENCE
+            self._kinds[place] = KINDS[best] if evidence[best] >= needed else ""
+        return self._kinds[place]
 
     @cached_property
     def _order(self) -> dict[str, int]:
         return {place: index for index, place in enumerate(self.places)}
 
-    def _kind(self, place: str) -> str:
-        if place not in self._kinds:
-            evidence = self.evidence(place)
-            best = int(evidence.argmax())
-            self._kinds[place] = KINDS[best] if evidence[best] >= _MIN_EVIDENCE else ""
-        return self._kinds[place]
-
     def _length(self, a: str, b: str) -> float:
         return math.dist(self.places[a].position, self.places[b].position)
 
+    def _closeness(self, a: str, b: str) -> float:
+        """From 0 to 1, how likely two neighbours are to lie in one room, by geometry alone."""
+        overlap = self.places[a].overlap(b, self.places[b])
+        if overlap is None:
+            return math.exp(-self._length(a, b) / _NEIGHBOUR_M)
+        return max(0.0, (overlap - _MIN_OVERLAP) / (1 - _MIN_OVERLAP))
+
     def _are_joined(self, a: str, b: str) -> bool:
         """Whether two neighbours lie in one room."""
-        kind = self._kind(a)
-        if kind != self._kind(b):
+        kind = self.likeliest_kind(a)
+        if kind != self.likeliest_kind(b):
             return False
-        return kind == HALLWAY or self.places[a].sole_caption == self.places[b].sole_caption
+        if kind == HALLWAY:
+            return True
+        overlap = self.places[a].overlap(b, self.places[b])
+        if overlap is not None:
+            return overlap >= _MIN_OVERLAP or kind in _RARELY_TWO
+        return len({self.places[a].sole_caption, self.places[b].sole_caption} - {""}) < 2
 
     def _spread(
         self, starts: Iterable[str], may_cross: Callable[[str, str], bool]
@@ -139,7 +159,7 @@ class Grouping:
         return [[place for place in places if nearest[place][1] == one] for one in named]
 
     def _make_room(self, places: list[str]) -> Room:
-        kind = self._kind(places[0])
+        kind = self.likeliest_kind(places[0])
         name = next(filter(None, map(self.names.get, places)), "")
         centre = self._find_centre(places, kind)
         if self.evidence(centre).max() < _MIN_ROOM_EVIDENCE:

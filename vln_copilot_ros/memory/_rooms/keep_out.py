@@ -19,27 +19,31 @@ def covered_by(
     grouping: Grouping, positions: Mapping[str, Position], rule: KeepOutRule
 ) -> set[str]:
     """The ids of the rule's mapped places and frontiers. `positions` holds the frontiers'."""
-    rooms = _find_rooms(grouping, rule)
+    words = phrase_of(rule.words)
+    listed = {*rule.places, *(p for p, name in grouping.names.items() if phrase_of(name) == words)}
+    rooms = [grouping.room_of(place) for place in listed if place in grouping.places]
+    rooms += _rooms_of_kind(grouping, rule.kind) if rule.kind else []
     inside = {place for room in rooms for place in room.places}
     frontiers = [place for place in grouping.edges if place not in grouping.places]
     if inside and len(inside) == len(grouping.places):
-        return inside | _leave_a_way_out(grouping, frontiers, rooms)
+        return (
+            inside | listed.intersection(frontiers) | _leave_a_way_out(grouping, frontiers, rooms)
+        )
     return inside | {
         frontier
         for frontier in frontiers
-        if _lies_in(grouping, frontier, positions[frontier], inside)
+        if frontier in listed
+        or _lies_in(grouping, frontier, positions[frontier], inside)
         or (rule.kind and _shows(grouping, frontier, rule.kind))
     }
 
 
-def _find_rooms(grouping: Grouping, rule: KeepOutRule) -> list[Room]:
-    words = phrase_of(rule.words)
-    named = [place for place, name in grouping.names.items() if phrase_of(name) == words]
-    rooms = [grouping.room_of(p) for p in (*rule.places, *named) if p in grouping.places]
-    for match in match_kind(grouping, rule.kind) if rule.kind else ():
-        if match.room.kind != HALLWAY or match.room.name or kind_called(rule.kind) == HALLWAY:
-            rooms.append(match.room)
-    return rooms
+def _rooms_of_kind(grouping: Grouping, kind: str) -> list[Room]:
+    """Doubtful rooms count too. A hallway that only sees such a room stays open."""
+    rooms = [match.room for match in match_kind(grouping, kind)]
+    unclear = (room for room in grouping.rooms if not (room.kind or room.other_kind))
+    rooms += [room for room in unclear if grouping.likeliest_kind(room.centre) == kind]
+    return [r for r in rooms if r.kind != HALLWAY or r.name or kind_called(kind) == HALLWAY]
 
 
 def _lies_in(grouping: Grouping, frontier: str, position: Position, inside: set[str]) -> bool:

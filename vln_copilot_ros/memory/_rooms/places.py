@@ -7,13 +7,28 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.language.vocabulary import format_caption
-from vln_copilot_ros.memory._rooms.captions import evidence_of, phrase_of
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, evidence_of, phrase_of
+from vln_copilot_ros.memory._rooms.free_floor import FreeFloor
 
 _SAME_YAW_RAD = 0.1
 _BLANK = format_caption(None, ())
 # What a view along an edge counts for, since it may show the next room. Chosen on training scans.
 _ALONG_EDGE = 0.5
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
+# Captions of single views name some kinds of room too readily, and others too seldom. These
+# corrections were chosen on training scans. A robot's caption of the whole place needs none.
+_CORRECTIONS = {
+    "bathroom": 0.6,
+    "living room": 0.6,
+    "kitchen": 0.8,
+    "bedroom": 1.3,
+    "dining room": 1.5,
+    "closet": 1.5,
+    "laundry room": 2.0,
+    "gym": 2.0,
+    HALLWAY: 2.0,
+}
+_KIND_WEIGHTS = np.array([_CORRECTIONS.get(kind, 1.0) for kind in KINDS])
 
 
 class Place:
@@ -32,6 +47,7 @@ class Place:
         self.caption = observation.caption
         self.waypoints = observation.waypoints
         self.ranges = observation.ranges
+        self._overlaps: dict[str, tuple[FreeFloor, float]] = {}
         self._yaws = [view.yaw for view in observation.views]
 
     def is_unchanged_in(self, observation: Observation) -> bool:
@@ -41,6 +57,18 @@ class Place:
             and self.caption == observation.caption
             and self.captions == [view.caption for view in observation.views]
         )
+
+    def overlap(self, id: str, other: "Place") -> float | None:
+        """How much floor it has in sight together with the place `id`. None without ranges."""
+        if not (self.ranges and other.ranges):
+            return None
+        if id not in self._overlaps or self._overlaps[id][0] is not other.floor:
+            self._overlaps[id] = other.floor, self.floor.overlap(other.floor)
+        return self._overlaps[id][1]
+
+    @cached_property
+    def floor(self) -> FreeFloor:
+        return FreeFloor(self.position, self.ranges)
 
     @cached_property
     def views_towards(self) -> dict[str, list[int]]:
@@ -60,7 +88,7 @@ class Place:
         Such a place is described as a whole, and its neighbours can add nothing to that.
         """
         own = {c for view, c in enumerate(self.captions) if view not in self.views_along_edges}
-        return own.pop() if len(own) == 1 and not self.ranges and _BLANK not in own else ""
+        return own.pop() if len(own) == 1 and not self.caption and _BLANK not in own else ""
 
     @cached_property
     def words(self) -> set[str]:
@@ -74,7 +102,7 @@ class Place:
 
     @cached_property
     def evidence(self) -> Array:
-        """How much the place's own captions suggest each kind of room. The sum is at most 1."""
+        """How much the place's own captions suggest each kind of room."""
         if self.sole_caption:
             return evidence_of(self.sole_caption)
         weights = np.ones(len(self.captions))
@@ -82,4 +110,4 @@ class Place:
         evidence: Array = weights @ self.view_evidence / weights.sum()
         if self.caption:
             return (1 - _PLACE_CAPTION) * evidence + _PLACE_CAPTION * evidence_of(self.caption)
-        return evidence
+        return np.asarray(evidence * _KIND_WEIGHTS)

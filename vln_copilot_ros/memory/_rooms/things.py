@@ -9,7 +9,7 @@ _SURE_VIEWS = 1.5  # Of 12. A thing that so many views show is surely there.
 _OTHER_PLACES = 0.25  # What a room's other places count for, beside the one with the best view.
 _MAYBE_BEYOND = 0.4  # What a view counts for if it may show another room.
 _WITHOUT_DETAILS = 0.6  # The fit of any sofa to "the red sofa".
-_MIN_FIT = 0.2
+_MIN_FIT = 0.3
 
 
 def match_thing(grouping: Grouping, room: Room, thing: Thing) -> Match | None:
