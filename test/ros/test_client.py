@@ -191,6 +191,9 @@ def test_each_wait_for_an_absent_robot_ends_and_says_what_is_missing(graph):
             robot.navigate("the far wall")
         with pytest.raises(WorldError, match="no `motion` node answered `stop`"):
             robot.stop()
+        for label in (7, "\udcff"):
+            with pytest.raises(InputError, match="the label"):
+                robot.send_instruction("the far wall", label=label)
     with pytest.raises(InputError, match="Invalid namespace"):
         RobotClient("my robot")
     for timeout_s in (0, -1, float("nan"), float("inf"), None):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from vln_copilot_ros.core.errors import InputError, VlnError, WorldError
-from vln_copilot_ros.core.limits import check_instruction
+from vln_copilot_ros.core.limits import check_instruction, check_text
 from vln_copilot_ros.core.records import Decision, Outcome
 from vln_copilot_ros.events import EpisodeEnded
 from vln_copilot_ros.nodes.common.availability import require_ros
@@ -219,6 +219,9 @@ class RobotClient:
 
     def _send(self, instruction: str, label: str) -> "Task":
         check_instruction(instruction)
+        if not isinstance(label, str):  # rclpy may abort the process on a field of the wrong type.
+            raise InputError(f"the label must be a string, got {label!r}")
+        check_text(label, "the label")
         connection = self._connection
         if not connection.wait(lambda: connection.hears_policy, self._timeout_s):
             raise self._silence("no policy node offered `navigate`")
