@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from vln_copilot_ros.core.errors import InputError, VlnError, WorldError
-from vln_copilot_ros.core.limits import check_instruction, check_text
+from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Decision, Outcome
+from vln_copilot_ros.core.user_input import check_text
 from vln_copilot_ros.events import EpisodeEnded
 from vln_copilot_ros.nodes.common.availability import require_ros
 
