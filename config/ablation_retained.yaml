@@ -1,4 +1,4 @@
-# Trains as GR-DUET does, with a graph for each scan. Its twin is ablation_fresh.yaml.
+# Trains as GR-DUET does, with a graph for each scan. Compare it with ablation_fresh.yaml.
 
 pretraining: {updates: 0}
 updates: 500
@@ -8,7 +8,7 @@ retained_episodes: 12
 maps: buffer
 retained_go_on_share: 1
 
-# The same in both twins.
+# The same in both ablations.
 weight_decay: 0.1
 feature_dropout: 0
 text_dropout: 0.2

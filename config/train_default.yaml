@@ -11,14 +11,14 @@ network:                    # docs/concepts/network.md explains the additions to
   global_layers: 2
   view_width: 512           # For features: the columns that are read
   box_width: null           # For features: null sends boxes through the views' projection
-  grounding_head: true
-  goal_head: true
-  context: true             # Places know where they lie from the start, and on which storey
+  grounding_head: true      # Picks the target among the boxes, for REVERIE
+  goal_head: true           # Predicts whether a stop at each place is a success
+  context: true             # Give each place its position from the start, and its floor
   words: 384                # Words matched between instruction and captions; 0 turns that off
-  objects: 128              # Kinds of object that are guessed, beside rooms; 0 turns that off
+  objects: 128              # Object classes of the semantic heads; 0 leaves those heads out
   guided_text: false        # A second text encoder, for an instruction with guidance appended
 
-sources:                    # How often each is drawn
+sources:                    # The relative weights with which episodes are drawn
   reverie: 0.6
   r2r: 0.07
   augmented: 0              # The file given with --augmented
@@ -35,7 +35,7 @@ pretraining:                # On each scan's whole graph. Each update draws one 
   masked_regions: 0
 
 validation:                 # Keeps the checkpoint with the best SPL as best.pt
-  every: 0                  # Updates; 0 never validates
+  every: 0                  # Updates between validations; 0 never validates
   task: reverie
   split: val_unseen
   episodes: 1000            # 0 takes all
@@ -43,24 +43,24 @@ validation:                 # Keeps the checkpoint with the best SPL as best.pt
 
 copilot:                    # With --guidance, fine-tuning has the copilot in the loop
   threshold: 1.0            # Bits of confusion at which the network plans again, with guidance
-  cached_share: 0.5         # Of episodes: they start where the file has guidance for them
+  cached_share: 0.5         # Fraction of episodes that start where the file has guidance for them
   freeze: false             # true trains guided_text alone, so the unaided policy stays as it is
 
 seed: 0
-updates: 1000               # Of fine-tuning
+updates: 1000               # Fine-tuning updates, which follow pretraining
 fresh_episodes: 6           # In each update: each in its own building, with no map
 retained_episodes: 32       # In each update: all in one building, with a remembered map
 checkpoint_every: 100
 
-maps: proportion            # A share of the true graph; or buffer, what earlier episodes saw
-least_proportion: 0.1       # The share is drawn between these, more often near the most
+maps: proportion            # Remember a fraction of the true graph; or buffer: what episodes saw
+least_proportion: 0.1       # That fraction is drawn between these two, more often near the upper
 most_proportion: 1.0
 buffer_episodes: 50         # GR-DUET's alpha: a scan's buffer restarts after this many
 
 optimizer: muon             # or adamw
-learning_rate: 0.002        # The peak of fine-tuning
+learning_rate: 0.002        # The peak rate of fine-tuning
 cosine_decay: true
-warmup_share: 0.03
+warmup_share: 0.03          # Fraction of each stage's updates over which the rate rises
 weight_decay: 0.2
 gradient_norm: 5.0
 mixed_precision: true       # bfloat16, on a GPU only
@@ -71,12 +71,12 @@ caption_dropout: 0.1        # Of a panorama's tokens
 place_dropout: 0.6          # Of the numbers in each place's embedding on the map
 
 max_steps: 15
-teacher_weight: 0           # Of a further, teacher-forced walk of each episode
-teacher_share: 0.3          # Of the sampled walk's moves; the others are the network's (DAgger)
-retained_go_on_share: 0.35  # Of retained episodes that go on after each step
-anywhere_share: 0.25        # Of REVERIE's episodes: they start within 25 m of a goal
-near_share: 0.2             # Of those and of made requests: within 3 m
-at_goal_share: 0.6          # Of made requests that start near: they start at a goal, to stay there
-named_boxes_share: 0.2      # Of lessons: boxes show their annotated names
-level_views_share: 0.2      # Of lessons: only the 12 level views
-terse_share: 0.12           # Of lessons: those, worded as the fast captioner would
+teacher_weight: 0           # Weight of a second, teacher-forced rollout of each episode
+teacher_share: 0.3          # Fraction of the sampled rollout's moves that the teacher makes (DAgger)
+retained_go_on_share: 0.35  # Fraction of retained episodes that continue after each step
+anywhere_share: 0.25        # Fraction of REVERIE's episodes that start within 25 m of a goal
+near_share: 0.2             # Fraction of REVERIE, room and object episodes that start within 3 m
+at_goal_share: 0.6          # Fraction of those near room and object episodes that start at a goal
+named_boxes_share: 0.2      # Fraction of batches whose boxes show their annotated names
+level_views_share: 0.2      # Fraction of batches with only the 12 level views
+terse_share: 0.12           # Fraction with 12 views, and captions as short as the fast captioner's

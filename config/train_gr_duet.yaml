@@ -1,7 +1,8 @@
 # GR-DUET on R2R and PREVALENT, with a graph for each scan that restarts after 50 episodes.
 #   vln-copilot train --recipe config/train_gr_duet.yaml --init bert --view-features FILE \
 #     --augmented prevalent_aug.json --out DIR
-# For its "proportion" ablation, set maps: proportion, and least_ and most_proportion to alpha.
+# For its "proportion" ablation, set maps: proportion, and set both least_proportion and
+# most_proportion to alpha.
 # docs/guides/training.md says which values are the papers' and where this trainer departs from them.
 
 network:

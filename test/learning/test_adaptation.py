@@ -14,7 +14,7 @@ from vln_copilot_ros.benchmarks.speed.steps import Course
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph, synthetic_observations
 from vln_copilot_ros.core.files import sha256
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings
-from vln_copilot_ros.learning.adaptation import entropy
+from vln_copilot_ros.learning.adaptation import entropy, offline
 from vln_copilot_ros.learning.adaptation.agent import AdaptingAgent
 from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.memory_bank import MemoryBank, PastEpisode
@@ -23,17 +23,18 @@ from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWor
 from vln_copilot_ros.learning.adaptation.tour_history import MAX_HISTORY_STEPS, TourHistory
 from vln_copilot_ros.learning.settings import AdaptSettings
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
 from vln_copilot_ros.policy.reranking.history_prior import HistoryPrior
 from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
 from vln_copilot_ros.policy.reranking.speaker_reranker import CANDIDATES, WEIGHT, SpeakerReranker
+from vln_copilot_ros.policy.runtime.checkpoints import bundled_network, checkpoint_content
 from vln_copilot_ros.policy.speaker.routes import Route, RouteFeaturizer
 from vln_copilot_ros.policy.speaker.speaker import load_speaker
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
-WORDS = "walk down the hallway past the door and stop in the bathroom by the toilet"
+INSTRUCTION = "walk down the hallway past the door and stop in the bathroom by the toilet"
 PATH = ("kitchen", "hall1", "hall2", "hall3", "bathroom")
 
 
@@ -43,7 +44,7 @@ def policy():
 
 
 @pytest.fixture(scope="module")
-def students(policy):
+def learners(policy):
     return learner_factory(policy.info, remembers=True)
 
 
@@ -55,65 +56,68 @@ def speaker():
 @pytest.fixture
 def bank(folder):
     bank = MemoryBank.without_frontier(load_observations(folder, SCAN, ObservationSpec()).values())
-    bank.trips.append(PastEpisode(WORDS, bank.walk(Route(PATH, 0.0))))
+    bank.trips.append(PastEpisode(INSTRUCTION, bank.walk(Route(PATH, 0.0))))
     return bank
 
 
-def changed(student, original):
-    pairs = zip(student.network.named_parameters(), original.network.parameters(), strict=True)
+def changed(learner, original):
+    pairs = zip(learner.network.named_parameters(), original.network.parameters(), strict=True)
     return {name for (name, now), before in pairs if not torch.equal(now, before)}
 
 
-def scores_of(policy, stands, remembered=(), words=WORDS):
+def scores_of(policy, observations, remembered=(), instruction=INSTRUCTION):
     topo_map = TopoMap()
     policy.forget()
-    policy.instruct(words)
-    for seen in (*remembered, *stands):
+    policy.instruct(instruction)
+    for seen in (*remembered, *observations):
         topo_map.add(seen)
         policy.observe(seen)
-    return policy.score(topo_map, [seen.place for seen in stands])
+    return policy.score(topo_map, [seen.place for seen in observations])
 
 
-def test_a_student_going_over_a_trip_sees_what_the_policy_saw(policy, bank):
-    student, stands = learner_factory(policy.info, remembers=False)(), bank.trips[0].stands[:3]
-    logits = student.look(student.moments(bank, PastEpisode(WORDS, stands))).plan.logits
-    assert logits[2, 0].item() == pytest.approx(scores_of(policy, stands).stop, abs=1e-3)
+def test_a_learner_replaying_an_episode_scores_as_the_policy_did(policy, bank):
+    learner, observations = (
+        learner_factory(policy.info, remembers=False)(),
+        bank.trips[0].stands[:3],
+    )
+    logits = learner.look(learner.moments(bank, PastEpisode(INSTRUCTION, observations))).plan.logits
+    assert logits[2, 0].item() == pytest.approx(scores_of(policy, observations).stop, abs=1e-3)
 
 
-def test_tent_lowers_the_entropy_and_touches_only_norm_layers(students, bank):
-    tent = entropy.Tent(student := students())
-    moments = student.moments(bank, bank.trips[0])
-    before = tent.entropies(moments).mean()
+def test_tent_lowers_the_entropy_and_touches_only_norm_layers(learners, bank):
+    tent = entropy.Tent(learner := learners())
+    steps = learner.moments(bank, bank.trips[0])
+    before = tent.entropies(steps).mean()
     for _ in range(5):
         tent.learn(bank)
-    assert tent.entropies(moments).mean() < before
+    assert tent.entropies(steps).mean() < before
     layers = {
-        student.network.get_submodule(n.rpartition(".")[0]) for n in changed(student, students())
+        learner.network.get_submodule(n.rpartition(".")[0]) for n in changed(learner, learners())
     }
     assert {type(layer) for layer in layers} == {nn.LayerNorm}
 
 
-def test_sar_learns_only_from_reliable_decisions_and_recovers(students, bank, monkeypatch):
-    sar = entropy.Sar(student := students())
+def test_sar_learns_only_from_reliable_decisions_and_recovers(learners, bank, monkeypatch):
+    sar = entropy.Sar(learner := learners())
     for reliable, collapsed, moves in ((0, 0, False), (1, 0, True), (1, 99, False)):
-        monkeypatch.setattr(entropy, "_RELIABLE_SHARE", reliable)
+        monkeypatch.setattr(entropy, "_RELIABLE_FRACTION", reliable)
         monkeypatch.setattr(entropy, "_COLLAPSED_NATS", collapsed)
         sar.learn(bank)
-        assert bool(changed(student, students())) == moves
+        assert bool(changed(learner, learners())) == moves
 
 
-def test_sar_steps_by_the_gradient_at_worse_weights_nearby(students, bank, monkeypatch):
-    monkeypatch.setattr(entropy, "_RELIABLE_SHARE", 1)
-    sar, seen = entropy.Sar(students()), []
+def test_sar_steps_by_the_gradient_at_worse_weights_nearby(learners, bank, monkeypatch):
+    monkeypatch.setattr(entropy, "_RELIABLE_FRACTION", 1)
+    sar, seen = entropy.Sar(learners()), []
     measure = sar.entropies
-    sar.entropies = lambda moments: seen.append(measure(moments)) or seen[-1]
+    sar.entropies = lambda steps: seen.append(measure(steps)) or seen[-1]
     sar.learn(bank)
     assert seen[1].mean() > seen[0].mean()
 
 
 @pytest.mark.parametrize("kind", [MaskedWords, MaskedRegions])
-def test_a_proxy_task_learns_to_fill_in_what_is_masked(students, bank, kind):
-    method = kind(student := students(), rng := random.Random(0))
+def test_a_proxy_task_learns_to_fill_in_what_is_masked(learners, bank, kind):
+    method = kind(learner := learners(), rng := random.Random(0))
     losses = []
     for updates in (1, 30):
         for _ in range(updates):
@@ -123,107 +127,112 @@ def test_a_proxy_task_learns_to_fill_in_what_is_masked(students, bank, kind):
         losses.append(method.loss(bank, bank.trips * 8).item())
         rng.setstate(state)
     assert losses[1] < 0.9 * losses[0]
-    assert changed(student, students())
-    assert not any(name.startswith("panorama") for name in changed(student, students()))
+    assert changed(learner, learners())
+    assert not any(name.startswith("panorama") for name in changed(learner, learners()))
 
 
-def test_a_masked_views_target_is_its_captions_words(students, bank):
-    method = MaskedRegions(student := students(), random.Random(0))
+def test_a_masked_views_target_is_its_captions_words(learners, bank):
+    method = MaskedRegions(learner := learners(), random.Random(0))
     method.learn(bank)
-    target, words = method.heads.classes(bank.seen["bedroom"])[0], student.network.config.vocabulary
+    target, words = method.heads.classes(bank.seen["bedroom"])[0], learner.network.config.vocabulary
     assert {"bedroom", "bed", "pillow"} <= (named := {words[i] for i in np.flatnonzero(target)})
     assert named <= {*["a", "bedroom", "with", "bed", "and", "pillow"]}
 
 
 @pytest.mark.parametrize("remembers", [True, False])
-def test_back_translation_imitates_worded_routes_of_the_known_map(policy, speaker, bank, remembers):
+def test_back_translation_imitates_instructed_routes_of_the_known_map(
+    policy, speaker, bank, remembers
+):
     method = BackTranslation(learner_factory(policy.info, remembers)(), speaker, random.Random(0))
-    lessons = method.lessons(bank, 4, ends=["bathroom"])
-    assert {route.places for _, route in lessons} == {PATH}
-    assert any("bathroom" in words for words, _ in lessons)
-    before = method.loss(bank, lessons)
-    method.imitate(bank, lessons * 4)
-    assert method.loss(bank, lessons) < before
+    examples = method.lessons(bank, 4, ends=["bathroom"])
+    assert {route.places for _, route in examples} == {PATH}
+    assert any("bathroom" in text for text, _ in examples)
+    before = method.loss(bank, examples)
+    method.imitate(bank, examples * 4)
+    assert method.loss(bank, examples) < before
 
 
-def test_a_tours_history_sways_the_scores_but_cannot_be_chosen(students, bank):
-    tour, stands = TourHistory(student := students()), bank.trips[0].stands[:2]
-    before = scores_of(tour.policy, stands)
+def test_history_tokens_sway_the_scores_but_cannot_be_chosen(learners, bank):
+    method, observations = TourHistory(learner := learners()), bank.trips[0].stands[:2]
+    before = scores_of(method.policy, observations)
     bank.observations *= 20
-    tour.learn(bank)
-    after = scores_of(tour.policy, stands)
-    assert len(tour.history) == MAX_HISTORY_STEPS
+    method.learn(bank)
+    after = scores_of(method.policy, observations)
+    assert len(method.history) == MAX_HISTORY_STEPS
     assert after.places.keys() == before.places.keys() == {"hall2"}
     assert after.stop != pytest.approx(before.stop)
-    assert not changed(student, students())
+    assert not changed(learner, learners())
 
 
 def test_keywords_are_tied_to_places_and_draw_the_agent_there(policy, bank):
-    method, stands = KeywordReranker(policy), [bank.seen["hall2"]]
-    before = scores_of(method, stands, words="find the toilet").places
+    method, observations = KeywordReranker(policy), [bank.seen["hall2"]]
+    before = scores_of(method, observations, instruction="find the toilet").places
     method.learn(bank)
-    after = scores_of(method, stands, words="find the toilet").places
+    after = scores_of(method, observations, instruction="find the toilet").places
     assert method.tied["toilet"] == {"bathroom"}
     assert "stove" not in method.tied  # It was seen, but nobody has asked for it.
     assert max(after, key=lambda place: after[place] - before[place]) == "hall3"
 
 
-def test_the_second_opinion_shifts_chance_among_the_routes_that_the_speaker_knows(policy, speaker):
+def test_the_speaker_reranks_only_routes_of_the_lengths_it_was_trained_on(policy, speaker):
     known = list(
         synthetic_observations(synthetic_graph(25, DataFolder(Path("/nowhere"))), 0).values()
     )
     bank, start = MemoryBank.without_frontier(known), known[0]
-    plain, second = (
+    plain, reranked = (
         scores_of(p, [start], known) for p in (policy, SpeakerReranker(policy, speaker))
     )
     routes = {p: Route((start.place, *bank.map.route(start.place, p)), 0.0) for p in plain.places}
-    judged = [place for place in routes if 5 <= len(routes[place].places) <= 7]
-    assert {p for p in routes if second.places[p] != plain.places[p]} == {*judged}
-    judged = sorted(judged, key=plain.places.get, reverse=True)[:CANDIDATES]
-    inputs = [RouteFeaturizer(speaker.reader, known).inputs(routes[place]) for place in judged]
-    fits = speaker.fits(WORDS, inputs, speaker.kind_of(WORDS, inputs[0]))
-    gains = np.array([second.places[place] - plain.places[place] for place in judged])
+    eligible = [place for place in routes if 5 <= len(routes[place].places) <= 7]
+    assert {p for p in routes if reranked.places[p] != plain.places[p]} == {*eligible}
+    eligible = sorted(eligible, key=plain.places.get, reverse=True)[:CANDIDATES]
+    inputs = [RouteFeaturizer(speaker.reader, known).inputs(routes[place]) for place in eligible]
+    fits = speaker.fits(INSTRUCTION, inputs, speaker.kind_of(INSTRUCTION, inputs[0]))
+    gains = np.array([reranked.places[place] - plain.places[place] for place in eligible])
     assert gains - gains[0] == pytest.approx(WEIGHT * (fits - fits[0]), abs=1e-3)
-    totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, second)]
+    totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, reranked)]
     assert totals[0] == pytest.approx(totals[1])
 
 
-def test_a_vague_errand_leans_to_where_a_like_one_was_thought_to_lead(policy, speaker, bank):
+def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy, speaker, bank):
     method, vague = HistoryPrior(policy, speaker.reader.encoder), "clean the shiny thing"
 
-    def chances(scorer, earlier, words):
+    def probabilities(scorer, earlier, instruction):
         scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
-        scorer.instruct(words)
+        scorer.instruct(instruction)
         scores = scorer.score(bank.map, ["hall1"])
         together = np.exp([scores.stop, *scores.places.values()]).sum()
         return np.exp(scores.places["bathroom"]), together
 
     alike, unlike = f"{vague} in the bathroom", "bring me a towel from the bathroom"
-    plain, total = chances(policy, alike, vague)
-    led, same_total = chances(method, alike, vague)
-    assert led > max(plain, chances(method, unlike, vague)[0])
+    plain, total = probabilities(policy, alike, vague)
+    led, same_total = probabilities(method, alike, vague)
+    assert led > max(plain, probabilities(method, unlike, vague)[0])
     assert same_total == pytest.approx(total)
     turn = f"turn left, {vague}"
-    assert chances(method, alike, turn) == chances(policy, "x", turn)
-    assert chances(method, f"{alike} and stop", vague) == (plain, total)
+    assert probabilities(method, alike, turn) == probabilities(policy, "x", turn)
+    assert probabilities(method, f"{alike} and stop", vague) == (plain, total)
 
 
-def test_each_building_starts_afresh(students, folder):
+def test_each_building_starts_afresh(learners, folder):
     agent = AdaptingAgent(AdaptSettings(adapt="tent"), 0, PolicySettings(), MapSettings())
     agent.enter("one")
     agent.navigate(
-        WORDS, MatterportWorld(load_observations(folder, SCAN, ObservationSpec()), "kitchen", 0), ""
+        INSTRUCTION,
+        MatterportWorld(load_observations(folder, SCAN, ObservationSpec()), "kitchen", 0),
+        "",
     )
-    assert changed(agent.method._student, students())
+    assert changed(agent.method._learner, learners())
     agent.enter("two")
-    assert not changed(agent.method._student, students())
+    assert not changed(agent.method._learner, learners())
     agent.close()
 
 
 @pytest.mark.parametrize("method", ["auto", "sar", "back-translation", "MLM", "mrc", "tour"])
 def test_eval_adapts_and_says_so(cli, house, tmp_path, method):
     write(
-        house / "gsa-r2r/Test/Residential/Basic/b.json", [row(instructions=[WORDS] * 8, path_id=1)]
+        house / "gsa-r2r/Test/Residential/Basic/b.json",
+        [row(instructions=[INSTRUCTION] * 8, path_id=1)],
     )
     which = ["--task", "gsa-r2r", "--data", house, "--split", "Test-R-Basic"]
     lines = cli("eval", *which, "--adapt", method, "--max-steps", 3, "--out", tmp_path)
@@ -267,25 +276,44 @@ def test_what_cannot_adapt_is_refused(cli, house, tmp_path):
 
 def test_the_slope_is_fitted_until_the_building_is_covered():
     successes = [float(n % 50 < 10 + 5 * (n // 50)) for n in range(150)] + [0.0] * 100
-    stay = BuildingRun("a", 1, coverages=[50.0] * 149 + [90.0] * 101, successes=successes)
-    assert (stay.episodes_to_cover(), stay.slope()) == (150, pytest.approx(10))
+    run = BuildingRun("a", 1, coverages=[50.0] * 149 + [90.0] * 101, successes=successes)
+    assert (run.episodes_to_cover(), run.slope()) == (150, pytest.approx(10))
     assert BuildingRun("a", 1, coverages=[9.0] * 99, successes=successes[:99]).slope() is None
 
 
 @pytest.mark.slow
-def test_adapt_writes_a_new_bundle_and_recommends_it_only_if_better(cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("can_learn", [True, False])
+def test_adapt_recommends_its_bundle_only_if_learning_helped(cli, tmp_path, can_learn):
+    """The policy starts with scoring heads that output zero, so that it never leaves its start.
+
+    A few updates repair a zeroed last layer. No gradient passes a head that is zero throughout.
+    """
+    network = bundled_network(DEFAULT_BUNDLE)
+    for head in (network.planner.coarse.head, network.planner.fine.head, network.planner.goal_head):
+        for parameter in (head[-1] if can_learn else head).parameters():
+            nn.init.zeros_(parameter)
+    torch.save(checkpoint_content(network), poor := tmp_path / "poor.pt")
     file, graph = tmp_path / "home.sqlite", synthetic_graph(25, DataFolder(Path("/nowhere")))
     Course(graph, 0, 1).memory(file).close()
-    cli("map", "teach", file, "time for tea", next(iter(synthetic_observations(graph, 0))))
-    options, before = ["adapt", file, "--routes", 32, "--held-back", 12], sha256([file])
-    lines = cli(*options, "--out", tmp_path / "new")
-    verdict = read(tmp_path / "new/adaptation.json")
-    assert verdict["recommended"] == ("not recommended" not in lines)
-    assert verdict["held_back"]["spl"]["low"] > 0 or not verdict["recommended"]
-    assert verdict["taught_requests"]["routes"] == 4
-    assert load_policy(str(tmp_path / "new")).info.digest != load_policy("default").info.digest
-    assert sha256([file]) == before
-    assert "already exists" in cli(*options, "--out", tmp_path / "new", status=2)
+    cli("map", "teach", file, "time for tea", next(iter(graph)))
+    before, out = sha256([file, poor]), tmp_path / "new"
+    command = ["adapt", file, "--policy", poor, "--routes", 32, "--held-back", 16, "--out", out]
 
-    monkeypatch.setattr(BackTranslation, "imitate", lambda *_: None)
-    assert "not recommended: keep default" in cli(*options, "--out", tmp_path / "same")
+    lines = cli(*command)
+
+    verdict = read(out / "adaptation.json")
+    assert verdict["recommended"] is can_learn
+    assert ("not recommended" in lines) is not can_learn
+    assert verdict["taught_requests"]["routes"] == 4
+    assert bool(bundled_network(out).planner.coarse.head[-1].weight.any()) is can_learn
+    assert sha256([file, poor]) == before
+    assert "already exists" in cli(*command, status=2)
+
+
+@pytest.mark.parametrize(
+    ("low", "taught_change", "better"),
+    [(1, None, True), (1, 0, True), (1, -1, False), (-1, 9, False)],
+)
+def test_a_gain_must_be_significant_and_cost_no_taught_request(low, taught_change, better):
+    taught = {} if taught_change is None else {"spl": {"change": taught_change}}
+    assert offline._is_better({"spl": {"change": 9, "low": low}}, taught) is better

@@ -40,21 +40,23 @@ def scripted(body):
 @pytest.fixture
 def command(cli, server, tmp_path, monkeypatch):
     server.answer, server.models = scripted, [str(tmp_path)]  # Its name keys the cache.
-    monkeypatch.setattr(drafts, "imagine", lambda _, __, own: [(n % 2, 0) for n in range(len(own))])
+    monkeypatch.setattr(
+        drafts, "simulate_rollouts", lambda _, __, own: [(n % 2, 0) for n in range(len(own))]
+    )
     options = "--copilot", server.url, "--paths", 4, "--out", tmp_path / "set"
     return lambda *more, status=0: cli("instructions", *options, *more, status=status)
 
 
-def test_the_shipped_speaker_tells_of_turns_and_sights(folder):
+def test_the_shipped_speaker_describes_turns_and_landmarks(folder):
     speaker = load_speaker()
-    atlas = RouteFeaturizer(
+    featurizer = RouteFeaturizer(
         speaker.reader, load_observations(folder, SCAN, ObservationSpec()).values()
     )
-    right = atlas.inputs(Route(("kitchen", "hall1", "hall2", "bedroom"), 0))
-    left = atlas.inputs(Route(("bathroom", "hall3", "hall2", "bedroom"), 3.14))
+    right = featurizer.inputs(Route(("kitchen", "hall1", "hall2", "bedroom"), 0))
+    left = featurizer.inputs(Route(("bathroom", "hall3", "hall2", "bedroom"), 3.14))
     for text, side in zip(speaker.write([right, left]), ("right", "left"), strict=True):
         assert side in text
-    short = speaker.write([atlas.inputs(Route(("hall2", "bedroom"), 0))])[0]
+    short = speaker.write([featurizer.inputs(Route(("hall2", "bedroom"), 0))])[0]
     assert "the the" not in short
     fits = speaker.fits("Turn right into the bedroom.", [right, left], DIRECTIONS)
     assert fits[0] > fits[1]
@@ -86,10 +88,10 @@ def test_a_speaker_learns_its_house_and_resumes_to_the_same_weights(
         load_speaker(tmp_path / name / speaker_training.SPEAKER) for name in ("whole", "cut")
     )
     assert whole.network.words.weight.equal(resumed.network.words.weight)
-    atlas = RouteFeaturizer(
+    featurizer = RouteFeaturizer(
         whole.reader, load_observations(folder, SCAN, ObservationSpec()).values()
     )
-    route = atlas.inputs(Route(("kitchen", "hall1", "hall2", "hall3", "bathroom"), 1.57))
+    route = featurizer.inputs(Route(("kitchen", "hall1", "hall2", "hall3", "bathroom"), 1.57))
     assert whole.write([route]) == ["Bring me the towel from the bathroom."]
     assert "other settings" in cli(*options, tmp_path / "cut", "--seed", 1, status=2)
 
@@ -100,13 +102,13 @@ def test_drafts_are_corrected_rephrased_marked_and_read_by_eval(
     command("--data", house, "--styles", "Scene,sailor")
     root = tmp_path / "set" / ROOT / "Non-residential"
     basic, sailor = read(root / "Basic/basic.json"), read(root / "User/sailor.json")
-    for row, said in zip(basic, sailor, strict=True):
+    for row, rephrased in zip(basic, sailor, strict=True):
         text = row["draft"] if row["draft_followed"] else "Turn left and stop at the end."
         assert (row["instructions"], row["model_written"]) == ([text], True)
         assert (
-            said["keeps_sides"]
-            == (said["attempt"] == 2)
-            == (said["instructions"] == [f"Ahoy! {text}"])
+            rephrased["keeps_sides"]
+            == (rephrased["attempt"] == 2)
+            == (rephrased["instructions"] == [f"Ahoy! {text}"])
         )
     assert {row["speaker"] for row in read(root / "Scene/scene.json")} == {
         "a curator at work in the museum",
@@ -124,13 +126,13 @@ def test_drafts_are_corrected_rephrased_marked_and_read_by_eval(
     assert "SPL" in cli("compare", tmp_path / "match", tmp_path / "default", *which)
 
 
-def test_a_robots_map_is_corrected_from_its_pictures(command, folder, server, tmp_path):
+def test_a_robots_map_is_corrected_from_its_images(command, folder, server, tmp_path):
     with closing(MapStore(tmp_path / "home.sqlite")) as store:
         store.begin_episode("e", "", "explore")
         for number, seen in enumerate(
             level_views(load_observations(folder, SCAN, ObservationSpec())).values()
         ):
-            views = tuple(replace(view, thumbnail=b"picture") for view in seen.views)
+            views = tuple(replace(view, thumbnail=b"image") for view in seen.views)
             store.add_observation(Step("e", number), replace(seen, views=views))
     (mine := tmp_path / "mine.yaml").write_text(
         "\ufeffPoet:\r\n  who: a poet\r\n  lines: [Lo!]\r\n"

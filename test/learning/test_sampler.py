@@ -1,4 +1,4 @@
-"""What training is shown and told."""
+"""The episodes, maps and targets that training draws."""
 
 import math
 import random
@@ -21,21 +21,21 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.model.duet import Network
 from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer
 from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
-from vln_copilot_ros.policy.transformer import TransformerPolicy, _with_frontiers_together
+from vln_copilot_ros.policy.transformer import TransformerPolicy, _pool_frontiers
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 
 
-def remembered(syllabus):
-    return [seen.place for seen in syllabus.retained(random.Random(0)).remembered]
+def remembered(sampler):
+    return [seen.place for seen in sampler.retained(random.Random(0)).remembered]
 
 
 def test_a_buffer_grows_with_each_episode_and_restarts_at_alpha(house):
     recipe = Recipe(maps="buffer", buffer_episodes=3)
-    syllabus, seen = EpisodeSampler(Corpus(recipe, Inputs(data=house)).scans, recipe), []
+    sampler, seen = EpisodeSampler(Corpus(recipe, Inputs(data=house)).scans, recipe), []
     for visits in (["kitchen", "hall1"], ["hall1", "hall2"], ["bedroom"]):
-        syllabus.remember(SCAN, visits)
-        seen.append(remembered(syllabus))
+        sampler.remember(SCAN, visits)
+        seen.append(remembered(sampler))
     assert seen == [["kitchen", "hall1"], ["kitchen", "hall1", "hall2"], []]
 
 
@@ -47,7 +47,7 @@ def test_a_proportion_of_the_graph_is_given(house, alpha, places):
     )
 
 
-def test_made_instructions_lead_where_they_say(house):
+def test_templated_instructions_lead_where_they_say(house):
     (scan,) = Corpus(Recipe(), Inputs(data=house)).scans
     for episode in scan.episodes["rooms"]:
         assert ("kitchen" in episode.instruction) == (episode.goals == ("kitchen",))
@@ -65,20 +65,20 @@ def test_made_instructions_lead_where_they_say(house):
         assert "right" not in episode.instruction or leftwards < 0
 
 
-def test_training_never_uses_the_evaluations_wordings():
+def test_training_never_uses_the_evaluations_templates():
     taught = {*templates._FOR_ROOMS, *templates._FOR_OBJECTS}
     assert not taught & {*ROOM_TEMPLATES, *OBJECT_TEMPLATES}
 
 
 def test_the_teacher_stops_at_a_goal_jumps_to_a_known_one_and_else_explores(folder):
-    scenery, topo_map = load_observations(folder, SCAN, ObservationSpec()), TopoMap()
+    observations, topo_map = load_observations(folder, SCAN, ObservationSpec()), TopoMap()
 
     def right(here, goal):
         answers = right_actions(folder.building(SCAN), (goal,), topo_map, [here])
         return [name for name, yes in zip(["stop", *topo_map.places], answers, strict=True) if yes]
 
     for place in ("kitchen", "hall1", "hall2"):
-        topo_map.add(scenery[place])
+        topo_map.add(observations[place])
     assert right("kitchen", "kitchen") == ["stop"]
     assert right("kitchen", "bedroom") == ["bedroom"]
     assert right("kitchen", "bathroom") == ["hall3"]
@@ -88,24 +88,24 @@ def test_the_teacher_stops_at_a_goal_jumps_to_a_known_one_and_else_explores(fold
 def test_a_padded_training_batch_scores_as_the_deployed_policy_does(mp3d):
     folder, scan, rng = DataFolder(mp3d), "8194nk5LbLH", random.Random(0)
     episodes = [e for e in load_benchmark(EpisodeSettings(), folder).episodes if e.scan == scan]
-    scenery = load_observations(folder, scan, ObservationSpec(annotated_boxes="captioned"))
-    memories = [(), tuple(rng.sample(list(scenery.values()), 8))]
-    lessons = [
+    observations = load_observations(folder, scan, ObservationSpec(annotated_boxes="captioned"))
+    memories = [(), tuple(rng.sample(list(observations.values()), 8))]
+    batches = [
         EpisodeBatch(
-            TrainingScan(folder.building(scan), []), scenery, m, tuple(rng.sample(episodes, 2))
+            TrainingScan(folder.building(scan), []), observations, m, tuple(rng.sample(episodes, 2))
         )
         for m in memories
     ]
     config = Recipe().network.network_config(("room", "stair", "the"))
-    network, reader = (
+    network, featurizer = (
         Network(config).eval(),
         CaptionFeaturizer(SentenceEncoder(), config.vocabulary),
     )
     torch.nn.init.constant_(network.planner.distance_bias.weight, -0.3)
-    rollout = Rollout(network, reader, Recipe(), lessons)
+    rollout = Rollout(network, featurizer, Recipe(), batches)
     walks = []
     for walker in rollout.walkers:
-        policy = TransformerPolicy("", "", config, reader, torch_runtime(network, "cpu"))
+        policy = TransformerPolicy("", "", config, featurizer, torch_runtime(network, "cpu"))
         policy.instruct(walker.episode.instruction)
         for observation in memories[walker.number // 2]:
             policy.observe(observation)
@@ -119,6 +119,6 @@ def test_a_padded_training_batch_scores_as_the_deployed_policy_does(mp3d):
             expected = [scores.stop, *scores.places.values()]
             actual, known = logits[logits.isfinite()].detach().numpy(), walker.recollection.topo_map
             frontier = ~known.stood_on[known.choosable(walker.visits)]
-            actual[1:] = _with_frontiers_together(actual[1:], frontier)
+            actual[1:] = _pool_frontiers(actual[1:], frontier)
             assert actual == pytest.approx(expected, abs=1e-4)
             walker.world.walk([walker.episode.path[step]])

@@ -1,3 +1,5 @@
+"""The trainer, from a recipe to an exported policy."""
+
 import os
 import random
 import subprocess
@@ -49,7 +51,7 @@ def command(house, tmp_path):
 
 @pytest.fixture
 def features(house, tmp_path):
-    """Made ones, with ten class scores after 768 columns."""
+    """Synthetic features, with ten class scores after 768 columns."""
     with h5py.File(tmp_path / "views.hdf5", "w") as file:
         for number, place in enumerate(ROOMS):
             file[f"{SCAN}_{place}"] = np.random.default_rng(number).normal(size=(36, 778))
@@ -123,7 +125,7 @@ def test_two_ranks_train_and_agree(command, cli, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_full_size_recipe_learns_on_made_features(features, tmp_path):
+def test_the_full_size_recipe_learns_on_synthetic_features(features, tmp_path):
     recipe = read_yaml(ROOT / "config/train_gr_duet.yaml", Recipe).model_dump()
     recipe |= {"pretraining": {}, "validation": {}, "retained_episodes": 1, "warmup_share": 0}
     recipe = Recipe(

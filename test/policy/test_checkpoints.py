@@ -1,4 +1,4 @@
-"""Loading and exporting, on small made checkpoints in the published layouts."""
+"""Loading and exporting, on small synthetic checkpoints in the published layouts."""
 
 import re
 from pathlib import Path

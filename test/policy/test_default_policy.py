@@ -56,7 +56,7 @@ def test_annotated_boxes_cannot_steer_it(folder):
 
 @pytest.mark.parametrize("yaw", [0, 1, -2.5])
 def test_turn_left_and_turn_right_give_mirrored_routes(yaw):
-    """At a crossing of four like corridors."""
+    """At a crossing of four identical corridors."""
     arms = {"ahead": 0, "left": math.pi / 2, "back": math.pi, "right": -math.pi / 2}
     joined = {"middle": {f"{arm}1": turn for arm, turn in arms.items()}}
     positions = {"middle": (0.0, 0.0, 0.0)}

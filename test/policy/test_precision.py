@@ -51,7 +51,7 @@ def exported(tmp_path_factory):
 
 
 def choices(policy, size):
-    """From one place up, with half of the map out of reach."""
+    """Yield 25 choices on a map of `size` places, half of which are unreachable."""
     rng, topo_map = random.Random(size), TopoMap()
     near = [observation("alone")]
     if size > 1:
@@ -82,13 +82,13 @@ def test_fp16_is_finite_and_chooses_as_fp32_does_at_1_to_500_places(exported, mo
     )
     rounded._runtime = torch_runtime(network, "cpu")
     sizes = (1, 2, 4, 10, 30, 100, 250, 500)
-    wanted, *made = (
+    expected, *actual = (
         [c for size in sizes for c in choices(p, size)] for p in (exact, half, rounded)
     )
-    for own in made:
-        alike = sum(a == b for a, b in zip(wanted, own, strict=True))
-        print(f"{alike} of {len(wanted)} choices are fp32's")
-        assert alike >= 0.99 * len(wanted)
+    for own in actual:
+        alike = sum(a == b for a, b in zip(expected, own, strict=True))
+        print(f"{alike} of {len(expected)} choices are fp32's")
+        assert alike >= 0.99 * len(expected)
 
 
 def test_int8_has_int8_weights_and_keeps_to_the_cpu(exported):
@@ -122,9 +122,11 @@ def test_every_graph_keeps_within_tensorrts_limits_and_has_a_whole_profile(expor
                 sizes = zip(
                     argument.type.tensor_type.shape.dim, *profile[argument.name], strict=True
                 )
-                for axis, least, usual, most in sizes:
+                for axis, minimum, optimal, maximum in sizes:
                     assert (
-                        least < usual < most if axis.dim_param else least == most == axis.dim_value
+                        minimum < optimal < maximum
+                        if axis.dim_param
+                        else minimum == maximum == axis.dim_value
                     )
 
 

@@ -1,1 +1,1 @@
-"""Training."""
+"""Everything that computes gradients or makes training data."""

@@ -12,41 +12,61 @@ Adaptation = Literal[
 
 
 class SpeakerChoice(Settings):
+    """Which trained speaker to use."""
+
     speaker: OptionalPath = Field(
-        default=None, description="what `speaker` wrote (default: the shipped one)"
+        default=None, description="a file from `vln-copilot speaker` (default: the shipped one)"
     )
 
 
 class AdaptSettings(SpeakerChoice):
+    """The options of `eval --adapt`, which adapts after each episode."""
+
     adapt: Annotated[Adaptation, AnyCase] = Field(
         default="none", description="how to learn from the memory bank; auto retains the map too"
     )
 
 
 class OfflineSettings(SpeakerChoice):
+    """The options of `vln-copilot adapt`, which adapts a policy to a saved map."""
+
     policy: str = Field(default="default", description="default, or a trainable bundle")
-    routes: int = Field(default=2000, ge=1, le=10**6, description="how many to learn from")
-    held_back: int = Field(default=300, ge=1, le=10**5, description="how many to be judged on")
-    seed: int = Field(default=0, ge=0, description="of every draw")
+    routes: int = Field(default=2000, ge=1, le=10**6, description="how many routes to train on")
+    held_back: int = Field(
+        default=300, ge=1, le=10**5, description="how many other routes to evaluate on"
+    )
+    seed: int = Field(default=0, ge=0, description="the seed of every random draw")
 
 
 class WritingSettings(SpeakerChoice):
+    """The options of `vln-copilot instructions`, which generates instructions for routes."""
+
     map: OptionalPath = Field(default=None, description="a saved map, in place of scans")
-    paths: int = Field(default=600, ge=1, le=10**5, description="the most for each building")
-    policy: str = Field(default="default", description="the navigator that tries each draft")
+    paths: int = Field(
+        default=600, ge=1, le=10**5, description="the maximum number of paths in each building"
+    )
+    policy: str = Field(default="default", description="the policy that tries to follow each draft")
     styles: str = Field(
-        default="scene,child,sailor,professor", description="scene and profiles, parted by commas"
+        default="scene,child,sailor,professor",
+        description="scene and profile names, with commas between",
     )
     profiles: OptionalPath = Field(default=None, description="a YAML file of your own speakers")
     building_type: str = Field(default="", description="such as hotel (default: the model's guess)")
-    send_images: bool = Field(default=False, description="show a path's pictures to the model")
+    send_images: bool = Field(default=False, description="show a path's images to the model")
     images: OptionalPath = Field(default=None, description="the scans' panoramas or skyboxes")
-    copilot_timeout_s: Seconds = Field(default=300, description="the wait for an answer")
+    copilot_timeout_s: Seconds = Field(default=300, description="how long to wait for an answer")
 
 
 class SpeakerSettings(DataSettings):
+    """The options of `vln-copilot speaker`, which trains a speaker."""
+
     epochs: int = Field(default=8, ge=1, le=1000, description="passes over the instructions")
     rivals: int = Field(
-        default=2, ge=0, le=16, description="wrong routes to tell from each, in the second half"
+        default=2,
+        ge=0,
+        le=16,
+        description="wrong routes to contrast with each right one, in the later half of the epochs",
     )
-    seed: int = Field(default=0, ge=0, description="of the first weights, and of every draw")
+    seed: int = Field(
+        default=0, ge=0, description="the seed of the initial weights and of every draw"
+    )

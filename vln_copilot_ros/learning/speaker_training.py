@@ -32,10 +32,16 @@ from vln_copilot_ros.policy.speaker.network import (
 from vln_copilot_ros.policy.speaker.routes import SIDEWAYS, Route, RouteFeaturizer, RouteInputs
 from vln_copilot_ros.policy.speaker.speaker import Speaker, spoken_words, write_speaker
 
-SPEAKER, _STATE = "speaker.safetensors", "state.pt"
-_BATCH, _RATE, _DROPOUT, _SIGHT_DROPOUT = 64, 3e-3, 0.1, 0.3
-_LEAST_COUNT = 8
-_RIVAL_WEIGHT, _RIVAL_EDGES = 4.0, 8
+SPEAKER = "speaker.safetensors"
+_STATE = "state.pt"
+_BATCH = 64
+_LEARNING_RATE = 3e-3
+_DROPOUT = 0.1
+_CAPTION_DROPOUT = 0.3
+_MIN_WORD_COUNT = 8  # Rarer words are left out of the vocabulary.
+# A rival is a wrong route from the same start, which the speaker learns to score lower.
+_RIVAL_WEIGHT = 4.0  # Of that loss, against the likelihood of the words.
+_RIVAL_EDGES = 8  # The furthest that a rival ends from the start.
 _MIRRORED = {"left": "right", "right": "left"}
 _log = logging.getLogger(__name__)
 
@@ -43,19 +49,20 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Example:
     scan: TrainingScan
-    atlases: list[RouteFeaturizer]  # One for each of the scan's sceneries.
+    featurizers: list[RouteFeaturizer]  # One for each variant of the scan's observations.
     route: Route
     words: list[str]
     kind: int
 
 
 def train_speaker(settings: SpeakerSettings, out: Path) -> None:
+    """Train a speaker on R2R and REVERIE into the folder `out`, resuming any run there."""
     make_folder(out)
     plan = settings.model_dump(exclude={"data"})
     saved = read_checkpoint(out / _STATE) if (out / _STATE).exists() else None
     if saved is not None and saved.get("plan") != plan:
         raise InputError(f"{out} holds a run with other settings; choose another --out")
-    speaker, examples = _prepared(settings)
+    speaker, examples = _prepare(settings)
     network = speaker.network
     optimizers = make_optimizers(network, "muon", weight_decay=0.1)
     parts: list[nn.Module | torch.optim.Optimizer] = [network, *optimizers]
@@ -69,29 +76,39 @@ def train_speaker(settings: SpeakerSettings, out: Path) -> None:
         write_speaker(network, out / SPEAKER)
 
 
-def _prepared(settings: SpeakerSettings) -> tuple[Speaker, list[_Example]]:
+def _prepare(settings: SpeakerSettings) -> tuple[Speaker, list[_Example]]:
     sources = {"reverie": 1, "r2r": 1, "rooms": 0, "objects": 0, "turns": 0}
     recipe = {"sources": sources, "named_boxes_share": 0}
     shape = {"grounding_head": False, "objects": 0}
     corpus = Corpus(Recipe.model_validate(recipe | {"network": shape}), Inputs(data=settings.data))
-    reader, examples = corpus.reader, []
-    assert isinstance(reader, CaptionFeaturizer)
+    caption_featurizer = corpus.reader
+    examples = []
+    assert isinstance(caption_featurizer, CaptionFeaturizer)
     for scan in corpus.scans:
-        atlases = [RouteFeaturizer(reader, scenery.values()) for scenery, _ in scan.sceneries]
+        featurizers = [
+            RouteFeaturizer(caption_featurizer, observations.values())
+            for observations, _ in scan.sceneries
+        ]
         for source, kind in (("r2r", DIRECTIONS), ("reverie", GOAL_ORIENTED)):
             for episode in scan.episodes[source]:
                 route = Route(episode.path, yaw_from_heading(episode.heading))
                 words = spoken_words(episode.instruction)
-                examples.append(_Example(scan, atlases, route, words, kind))
+                examples.append(
+                    _Example(
+                        scan=scan, featurizers=featurizers, route=route, words=words, kind=kind
+                    )
+                )
     counts = Counter(word for example in examples for word in example.words)
-    words = sorted(word for word in counts if counts[word] >= min(_LEAST_COUNT, len(examples) / 99))
+    words = sorted(
+        word for word in counts if counts[word] >= min(_MIN_WORD_COUNT, len(examples) / 99)
+    )
     torch.manual_seed(settings.seed)
     config = SpeakerConfig(words=(*MARKS, *words), caption_words=corpus.config.vocabulary)
     network = SpeakerNetwork(config)
     for module in network.modules():
         if isinstance(module, nn.Dropout):
             module.p = _DROPOUT
-    return Speaker(network.train(), reader), examples
+    return Speaker(network.train(), caption_featurizer), examples
 
 
 def _train_epoch(
@@ -101,54 +118,62 @@ def _train_epoch(
     epoch: int,
     settings: SpeakerSettings,
 ) -> None:
-    rng, total = random.Random(f"{settings.seed}/{epoch}"), 0.0
+    rng = random.Random(f"{settings.seed}/{epoch}")
+    total = 0.0
     torch.manual_seed(rng.getrandbits(32))
     by_length = sorted(examples, key=lambda example: len(example.words) + 4 * rng.random())
     batches = [by_length[i : i + _BATCH] for i in range(0, len(examples), _BATCH)]
     rng.shuffle(batches)
-    rivals = settings.rivals * (epoch >= settings.epochs / 2)
+    rivals = settings.rivals if epoch >= settings.epochs / 2 else 0
     for number, batch in enumerate(progress(batches, f"epoch {epoch + 1}")):
         done = (epoch + (number + 0.5) / len(batches)) / settings.epochs
-        surprise, confusion = _losses(speaker, batch, rivals, rng)
+        word_loss, route_loss = _compute_losses(speaker, batch, rivals, rng)
         speaker.network.zero_grad()
-        (surprise + _RIVAL_WEIGHT * confusion).backward()
+        (word_loss + _RIVAL_WEIGHT * route_loss).backward()
         nn.utils.clip_grad_norm_(speaker.network.parameters(), 1.0)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = _RATE * min(50 * done, 1, 1.5 * (1 - done))
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(50 * done, 1, 1.5 * (1 - done))
             optimizer.step()
-        total += surprise.item() * len(batch)
+        total += word_loss.item() * len(batch)
     _log.info("%.3f nats a word", total / sum(len(example.words) + 1 for example in examples))
 
 
-def _losses(
+def _compute_losses(
     speaker: Speaker, batch: list[_Example], rivals: int, rng: random.Random
 ) -> tuple[Tensor, Tensor]:
-    """-log p(instruction | route), and the cross-entropy of picking the route among its rivals.
+    """Return -log p(instruction | route), and the loss of picking the route among its rivals.
 
-    Half of the examples are mirrored, which teaches left and right twice over.
+    Half of the examples are mirrored, so that each teaches both left and right.
     """
-    sentences, routes = [], list[RouteInputs]()
+    sentences = []
+    routes = list[RouteInputs]()
     for example in batch:
-        (atlas,) = rng.choices(example.atlases, [share for _, share in example.scan.sceneries])
-        own = [example.route, *(_rival(example, rng) for _ in range(rivals))]
-        inputs, words = [atlas.inputs(route) for route in own], example.words
+        (featurizer,) = rng.choices(
+            example.featurizers, [fraction for _, fraction in example.scan.sceneries]
+        )
+        candidates = [example.route, *(_draw_rival(example, rng) for _ in range(rivals))]
+        inputs = [featurizer.inputs(route) for route in candidates]
+        words = example.words
         if rng.random() < 0.5:
             words = [_MIRRORED.get(word, word) for word in words]
             for route in inputs:
                 route.motions[:, SIDEWAYS] *= -1
-        sentences += [speaker.sentence(words, example.kind)] * len(own)
+        sentences += [speaker.sentence(words, example.kind)] * len(candidates)
         routes += inputs
-    (sights, motions), network = padded_fields(routes), speaker.network
-    kept = torch.rand(len(batch), 1, sights.shape[2]) > _SIGHT_DROPOUT  # Alike for the rivals.
-    sights = sights * kept.repeat_interleave(1 + rivals, 0) / (1 - _SIGHT_DROPOUT)
-    encoded = network.encode(sights, motions, valid_mask([len(route.sights) for route in routes]))
-    chances = network.log_chances(padded(sentences), *encoded).view(len(batch), -1)
-    return -chances[:, 0].mean(), -chances.log_softmax(1)[:, 0].mean()
+    captions, motions = padded_fields(routes)
+    network = speaker.network
+    kept = torch.rand(len(batch), 1, captions.shape[2]) > _CAPTION_DROPOUT  # Alike for the rivals.
+    captions = captions * kept.repeat_interleave(1 + rivals, 0) / (1 - _CAPTION_DROPOUT)
+    encoded = network.encode(captions, motions, valid_mask([len(route.sights) for route in routes]))
+    log_likelihoods = network.log_chances(padded(sentences), *encoded).view(len(batch), -1)
+    return -log_likelihoods[:, 0].mean(), -log_likelihoods.log_softmax(1)[:, 0].mean()
 
 
-def _rival(example: _Example, rng: random.Random) -> Route:
-    """From the same start to a wrong end: the nearer to the right one of two drawn."""
-    building, start, goal = example.scan.building, example.route.places[0], example.route.places[-1]
+def _draw_rival(example: _Example, rng: random.Random) -> Route:
+    """Draw a route from the same start to a wrong end: of two ends, the nearer to the goal."""
+    building = example.scan.building
+    start = example.route.places[0]
+    goal = example.route.places[-1]
     near = nx.single_source_shortest_path_length(building.graph, start, _RIVAL_EDGES)
     ends = [end for end in near if building.distance(end, goal) >= RADIUS_M] or [start]
     end = min(rng.choices(ends, k=2), key=lambda end: building.distance(end, goal))

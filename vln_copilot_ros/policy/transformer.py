@@ -1,4 +1,4 @@
-"""The graph transformer as a policy, whichever runtime computes its three stages."""
+"""Runs the DUET network as a policy, in ONNX Runtime or in PyTorch."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,19 @@ from vln_copilot_ros.policy.runtime.stages import Runtime, Stage
 
 
 class TransformerPolicy:
-    """Of a map with more places than `window` it sees only that many; 0 sees all."""
+    """A policy that scores places with the DUET network of `policy.model.duet`.
+
+    `instruct` runs the network's text stage, `observe` its panorama stage and `score` its planner.
+    Place embeddings last until `forget`, so on a retained map this is GR-DUET.
+
+    Args:
+        name: What the user called the policy.
+        digest: The SHA-256 that identifies its weights.
+        config: The network's shape.
+        reader: The featurizer that turns text and observations into arrays.
+        runtime: The functions that compute the three stages.
+        window: The maximum number of places that the network sees at one step, or 0 for all.
+    """
 
     def __init__(
         self,
@@ -32,39 +44,59 @@ class TransformerPolicy:
         widths = (config.view_width, config.box_width or config.view_width)
         view_width, box_width = widths if config.reads == "features" else (0, 0)
         self.info = PolicyInfo(
-            name, digest, runtime.name, view_width, box_width, config.grounding_head, window
+            name=name,
+            digest=digest,
+            runtime=runtime.name,
+            view_width=view_width,
+            box_width=box_width,
+            grounds=config.grounding_head,
+            window=window,
         )
-        self._config, self._reader, self._runtime = config, reader, runtime
+        self._config = config
+        self._featurizer = reader
+        self._runtime = runtime
         self.forget()
 
     def forget(self) -> None:
-        self._places, self._captions = PlaceEmbeddings(), PlaceEmbeddings()
+        self._places = PlaceEmbeddings()
+        self._captions = PlaceEmbeddings()
         self._encoder: str | None = None
 
     def instruct(self, instruction: str) -> None:
-        self._instruction, self._text = instruction, self._read(instruction, self._runtime.text)
+        self._instruction = instruction
+        self._text = self._encode_text(instruction, self._runtime.text)
         self._start_yaw: float | None = None
 
     def observe(self, *observations: Observation) -> None:
-        """Stage by stage, since each stage pushes the others out of the processor's cache."""
+        """Embed the observations, and update the embeddings of their places and waypoints.
+
+        All are featurized before any is encoded, since each stage evicts the other from the
+        processor's cache.
+        """
         for observation in observations:
             self._check_encoder(observation)
-        panoramas = [self._reader.panorama(observation) for observation in observations]
-        outputs = self._embedded(panoramas)
+        panoramas = [self._featurizer.panorama(observation) for observation in observations]
+        outputs = self._encode_panoramas(panoramas)
         for observation, inputs, output in zip(observations, panoramas, outputs, strict=True):
-            self._keep(observation, inputs, *output)
+            self._remember(observation, inputs, *output)
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
+        """Score stopping and each place that may be chosen, as `Policy.score` describes.
+
+        The confidence is the softmax probability of stopping, as in DUET. With a goal head it is
+        that head's probability that stopping here is a success.
+        """
         text = self._text
         if guidance:
             stage = self._runtime.guided_text or self._runtime.text
-            text = self._read(with_guidance(self._instruction, guidance), stage)
+            text = self._encode_text(with_guidance(self._instruction, guidance), stage)
         if self._config.context and self._start_yaw is None:
             self._start_yaw = self._observation.yaw
-        rows = self._window(topo_map, visits)
+        rows = self._select_rows(topo_map, visits)
         places = [topo_map.places[row] for row in rows.tolist()]
-        situation = topo_map, self._observation, visits, len(self._kinds), self._start_yaw
-        inputs = map_inputs(*situation, rows)
+        inputs = map_inputs(
+            topo_map, self._observation, visits, len(self._kinds), self._start_yaw, rows
+        )
         logits, token_logits, goal_logits = self._runtime.planner(
             **text,
             places=self._places.table(places),
@@ -79,8 +111,8 @@ class TransformerPolicy:
         box_logits = token_logits[self._kinds == BOX]
         confidence = np.exp(logits[0] - np.logaddexp.reduce(logits))
         if self._config.goal_head:
-            confidence = np.exp(-np.logaddexp(0, -goal_logits[0]))
-            logits[1:] = _with_frontiers_together(logits[1:], ~topo_map.stood_on[rows[choices]])
+            confidence = np.exp(-np.logaddexp(0, -goal_logits[0]))  # A sigmoid, without overflow.
+            logits[1:] = _pool_frontiers(logits[1:], ~topo_map.stood_on[rows[choices]])
         return Scores(
             stop=float(logits[0]),
             places=dict(
@@ -90,35 +122,44 @@ class TransformerPolicy:
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
 
-    def _embedded(self, panoramas: list[PanoramaInputs]) -> list[Sequence[Array]]:
-        """Each one's tokens, and its place's embedding."""
+    def _encode_panoramas(self, panoramas: list[PanoramaInputs]) -> list[Sequence[Array]]:
+        """Return each panorama's tokens, and the embedding of its place."""
         if len(panoramas) < 2 or not self._runtime.joins:
             return [self._runtime.panorama(**inputs._asdict()) for inputs in panoramas]
         joined = PanoramaInputs(*map(np.concatenate, zip(*panoramas, strict=True)))
         tokens, _ = self._runtime.panorama(**joined._asdict())
-        each = np.split(tokens, np.cumsum([len(inputs.kinds) for inputs in panoramas[:-1]]))
-        return list(zip(each, tokens[joined.kinds == VIEW], strict=True))
+        per_panorama = np.split(tokens, np.cumsum([len(inputs.kinds) for inputs in panoramas[:-1]]))
+        return list(zip(per_panorama, tokens[joined.kinds == VIEW], strict=True))
 
-    def _keep(self, seen: Observation, inputs: PanoramaInputs, tokens: Array, whole: Array) -> None:
-        self._observation, self._kinds, self._tokens = seen, inputs.kinds, tokens
-        ways = len(seen.waypoints)
-        self._places.update(seen, whole, tokens[:ways])
+    def _remember(
+        self,
+        observation: Observation,
+        inputs: PanoramaInputs,
+        tokens: Array,
+        place_embedding: Array,
+    ) -> None:
+        self._observation = observation
+        self._kinds = inputs.kinds
+        self._tokens = tokens
+        waypoint_count = len(observation.waypoints)
+        self._places.update(observation, place_embedding, tokens[:waypoint_count])
         if self.info.window and self._config.reads == "captions":
-            means = inputs.features[: ways + 1, :WIDTH]
+            means = inputs.features[: waypoint_count + 1, :WIDTH]
             means = means / np.sqrt(np.einsum("ij,ij->i", means, means))[:, None]
-            self._captions.update(seen, means[ways], means[:ways])
+            self._captions.update(observation, means[waypoint_count], means[:waypoint_count])
 
-    def _window(self, topo_map: TopoMap, visits: Sequence[str]) -> Array:
+    def _select_rows(self, topo_map: TopoMap, visits: Sequence[str]) -> Array:
+        """Return the indices of the places that the network sees at this step."""
         if not 0 < self.info.window < len(topo_map.places):
             return np.arange(len(topo_map.places))
         relevance = None
         if self._config.reads == "captions":  # einsum, since BLAS would start threads for this.
-            wanted = self._reader.text(self._instruction).tokens.mean(axis=0)
-            relevance = np.einsum("ij,j->i", self._captions.all(), wanted)
+            query = self._featurizer.text(self._instruction).tokens.mean(axis=0)
+            relevance = np.einsum("ij,j->i", self._captions.all(), query)
         return choose_window(topo_map, self._observation, visits, self.info.window, relevance)
 
-    def _read(self, sentence: str, stage: Stage) -> dict[str, Array]:
-        tokens, words = self._reader.text(sentence)
+    def _encode_text(self, sentence: str, stage: Stage) -> dict[str, Array]:
+        tokens, words = self._featurizer.text(sentence)
         return {"text": stage(tokens=tokens)[0], "words": words}
 
     def _check_encoder(self, observation: Observation) -> None:
@@ -132,12 +173,12 @@ class TransformerPolicy:
             )
 
 
-def _with_frontiers_together(logits: Array, frontier: Array) -> Array:
-    """Raises the frontiers until the best holds the chance of them all.
+def _pool_frontiers(logits: Array, frontier: Array) -> Array:
+    """Raise all frontier logits equally, until the best has the probability of them all.
 
-    Else the agent stops at a 20% chance whenever the other 80% is spread over five frontiers.
+    Otherwise the agent stops at 20% whenever the other 80% is spread over five frontiers.
     """
     if not frontier.any():
         return logits
-    together = np.logaddexp.reduce(logits[frontier])
-    return np.asarray(logits + frontier * (together - logits[frontier].max()))
+    total = np.logaddexp.reduce(logits[frontier])
+    return np.asarray(logits + frontier * (total - logits[frontier].max()))

@@ -1,4 +1,4 @@
-"""An evaluation's agent that learns after each episode, and starts afresh in each building."""
+"""The agent of `eval --adapt`."""
 
 import random
 from collections.abc import Callable
@@ -31,14 +31,19 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 class AdaptationMethod(Protocol):
+    """A way of learning a building from its memory bank, without labels."""
+
     @property
-    def policy(self) -> Policy: ...
+    def policy(self) -> Policy:
+        """The policy to navigate with, which reflects all that has been learnt."""
 
     def learn(self, bank: MemoryBank) -> None:
-        """Called after each trip, which is then the bank's last."""
+        """Learn from the episode that has just ended, which is the bank's last."""
 
 
 class AdaptingAgent(LocalAgent):
+    """An evaluated agent that learns after each episode, and starts afresh in each building."""
+
     def __init__(
         self,
         settings: AdaptSettings,
@@ -49,42 +54,42 @@ class AdaptingAgent(LocalAgent):
         asking: AskingSettings | None = None,
     ) -> None:
         super().__init__(policy, maps, copilot, asking)
-        self.adaptation, self._seed, self._plain = (
-            settings.adapt,
-            seed,
-            self._agent.navigator.policy,
-        )
+        self.adaptation = settings.adapt
+        self._seed = seed
+        self._base_policy = self._agent.navigator.policy
         self._speaker = cache(partial(load_speaker, settings.speaker))
-        self._students = cache(partial(learner_factory, self.policy, maps.memory != "fresh"))
-        runtime = self._method(random.Random()).policy.info.runtime  # Bad input shows at once.
+        self._learner_factory = cache(partial(learner_factory, self.policy, maps.memory != "fresh"))
+        runtime = self._make_method(random.Random()).policy.info.runtime  # Bad input shows at once.
         self.policy = replace(self.policy, runtime=runtime)
 
     def enter(self, building: str) -> int:
         rng = random.Random(f"{self._seed}/{building}")
         torch.manual_seed(rng.getrandbits(32))
-        self.method, self._bank = self._method(rng), MemoryBank()
+        self.method = self._make_method(rng)
+        self._bank = MemoryBank()
         self._agent.navigator.use_policy(self.method.policy)
         return super().enter(building)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        outcome, trips = super().navigate(instruction, world, label), len(self._bank.trips)
+        outcome = super().navigate(instruction, world, label)
+        episode_count = len(self._bank.trips)
         self._bank.catch_up(self._memory.store)
-        if len(self._bank.trips) > trips:
+        if len(self._bank.trips) > episode_count:
             self.method.learn(self._bank)
         return outcome
 
-    def _method(self, rng: random.Random) -> AdaptationMethod:
-        def student() -> OnlineLearner:
-            return self._students()()
+    def _make_method(self, rng: random.Random) -> AdaptationMethod:
+        def new_learner() -> OnlineLearner:
+            return self._learner_factory()()
 
         methods: dict[str, Callable[[], AdaptationMethod]] = {
-            "auto": lambda: auto_reranker(self._plain, self._speaker()),
-            "tent": lambda: Tent(student()),
-            "sar": lambda: Sar(student()),
-            "back-translation": lambda: BackTranslation(student(), self._speaker(), rng),
-            "mlm": lambda: MaskedWords(student(), rng),
-            "mrc": lambda: MaskedRegions(student(), rng),
-            "tour": lambda: TourHistory(student()),
-            "keywords": lambda: KeywordReranker(self._plain),
+            "auto": lambda: auto_reranker(self._base_policy, self._speaker()),
+            "tent": lambda: Tent(new_learner()),
+            "sar": lambda: Sar(new_learner()),
+            "back-translation": lambda: BackTranslation(new_learner(), self._speaker(), rng),
+            "mlm": lambda: MaskedWords(new_learner(), rng),
+            "mrc": lambda: MaskedRegions(new_learner(), rng),
+            "tour": lambda: TourHistory(new_learner()),
+            "keywords": lambda: KeywordReranker(self._base_policy),
         }
         return methods[self.adaptation]()

@@ -1,4 +1,4 @@
-"""A building's memory bank, as the methods read it. It holds nothing but the agent's own past."""
+"""GSA-VLN's memory bank: the agent's own past in one building, with no labels."""
 
 import math
 import random
@@ -21,14 +21,21 @@ InstructedRoute = tuple[str, Route]  # An instruction, and the route that it mea
 
 
 class PastEpisode(NamedTuple):
-    """An episode as it went, right or wrong: what was observed at each of its decisions."""
+    """An episode as it went, right or wrong. `stands` has the observation at each decision."""
 
     instruction: str
     stands: Sequence[Observation]
 
 
 class MemoryBank:
-    """`seen` has the latest observation of each place, and `observations` all, in order."""
+    """What the adaptation methods learn from.
+
+    Attributes:
+        map: The graph of all that has been observed.
+        observations: Every observation, in order.
+        seen: The latest observation of each mapped place.
+        trips: The past episodes, except those that only explored.
+    """
 
     def __init__(self) -> None:
         self.map = TopoMap()
@@ -39,16 +46,24 @@ class MemoryBank:
 
     @classmethod
     def without_frontier(cls, observations: Iterable[Observation]) -> "MemoryBank":
-        """Of each place that was stood on, with every edge that joins two such."""
-        bank, latest, ways = cls(), {}, defaultdict[str, dict[str, Waypoint]](dict)
-        for seen in observations:
-            latest[seen.place] = seen
-            ways[seen.place] |= {way.place: way for way in seen.waypoints}
-        for place, seen in latest.items():
-            own = (way for way in ways[place].values() if way.place in latest)
-            last_view = len(seen.views) - 1
-            kept = tuple(replace(way, view=min(way.view, last_view)) for way in own)
-            bank.add(replace(seen, waypoints=kept))
+        """Build a bank of the mapped places alone, with every edge that joins two of them."""
+        bank = cls()
+        latest = {}
+        waypoints = defaultdict[str, dict[str, Waypoint]](dict)
+        for observation in observations:
+            latest[observation.place] = observation
+            waypoints[observation.place] |= {
+                waypoint.place: waypoint for waypoint in observation.waypoints
+            }
+        for place, observation in latest.items():
+            mapped = (
+                waypoint for waypoint in waypoints[place].values() if waypoint.place in latest
+            )
+            last_view = len(observation.views) - 1
+            kept = tuple(
+                replace(waypoint, view=min(waypoint.view, last_view)) for waypoint in mapped
+            )
+            bank.add(replace(observation, waypoints=kept))
         return bank
 
     def add(self, observation: Observation) -> None:
@@ -57,17 +72,20 @@ class MemoryBank:
         self.seen[observation.place] = observation
 
     def catch_up(self, store: MapStore) -> None:
+        """Add the observations and episodes that the store has gained since the last call."""
         for observation in store.observations(len(self.observations)):
             self.add(observation)
         for episode in store.episodes(self._episodes):
             self._episodes += 1
-            stands = store.observations_of(episode.id)
-            if stands and not is_exploring(episode.instruction):
-                self.trips.append(PastEpisode(episode.instruction, stands))
+            observations = store.observations_of(episode.id)
+            if observations and not is_exploring(episode.instruction):
+                self.trips.append(PastEpisode(episode.instruction, observations))
 
     def draw_route(self, rng: random.Random, ends: Sequence[str] = ()) -> Route | None:
-        """A shortest known path to one of the `ends`, or to anywhere. On a small map it may be
-        shorter than ROUTE_EDGES, and from a place that is joined to none there is none."""
+        """Draw a shortest known path of 4 to 6 edges to one of `ends`, or to any mapped place.
+
+        On a small map it may be shorter. Returns None if the end is joined to no mapped place.
+        """
         end = rng.choice(ends or list(self.seen))
         paths = self.map.paths_from(end)
         hops = np.where(np.isfinite(paths.lengths) & self.map.stood_on, paths.hops, 0)
@@ -81,7 +99,12 @@ class MemoryBank:
         return sum(math.dist(a.position, b.position) for a, b in pairwise(self.walk(route)))
 
     def walk(self, route: Route) -> list[Observation]:
-        """What would be observed along it, facing the way that one came."""
-        stands = [self.seen[place] for place in route.places]
-        yaws = [route.yaw, *(direction(a.position, b.position)[0] for a, b in pairwise(stands))]
-        return [replace(s, yaw=yaw, elevation=0.0) for s, yaw in zip(stands, yaws, strict=True)]
+        """Return the observation at each place of a route, facing the direction of arrival."""
+        observations = [self.seen[place] for place in route.places]
+        yaws = [
+            route.yaw,
+            *(direction(a.position, b.position)[0] for a, b in pairwise(observations)),
+        ]
+        return [
+            replace(s, yaw=yaw, elevation=0.0) for s, yaw in zip(observations, yaws, strict=True)
+        ]

@@ -1,4 +1,4 @@
-"""A copy of the network that learns, by going over trips in the memory bank again."""
+"""A trainable copy of a policy's network, on which the memory bank's episodes are replayed."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -30,7 +30,11 @@ from vln_copilot_ros.policy.transformer import TransformerPolicy
 
 
 class StepInputs(NamedTuple):
-    """All that the network reads at one decision. `allowed` covers stop, and then `places`."""
+    """All that the network reads at one decision.
+
+    `embeddings` has a row for each of `places`. `allowed` marks what may be chosen: stop, and then
+    each of `places`.
+    """
 
     text: TextInputs
     panorama: PanoramaInputs
@@ -41,52 +45,63 @@ class StepInputs(NamedTuple):
 
 
 @dataclass
-class _Known:
+class _EmbeddedMap:
     map: TopoMap = field(default_factory=TopoMap)
     embeddings: PlaceEmbeddings = field(default_factory=PlaceEmbeddings)
-    count: int = 0
+    count: int = 0  # The observations that it holds.
 
 
 class OnlineLearner:
-    """Its panorama encoder never learns, so that the embeddings of a map's places stay valid.
+    """Owns a copy of a network, and recomputes past decisions with gradients, on the CPU.
 
-    One that `remembers` goes over a trip on the bank's whole map, and else on a fresh one.
+    Its panorama encoder is never trained, so that the embeddings of a map's places stay valid. If
+    it `remembers`, an episode is replayed on the bank's whole map, and otherwise on a fresh one.
+    `reader` is the network's featurizer.
     """
 
     def __init__(
         self, network: Network, reader: Featurizer, info: PolicyInfo, remembers: bool
     ) -> None:
-        self.network, self.reader, self.remembers = deepcopy(network), reader, remembers
-        self.runtime, self._window = torch_runtime(self.network, "cpu"), info.window
-        self.info, self._whole = info, _Known()
+        self.network = deepcopy(network)
+        self.reader = reader
+        self.remembers = remembers
+        self.runtime = torch_runtime(self.network, "cpu")
+        self._window = info.window
+        self.info = info
+        self._retained = _EmbeddedMap()
 
     def policy(self) -> TransformerPolicy:
-        name, digest, config = self.info.name, self.info.digest, self.network.config
+        """Return a policy that shares this learner's weights, and so follows its updates."""
+        name = self.info.name
+        digest = self.info.digest
+        config = self.network.config
         return TransformerPolicy(name, digest, config, self.reader, self.runtime, self._window)
 
     def learners(self) -> list[nn.Module]:
+        """Return the modules that may be trained."""
         return [self.network.text, self.network.planner]
 
     def parameters(self) -> list[nn.Parameter]:
         return [parameter for module in self.learners() for parameter in module.parameters()]
 
     def moments(self, bank: MemoryBank, trip: PastEpisode, first: int = 0) -> list[StepInputs]:
-        """Of its decisions from the `first` on."""
-        known = self._whole if self.remembers else _Known()
+        """Rebuild the network's inputs at each of an episode's decisions, from `first` on."""
+        known = self._retained if self.remembers else _EmbeddedMap()
         for observation in bank.observations[known.count :] if self.remembers else ():
-            self._take_in(known, observation)
-        text, moments = self.reader.text(trip.instruction), []
-        for number, seen in enumerate(trip.stands):
+            self._add_observation(known, observation)
+        text = self.reader.text(trip.instruction)
+        steps = []
+        for number, observation in enumerate(trip.stands):
             if not self.remembers:
-                self._take_in(known, seen)
+                self._add_observation(known, observation)
             if number >= first:
-                moments.append(self._moment(known, text, trip.stands[: number + 1]))
-        return moments
+                steps.append(self._make_step(known, text, trip.stands[: number + 1]))
+        return steps
 
     def look(self, moments: Sequence[StepInputs], hidden: Tensor | None = None) -> BatchOutput:
-        """`hidden` marks the panoramas' tokens to blank."""
-        pieces, words = padded_fields([moment.text for moment in moments])
-        features, locations, kinds = padded_fields([moment.panorama for moment in moments])
+        """Run the network on a batch of steps. `hidden` (B, L) marks panorama tokens to mask."""
+        pieces, words = padded_fields([step.text for step in moments])
+        features, locations, kinds = padded_fields([step.panorama for step in moments])
         text_valid, token_valid, place_valid = (
             valid_mask(lengths)
             for lengths in zip(
@@ -99,45 +114,66 @@ class OnlineLearner:
             features = features * ~hidden[..., None]
             tokens, _ = self.network.panorama(features, locations, kinds, token_valid)
         text = self.network.text(pieces, text_valid)
-        inputs = [text, words, padded([moment.embeddings for moment in moments]), tokens, kinds]
-        inputs += padded_fields([moment.map for moment in moments])
+        inputs = [text, words, padded([step.embeddings for step in moments]), tokens, kinds]
+        inputs += padded_fields([step.map for step in moments])
         inputs += [text_valid, place_valid, token_valid]
         plan = self.network.planner.plan(*inputs)
-        barred = ~padded([moment.allowed for moment in moments])
-        plan = plan._replace(logits=plan.logits.masked_fill(barred, -torch.inf))
-        return BatchOutput(plan, kinds, place_valid, token_valid, hidden, text, text_valid)
+        forbidden = ~padded([step.allowed for step in moments])
+        plan = plan._replace(logits=plan.logits.masked_fill(forbidden, -torch.inf))
+        return BatchOutput(
+            plan=plan,
+            kinds=kinds,
+            place_valid=place_valid,
+            token_valid=token_valid,
+            hidden=hidden,
+            text=text,
+            text_valid=text_valid,
+        )
 
-    def _take_in(self, known: _Known, seen: Observation) -> None:
-        tokens, whole = self.runtime.panorama(**self.reader.panorama(seen)._asdict())
-        known.map.add(seen)
-        known.embeddings.update(seen, whole, tokens[: len(seen.waypoints)])
+    def _add_observation(self, known: _EmbeddedMap, observation: Observation) -> None:
+        tokens, place_embedding = self.runtime.panorama(
+            **self.reader.panorama(observation)._asdict()
+        )
+        known.map.add(observation)
+        known.embeddings.update(observation, place_embedding, tokens[: len(observation.waypoints)])
         known.count += 1
 
-    def _moment(self, known: _Known, text: TextInputs, stands: Sequence[Observation]) -> StepInputs:
-        seen, visits = stands[-1], [stand.place for stand in stands]
+    def _make_step(
+        self, known: _EmbeddedMap, text: TextInputs, observations: Sequence[Observation]
+    ) -> StepInputs:
+        observation = observations[-1]
+        visits = [visit.place for visit in observations]
         visits = list(dict.fromkeys(reversed(visits)))[::-1]
-        rows, panorama = np.arange(len(known.map.places)), self.reader.panorama(seen)
+        rows = np.arange(len(known.map.places))
+        panorama = self.reader.panorama(observation)
         if 0 < self._window < len(rows):
-            rows = choose_window(known.map, seen, visits, self._window, None)
+            rows = choose_window(known.map, observation, visits, self._window, None)
         places = [known.map.places[row] for row in rows.tolist()]
-        yaw = stands[0].yaw if self.network.config.context else None
-        inputs = map_inputs(known.map, seen, visits, len(panorama.kinds), yaw, rows)
+        yaw = observations[0].yaw if self.network.config.context else None
+        inputs = map_inputs(known.map, observation, visits, len(panorama.kinds), yaw, rows)
         allowed = np.append(True, known.map.choosable(visits)[rows])
-        return StepInputs(text, panorama, known.embeddings.table(places), inputs, places, allowed)
+        return StepInputs(
+            text=text,
+            panorama=panorama,
+            embeddings=known.embeddings.table(places),
+            map=inputs,
+            places=places,
+            allowed=allowed,
+        )
 
 
 def learner_factory(info: PolicyInfo, remembers: bool) -> Callable[[], OnlineLearner]:
-    """Each student starts from the weights of the policy that `info` describes."""
+    """Return a function that makes learners, each with the original weights of a policy."""
     if info.name.lower() == "match":
         raise PolicyError("match has no network that could learn")
     path = policy_path(info.name)
     network = bundled_network(path) if path.is_dir() else load_network(path)
-    reader = featurizer_for(network.config, path / TOKENIZER if path.is_dir() else None)
-    return partial(OnlineLearner, network, reader, info, remembers)
+    featurizer = featurizer_for(network.config, path / TOKENIZER if path.is_dir() else None)
+    return partial(OnlineLearner, network, featurizer, info, remembers)
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
-    """One step, which changes the optimizer's own parameters alone."""
+    """Take one step with a clipped gradient, which reaches only the optimizer's parameters."""
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     optimizer.zero_grad()
     loss.backward(inputs=parameters)

@@ -1,4 +1,4 @@
-"""Following instructions through what a memory bank remembers, without moving."""
+"""Follows instructions through a memory bank's observations, without moving a robot."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,9 +12,12 @@ from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.speaker.routes import Route
 
 
-class _Remembered:
+class _RememberedWorld:
+    """A `World` that shows the stored observation of each place."""
+
     def __init__(self, bank: MemoryBank, route: Route) -> None:
-        self._bank, self.walked = bank, Route(route.places[:1], route.yaw)
+        self._bank = bank
+        self.walked = Route(route.places[:1], route.yaw)
 
     def look(self, step: Step) -> Observation:
         return self._bank.walk(self.walked)[-1]
@@ -24,28 +27,31 @@ class _Remembered:
 
 
 @dataclass(frozen=True)
-class _Growing(FixedMemory):
-    """Counts what it is told, so that the navigator need never take the map in again."""
+class _GrowingMemory(FixedMemory):
+    """A `Memory` that keeps each observation, so that the navigator never rebuilds its map."""
 
-    stands: list[Observation] = field(default_factory=list)
+    stored: list[Observation] = field(default_factory=list)
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
-        return MapSnapshot("", 0, len(self.stands))
+        return MapSnapshot("", 0, len(self.stored))
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
-        return self.stands[first:end]
+        return self.stored[first:end]
 
     def add_observation(self, step: Step, observation: Observation) -> None:
-        self.stands.append(observation)
+        self.stored.append(observation)
 
 
 def simulate_rollouts(
     policy: Policy, bank: MemoryBank, lessons: Iterable[InstructedRoute]
 ) -> Iterator[tuple[float, float]]:
-    """Each one's success and SPL, from 0 to 1. The bank must have no frontier."""
-    agent = Agent.load(policy, memory=_Growing(stands=list(bank.seen.values())))
+    """Follow each instruction from its route's start, and yield success and SPL, from 0 to 1.
+
+    The policy knows the bank's whole map, which must have no frontier.
+    """
+    agent = Agent.load(policy, memory=_GrowingMemory(stored=list(bank.seen.values())))
     for instruction, route in lessons:
-        agent.navigate(instruction, world := _Remembered(bank, route))
+        agent.navigate(instruction, world := _RememberedWorld(bank, route))
         to_goal = bank.map.paths_from(route.places[-1]).lengths
         success = float(to_goal[bank.map.index[world.walked.places[-1]]] < RADIUS_M)
         yield success, success * efficiency(bank.length_m(route), bank.length_m(world.walked))

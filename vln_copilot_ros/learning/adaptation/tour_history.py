@@ -1,4 +1,4 @@
-"""As TourHAMT (Krantz et al., 2023): earlier episodes' steps are extra history, and no map."""
+"""Adaptation by a longer history, after TourHAMT (Krantz et al., 2023)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,26 +13,34 @@ MAX_HISTORY_STEPS = 50
 
 
 class TourHistory:
-    """Each such step is a token that all places attend to, and that cannot be chosen."""
+    """Shows the network the last steps of earlier episodes, with no map of them.
+
+    Each such step is an extra token of the coarse-scale branch, which all places attend to and
+    which cannot be chosen. No weight changes.
+    """
 
     def __init__(self, student: OnlineLearner) -> None:
-        self._student, self._plan = student, student.runtime.planner
+        self._learner = student
+        self._plan = student.runtime.planner
         student.runtime = replace(student.runtime, planner=self._plan_with_history)
-        self.policy, self.history = student.policy(), list[Array]()
-        self._read = 0
+        self.policy = student.policy()
+        self.history = list[Array]()
+        self._observations_read = 0
 
     def learn(self, bank: MemoryBank) -> None:
-        for seen in bank.observations[self._read :][-MAX_HISTORY_STEPS:]:
-            inputs = self._student.reader.panorama(seen)._asdict()
-            self.history.append(self._student.runtime.panorama(**inputs)[1])
-        self.history, self._read = self.history[-MAX_HISTORY_STEPS:], len(bank.observations)
+        for observation in bank.observations[self._observations_read :][-MAX_HISTORY_STEPS:]:
+            inputs = self._learner.reader.panorama(observation)._asdict()
+            self.history.append(self._learner.runtime.panorama(**inputs)[1])
+        self.history = self.history[-MAX_HISTORY_STEPS:]
+        self._observations_read = len(bank.observations)
 
     def _plan_with_history(self, **arrays: Array) -> Sequence[Array]:
-        size, more = len(arrays["place_steps"]), (0, len(self.history))
+        size = len(arrays["place_steps"])
+        padding = (0, len(self.history))
         arrays["places"] = np.vstack([arrays["places"], *self.history])
-        arrays["place_steps"] = np.pad(arrays["place_steps"], more, constant_values=1)
-        arrays["pair_lengths"] = np.pad(arrays["pair_lengths"], more)
+        arrays["place_steps"] = np.pad(arrays["place_steps"], padding, constant_values=1)
+        arrays["pair_lengths"] = np.pad(arrays["pair_lengths"], padding)
         for name in ("place_positions", "fusion"):
-            arrays[name] = np.pad(arrays[name], (more, (0, 0)))
+            arrays[name] = np.pad(arrays[name], (padding, (0, 0)))
         logits, token_logits, goal_logits = self._plan(**arrays)
         return logits[:size], token_logits, goal_logits[:size]

@@ -41,7 +41,15 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class TrainingScan:
-    """Each scenery comes with the share of lessons that use it."""
+    """One building's training data.
+
+    Attributes:
+        building: Its true graph.
+        sceneries: Variants of its observations, each with the fraction of batches that use it.
+        episodes: Its episodes, by the name of their source in the recipe.
+        labels: Targets for the semantic heads, if the network has them.
+        guided: The episodes that have cached guidance.
+    """
 
     building: Building
     sceneries: list[tuple[ScanObservations, float]]
@@ -51,17 +59,29 @@ class TrainingScan:
 
 
 class Corpus:
+    """Loads all that a recipe trains on.
+
+    Attributes:
+        scans: The training buildings.
+        senses: Which features and boxes their observations have.
+        guidance: The cached guidance, or None.
+        reader: The featurizer, whose vocabulary comes from this data.
+        config: The shape of the network that fits this data.
+    """
+
     def __init__(self, recipe: Recipe, inputs: Inputs) -> None:
-        self.folder, self.senses = DataFolder(inputs.data), _senses(recipe, inputs)
-        self._recipe, self._inputs = recipe, inputs
-        written = self._written_episodes()
-        names = sorted({scan for source in written.values() for scan in source})
-        self.guidance = _guidance(recipe, inputs, set(names))
-        self.scans = [self._scan(name, written) for name in progress(names, "reading scans")]
+        self.folder = DataFolder(inputs.data)
+        self.senses = _make_observation_spec(recipe, inputs)
+        self._recipe = recipe
+        self._inputs = inputs
+        datasets = self._read_datasets()
+        names = sorted({scan for source in datasets.values() for scan in source})
+        self.guidance = _load_guidance(recipe, inputs, set(names))
+        self.scans = [self._load_scan(name, datasets) for name in progress(names, "reading scans")]
         vocabulary: tuple[str, ...] = ()
         self.reader: Featurizer
         if recipe.network.reads == "captions":
-            vocabulary, self.reader = self._caption_reader()
+            vocabulary, self.reader = self._build_caption_featurizer()
         self.config = recipe.network.network_config(vocabulary)
         if recipe.network.reads == "features":
             self.reader = ImageFeaturizer(self.config, model_file(BERT, "tokenizer.json"))
@@ -70,22 +90,23 @@ class Corpus:
             for scan in self.scans:
                 scan.labels = Labels(self.folder, scan.building, objects, recipe.network.objects)
 
-    def _written_episodes(self) -> dict[str, dict[str, list[Episode]]]:
-        """By source and scan. The training splits say which scans may be used at all."""
-        sources, extra = self._recipe.sources, self._inputs.augmented
+    def _read_datasets(self) -> dict[str, dict[str, list[Episode]]]:
+        """Return the datasets' episodes by source and scan. Only training scans are allowed."""
+        sources = self._recipe.sources
+        extra = self._inputs.augmented
         if bool(sources.augmented) != bool(extra):
             raise InputError("--augmented and a weight for the source `augmented` need each other")
-        written = {}
+        datasets = {}
         if sources.reverie or sources.objects or sources.rooms or sources.turns:
-            written["reverie"] = self._read("reverie", split="train")
+            datasets["reverie"] = self._read("reverie", split="train")
         if sources.r2r or extra:
-            written["r2r"] = self._read("r2r", split="train")
+            datasets["r2r"] = self._read("r2r", split="train")
         if extra:
             more = self._read("r2r", episodes=extra)
-            if others := sorted(more.keys() - written["r2r"].keys()):
+            if others := sorted(more.keys() - datasets["r2r"].keys()):
                 raise InputError(f"{extra} has episodes in {others[0]}, which is no training scan")
-            written["augmented"] = more
-        return written
+            datasets["augmented"] = more
+        return datasets
 
     def _read(self, task: Task, **which: object) -> dict[str, list[Episode]]:
         benchmark = load_benchmark(
@@ -98,25 +119,28 @@ class Corpus:
             _log.warning("left out, since they have no goal: %s", ", ".join(skipped[:20]))
         return usable
 
-    def _scan(self, name: str, written: dict[str, dict[str, list[Episode]]]) -> TrainingScan:
-        recipe, folder, rng = self._recipe, self.folder, random.Random(name)
+    def _load_scan(self, name: str, datasets: dict[str, dict[str, list[Episode]]]) -> TrainingScan:
+        recipe = self._recipe
+        folder = self.folder
+        rng = random.Random(name)
         building = folder.building(name)
         if self.senses.view_features:
             self.senses.view_features.check_views(f"{name}_{place}" for place in building.positions)
         plain = load_observations(folder, name, self.senses)
         scan = TrainingScan(building, [])
-        if share := recipe.named_boxes_share:
+        if fraction := recipe.named_boxes_share:
             named = ObservationSpec(annotated_boxes="named")
-            scan.sceneries.append((load_observations(folder, name, named), share))
-        if share := recipe.level_views_share:
-            scan.sceneries.append((level_views(plain), share))
-        if share := recipe.terse_share:
-            scan.sceneries.append((augment_captions(level_views(plain), rng), share))
-        scan.sceneries.append((plain, max(1 - sum(share for _, share in scan.sceneries), 0)))
+            scan.sceneries.append((load_observations(folder, name, named), fraction))
+        if fraction := recipe.level_views_share:
+            scan.sceneries.append((level_views(plain), fraction))
+        if fraction := recipe.terse_share:
+            scan.sceneries.append((augment_captions(level_views(plain), rng), fraction))
+        scan.sceneries.append((plain, max(1 - sum(fraction for _, fraction in scan.sceneries), 0)))
 
-        scan.episodes = {source: scans.get(name, []) for source, scans in written.items()}
+        scan.episodes = {source: scans.get(name, []) for source, scans in datasets.items()}
         if recipe.sources.rooms or recipe.sources.objects:
-            rooms, visible = room_kinds(folder, name), folder.objects(name)
+            rooms = room_kinds(folder, name)
+            visible = folder.objects(name)
             scan.episodes["rooms"] = templates.room_instructions(building, rooms, rng)
             scan.episodes["objects"] = templates.object_instructions(building, rooms, visible, rng)
         if recipe.sources.turns:
@@ -126,28 +150,30 @@ class Corpus:
             scan.guided = self.guidance.episodes(known, list(building.positions))
         return scan
 
-    def _caption_reader(self) -> tuple[tuple[str, ...], CaptionFeaturizer]:
-        """Its vocabulary is the words that captions and instructions most often share."""
+    def _build_caption_featurizer(self) -> tuple[tuple[str, ...], CaptionFeaturizer]:
+        """Build the featurizer, with the words most common to both captions and instructions."""
         encoder = SentenceEncoder()
         captions = sorted(
             {
                 seen.caption
                 for scan in self.scans
-                for scenery, _ in scan.sceneries
-                for observation in scenery.values()
+                for observations, _ in scan.sceneries
+                for observation in observations.values()
                 for seen in observation.views + observation.boxes
             }
         )
-        said = (e.instruction for s in self.scans for own in s.episodes.values() for e in own)
-        shared = _word_counts(encoder, set(said)) & _word_counts(encoder, captions)
+        instructions = (
+            e.instruction for s in self.scans for own in s.episodes.values() for e in own
+        )
+        shared = _count_words(encoder, set(instructions)) & _count_words(encoder, captions)
         words = sorted(shared, key=lambda word: (-shared[word], word))[: self._recipe.network.words]
-        reader = CaptionFeaturizer(encoder, words, 10 * len(captions), texts=len(captions))
+        featurizer = CaptionFeaturizer(encoder, words, 10 * len(captions), texts=len(captions))
         for first in progress(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
-            reader.features(captions[first : first + 1000])
-        return tuple(words), reader
+            featurizer.features(captions[first : first + 1000])
+        return tuple(words), featurizer
 
 
-def _guidance(recipe: Recipe, inputs: Inputs, scans: set[str]) -> CachedGuidance | None:
+def _load_guidance(recipe: Recipe, inputs: Inputs, scans: set[str]) -> CachedGuidance | None:
     if recipe.copilot.freeze and not inputs.init:
         raise InputError("copilot.freeze needs --init, the weights to freeze")
     if inputs.guidance is None:
@@ -157,7 +183,7 @@ def _guidance(recipe: Recipe, inputs: Inputs, scans: set[str]) -> CachedGuidance
     return CachedGuidance(inputs.guidance, scans)
 
 
-def _senses(recipe: Recipe, inputs: Inputs) -> ObservationSpec:
+def _make_observation_spec(recipe: Recipe, inputs: Inputs) -> ObservationSpec:
     shape = recipe.network
     if shape.reads == "captions":
         if inputs.view_features or inputs.object_features:
@@ -181,6 +207,6 @@ def _senses(recipe: Recipe, inputs: Inputs) -> ObservationSpec:
     )
 
 
-def _word_counts(encoder: SentenceEncoder, sentences: Iterable[str]) -> Counter[str]:
+def _count_words(encoder: SentenceEncoder, sentences: Iterable[str]) -> Counter[str]:
     pieces = (piece for text in sentences for piece in encoder.pieces(text)[1:-1])
     return Counter(stem(piece) for piece in pieces if piece.lstrip("#").isalpha())

@@ -59,7 +59,7 @@ EVERYDAY_ROOMS = ("kitchen", "bedroom", "bathroom", "living room", "dining room"
 
 
 def floor_numbers(building: Building) -> dict[str, float]:
-    """Each place's height above the lowest, in storeys."""
+    """Return each place's height above the lowest, in floors."""
     lowest = min(z for _, _, z in building.positions.values())
     return {place: (z - lowest) / FLOOR_HEIGHT_M for place, (_, _, z) in building.positions.items()}
 
@@ -67,36 +67,43 @@ def floor_numbers(building: Building) -> dict[str, float]:
 def room_instructions(
     building: Building, rooms: dict[str, str], rng: random.Random, held_out: bool = False
 ) -> list[Episode]:
-    """Each wording for each kind of room. Any room of that kind is right.
+    """Make an episode for each template and kind of room. Any room of that kind is a goal.
 
-    `held_out` requests are for everyday rooms, in wordings that training never uses.
+    `rooms` maps places to their kind of room. `held_out` makes instructions for everyday rooms
+    only, from templates that training never uses.
     """
     episodes: list[Episode] = []
     for kind in sorted(set(rooms.values()) & set(EVERYDAY_ROOMS if held_out else rooms.values())):
         goals = tuple(place for place in rooms if rooms[place] == kind)
         for template in ROOM_TEMPLATES if held_out else _FOR_ROOMS:
-            text = template.format(room=kind if held_out else _word_for(kind, rng))
-            episodes.append(_episode(building, len(episodes), text, goals, rng))
+            text = template.format(room=kind if held_out else _draw_synonym(kind, rng))
+            episodes.append(_make_episode(building, len(episodes), text, goals, rng))
     return episodes
 
 
 def need_instructions(
     buildings: Sequence[tuple[Building, dict[str, str]]], rng: random.Random
 ) -> list[Episode]:
-    """Each need once, in one of the buildings that have its kind of room."""
+    """Make an episode for each instruction that states a need, and so only implies a room.
+
+    Each is set in one of the buildings that have that kind of room.
+    """
     episodes: list[Episode] = []
     for kind, texts in needs().items():
         fitting = [(building, rooms) for building, rooms in buildings if kind in rooms.values()]
         for text, (building, rooms) in zip(texts, cycle(fitting), strict=False):
             goals = tuple(place for place in rooms if rooms[place] == kind)
-            episodes.append(_episode(building, len(episodes), text, goals, rng))
+            episodes.append(_make_episode(building, len(episodes), text, goals, rng))
     return episodes
 
 
 def object_instructions(
     building: Building, rooms: dict[str, str], visible: dict[str, Objects], rng: random.Random
 ) -> list[Episode]:
-    """One for each annotated object. Any object that fits all that is said of it is right."""
+    """Make up to one episode for each annotated object.
+
+    Any place that fits all that the instruction says is a goal.
+    """
     seen_from: dict[str, list[str]] = defaultdict(list)
     for place, objects in visible.items():
         for key in objects:
@@ -105,8 +112,10 @@ def object_instructions(
     levels = {place: min(round(height), 3) for place, height in floor_numbers(building).items()}
     episodes: list[Episode] = []
     for key, places in seen_from.items():
-        place, template = rng.choice(places), rng.choice(_FOR_OBJECTS)
-        name, other = visible[place][key].name, rng.choice(sorted(names[place]))
+        place = rng.choice(places)
+        template = rng.choice(_FOR_OBJECTS)
+        name = visible[place][key].name
+        other = rng.choice(sorted(names[place]))
         if place not in rooms or (other == name and "{other}" in template):
             continue
         goals = tuple(
@@ -121,14 +130,16 @@ def object_instructions(
             number=levels[place] + 1, ordinal=_ORDINALS[levels[place]]
         )
         text = template.format(
-            thing=name, other=other, room=_word_for(rooms[place], rng), floor=floor
+            thing=name, other=other, room=_draw_synonym(rooms[place], rng), floor=floor
         )
-        episodes.append(_episode(building, len(episodes), text.replace("#", " "), goals, rng, key))
+        episodes.append(
+            _make_episode(building, len(episodes), text.replace("#", " "), goals, rng, key)
+        )
     return episodes
 
 
 def turn_instructions(building: Building, rng: random.Random) -> list[Episode]:
-    """One move from each place, in each direction that has a way."""
+    """Make one-move episodes such as "turn left", wherever a neighbour lies that way."""
     episodes = []
     for place, position in building.positions.items():
         for turn, texts in _TURNS.items():
@@ -142,13 +153,20 @@ def turn_instructions(building: Building, rng: random.Random) -> list[Episode]:
             )
             if goals:
                 name = f"{building.scan}-{place}-{turn:.0f}"
-                episode = Episode(name, building.scan, rng.choice(texts), heading, (place,), goals)
+                episode = Episode(
+                    id=name,
+                    scan=building.scan,
+                    instruction=rng.choice(texts),
+                    heading=heading,
+                    path=(place,),
+                    goals=goals,
+                )
                 episodes.append(episode)
     return episodes
 
 
 def as_rows(episodes: Sequence[Episode]) -> list[dict[str, object]]:
-    """In the form of an `--episodes` file for REVERIE."""
+    """Return the episodes as the rows of an `--episodes` file for REVERIE."""
     return [
         {
             "id": episode.id,
@@ -162,11 +180,11 @@ def as_rows(episodes: Sequence[Episode]) -> list[dict[str, object]]:
     ]
 
 
-def _word_for(kind: str, rng: random.Random) -> str:
+def _draw_synonym(kind: str, rng: random.Random) -> str:
     return rng.choice((kind, *_SYNONYMS.get(kind, ())))
 
 
-def _episode(
+def _make_episode(
     building: Building,
     number: int,
     text: str,
@@ -174,6 +192,15 @@ def _episode(
     rng: random.Random,
     target: str | None = None,
 ) -> Episode:
-    """It starts at a goal. Training and `eval --start` move the start."""
-    name, heading = f"{building.scan}-{number}", rng.uniform(0, math.tau)
-    return Episode(name, building.scan, text, heading, (rng.choice(goals),), goals, target)
+    """Make an episode that starts at a goal. Training and `eval --start` move the start."""
+    name = f"{building.scan}-{number}"
+    heading = rng.uniform(0, math.tau)
+    return Episode(
+        id=name,
+        scan=building.scan,
+        instruction=text,
+        heading=heading,
+        path=(rng.choice(goals),),
+        goals=goals,
+        target=target,
+    )

@@ -1,4 +1,4 @@
-"""The first stage, and half of the second: the speaker drafts, and the navigator tries."""
+"""Drafts instructions with the speaker, and tests whether a policy can follow them."""
 
 import random
 from dataclasses import dataclass
@@ -14,11 +14,17 @@ from vln_copilot_ros.policy.speaker.routes import Route, RouteFeaturizer
 from vln_copilot_ros.policy.speaker.speaker import Speaker
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS
 
-_TRIES = 5
+_TRIES = 5  # Draws for each path wanted, since some repeat or are too short.
 
 
 @dataclass(frozen=True)
 class Draft:
+    """The speaker's instruction for one path.
+
+    `stands` has the observation at each place of the path. `followed` is true if the policy reached
+    its end.
+    """
+
     stands: list[Observation]
     length_m: float
     text: str
@@ -28,7 +34,7 @@ class Draft:
 def write_drafts(
     bank: MemoryBank, count: int, speaker: Speaker, policy: Policy, rng: random.Random
 ) -> list[Draft]:
-    """For up to `count` different paths, none of which is a success without moving."""
+    """Draft instructions for up to `count` different paths, each at least 3 m long."""
     routes: dict[tuple[str, ...], Route] = {}
     for _ in range(_TRIES * count):
         route = bank.draw_route(rng) if len(routes) < count else None
@@ -36,11 +42,18 @@ def write_drafts(
             routes[route.places] = Route(route.places, rng.choice(VIEW_DIRECTIONS)[0])
     if not routes:
         raise InputError(f"no two of its {len(bank.seen)} places are {RADIUS_M:g} m apart")
-    atlas = RouteFeaturizer(speaker.reader, bank.seen.values())
-    texts = speaker.write([atlas.inputs(route) for route in routes.values()])
-    lessons = list(zip(texts, routes.values(), strict=True))
-    tried = progress(simulate_rollouts(policy, bank, lessons), "trying drafts", total=len(lessons))
+    featurizer = RouteFeaturizer(speaker.reader, bank.seen.values())
+    texts = speaker.write([featurizer.inputs(route) for route in routes.values()])
+    instructed = list(zip(texts, routes.values(), strict=True))
+    tried = progress(
+        simulate_rollouts(policy, bank, instructed), "trying drafts", total=len(instructed)
+    )
     return [
-        Draft(bank.walk(route), bank.length_m(route), text, bool(success))
-        for (text, route), (success, _) in zip(lessons, tried, strict=True)
+        Draft(
+            stands=bank.walk(route),
+            length_m=bank.length_m(route),
+            text=text,
+            followed=bool(success),
+        )
+        for (text, route), (success, _) in zip(instructed, tried, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""A written set's files, in GSA-R2R's layout, and their summary."""
+"""Saves a generated instruction set in GSA-R2R's layout, with a summary."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,11 +17,12 @@ InstructionRow = dict[str, Any]
 def save_set(
     files: Mapping[str, list[InstructionRow]], about: InstructionRow, out: Path
 ) -> InstructionRow:
+    """Write each file's rows under `out`, and return the summary, which includes `about`."""
     summary = {
         "format_version": FORMAT_VERSION,
         "written_by": f"vln_copilot_ros {__version__}: model-written, and checked by nobody",
         **about,
-        "files": {name: _figures(rows) for name, rows in files.items()},
+        "files": {name: _summarise(rows) for name, rows in files.items()},
     }
     write_json(out / SUMMARY, summary)  # First, since it marks the folder as ours.
     for name, rows in files.items():
@@ -30,21 +31,23 @@ def save_set(
     return summary
 
 
-def _figures(rows: list[InstructionRow]) -> dict[str, float]:
-    """Percentages."""
+def _summarise(rows: list[InstructionRow]) -> dict[str, float]:
+    """Return a file's number of instructions, and its rates in percent."""
 
-    def share(holds: Callable[[InstructionRow], bool]) -> float:
+    def percent(holds: Callable[[InstructionRow], bool]) -> float:
         return round(100 * fmean(map(holds, rows)), 1) if rows else 0.0
 
     if rows and "basic" not in rows[0]:
         return {
             "instructions": len(rows),
-            "drafts_followed": share(lambda row: row["draft_followed"]),
-            "corrected": share(lambda row: row["instructions"] != [row["draft"]]),
+            "drafts_followed": percent(lambda row: row["draft_followed"]),
+            "corrected": percent(lambda row: row["instructions"] != [row["draft"]]),
         }
     return {
         "instructions": len(rows),
-        "keep_sides": share(lambda row: row["keeps_sides"]),
-        "keep_sides_at_once": share(lambda row: row["keeps_sides"] and row["attempt"] == 1),
-        "unchanged": share(lambda row: words_of(row["instructions"][0]) == words_of(row["basic"])),
+        "keep_sides": percent(lambda row: row["keeps_sides"]),
+        "keep_sides_at_once": percent(lambda row: row["keeps_sides"] and row["attempt"] == 1),
+        "unchanged": percent(
+            lambda row: words_of(row["instructions"][0]) == words_of(row["basic"])
+        ),
     }

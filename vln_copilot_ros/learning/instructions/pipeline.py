@@ -1,4 +1,11 @@
-"""Runs the stages for each building. The model's cache makes it resumable."""
+"""Generates instructions in the three stages of GSA-VLN.
+
+1. The speaker drafts an instruction for each path.
+2. A language model corrects the drafts that a policy fails to follow. This is the Basic set.
+3. It rephrases those as the building's staff would (Scene), and as each profile would (User).
+
+The model's answers are cached, so an interrupted run resumes.
+"""
 
 import logging
 import random
@@ -36,12 +43,13 @@ from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load
 
 _Name = Annotated[str, StringConstraints(to_lower=True, pattern=r"^\w[\w-]{0,39}$")]
 _HOMES = {"home", "house", "apartment", "flat", "villa", "cottage", "mansion", "residential"}
-_SHOWN_PLACES, _LEAST_WORDS = 6, 3
+_SHOWN_PLACES = 6  # The places from which the model guesses a building's type.
+_MIN_WORDS = 3  # A shorter reply is not an instruction.
 _log = logging.getLogger(__name__)
 
 
 def read_styles(settings: WritingSettings) -> dict[str, Profile | None]:
-    """Scene has no profile of its own."""
+    """Return the profile of each chosen style. "scene" has None: it depends on the building."""
     known: dict[str, Profile | None] = {}
     for file in filter(None, (Path(__file__).with_name("profiles.yaml"), settings.profiles)):
         own = read_yaml(file, dict[_Name, Profile])
@@ -56,54 +64,65 @@ def read_styles(settings: WritingSettings) -> dict[str, Profile | None]:
 
 
 class Writer:
-    """Without an advisor there are only the drafts, as Basic."""
+    """Generates an instruction set into the folder `out`.
+
+    `advisor` is the copilot whose language model corrects and rephrases. Without one, the drafts
+    become the Basic set, and there is no other.
+    """
 
     def __init__(self, settings: WritingSettings, advisor: LocalCopilot | None, out: Path) -> None:
-        self._settings, self._advisor, self._out = settings, advisor, out
+        self._settings = settings
+        self._copilot = advisor
+        self._out = out
         self._styles = read_styles(settings) if advisor else {}
-        self._speaker, self._policy = load_speaker(settings.speaker), load_policy(settings.policy)
+        self._speaker = load_speaker(settings.speaker)
+        self._policy = load_policy(settings.policy)
 
     def write(self, sites: Sequence[Site], seed: int) -> dict[str, Any]:
+        """Write the instructions of every building, and return the set's summary."""
         if self._settings.send_images and not all(site.picture for site in sites):
             raise InputError("--send-images needs --images, or a map that has thumbnails")
-        files, types = defaultdict[str, list[InstructionRow]](list), {}
+        files = defaultdict[str, list[InstructionRow]](list)
+        types = {}
         for site in sites:
-            bank, rng = MemoryBank(), random.Random(f"{seed}/{site.scan}")
+            bank = MemoryBank()
+            rng = random.Random(f"{seed}/{site.scan}")
             for observation in load_observations(
                 DataFolder(self._out), site.scan, ObservationSpec()
             ).values():
                 bank.add(observation)
-            types[site.scan] = building = self._building_type(bank)
+            types[site.scan] = building = self._find_building_type(bank)
             _log.info("%s, of the type %s", site.scan, building)
             drafts = write_drafts(bank, self._settings.paths, self._speaker, self._policy, rng)
-            basic = self._corrected(site, drafts)
+            basic = self._correct(site, drafts)
             kind = "Residential" if _HOMES & {*words_of(building)} else "Non-residential"
             files[f"{kind}/Basic/basic.json"] += basic
             for style, profile in self._styles.items():
                 _log.info("rephrasing as %s", style)
-                voices = [profile] if profile else self._people(building)
+                voices = [profile] if profile else self._invent_profiles(building)
                 name = f"User/{style}.json" if profile else "Scene/scene.json"
-                files[f"{kind}/{name}"] += self._rephrased(basic, voices)
-        about = {"language_model": self._advisor and self._advisor.model.name, "seed": seed}
+                files[f"{kind}/{name}"] += self._rephrase(basic, voices)
+        about = {"language_model": self._copilot and self._copilot.model.name, "seed": seed}
         return save_set(files, about | {"building_types": types}, self._out)
 
-    def _building_type(self, bank: MemoryBank) -> str:
-        if self._settings.building_type or self._advisor is None:
+    def _find_building_type(self, bank: MemoryBank) -> str:
+        if self._settings.building_type or self._copilot is None:
             return self._settings.building_type or "home"
-        question = prompts.building_type_prompt(_representative_places(bank))
-        return self._ask(question, partial(replies.one_of, question.choices))
+        prompt = prompts.building_type_prompt(_choose_representative_places(bank))
+        return self._ask(prompt, partial(replies.one_of, prompt.choices))
 
-    def _people(self, building: str) -> list[Profile]:
+    def _invent_profiles(self, building: str) -> list[Profile]:
         named = self._ask(prompts.inhabitants_prompt(building)).rstrip(".").split(",")
         people = [who.strip().removeprefix("and ")[:100] for who in named if words_of(who)]
         return [Profile(who=f"{who} at work in the {building[:100]}") for who in people[:5]]
 
-    def _corrected(self, site: Site, drafts: list[Draft]) -> list[InstructionRow]:
+    def _correct(self, site: Site, drafts: list[Draft]) -> list[InstructionRow]:
         def correct(draft: Draft) -> str:
-            pictures, steps = [], zip(draft.stands, draft.stands[1:], strict=False)
+            images = []
+            steps = zip(draft.stands, draft.stands[1:], strict=False)
             if self._settings.send_images and site.picture:
-                pictures = [site.picture(a.place, prompts.view_ahead(a, b)) for a, b in steps]
-            return self._sentences(prompts.correction_prompt(draft.stands, draft.text, pictures))
+                images = [site.picture(a.place, prompts.view_ahead(a, b)) for a, b in steps]
+            return self._ask_for_prose(prompts.correction_prompt(draft.stands, draft.text, images))
 
         flagged = [draft for draft in drafts if not draft.followed]
         answers = iter(self._ask_each(correct, flagged))
@@ -122,12 +141,17 @@ class Writer:
             for number, draft in enumerate(drafts)
         ]
 
-    def _rephrased(self, rows: list[InstructionRow], voices: list[Profile]) -> list[InstructionRow]:
+    def _rephrase(self, rows: list[InstructionRow], voices: list[Profile]) -> list[InstructionRow]:
+        """Rephrase each row, with a second attempt if its lefts and rights have changed."""
+
         def rephrase(task: tuple[InstructionRow, Profile]) -> InstructionRow | None:
-            (row, voice), kept = task, None
+            row, voice = task
+            kept = None
             basic = row["instructions"][0]
             for attempt in (1, 2):
-                text = self._sentences(prompts.rephrasing_prompt(basic, voice, remind=attempt > 1))
+                text = self._ask_for_prose(
+                    prompts.rephrasing_prompt(basic, voice, remind=attempt > 1)
+                )
                 keeps = prompts.sides(text) == prompts.sides(basic)
                 if text and (keeps or kept is None):
                     about = {"speaker": voice.who, "keeps_sides": keeps, "attempt": attempt}
@@ -137,35 +161,36 @@ class Writer:
             return kept
 
         tasks = list(zip(rows, cycle(voices)))
-        said = [row for row in self._ask_each(rephrase, tasks) if row]
-        if len(said) < len(rows):
-            _log.warning("%d got no usable answer, and are left out", len(rows) - len(said))
-        return said
+        rephrased = [row for row in self._ask_each(rephrase, tasks) if row]
+        if len(rephrased) < len(rows):
+            _log.warning("%d got no usable answer, and are left out", len(rows) - len(rephrased))
+        return rephrased
 
     def _ask_each(self, ask: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return ask_each(self._advisor.model, ask, items) if self._advisor else []
+        return ask_each(self._copilot.model, ask, items) if self._copilot else []
 
-    def _ask(self, question: Prompt, check: Callable[[str], str] = replies.one_line) -> str:
-        assert self._advisor is not None
-        return self._advisor.reply(question, Deadline(self._settings.copilot_timeout_s), check)
+    def _ask(self, prompt: Prompt, check: Callable[[str], str] = replies.one_line) -> str:
+        assert self._copilot is not None
+        return self._copilot.reply(prompt, Deadline(self._settings.copilot_timeout_s), check)
 
-    def _sentences(self, question: Prompt) -> str:
-        """Empty if the reply is no prose. The same question would get the same reply again."""
-        return self._ask(question, _prose)
+    def _ask_for_prose(self, prompt: Prompt) -> str:
+        """Return the reply, or "" if it is not prose. Asking again would get the same reply."""
+        return self._ask(prompt, _extract_prose)
 
 
-def _prose(reply: str) -> str:
+def _extract_prose(reply: str) -> str:
     with suppress(CopilotError):
         line = replies.one_line(reply).removeprefix("Directions: ")
-        return line if len(words_of(line)) >= _LEAST_WORDS else ""
+        return line if len(words_of(line)) >= _MIN_WORDS else ""
     return ""
 
 
-def _representative_places(bank: MemoryBank) -> list[Observation]:
-    """Each is the place that brings all others nearest to one of those chosen."""
+def _choose_representative_places(bank: MemoryBank) -> list[Observation]:
+    """Choose places greedily, so that every other place is near one of them."""
     points = bank.map.positions
     gaps = np.linalg.norm(points[:, None] - points, axis=2)
-    nearest, chosen = np.full(len(points), np.inf), []
+    nearest = np.full(len(points), np.inf)
+    chosen = []
     for _ in range(min(_SHOWN_PLACES, len(points))):
         chosen.append(int(np.minimum(gaps, nearest).sum(axis=1).argmin()))
         nearest = np.minimum(nearest, gaps[chosen[-1]])

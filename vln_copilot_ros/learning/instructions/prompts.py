@@ -1,4 +1,4 @@
-"""What a language model is asked when instructions are written. The examples come first."""
+"""The few-shot prompts with which a language model corrects and rephrases instructions."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from vln_copilot_ros.language.words import words_of
 
 # Their first letters differ, so one token tells them apart.
 BUILDINGS = ("home", "office", "shop", "restaurant", "museum", "church", "gym", "university", "inn")
-_MOST_CHARS = 2000
+_MAX_CHARS = 2000
 
 _CORRECT = (
     "A robot failed to follow some directions through a building. You are given the true path "
@@ -63,56 +63,72 @@ _REPHRASINGS = {
 
 
 class Profile(Settings):
+    """A speaking style: who speaks, and some lines that they might say."""
+
     who: str = Field(min_length=1, max_length=300)
     lines: tuple[str, ...] = Field(default=(), max_length=5)
 
 
 def sides(text: str) -> list[str]:
-    """Every left and right. "Right there" counts too, since a navigator may take it for a turn."""
+    """List every "left" and "right" in order.
+
+    "Right there" counts too, since a policy may take it for a turn.
+    """
     return [word for word in words_of(text) if word in ("left", "right")]
 
 
 def correction_prompt(
     stands: Sequence[Observation], draft: str, pictures: Sequence[bytes]
 ) -> Prompt:
+    """Ask for a draft to be corrected against its true path.
+
+    `stands` has the observation at each place, and `pictures` a JPEG along each step, or none.
+    """
     steps = [f"start in {place_caption(stands[0])}"]
-    steps += [_step(here, there) for here, there in pairwise(stands)]
+    steps += [_describe_step(here, there) for here, there in pairwise(stands)]
     path = "; ".join([*steps, f"stop in {place_caption(stands[-1])}"])
-    legend = " The pictures look along each step." * bool(pictures)
+    legend = " The pictures look along each step." if pictures else ""
     text = f"Path: {path}.{legend} Directions: {draft}"
-    *turns, last = few_shot_prompt(_CORRECT, _CORRECTIONS.items(), text, _MOST_CHARS)
+    *turns, last = few_shot_prompt(_CORRECT, _CORRECTIONS.items(), text, _MAX_CHARS)
     return Prompt((*turns, replace(last, pictures=tuple(pictures))), max_tokens=80)
 
 
 def building_type_prompt(places: Sequence[Observation]) -> Prompt:
-    sights = "; ".join(map(place_caption, places))
-    return Prompt(few_shot_prompt(_TYPE, _TYPES.items(), sights), BUILDINGS)
+    """Ask which of BUILDINGS these places belong to."""
+    captions = "; ".join(map(place_caption, places))
+    return Prompt(few_shot_prompt(_TYPE, _TYPES.items(), captions), BUILDINGS)
 
 
 def inhabitants_prompt(building_type: str) -> Prompt:
+    """Ask who gives directions in such a building, for the Scene style."""
     return Prompt(few_shot_prompt(_PEOPLE, _PEOPLES.items(), building_type), max_tokens=32)
 
 
 def rephrasing_prompt(instruction: str, profile: Profile, remind: bool) -> Prompt:
+    """Ask for an instruction in a profile's voice. `remind` lists the turns to keep."""
     lines = " ".join(f'"{escape_for_prompt(line, 200)}"' for line in profile.lines)
-    text = f"Speaker: {profile.who}." + f" They say things like: {lines}" * bool(lines)
+    text = f"Speaker: {profile.who}."
+    if lines:
+        text += f" They say things like: {lines}"
     if remind:
         order = ", then ".join(sides(instruction))
         text += f" They keep each turn: {order}." if order else " They add no turn."
     text += f" Directions: {instruction}"
-    turns = few_shot_prompt(_REPHRASE, _REPHRASINGS.items(), text, _MOST_CHARS)
+    turns = few_shot_prompt(_REPHRASE, _REPHRASINGS.items(), text, _MAX_CHARS)
     return Prompt(turns, max_tokens=48 + len(instruction) // 3)
 
 
 def view_ahead(here: Observation, there: Observation) -> int:
+    """Return the index of the view at `here` that looks most nearly towards `there`."""
     yaw = direction(here.position, there.position)[0]
     gaps = [math.hypot(wrap(view.yaw - yaw), view.elevation) for view in here.views]
     return gaps.index(min(gaps))
 
 
-def _step(here: Observation, there: Observation) -> str:
-    turn, rise = wrap(there.yaw - here.yaw), there.position[2] - here.position[2]
+def _describe_step(here: Observation, there: Observation) -> str:
+    turn = wrap(there.yaw - here.yaw)
+    rise = there.position[2] - here.position[2]
     move = "go straight" if abs(turn) < math.pi / 4 else f"turn {'left' if turn > 0 else 'right'}"
     move = "turn around" if abs(turn) > 3 * math.pi / 4 else move
-    stairs = f", {'up' if rise > 0 else 'down'} the stairs," * (abs(rise) > 0.4)
+    stairs = f", {'up' if rise > 0 else 'down'} the stairs," if abs(rise) > 0.4 else ""
     return f"{move}{stairs} to {here.views[view_ahead(here, there)].caption}"

@@ -9,7 +9,17 @@ from vln_copilot_ros.policy.model.duet import PlannerOutput
 
 @dataclass(frozen=True)
 class BatchOutput:
-    """The plan's logits are -inf where barred. `hidden` marks the tokens that were blanked."""
+    """The planner's output for B steps, with the inputs that the losses need.
+
+    Attributes:
+        plan: The planner's output. Its logits are -inf for what cannot be chosen.
+        kinds: The kind of each panorama token, (B, L).
+        place_valid: False for padding, (B, N).
+        token_valid: False for padding, (B, L).
+        hidden: True for the panorama tokens whose features were masked, (B, L).
+        text: The encoded instruction, (B, T, hidden).
+        text_valid: False for padding, (B, T).
+    """
 
     plan: PlannerOutput
     kinds: Tensor

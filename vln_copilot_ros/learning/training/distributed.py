@@ -1,4 +1,4 @@
-"""The processes of a run that torchrun started, or the only one."""
+"""Data-parallel training across the processes (ranks) that torchrun started, or in just one."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,14 +20,17 @@ _DEADLINE = timedelta(hours=1)  # One rank may still be reading scans, or valida
 
 @dataclass(frozen=True)
 class Ranks:
+    """This process's rank (`own`), the number of ranks, and this process's device."""
+
     own: int
     count: int
     device: torch.device
 
     def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
-        """A rollout calls the network many times, which DistributedDataParallel does not allow.
+        """Replace each gradient by its mean over the ranks.
 
-        A parameter that no rank used keeps no gradient, so that it is not decayed either.
+        DistributedDataParallel cannot do this, since a rollout calls the network many times. A
+        parameter that no rank used keeps no gradient, so that it is not decayed either.
         """
         if self.count == 1:
             return
@@ -36,11 +39,11 @@ class Ranks:
         total = torch.cat([*parts, used])
         distributed.all_reduce(total)
         *means, used = (total / self.count).split([*map(len, parts), len(used)])
-        for parameter, mean, share in zip(parameters, means, used.tolist(), strict=True):
-            parameter.grad = mean.view_as(parameter) if share else None
+        for parameter, mean, used_fraction in zip(parameters, means, used.tolist(), strict=True):
+            parameter.grad = mean.view_as(parameter) if used_fraction else None
 
     def gather(self, value: T) -> list[T]:
-        """Every rank's value, on every rank."""
+        """Return every rank's value, on every rank."""
         values: list[Any] = [value] * self.count
         if self.count > 1:
             distributed.all_gather_object(values, value)
@@ -49,6 +52,7 @@ class Ranks:
 
 @contextmanager
 def join_ranks(provider: Provider) -> Iterator[Ranks]:
+    """Choose this process's device, and join torchrun's process group if there is one."""
     if provider == "cuda" and not torch.cuda.is_available():
         raise MissingDependencyError("the provider cuda was asked for, but PyTorch finds no GPU")
     device = torch.device("cpu")

@@ -1,4 +1,4 @@
-"""Fine-tuning: whole episodes, led by the teacher or by the network (DAgger)."""
+"""Fine-tuning on whole episodes, whose moves are the teacher's or the network's (DAgger)."""
 
 import random
 
@@ -17,55 +17,66 @@ from vln_copilot_ros.policy.model.duet import Network
 def finetuning_losses(
     network: Network, corpus: Corpus, recipe: Recipe, syllabus: EpisodeSampler, rng: random.Random
 ) -> Losses:
-    """For one episode, on average. Fresh and retained maps differ so in size that they go apart."""
+    """Draw one update's episodes from the sampler `syllabus`, and return their mean losses.
+
+        loss = teacher_weight * loss(teacher-forced rollout) + loss(sampled rollout)
+
+    DUET's `teacher_weight` is 0.2. The teacher labels every step of both rollouts. Fresh and
+    retained maps differ so much in size that they are batched separately.
+    """
     batches = [(syllabus.fresh(rng), False)] if recipe.fresh_episodes else []
     batches += [([syllabus.retained(rng)], True)] if recipe.retained_episodes else []
-    advise = _cached_copilot(corpus, recipe.copilot.threshold, rng)
+    advise = _make_cached_copilot(corpus, recipe.copilot.threshold, rng)
     total: Losses = {}
-    for lessons, retained in batches:
+    for batch, retained in batches:
         # On a large map each step is costly, and the first teaches the most.
-        go_on = recipe.retained_go_on_share if retained else 1
-        for weight, led in ((recipe.teacher_weight, 1), (1, recipe.teacher_share)):
+        continue_fraction = recipe.retained_go_on_share if retained else 1
+        for weight, teacher_fraction in ((recipe.teacher_weight, 1), (1, recipe.teacher_share)):
             if weight:
-                rollout = Rollout(network, corpus.reader, recipe, lessons)
-                walked = _walked(rollout, recipe.max_steps, led, go_on, advise, rng)
-                total = sum_losses(total, walked, weight)
+                rollout = Rollout(network, corpus.reader, recipe, batch)
+                rollout_losses = _roll_out(
+                    rollout, recipe.max_steps, teacher_fraction, continue_fraction, advise, rng
+                )
+                total = sum_losses(total, rollout_losses, weight)
         for walker in rollout.walkers if retained else ():
             syllabus.remember(walker.episode.scan, walker.visits)
     return sum_losses({}, total, 1 / (recipe.fresh_episodes + recipe.retained_episodes))
 
 
-def _cached_copilot(corpus: Corpus, threshold: float, rng: random.Random) -> Advise | None:
+def _make_cached_copilot(corpus: Corpus, threshold: float, rng: random.Random) -> Advise | None:
     guidance = corpus.guidance
     if guidance is None:
         return None
 
     def advise(walker: Walker, confusion: float) -> str:
-        seen = [walker.world.scenery[place] for place in walker.visits]
-        return guidance.advise(walker.episode, seen, rng) if confusion >= threshold else ""
+        observations = [walker.world.scenery[place] for place in walker.visits]
+        return guidance.advise(walker.episode, observations, rng) if confusion >= threshold else ""
 
     return advise
 
 
-def _walked(
+def _roll_out(
     rollout: Rollout,
     steps: int,
-    teacher_share: float,
-    go_on_share: float,
+    teacher_fraction: float,
+    continue_fraction: float,
     advise: Advise | None,
     rng: random.Random,
 ) -> Losses:
+    """Run the episodes until the teacher would stop, and sum the losses of their steps."""
     total: Losses = {}
     walkers = rollout.walkers
     for _ in range(steps):
-        look, right = rollout.look(walkers, advise=advise), losses.teacher_targets(walkers)
-        total = sum_losses(total, losses.decision_losses(rollout, walkers, look, right))
-        rows = zip(walkers, look.plan.logits.detach().cpu(), right.cpu(), strict=True)
+        output = rollout.look(walkers, advise=advise)
+        targets = losses.teacher_targets(walkers)
+        total = sum_losses(total, losses.decision_losses(rollout, walkers, output, targets))
+        rows = zip(walkers, output.plan.logits.detach().cpu(), targets.cpu(), strict=True)
         walkers = []
         for walker, logits, answers in rows:
-            if not answers[0] and answers.any() and rng.random() < go_on_share:
-                led = rng.random() < teacher_share
-                _move(walker, logits.masked_fill(~answers, -torch.inf) if led else logits, rng)
+            if not answers[0] and answers.any() and rng.random() < continue_fraction:
+                if rng.random() < teacher_fraction:
+                    logits = logits.masked_fill(~answers, -torch.inf)
+                _move(walker, logits, rng)
                 walkers.append(walker)
         if not walkers:
             break
@@ -73,6 +84,9 @@ def _walked(
 
 
 def _move(walker: Walker, logits: Tensor, rng: random.Random) -> None:
+    """Walk to a place sampled from the softmax of the logits, stop excluded."""
     topo_map = walker.recollection.topo_map
-    chances = logits[1 : 1 + len(topo_map.places)].softmax(0).tolist()
-    walker.world.walk(topo_map.route(walker.visits[-1], *rng.choices(topo_map.places, chances)))
+    probabilities = logits[1 : 1 + len(topo_map.places)].softmax(0).tolist()
+    walker.world.walk(
+        topo_map.route(walker.visits[-1], *rng.choices(topo_map.places, probabilities))
+    )

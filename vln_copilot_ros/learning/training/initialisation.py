@@ -20,23 +20,27 @@ from vln_copilot_ros.policy.runtime.published import published_name
 
 
 def initial_network(config: NetworkConfig, init: str) -> Network:
-    """Random, or with the text encoder of `bert`, or from weights of the same shape."""
+    """Build the network that training starts from.
+
+    `init` is "" for random weights, "bert" for BERT's text encoder and the rest random, or else
+    "default", a checkpoint or a trainable bundle of the same shape.
+    """
     network = random_network(config)
     if init.lower() == "bert":
         _take_bert(network)
     elif init:
-        _take_weights(network, _path_of(init))
+        _take_weights(network, _resolve_init(init))
     return network
 
 
 def origin_of(init: str) -> JsonValue:
-    """What a checkpoint says of the weights that it started from."""
-    if init and init.lower() != "bert" and _path_of(init).is_dir():
-        return read_manifest(_path_of(init)).source
+    """Describe the initial weights, for a checkpoint to record."""
+    if init and init.lower() != "bert" and _resolve_init(init).is_dir():
+        return read_manifest(_resolve_init(init)).source
     return Path(init).name or None
 
 
-def _path_of(init: str) -> Path:
+def _resolve_init(init: str) -> Path:
     return DEFAULT_BUNDLE if init.lower() == "default" else user_path(init)
 
 
@@ -68,7 +72,10 @@ def _take_bert(network: Network) -> None:
 
 
 def _take_weights(network: Network, path: Path) -> None:
-    """A head that the checkpoint lacks stays random, as when R2R's weights go on to REVERIE."""
+    """Copy a trained network's weights. A head that it lacks stays random.
+
+    That lets weights from R2R, which has no grounding head, go on to REVERIE.
+    """
     other = bundled_network(path) if path.is_dir() else load_network(path)
     for name, value in network.config.model_dump().items():
         if not name.endswith(("_head", "guided_text")) and value != getattr(other.config, name):

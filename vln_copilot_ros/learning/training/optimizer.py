@@ -12,7 +12,7 @@ _MOMENTUM = 0.9
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the momentum with its singular values set to 1, scaled to AdamW's size."""
+    """Steps along the momentum with its singular values set to 1, scaled to AdamW's step size."""
 
     def __init__(self, matrices: list[nn.Parameter], weight_decay: float) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
@@ -29,7 +29,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring all but the least singular values near 1."""
+    """Bring all but the smallest singular values near 1, by five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     x = matrix / (matrix.norm() + 1e-7)
@@ -42,6 +42,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 def make_optimizers(
     network: nn.Module, kind: str, weight_decay: float
 ) -> list[torch.optim.Optimizer]:
+    """Make the optimizers of a `kind`, "adamw" or "muon". The caller sets the learning rate."""
     if kind == "adamw":
         return [torch.optim.AdamW(network.parameters(), weight_decay=weight_decay)]
     layers = (module for module in network.modules() if isinstance(module, nn.Linear))

@@ -25,6 +25,8 @@ Positive = Annotated[int, Field(ge=1)]
 
 
 class NetworkShape(Settings):
+    """The recipe's `network` section. `words` is the size of the vocabulary."""
+
     reads: Annotated[Literal["captions", "features"], AnyCase] = "captions"
     hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 64
     feedforward: Width = 128
@@ -50,6 +52,7 @@ class NetworkShape(Settings):
         return self
 
     def network_config(self, vocabulary: tuple[str, ...]) -> NetworkConfig:
+        """Complete the shape with the vocabulary, which only the training data can give."""
         values = self.model_dump(exclude={"words"})
         if self.reads == "captions":
             values |= {"view_width": sentence_encoder.WIDTH + len(vocabulary), "box_width": None}
@@ -58,6 +61,8 @@ class NetworkShape(Settings):
 
 
 class Sources(Settings):
+    """The relative weights with which episodes are drawn from each source."""
+
     reverie: Weight = 0.6
     r2r: Weight = 0.07
     augmented: Weight = 0
@@ -67,6 +72,8 @@ class Sources(Settings):
 
 
 class Pretraining(Settings):
+    """The length of pretraining, and the relative weights of its three tasks."""
+
     updates: Count = 1800
     episodes: Positive = 48
     learning_rate: Annotated[float, Field(gt=0)] = 4e-3
@@ -76,6 +83,8 @@ class Pretraining(Settings):
 
 
 class Validation(Settings):
+    """How often the network is evaluated during training, and on what."""
+
     every: Count = 0
     task: Annotated[Task, AnyCase] = "reverie"
     split: str = "val_unseen"
@@ -84,12 +93,16 @@ class Validation(Settings):
 
 
 class GuidanceTraining(Settings):
+    """The recipe's `copilot` section: fine-tuning with cached guidance in the loop."""
+
     threshold: Weight = 1.0
     cached_share: Fraction = 0.5
     freeze: bool = False
 
 
 class Recipe(Settings):
+    """Every setting that shapes a training run. The defaults are the shipped policy's."""
+
     network: NetworkShape = NetworkShape()
     sources: Sources = Sources()
     pretraining: Pretraining = Pretraining()
@@ -132,22 +145,28 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _check_work(self) -> "Recipe":
-        early = self.pretraining
-        tasks = early.actions + early.masked_words + early.masked_regions
+        pretraining = self.pretraining
+        tasks = pretraining.actions + pretraining.masked_words + pretraining.masked_regions
         variants = self.named_boxes_share + self.level_views_share + self.terse_share
         captions = self.network.reads == "captions"
-        for sound, rule in (
-            (self.updates + early.updates, "there must be an update, or one of pretraining"),
+        for holds, rule in (
+            (self.updates + pretraining.updates, "there must be an update, or one of pretraining"),
             (self.fresh_episodes + self.retained_episodes, "an update needs an episode"),
             (any(self.sources.model_dump().values()), "one of the sources needs a weight"),
             (tasks, "one of pretraining's tasks needs a weight"),
-            (variants <= 1, "the shares of named boxes, level views and terse exceed 1"),
-            (self.least_proportion <= self.most_proportion, "least_proportion exceeds the most"),
+            (variants <= 1, "named_boxes_share, level_views_share and terse_share sum to over 1"),
+            (
+                self.least_proportion <= self.most_proportion,
+                "least_proportion exceeds most_proportion",
+            ),
             (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
-            (not self.copilot.freeze or (self.network.guided_text and not early.updates), _FREEZE),
-            (not captions or self.network.words or tasks == early.actions, _MASKING),
+            (
+                not self.copilot.freeze or (self.network.guided_text and not pretraining.updates),
+                _FREEZE,
+            ),
+            (not captions or self.network.words or tasks == pretraining.actions, _MASKING),
         ):
-            if not sound:
+            if not holds:
                 raise ValueError(rule)
         return self
 
@@ -161,12 +180,15 @@ class Inputs(DataSettings):
     """The files that a run reads, and where it computes."""
 
     view_features: OptionalPath = Field(default=None, description="an HDF5 file of view features")
-    object_features: OptionalPath = Field(default=None, description="and one of object features")
+    object_features: OptionalPath = Field(
+        default=None, description="an HDF5 file of object features"
+    )
     augmented: OptionalPath = Field(
-        default=None, description="more episodes, as PREVALENT has them"
+        default=None, description="more episodes, in PREVALENT's format"
     )
     guidance: OptionalPath = Field(
-        default=None, description="what `guidance` wrote, to train with the copilot in the loop"
+        default=None,
+        description="a file from `vln-copilot guidance`, to train with the copilot in the loop",
     )
     init: str = Field(
         default="", description="start from default, a checkpoint, a trainable bundle, or bert"

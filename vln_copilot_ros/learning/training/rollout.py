@@ -1,4 +1,4 @@
-"""A batch of episodes that look and plan in step, with gradients."""
+"""Runs a batch of training episodes step by step, with gradients."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,10 +26,10 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 @dataclass
-class _Recollection:
-    """A map, and the rows of the rollout's table whose mean embeds each of its places.
+class _TrainingMap:
+    """A map, and for each place the rows of `Rollout.table` whose mean is its embedding.
 
-    It is `PlaceEmbeddings` in the form that lets gradients reach every observation.
+    It follows the rule of `PlaceEmbeddings`, in a form that lets gradients reach every observation.
     """
 
     scan: TrainingScan
@@ -37,34 +37,50 @@ class _Recollection:
     rows: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     def add(self, observation: Observation, row: int) -> None:
-        """`row` embeds the whole place, and the rows after it the waypoints."""
+        """Add an observation whose place is embedded at `row`, and its waypoints after that."""
         self.topo_map.add(observation)
         self.rows[observation.place] = (row,)
-        for glimpse, waypoint in enumerate(observation.waypoints, row + 1):
+        for view_row, waypoint in enumerate(observation.waypoints, row + 1):
             if not self.topo_map.stood_on[self.topo_map.index[waypoint.place]]:
-                self.rows[waypoint.place] = (*self.rows.get(waypoint.place, ()), glimpse)
+                self.rows[waypoint.place] = (*self.rows.get(waypoint.place, ()), view_row)
 
 
 @dataclass
 class Walker:
+    """One episode's state in a rollout. `number` is its row, and `recollection` its map."""
+
     number: int
     episode: Episode
     scan: TrainingScan
     world: MatterportWorld
-    recollection: _Recollection
+    recollection: _TrainingMap
     start_yaw: float
     visits: list[str] = field(default_factory=list)
 
 
+# Takes an episode and its confusion in bits, and returns guidance, or "" for none.
 Advise = Callable[[Walker, float], str]
-_Text = tuple[Tensor, Tensor, Tensor]  # Its vectors, its words, and what is not padding.
+_Text = tuple[Tensor, Tensor, Tensor]  # Encoded tokens, vocabulary numbers, and the padding mask.
 
 
 class Rollout:
-    """`table` has a row for each place and glimpse observed, and `shown` says what it shows.
+    """The differentiable state of a batch of episodes: their texts, maps and embeddings.
 
-    `readings` has every text that was encoded, with or without guidance: whose, its vectors, and
-    what is not padding.
+    As in GR-DUET, remembered places are encoded again with the current weights.
+
+    Args:
+        network: The network in training.
+        reader: Its featurizer.
+        recipe: Gives the dropout rates.
+        lessons: The episodes, by building.
+        texts: Inputs to use in place of the episodes' instructions, such as masked ones.
+
+    Attributes:
+        walkers: The state of each episode.
+        table: An embedding for each place and waypoint view observed, (rows, token width).
+        shown: For each observation, its scan and the places that its rows of `table` show.
+        readings: Each batch of encoded text, with or without guidance, as its episodes, its
+            encoding and its padding mask.
     """
 
     def __init__(
@@ -75,17 +91,28 @@ class Rollout:
         lessons: list[EpisodeBatch],
         texts: Sequence[TextInputs] = (),
     ) -> None:
-        self.network, self._reader, self._recipe = network, reader, recipe
+        self.network = network
+        self._featurizer = reader
+        self._recipe = recipe
         self.table = torch.empty(0, network.config.token_width)
         self.shown: list[tuple[TrainingScan, list[str]]] = []
         self.walkers: list[Walker] = []
-        for lesson in lessons:
-            known = self._recall(lesson)
-            for episode in lesson.episodes:
-                world = MatterportWorld(lesson.scenery, episode.path[0], episode.heading)
-                own = _Recollection(lesson.scan, known.topo_map.copy(), dict(known.rows))
-                number, yaw = len(self.walkers), world.observation().yaw
-                self.walkers.append(Walker(number, episode, lesson.scan, world, own, yaw))
+        for batch in lessons:
+            known = self._build_remembered_map(batch)
+            for episode in batch.episodes:
+                world = MatterportWorld(batch.scenery, episode.path[0], episode.heading)
+                own = _TrainingMap(batch.scan, known.topo_map.copy(), dict(known.rows))
+                number = len(self.walkers)
+                yaw = world.observation().yaw
+                walker = Walker(
+                    number=number,
+                    episode=episode,
+                    scan=batch.scan,
+                    world=world,
+                    recollection=own,
+                    start_yaw=yaw,
+                )
+                self.walkers.append(walker)
         texts = texts or [reader.text(walker.episode.instruction) for walker in self.walkers]
         self.text, self._words, self.text_valid = self._encode(network.text, texts)
         self.readings = [(self.walkers, self.text, self.text_valid)]
@@ -93,23 +120,34 @@ class Rollout:
     def look(
         self, walkers: list[Walker], hidden_share: float | None = None, advise: Advise | None = None
     ) -> BatchOutput:
-        """`advise` gives each confused walker's guidance, with which it then plans again."""
+        """Observe where each of these episodes stands, and score its next step.
+
+        Args:
+            walkers: The episodes that are still running.
+            hidden_share: The fraction of panorama tokens to mask. None takes the recipe's
+                `caption_dropout`.
+            advise: The copilot. As in VLN-Copilot, an episode that gets guidance is scored again,
+                with the guidance appended to its instruction.
+        """
         observations = [walker.world.observation() for walker in walkers]
-        recollections = [walker.recollection for walker in walkers]
-        tokens, kinds, valid, hidden = self._observe(observations, recollections, hidden_share)
-        maps, allowed = [], []
-        for walker, seen, count in zip(walkers, observations, valid.sum(1).tolist(), strict=True):
-            walker.visits.append(seen.place)
+        training_maps = [walker.recollection for walker in walkers]
+        tokens, kinds, valid, hidden = self._observe(observations, training_maps, hidden_share)
+        maps = []
+        allowed = []
+        for walker, observation, count in zip(
+            walkers, observations, valid.sum(1).tolist(), strict=True
+        ):
+            walker.visits.append(observation.place)
             topo_map = walker.recollection.topo_map
             yaw = walker.start_yaw if self.network.config.context else None
-            maps.append(map_inputs(topo_map, seen, walker.visits, count, yaw))
+            maps.append(map_inputs(topo_map, observation, walker.visits, count, yaw))
             allowed.append(np.append(True, topo_map.choosable(walker.visits)))
-        places, place_valid = self._places(recollections)
+        places, place_valid = self._embed_places(training_maps)
         numbers = [walker.number for walker in walkers]
         inputs = dict(zip(MapInputs._fields, padded_fields(maps), strict=True))
         inputs |= {"place_valid": place_valid, "token_valid": valid}
 
-        def planned(text: Tensor, words: Tensor, text_valid: Tensor) -> PlannerOutput:
+        def run_planner(text: Tensor, words: Tensor, text_valid: Tensor) -> PlannerOutput:
             plan = self.network.planner.plan(
                 text, words, places, tokens, kinds, **inputs, text_valid=text_valid
             )
@@ -120,9 +158,19 @@ class Rollout:
         own = self.text[numbers], self._words[numbers], self.text_valid[numbers]
         if advise:
             with torch.no_grad():
-                unaided = planned(*own).logits.tolist()
-            own = self._guided(own, walkers, [*map(advise, walkers, map(confusion, unaided))])
-        return BatchOutput(planned(*own), kinds, place_valid, valid, hidden, own[0], own[2])
+                unaided = run_planner(*own).logits.tolist()
+            own = self._apply_guidance(
+                own, walkers, [*map(advise, walkers, map(confusion, unaided))]
+            )
+        return BatchOutput(
+            plan=run_planner(*own),
+            kinds=kinds,
+            place_valid=place_valid,
+            token_valid=valid,
+            hidden=hidden,
+            text=own[0],
+            text_valid=own[2],
+        )
 
     def _encode(self, encoder: TextEncoder, texts: Sequence[TextInputs]) -> _Text:
         tokens, words = padded_fields(texts)
@@ -131,14 +179,14 @@ class Rollout:
             tokens = torch.dropout(tokens, self._recipe.text_dropout, self.network.training)
         return encoder(tokens, valid), words, valid
 
-    def _guided(self, own: _Text, walkers: list[Walker], guidance: list[str]) -> _Text:
-        """`own`, with the rows of those who have guidance read anew."""
+    def _apply_guidance(self, own: _Text, walkers: list[Walker], guidance: list[str]) -> _Text:
+        """Return the texts `own`, with those that have guidance encoded again."""
         rows = [row for row, text in enumerate(guidance) if text]
         if not rows:
             return own
-        said = (with_guidance(walkers[row].episode.instruction, guidance[row]) for row in rows)
+        guided = (with_guidance(walkers[row].episode.instruction, guidance[row]) for row in rows)
         encoder = self.network.guided_text or self.network.text
-        new = self._encode(encoder, [*map(self._reader.text, said)])
+        new = self._encode(encoder, [*map(self._featurizer.text, guided)])
         self.readings.append(([walkers[row] for row in rows], new[0], new[2]))
         text, words, valid = (
             pad_sequence([b[rows.index(i)] if i in rows else x for i, x in enumerate(a)], True)
@@ -146,9 +194,10 @@ class Rollout:
         )
         return text, words, valid
 
-    def _recall(self, lesson: EpisodeBatch) -> _Recollection:
-        known, remembered = _Recollection(lesson.scan), lesson.remembered
-        if self.network.config.reads == "captions":  # Its places owe nothing to boxes.
+    def _build_remembered_map(self, batch: EpisodeBatch) -> _TrainingMap:
+        known = _TrainingMap(batch.scan)
+        remembered = batch.remembered
+        if self.network.config.reads == "captions":  # Its place embeddings ignore boxes.
             remembered = tuple(replace(observation, boxes=()) for observation in remembered)
         if remembered:
             self._observe(remembered, [known] * len(remembered))
@@ -157,38 +206,42 @@ class Rollout:
     def _observe(
         self,
         observations: Sequence[Observation],
-        recollections: Sequence[_Recollection],
-        hidden_share: float | None = None,
+        training_maps: Sequence[_TrainingMap],
+        masked_fraction: float | None = None,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        panoramas = [self._reader.panorama(observation) for observation in observations]
+        panoramas = [self._featurizer.panorama(observation) for observation in observations]
         features, locations, kinds = padded_fields(panoramas)
         valid = valid_mask([len(panorama.kinds) for panorama in panoramas])
-        training, recipe = self.network.training, self._recipe
-        share = recipe.caption_dropout * training if hidden_share is None else hidden_share
-        hidden = valid & (torch.rand(kinds.shape) < share)
+        training = self.network.training
+        recipe = self._recipe
+        fraction = recipe.caption_dropout * training if masked_fraction is None else masked_fraction
+        hidden = valid & (torch.rand(kinds.shape) < fraction)
         features = torch.dropout(features * ~hidden[..., None], recipe.feature_dropout, training)
-        tokens, wholes = self.network.panorama(features, locations, kinds, valid)
+        tokens, place_embeddings = self.network.panorama(features, locations, kinds, valid)
 
         counts = [1 + len(observation.waypoints) for observation in observations]
         rows = accumulate(counts, initial=len(self.table))
-        for recollection, seen, row in zip(recollections, observations, rows, strict=False):
-            recollection.add(seen, row)
-            places = [seen.place, *(waypoint.place for waypoint in seen.waypoints)]
-            self.shown.append((recollection.scan, places))
-        new_rows = torch.cat([wholes[:, None], tokens[:, : max(counts) - 1]], 1)[valid_mask(counts)]
+        for training_map, observation, row in zip(training_maps, observations, rows, strict=False):
+            training_map.add(observation, row)
+            places = [observation.place, *(waypoint.place for waypoint in observation.waypoints)]
+            self.shown.append((training_map.scan, places))
+        new_rows = torch.cat([place_embeddings[:, None], tokens[:, : max(counts) - 1]], 1)[
+            valid_mask(counts)
+        ]
         self.table = torch.cat([self.table, new_rows])
         return tokens, kinds, valid, hidden
 
-    def _places(self, recollections: list[_Recollection]) -> tuple[Tensor, Tensor]:
-        valid = valid_mask([len(known.topo_map.places) for known in recollections])
+    def _embed_places(self, training_maps: list[_TrainingMap]) -> tuple[Tensor, Tensor]:
+        """Return each map's place embeddings (B, N, token width), and the padding mask (B, N)."""
+        valid = valid_mask([len(known.topo_map.places) for known in training_maps])
         bags: list[tuple[int, ...]] = []
-        for known in recollections:
+        for known in training_maps:
             bags += [known.rows[place] for place in known.topo_map.places]
             bags += [()] * (valid.shape[1] - len(known.rows))
         rows = torch.tensor([row for bag in bags for row in bag])
         offsets = torch.tensor(list(accumulate(map(len, bags[:-1]), initial=0)))
         hidden = self.network.config.hidden
-        parts = self.table[:, :hidden], self.table[:, hidden:].detach()  # The rest learns nothing.
+        parts = self.table[:, :hidden], self.table[:, hidden:].detach()  # Only embeddings learn.
         means = [
             torch.nn.functional.embedding_bag(rows, part, offsets, mode="mean")
             for part in parts

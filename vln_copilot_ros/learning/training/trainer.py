@@ -29,15 +29,19 @@ from vln_copilot_ros.learning.training.validation import Validator
 from vln_copilot_ros.policy.model.config import NetworkConfig
 from vln_copilot_ros.policy.runtime.checkpoints import checkpoint_content, read_checkpoint
 
-LATEST, BEST = "checkpoint.pt", "best.pt"
+LATEST = "checkpoint.pt"
+BEST = "best.pt"
 _log = logging.getLogger(__name__)
 
 
 def train(recipe: Recipe, inputs: Inputs, out: Path) -> None:
-    """Until `out` holds the recipe's last update, resuming from what it holds now."""
+    """Train until the folder `out` holds the recipe's last update, resuming any run there.
+
+    It gets checkpoint.pt, best.pt if the recipe validates, and TensorBoard curves.
+    """
     make_folder(out)
     saved = read_checkpoint(out / LATEST) if (out / LATEST).exists() else None
-    if saved is not None and not _is_of(saved, recipe):
+    if saved is not None and not _matches_recipe(saved, recipe):
         raise InputError(f"{out / LATEST} was trained with another recipe; choose another --out")
     with join_ranks(inputs.provider) as ranks:
         if saved is not None and len(saved["buffers"]) != ranks.count:
@@ -48,35 +52,39 @@ def train(recipe: Recipe, inputs: Inputs, out: Path) -> None:
         trainer.run(out)
 
 
-def _is_of(saved: dict[str, Any], recipe: Recipe) -> bool:
-    """A setting that is newer than the checkpoint had its default."""
+def _matches_recipe(saved: dict[str, Any], recipe: Recipe) -> bool:
+    """Compare a checkpoint's recipe, in which settings added since then have their defaults."""
     return "recipe" in saved and validate(saved["recipe"], Recipe, "the checkpoint") == recipe
 
 
 class Trainer:
-    """Every rank draws its own lessons, and all hold the same weights."""
+    """The training loop of one rank. Each rank draws its own batches; all hold the same weights."""
 
     def __init__(self, recipe: Recipe, corpus: Corpus, ranks: Ranks, init: str) -> None:
-        self._recipe, self._corpus, self._ranks = recipe, corpus, ranks
+        self._recipe = recipe
+        self._corpus = corpus
+        self._ranks = ranks
         torch.set_flush_denormal(True)  # Attention to far places underflows, which is slow.
         torch.manual_seed(recipe.seed)
         self.network = initial_network(corpus.config, init)
         self._pretrainer = Pretrainer(corpus, recipe)
-        self._both = nn.ModuleList([self.network, self._pretrainer]).to(ranks.device)
-        for module in self._both.modules():
+        self._modules = nn.ModuleList([self.network, self._pretrainer]).to(ranks.device)
+        for module in self._modules.modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.layer_dropout
         if recipe.copilot.freeze:
-            for name, parameter in self._both.named_parameters():
+            for name, parameter in self._modules.named_parameters():
                 parameter.requires_grad_(".guided_text." in name)
         guidance = corpus.guidance and corpus.guidance.origin
         self._origin: dict[str, Any] = {"init": origin_of(init), "guidance": guidance}
-        self._optimizers = make_optimizers(self._both, recipe.optimizer, recipe.weight_decay)
-        self._syllabus = EpisodeSampler(corpus.scans, recipe)
+        self._optimizers = make_optimizers(self._modules, recipe.optimizer, recipe.weight_decay)
+        self._sampler = EpisodeSampler(corpus.scans, recipe)
         self._validator = Validator(corpus, recipe, ranks) if recipe.validation.every else None
-        self._done, self._best = 0, -math.inf
+        self._done = 0
+        self._best = -math.inf
 
     def resume(self, saved: dict[str, Any], path: Path) -> None:
+        """Restore the state of a checkpoint. `path` is for error messages."""
         if validate(saved["network"], NetworkConfig, str(path)) != self.network.config:
             raise InputError(f"{path} was trained on other data; choose another --out")
         if saved.get("guidance") != self._origin["guidance"]:
@@ -86,17 +94,21 @@ class Trainer:
         self._pretrainer.load_state_dict(saved["pretrainer"])
         for optimizer, state in zip(self._optimizers, saved["optimizers"], strict=True):
             optimizer.load_state_dict(state)
-        self._syllabus.buffers = saved["buffers"][self._ranks.own]
-        self._done, self._best = saved["updates"], saved["best"]
+        self._sampler.buffers = saved["buffers"][self._ranks.own]
+        self._done = saved["updates"]
+        self._best = saved["best"]
 
     def run(self, out: Path) -> None:
-        recipe, leader = self._recipe, self._ranks.own == 0
-        total, recent = recipe.pretraining.updates + recipe.updates, defaultdict(list)
+        """Make the remaining updates, validating and saving into `out` as the recipe says."""
+        recipe = self._recipe
+        leader = self._ranks.own == 0
+        total = recipe.pretraining.updates + recipe.updates
+        recent = defaultdict(list)
         curves = SummaryWriter(str(out / "curves"), purge_step=self._done + 1, write_to_disk=leader)
         with closing(curves):
-            left = range(self._done, total)
+            remaining = range(self._done, total)
             for _ in progress(
-                left, "training", initial=self._done, total=total, disable=not leader
+                remaining, "training", initial=self._done, total=total, disable=not leader
             ):
                 for name, loss in self.update().items():
                     curves.add_scalar(f"loss/{name}", loss, self._done)
@@ -106,17 +118,21 @@ class Trainer:
                     for name, value in self._validate(out).items():
                         curves.add_scalar(f"validation/{name}", value, self._done)
                 if self._done % recipe.checkpoint_every == 0 or self._done == total:
-                    self._tell(", ".join(f"{k} {fmean(v):.3f}" for k, v in recent.items()))
+                    self._log_update(", ".join(f"{k} {fmean(v):.3f}" for k, v in recent.items()))
                     recent.clear()
-                    self._save(out / LATEST, self._state())
+                    self._save(out / LATEST, self._gather_state())
 
     def update(self) -> dict[str, float]:
-        """Seeding each update anew is what makes a resumed run equal an unbroken one."""
-        recipe, parameters = self._recipe, list(self._both.parameters())
+        """Make one update, and return its losses by name.
+
+        Each update is seeded anew, so that a resumed run equals an unbroken one.
+        """
+        recipe = self._recipe
+        parameters = list(self._modules.parameters())
         rng = random.Random(f"{recipe.seed}/{self._done}/{self._ranks.own}")
         torch.manual_seed(rng.getrandbits(63))
-        self._both.zero_grad()
-        losses = self._losses(rng)
+        self._modules.zero_grad()
+        losses = self._compute_losses(rng)
         total = torch.stack(list(losses.values())).sum()
         if total.requires_grad:  # A frozen network that was never confused has nothing to learn.
             total.backward()
@@ -129,32 +145,33 @@ class Trainer:
         self._done += 1
         return {name: loss.item() for name, loss in losses.items()}
 
-    def _losses(self, rng: random.Random) -> Losses:
-        recipe, device = self._recipe, self._ranks.device
+    def _compute_losses(self, rng: random.Random) -> Losses:
+        recipe = self._recipe
+        device = self._ranks.device
         with ExitStack() as stack:
             if device.type == "cuda":
                 stack.enter_context(device)  # New tensors are made there.
                 stack.enter_context(torch.autocast("cuda", torch.bfloat16, recipe.mixed_precision))
             if self._done < recipe.pretraining.updates:
-                return self._pretrainer.losses(self.network, self._syllabus.whole(rng), rng)
-            return finetuning_losses(self.network, self._corpus, recipe, self._syllabus, rng)
+                return self._pretrainer.losses(self.network, self._sampler.whole(rng), rng)
+            return finetuning_losses(self.network, self._corpus, recipe, self._sampler, rng)
 
     def _validate(self, out: Path) -> dict[str, float]:
-        """The best checkpoint is that with the highest SPL, as in GR-DUET."""
+        """Score the network, and save it as the best if its SPL is the highest, as GR-DUET does."""
         scores = self._validator.score(self.network) if self._validator else {}
-        self._tell(f"validation SR {scores['sr']:.1f}, SPL {scores['spl']:.1f}")
+        self._log_update(f"validation SR {scores['sr']:.1f}, SPL {scores['spl']:.1f}")
         if scores["spl"] > self._best:
             self._best = scores["spl"]
             self._save(out / BEST, {})
         return scores
 
-    def _state(self) -> dict[str, Any]:
+    def _gather_state(self) -> dict[str, Any]:
         sums = self._ranks.gather(sum(p.double().sum().item() for p in self.network.parameters()))
         if not math.isclose(min(sums), max(sums), rel_tol=1e-6):
             raise PolicyError(f"the ranks' weights differ after update {self._done}")
         return {
             "best": self._best,
-            "buffers": self._ranks.gather(self._syllabus.buffers),
+            "buffers": self._ranks.gather(self._sampler.buffers),
             "pretrainer": self._pretrainer.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
         }
@@ -166,16 +183,22 @@ class Trainer:
             with replacing(path) as draft:
                 torch.save(checkpoint_content(self.network) | origin | state, draft)
 
-    def _tell(self, news: str) -> None:
+    def _log_update(self, message: str) -> None:
         if self._ranks.own == 0:
-            _log.info("update %d: %s", self._done, news)
+            _log.info("update %d: %s", self._done, message)
 
 
 def learning_rate(recipe: Recipe, update: int) -> float:
-    """In each stage a linear warm-up, and perhaps a cosine decay."""
-    peak, length = recipe.pretraining.learning_rate, recipe.pretraining.updates
+    """Return an update's rate: a linear warm-up, and optionally a cosine decay.
+
+    Pretraining and fine-tuning each have their own schedule. `update` counts through both.
+    """
+    peak = recipe.pretraining.learning_rate
+    length = recipe.pretraining.updates
     if update >= length:
-        peak, length, update = recipe.learning_rate, recipe.updates, update - length
+        update -= length
+        peak = recipe.learning_rate
+        length = recipe.updates
     warmup = min(1.0, (update + 1) / max(recipe.warmup_share * length, 1))
     decay = (1 + math.cos(math.pi * update / length)) / 2 if recipe.cosine_decay else 1
     return peak * warmup * decay

@@ -1,4 +1,4 @@
-"""Scores the network during training, with the loop that is deployed. Ranks share the scans."""
+"""Evaluates the network during training, with the navigation loop that is deployed."""
 
 import random
 from dataclasses import replace
@@ -20,8 +20,12 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 class Validator:
+    """Holds this rank's part of the validation scans."""
+
     def __init__(self, corpus: Corpus, recipe: Recipe, ranks: Ranks) -> None:
-        self._corpus, self._recipe, self._ranks = corpus, recipe, ranks
+        self._corpus = corpus
+        self._recipe = recipe
+        self._ranks = ranks
         settings = recipe.validation
         which = EpisodeSettings(task=settings.task, split=settings.split)
         episodes = list(load_benchmark(which, corpus.folder).episodes)
@@ -29,29 +33,32 @@ class Validator:
             raise InputError(f"{settings.task} {settings.split} has no success to validate by")
         random.Random(0).shuffle(episodes)
         scans = sorted(by_scan(episodes[: settings.episodes or None]).items())
-        senses = corpus.senses
+        spec = corpus.senses
         if settings.task != "reverie":
-            senses = replace(senses, annotated_boxes=None, object_features=None)
+            spec = replace(spec, annotated_boxes=None, object_features=None)
         self._scans = [
-            (scan, load_observations(corpus.folder, scan, senses), own)
-            for scan, own in scans[ranks.own :: ranks.count]
+            (scan, load_observations(corpus.folder, scan, spec), scan_episodes)
+            for scan, scan_episodes in scans[ranks.own :: ranks.count]
         ]
 
     def score(self, network: Network) -> dict[str, float]:
-        settings, corpus, scores = self._recipe.validation, self._corpus, []
+        """Return the mean metrics over every rank's episodes. All ranks must call it."""
+        settings = self._recipe.validation
+        corpus = self._corpus
+        scores = []
         runtime = torch_runtime(network, "cuda" if self._ranks.device.type == "cuda" else "cpu")
         policy = TransformerPolicy("", "", network.config, corpus.reader, runtime)
         maps = MapSettings(memory=settings.memory)
         with Agent.load(policy, map=maps, max_steps=self._recipe.max_steps) as agent:
-            for scan, scenery, episodes in self._scans:
+            for scan, observations, episodes in self._scans:
                 agent.map.open(scan)
                 building = corpus.folder.building(scan)
                 for episode in episodes:
-                    world = MatterportWorld(scenery, episode.path[0], episode.heading)
-                    end = agent.navigate(episode.instruction, world)
+                    world = MatterportWorld(observations, episode.path[0], episode.heading)
+                    outcome = agent.navigate(episode.instruction, world)
                     scores.append(
-                        episode_metrics(settings.task, building, episode, end.path, end.box)
+                        episode_metrics(settings.task, building, episode, outcome.path, outcome.box)
                     )
         network.train()
-        means = mean_metrics([row for share in self._ranks.gather(scores) for row in share])
+        means = mean_metrics([row for rows in self._ranks.gather(scores) for row in rows])
         return {name: value for name, value in means.items() if value is not None}

@@ -7,10 +7,10 @@ from pydantic import Field
 from vln_copilot_ros.core.limits import MAX_FEATURE_WIDTH
 from vln_copilot_ros.core.settings import Settings
 
-HEAD_WIDTH = 64
-MAX_TEXT_TOKENS = 200
-MAX_BOX_TOKENS = 20
-FLOORS = 4
+HEAD_WIDTH = 64  # Of one attention head.
+MAX_TEXT_TOKENS = 200  # As in DUET, with [CLS] and [SEP].
+MAX_BOX_TOKENS = 20  # As in DUET. A panorama's further boxes are ignored.
+FLOORS = 4  # The floors that the network tells apart. Higher ones count as the fourth.
 BERT = "google-bert/bert-base-uncased"
 
 Layers = Annotated[int, Field(ge=0, le=48)]
@@ -18,10 +18,26 @@ Width = Annotated[int, Field(gt=0, le=MAX_FEATURE_WIDTH)]
 
 
 class NetworkConfig(Settings):
-    """A network that reads `captions` starts from the frozen sentence encoder's vectors, not
-    from a word table, and nothing attends to its boxes, so annotations cannot steer it.
+    """The sizes and the optional heads of a `Network`.
 
     The fields from `goal_head` on are additions to DUET, which docs/concepts/network.md explains.
+
+    Attributes:
+        reads: "features" takes image features and BERT's word pieces, as DUET does. "captions"
+            takes the frozen sentence encoder's vectors for both. Nothing then attends to boxes, so
+            annotated boxes cannot steer the route.
+        local_layers: Cross-modal layers of the fine-scale branch, over the panorama.
+        global_layers: Cross-modal layers of the coarse-scale branch, over the map.
+        view_width: Columns of a view's features.
+        box_width: Columns of a box's features. None sends boxes through the views' projection.
+        fusion_head: Predict the weight between the two branches, which is otherwise 0.5.
+        grounding_head: Score each box as the instruction's target, as REVERIE needs.
+        goal_head: Predict for each place whether stopping there is a success.
+        vocabulary: The word stems that `WordMatch` compares between instruction and captions.
+        context: Append the columns of `place_context` to each place's position.
+        rooms: Room classes of the semantic heads. 0 leaves those heads out.
+        objects: Object classes of the semantic heads.
+        guided_text: Encode an instruction that has guidance appended with a second text encoder.
     """
 
     reads: Literal["features", "captions"] = "features"
@@ -44,13 +60,16 @@ class NetworkConfig(Settings):
 
     @property
     def stages(self) -> tuple[str, ...]:
-        return ("text", "panorama", "planner") + ("guided_text",) * self.guided_text
+        """The parts that run separately, each of which is one ONNX graph in a bundle."""
+        stages = ("text", "panorama", "planner")
+        return (*stages, "guided_text") if self.guided_text else stages
 
     @property
     def token_width(self) -> int:
-        """A token holds its embedding, its captions' words, and its guesses."""
+        """The columns of a panorama token: embedding, caption words, rooms and objects."""
         return self.hidden + len(self.vocabulary) + self.rooms + self.objects
 
     @property
     def feature_width(self) -> int:
+        """The columns of the array that holds both views' and boxes' features."""
         return max(self.view_width, self.box_width or 0)

@@ -1,8 +1,14 @@
 """DUET's dual-scale graph transformer (Chen et al., 2022), in three stages.
 
-`text` runs once for each instruction, `panorama` once for each observation and `planner` once
-for each decision. Shapes are those of `policy.inputs` behind a batch axis B. The `*_valid`
-masks mark what is not padding; a batch of one needs none.
+    TextEncoder       once for each instruction
+    PanoramaEncoder   once for each observation
+    Planner           once for each decision
+
+GR-DUET (Hong et al., 2025) is the same network, on a map that is kept between episodes.
+
+In shapes, B is the batch, T the text tokens, L the panorama tokens and N the places. The inputs are
+those of `policy.model.inputs`, with the batch axis in front. A `*_valid` mask is true where there
+is no padding; a batch of one needs none. LN is layer normalisation.
 """
 
 from collections.abc import Sequence
@@ -28,10 +34,19 @@ from vln_copilot_ros.policy.model.layers import (
 )
 from vln_copilot_ros.policy.model.semantic_heads import GoalSemanticsHead, SceneSemanticsHead
 
-_BERT_WORDS, _BERT_POSITIONS = 30522, 512
+_BERT_WORDS = 30522
+_BERT_POSITIONS = 512
 
 
 class TextEncoder(nn.Module):
+    """Encodes the instruction with BERT's embeddings and layers.
+
+        x_t = LN(token_t + position_t + modality_text)
+
+    A network that reads captions projects the frozen sentence encoder's vectors, in place of
+    looking tokens up in a table.
+    """
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.tokens: nn.Module
@@ -45,6 +60,7 @@ class TextEncoder(nn.Module):
         self.layers = nn.ModuleList(TextLayer(config) for _ in range(config.text_layers))
 
     def forward(self, tokens: Tensor, valid: Tensor | None = None) -> Tensor:
+        """Map word-piece ids (B, T), or frozen vectors (B, T, 384), to (B, T, hidden)."""
         positions = self.positions.weight[: tokens.shape[1]]
         text = self.norm(self.tokens(tokens) + positions + self.modalities.weight[0])
         bias = None if valid is None else padding_bias(valid)
@@ -54,10 +70,17 @@ class TextEncoder(nn.Module):
 
 
 class PanoramaEncoder(nn.Module):
+    """Encodes the views and boxes of one panorama as tokens.
+
+        x_i = LN(LN(W_f feature_i) + LN(W_l location_i) + kind_i + modality_vision)
+
+    Pre-norm transformer layers and a last LN follow. `guesses` is the `SceneSemanticsHead`.
+    """
+
     def __init__(self, config: NetworkConfig, modalities: nn.Embedding) -> None:
         super().__init__()
         self.config = config
-        self.modalities = modalities
+        self.modalities = modalities  # Shared with the text encoder.
         self.views = projection(config.view_width, config.hidden)
         self.boxes = projection(config.box_width, config.hidden) if config.box_width else None
         self.locations = projection(7, config.hidden)
@@ -70,16 +93,27 @@ class PanoramaEncoder(nn.Module):
     def forward(
         self, features: Tensor, locations: Tensor, kinds: Tensor, valid: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The tokens (B, L, token width), and the place's embedding: their mean, or for
-        captions the one token that holds all views."""
+        """Encode a batch of panoramas.
+
+        Args:
+            features: Image or caption features, (B, L, feature width).
+            locations: Each token's direction and size, (B, L, 7).
+            kinds: VIEW, WAYPOINT or BOX, (B, L).
+            valid: False for padding, (B, L).
+
+        Returns:
+            The tokens (B, L, token width), and the place's embedding (B, token width). That is the
+                mean of the tokens, boxes included, or for captions the one token that pools all
+                views.
+        """
         config = self.config
-        seen = self.views(features[..., : config.view_width])
+        visual = self.views(features[..., : config.view_width])
         if self.boxes is not None:
             boxes = self.boxes(features[..., : config.box_width])
-            seen = torch.where((kinds == BOX)[..., None], boxes, seen)
-        tokens = seen + self.locations(locations) + self.kinds(kinds) + self.modalities.weight[1]
+            visual = torch.where((kinds == BOX)[..., None], boxes, visual)
+        tokens = visual + self.locations(locations) + self.kinds(kinds) + self.modalities.weight[1]
         tokens = self.input_norm(tokens)
-        attended = _attended(config, kinds, valid)
+        attended = _mask_keys(config, kinds, valid)
         for layer in self.layers:
             tokens = layer(tokens, padding_bias(attended))
         tokens = self.output_norm(tokens)
@@ -93,10 +127,12 @@ class PanoramaEncoder(nn.Module):
 
 
 class WordMatch(nn.Module):
-    """Adds to a token the instruction's words that its captions hold, each in its context.
+    """Gives a token the encodings of the instruction's words that occur in its captions.
 
-    DUET has nothing like it. A network this small cannot learn from 10,000 instructions
-    that each of hundreds of words matches itself.
+        match_i = sum over t of weight_i[word_t] * W text_t
+
+    This is an addition to DUET. A small network cannot learn from 10,000 instructions that each of
+    hundreds of words matches itself. `meanings` is W.
     """
 
     def __init__(self, hidden: int) -> None:
@@ -104,29 +140,43 @@ class WordMatch(nn.Module):
         self.meanings = nn.Linear(hidden, hidden)
 
     def forward(self, shares: Tensor, text: Tensor, words: Tensor) -> Tensor:
-        """`shares` (B, n, words) says how much a token's captions use each word."""
-        shares = _with_zero_first(shares.detach(), dim=2)
+        """Return the term to add to each of n tokens, (B, n, hidden).
+
+        Args:
+            shares: How much each token's captions use each vocabulary word, (B, n, vocabulary).
+            text: The encoded instruction, (B, T, hidden).
+            words: Each text token's number in the vocabulary, from 1, or else 0, (B, T).
+        """
+        shares = _prepend_zeros(shares.detach(), dim=2)
         found = shares.gather(2, words[:, None].expand(-1, shares.shape[1], -1))  # (B, n, T)
         return found @ self.meanings(text)
 
 
 class Branch(nn.Module):
-    """One scale: the whole map, or the current panorama. Token 0 is stop."""
+    """One of DUET's two cross-modal encoders: over the map, or over the current panorama.
+
+    Token 0 stands for stop. `head` turns each output token into a score.
+    """
 
     def __init__(self, config: NetworkConfig, position_width: int, layers: int) -> None:
         super().__init__()
-        self.hidden, self.words = config.hidden, len(config.vocabulary)
+        self.hidden = config.hidden
+        self.words = len(config.vocabulary)
         self.positions = projection(position_width, config.hidden)
         self.word_match = WordMatch(config.hidden) if config.vocabulary else None
         self.layers = nn.ModuleList(CrossModalLayer(config) for _ in range(layers))
         self.head = scoring_head(config.hidden, config.hidden)
 
     def embed(self, embeddings: Tensor, positions: Tensor, text: Tensor, words: Tensor) -> Tensor:
+        """Return the input tokens (B, 1 + n, hidden): each embedding plus LN(W position).
+
+        `embeddings` is (B, n, token width), and stop's is zero. `positions` includes stop's row.
+        """
         tokens = embeddings[..., : self.hidden]
         if self.word_match is not None:
-            shares = embeddings[..., self.hidden : self.hidden + self.words]
-            tokens = tokens + self.word_match(shares, text, words)
-        return _with_zero_first(tokens, dim=1) + self.positions(positions)
+            word_weights = embeddings[..., self.hidden : self.hidden + self.words]
+            tokens = tokens + self.word_match(word_weights, text, words)
+        return _prepend_zeros(tokens, dim=1) + self.positions(positions)
 
     def forward(
         self,
@@ -135,7 +185,7 @@ class Branch(nn.Module):
         texts: Sequence[Context],
         text_valid: Tensor | None,
     ) -> Tensor:
-        """`texts` has the instruction for each layer."""
+        """Run the cross-modal layers. `texts` has the instruction for each layer."""
         text_bias = None if text_valid is None else padding_bias(text_valid)
         for layer, text in zip(self.layers, texts, strict=True):
             tokens = layer(tokens, bias, text, text_bias)
@@ -143,16 +193,34 @@ class Branch(nn.Module):
 
 
 class PlannerOutput(NamedTuple):
-    """An absent head gives zeros."""
+    """The planner's scores for one step. A head that the network lacks gives zeros."""
 
-    logits: Tensor  # (B, 1 + N): choosing stop or a place
-    token_logits: Tensor  # (B, L): naming each token
-    goal_logits: Tensor  # (B, 1 + N): stopping being success, here and at each place
-    coarse: Tensor  # (B, 1 + N, hidden)
-    fine: Tensor  # (B, 1 + L, hidden)
+    logits: Tensor  # (B, 1 + N): of choosing stop, or each place
+    token_logits: Tensor  # (B, L): of each token being the target object
+    goal_logits: Tensor  # (B, 1 + N): of a stop being a success, here and at each place
+    coarse: Tensor  # (B, 1 + N, hidden): the coarse-scale branch's last layer
+    fine: Tensor  # (B, 1 + L, hidden): the fine-scale branch's last layer
 
 
 class Planner(nn.Module):
+    """Scores stopping and every place on the map, by fusing DUET's two scales.
+
+    The coarse-scale (global) branch has a token for each place, and its self-attention knows the
+    matrix E of path lengths between places:
+
+        x_i = embedding_i + step_i + LN(W position_i)
+        attention = softmax(Q K' / sqrt(64) + w_e E + b_e) V
+
+    The fine-scale (local) branch has the tokens of the current panorama. The 0/1 matrix F
+    (`MapInputs.fusion`) carries its scores over to the map's places:
+
+        w = sigmoid(fusion_head([coarse stop token; fine stop token]))
+        logits = w * coarse scores + (1 - w) * F fine scores
+
+    The goal head's logits, an addition to DUET, are added to those. `wishes` is the
+    `GoalSemanticsHead`. The caller masks the places that cannot be chosen.
+    """
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
@@ -167,12 +235,16 @@ class Planner(nn.Module):
         self.wishes = GoalSemanticsHead(config) if config.rooms else None
 
     def with_keys(self, text: Tensor) -> Tensor:
-        """The text, and beside it each layer's keys and values, which no step then repeats."""
+        """Append each cross-modal layer's keys and values to the encoded text.
+
+        They are then computed once for each instruction, and not at every step. The result is (B,
+        T, hidden * (1 + 2 * layers)).
+        """
         layers = [m for m in self.modules() if isinstance(m, CrossModalLayer)]
         return torch.cat([text, *(x for m in layers for x in m.to_text.keys_and_values(text))], -1)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """The three kinds of logits of `plan`."""
+        """Return the three kinds of logits of `plan`, which are the exported graph's outputs."""
         return self.plan(*inputs)[:3]
 
     def plan(
@@ -191,26 +263,47 @@ class Planner(nn.Module):
         place_valid: Tensor | None = None,
         token_valid: Tensor | None = None,
     ) -> PlannerOutput:
-        """`text` may have come `with_keys`."""
-        first_fine, hidden = self.config.global_layers, self.config.hidden
+        """Score one step.
+
+        Args:
+            text: The encoded instruction (B, T, hidden), or the result of `with_keys`.
+            words: Each text token's number in the vocabulary, (B, T).
+            places: The places' embeddings, (B, N, token width).
+            tokens: The current panorama's tokens, (B, L, token width).
+            kinds: VIEW, WAYPOINT or BOX, (B, L).
+            place_steps: The step of each place's last visit in this episode, or 0, (B, 1 + N).
+            place_positions: Relative to the agent, (B, 1 + N, 7), or wider with context.
+            pair_lengths: The path lengths E in metres, (B, 1 + N, 1 + N).
+            token_positions: The start's position and each waypoint's, (B, 1 + L, 14).
+            fusion: The matrix F, (B, 1 + N, 1 + L).
+            text_valid: False for padding, (B, T).
+            place_valid: False for padding, (B, N).
+            token_valid: False for padding, (B, L).
+        """
+        first_fine = self.config.global_layers
+        hidden = self.config.hidden
         texts: Sequence[Context] = [text] * (first_fine + self.config.local_layers)
         if text.shape[-1] > hidden:
             text, *rest = torch.split(text, [hidden] * (1 + 2 * len(texts)), dim=-1)
             texts = list(zip(rest[::2], rest[1::2], strict=True))
+
+        # The coarse scale: graph-aware self-attention over the map.
         bias = pair_lengths * self.distance_bias.weight[0] + self.distance_bias.bias
         if place_valid is not None:
-            bias = bias + _bias_with_stop(place_valid.float())
+            bias = bias + _make_bias_with_stop(place_valid.float())
         coarse = self.coarse.embed(places, place_positions, text, words) + self.steps(place_steps)
         if self.wishes is not None:
-            guesses = places[..., -self.config.rooms - self.config.objects :].detach()
-            fit = self.wishes(guesses, place_positions[:, 1:, -FLOORS:], text, text_valid)
-            coarse = coarse + _with_zero_first(fit, dim=1)
+            semantics = places[..., -self.config.rooms - self.config.objects :].detach()
+            fit = self.wishes(semantics, place_positions[:, 1:, -FLOORS:], text, text_valid)
+            coarse = coarse + _prepend_zeros(fit, dim=1)
         coarse = self.coarse(coarse, bias, texts[:first_fine], text_valid)
 
-        bias = _bias_with_stop(_attended(self.config, kinds, token_valid))
+        # The fine scale: the current panorama.
+        bias = _make_bias_with_stop(_mask_keys(self.config, kinds, token_valid))
         fine = self.fine.embed(tokens, token_positions, text, words)
         fine = self.fine(fine, bias, texts[first_fine:], text_valid)
 
+        # Dynamic fusion.
         weight: Tensor | float = 0.5
         if self.fusion_head is not None:
             weight = self.fusion_head(torch.cat([coarse[:, 0], fine[:, 0]], dim=1)).sigmoid()
@@ -218,52 +311,64 @@ class Planner(nn.Module):
         local_logits = (fusion @ self.fine.head(fine))[..., 0]
         logits = weight * global_logits + (1 - weight) * local_logits
 
-        goal_logits = _scores(self.goal_head, coarse)
+        # Stop takes the goal logit of the current place, which has the highest step number.
+        goal_logits = _apply_head(self.goal_head, coarse)
         here = goal_logits.gather(1, place_steps.float().argmax(1, keepdim=True))
         goal_logits = torch.cat([here, goal_logits[:, 1:]], dim=1)
-        token_logits = _scores(self.grounding_head, fine[:, 1:])
-        return PlannerOutput(logits + goal_logits, token_logits, goal_logits, coarse, fine)
+        token_logits = _apply_head(self.grounding_head, fine[:, 1:])
+        return PlannerOutput(
+            logits=logits + goal_logits,
+            token_logits=token_logits,
+            goal_logits=goal_logits,
+            coarse=coarse,
+            fine=fine,
+        )
 
 
 class TextStage(nn.Module):
+    """A text encoder followed by `Planner.with_keys`, as it is run and exported."""
+
     def __init__(self, encoder: nn.Module, planner: Planner) -> None:
         super().__init__()
-        self.encoder, self.planner = encoder, planner
+        self.encoder = encoder
+        self.planner = planner
 
     def forward(self, tokens: Tensor) -> tuple[Tensor]:
         return (self.planner.with_keys(self.encoder(tokens)),)
 
 
 class Network(nn.Module):
+    """The whole DUET network. It has no `forward`, since its stages run at different times."""
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
         self.text = TextEncoder(config)
         self.panorama = PanoramaEncoder(config, self.text.modalities)
         self.planner = Planner(config)
-        # Reads an instruction that has guidance appended. It can learn that while all else is
-        # frozen, so that the unaided policy stays exactly as it was.
+        # Encodes an instruction that has guidance appended. It can be trained while all else is
+        # frozen, so that the policy without a copilot stays exactly as it was.
         self.guided_text = TextEncoder(config) if config.guided_text else None
 
     def stage(self, name: str) -> nn.Module:
-        """As it is run, and exported. Its arguments are those of `stages.signature`."""
+        """Return a stage as it is run and exported. `stages.signature` lists its arguments."""
         module = self.get_submodule(name)
         return TextStage(module, self.planner) if name.endswith("text") else module
 
 
-def _scores(head: nn.Module | None, tokens: Tensor) -> Tensor:
+def _apply_head(head: nn.Module | None, tokens: Tensor) -> Tensor:
     return torch.zeros_like(tokens[..., 0]) if head is None else head(tokens)[..., 0]
 
 
-def _attended(config: NetworkConfig, kinds: Tensor, valid: Tensor | None) -> Tensor:
-    """1 for each token that others may attend to."""
+def _mask_keys(config: NetworkConfig, kinds: Tensor, valid: Tensor | None) -> Tensor:
+    """Return 1 for each panorama token that the others may attend to, and 0 for the rest."""
     attended = (kinds < BOX if config.reads == "captions" else kinds <= BOX).float()
     return attended if valid is None else attended * valid
 
 
-def _bias_with_stop(valid: Tensor) -> Tensor:
+def _make_bias_with_stop(valid: Tensor) -> Tensor:
     return padding_bias(torch.cat([torch.ones_like(valid[:, :1]), valid], dim=1))
 
 
-def _with_zero_first(x: Tensor, dim: int) -> Tensor:
+def _prepend_zeros(x: Tensor, dim: int) -> Tensor:
     return torch.cat([torch.zeros_like(x.narrow(dim, 0, 1)), x], dim)

@@ -1,4 +1,4 @@
-"""Readers turn an instruction and an observation into the network's inputs."""
+"""Featurizers turn an instruction and an observation into the network's input arrays."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -22,12 +22,22 @@ _EMBEDDING_SCALE = 4  # Makes a place's mean embedding about as long as its word
 
 
 def stem(piece: str) -> str:
-    """Enough to let "towels" match "towel"."""
+    """Drop a plural's "s", which is enough to let "towels" match "towel"."""
     return piece.removesuffix("s") if len(piece) > 3 else piece
 
 
 class CaptionFeaturizer:
-    """A caption's features are its sentence embedding, then a 1 for each word that it holds."""
+    """Makes the inputs of a network that reads captions.
+
+    A caption's features are its sentence embedding, followed by a 1 for each vocabulary word that
+    it contains. `text(instruction)` returns an instruction's `TextInputs`.
+
+    Args:
+        encoder: The frozen sentence encoder.
+        vocabulary: The word stems that get a column.
+        capacity: How many captions' features are cached.
+        texts: How many instructions' inputs are cached.
+    """
 
     def __init__(
         self,
@@ -40,8 +50,8 @@ class CaptionFeaturizer:
         self.encoder = encoder
         self._numbers = {word: number for number, word in enumerate(vocabulary, 1)}
         self._capacity = capacity
-        self._known: dict[str, Array] = {}
-        self.text = lru_cache(texts)(self._text)
+        self._cache: dict[str, Array] = {}
+        self.text = lru_cache(texts)(self._featurize_text)
 
     def panorama(self, observation: Observation) -> PanoramaInputs:
         boxes = self.features([box.caption for box in observation.boxes[:MAX_BOX_TOKENS]])
@@ -51,6 +61,7 @@ class CaptionFeaturizer:
         return inputs
 
     def view_features(self, observation: Observation) -> Array:
+        """Return the features of each view's caption. Raises `PolicyError` if none has one."""
         captions = [view.caption for view in observation.views]
         if not any(captions):
             raise PolicyError(
@@ -59,32 +70,34 @@ class CaptionFeaturizer:
         return self.features(captions)
 
     def features(self, captions: Sequence[str]) -> Array:
-        if len(self._known) > self._capacity:
-            self._known.clear()
-        if new := list({caption for caption in captions if caption not in self._known}):
+        """Return a row for each caption, (len(captions), WIDTH + vocabulary)."""
+        if len(self._cache) > self._capacity:
+            self._cache.clear()
+        if new := list({caption for caption in captions if caption not in self._cache}):
             for caption, embedding in zip(new, self.encoder.embed(new), strict=True):
                 present = np.zeros(1 + len(self._numbers), np.float32)
-                present[self._words(caption)] = 1
-                self._known[caption] = np.concatenate([embedding, present[1:]])
-        rows = np.array([self._known[caption] for caption in captions], np.float32)
+                present[self._look_up_words(caption)] = 1
+                self._cache[caption] = np.concatenate([embedding, present[1:]])
+        rows = np.array([self._cache[caption] for caption in captions], np.float32)
         return rows.reshape(len(captions), WIDTH + len(self._numbers))
 
-    def _text(self, instruction: str) -> TextInputs:
-        return TextInputs(self.encoder.encode_pieces(instruction), self._words(instruction))
+    def _featurize_text(self, instruction: str) -> TextInputs:
+        return TextInputs(self.encoder.encode_pieces(instruction), self._look_up_words(instruction))
 
     def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
-        """With some pieces hidden, and those pieces' numbers in the vocabulary."""
-        words = self._words(instruction)
-        answers, words[hidden] = words[hidden], 0
+        """Mask the pieces at the positions `hidden`, and also return their vocabulary numbers."""
+        words = self._look_up_words(instruction)
+        answers = words[hidden]
+        words[hidden] = 0
         return TextInputs(self.encoder.encode_pieces(instruction, hidden), words), answers
 
-    def _words(self, sentence: str) -> Array:
+    def _look_up_words(self, sentence: str) -> Array:
         pieces = self.encoder.pieces(sentence)
         return np.array([self._numbers.get(stem(piece), 0) for piece in pieces], np.int64)
 
 
 class ImageFeaturizer:
-    """BERT's word pieces and image features, as published checkpoints expect them."""
+    """Makes the inputs that published checkpoints expect: word pieces and image features."""
 
     def __init__(self, config: NetworkConfig, tokenizer: Path) -> None:
         self._config = config
@@ -95,31 +108,33 @@ class ImageFeaturizer:
         return TextInputs(tokens, np.zeros_like(tokens))
 
     def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
-        """With some pieces hidden, and those pieces' ids."""
+        """Mask the pieces at the positions `hidden`, and also return their ids."""
         text = self.text(instruction)
-        answers, text.tokens[hidden] = text.tokens[hidden], MASK
+        answers = text.tokens[hidden]
+        text.tokens[hidden] = MASK
         return text, answers
 
     def panorama(self, observation: Observation) -> PanoramaInputs:
-        config, features = self._config, observation.features
+        config = self._config
+        features = observation.features
         if features is None:
             raise PolicyError(
                 f"this policy reads image features, and the observation at {observation.place} "
                 "has none"
             )
-        views = _first_columns(features.views, config.view_width, "view")
+        views = _take_columns(features.views, config.view_width, "view")
         box_width = config.box_width or config.view_width
         boxes = np.empty((0, box_width), np.float32)
         if config.grounding_head and observation.boxes:
-            boxes = _first_columns(features.boxes[:MAX_BOX_TOKENS], box_width, "object")
+            boxes = _take_columns(features.boxes[:MAX_BOX_TOKENS], box_width, "object")
         return panorama_inputs(observation, views, boxes)
 
 
 Featurizer = CaptionFeaturizer | ImageFeaturizer
 
 
-def _first_columns(features: Array, width: int, kind: str) -> Array:
-    """Published files append class scores, which navigation does not read."""
+def _take_columns(features: Array, width: int, kind: str) -> Array:
+    """Drop the class scores that published feature files append, which navigation ignores."""
     if features.shape[1] < width:
         raise PolicyError(
             f"the {kind} features are {features.shape[1]} wide, and the policy needs {width}"

@@ -1,4 +1,8 @@
-"""Transformer layers. A `bias` is added to attention scores, shaped (B, queries or 1, keys)."""
+"""The transformer layers of DUET and of the speaker.
+
+Tokens are (B, length, hidden). A `bias` is added to the attention scores, and is (B, queries or 1,
+keys). LN is layer normalisation.
+"""
 
 import math
 
@@ -8,16 +12,16 @@ from torch import Tensor, nn
 from vln_copilot_ros.policy.model.config import HEAD_WIDTH, NetworkConfig
 
 Context = Tensor | tuple[Tensor, Tensor]  # What is attended to, or its keys and values.
-_HIDDEN_FROM_ATTENTION = -10000.0  # Finite, so that it survives fp16.
+_MASKED_SCORE = -10000.0  # Finite, so that it survives fp16.
 
 
 def padding_bias(valid: Tensor) -> Tensor:
-    """The bias that hides the keys which are not `valid` (B, keys)."""
-    return (1 - valid[:, None].float()) * _HIDDEN_FROM_ATTENTION
+    """Return the bias (B, 1, keys) that masks each key that is not `valid` (B, keys)."""
+    return (1 - valid[:, None].float()) * _MASKED_SCORE
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, heads: int) -> Tensor:
-    """softmax(Q K' / sqrt(64) + bias) V in each head."""
+    """Compute softmax(Q K' / sqrt(64) + bias) V in each head, and concatenate the heads."""
     query, key, value = (  # (B, length, hidden) -> (B, heads, length, 64)
         x.reshape(x.shape[0], -1, heads, HEAD_WIDTH).transpose(1, 2) for x in (query, key, value)
     )
@@ -29,21 +33,24 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, heads
 
 
 def layer_norm(width: int) -> nn.LayerNorm:
+    """Make a layer norm with BERT's epsilon."""
     return nn.LayerNorm(width, eps=1e-12)
 
 
 def projection(width: int, hidden: int) -> nn.Sequential:
+    """Make LN(W x), with which DUET embeds features and positions."""
     return nn.Sequential(nn.Linear(width, hidden), layer_norm(hidden))
 
 
 def scoring_head(width: int, hidden: int) -> nn.Sequential:
+    """Make DUET's prediction head, which maps a token to one logit."""
     return nn.Sequential(
         nn.Linear(width, hidden), nn.ReLU(), layer_norm(hidden), nn.Linear(hidden, 1)
     )
 
 
 class Attention(nn.Module):
-    """BERT's attention block, with its residual and post-norm."""
+    """BERT's attention block: LN(x + W attend(x, context))."""
 
     def __init__(self, hidden: int) -> None:
         super().__init__()
@@ -65,7 +72,7 @@ class Attention(nn.Module):
 
 
 class FeedForward(nn.Module):
-    """BERT's feed-forward block, with its residual and post-norm."""
+    """BERT's feed-forward block: LN(x + W_2 GELU(W_1 x))."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -80,6 +87,8 @@ class FeedForward(nn.Module):
 
 
 class TextLayer(nn.Module):
+    """A BERT layer: self-attention, then a feed-forward block."""
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.attention = Attention(config.hidden)
@@ -90,7 +99,7 @@ class TextLayer(nn.Module):
 
 
 class CrossModalLayer(nn.Module):
-    """Tokens attend to the instruction, and then to each other."""
+    """DUET's cross-modal layer: attention to the text, self-attention, then feed-forward."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -106,7 +115,10 @@ class CrossModalLayer(nn.Module):
 
 
 class PanoramaLayer(nn.Module):
-    """A pre-norm layer. Unlike the others, its norms keep PyTorch's default epsilon."""
+    """A pre-norm layer: x + W attend(LN(x)), then x + W_2 GELU(W_1 LN(x)).
+
+    As in DUET, its norms keep PyTorch's default epsilon, unlike those of the other layers.
+    """
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()

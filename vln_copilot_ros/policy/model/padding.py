@@ -10,7 +10,7 @@ from vln_copilot_ros.core.records import Array
 
 
 def padded(arrays: Sequence[Array]) -> Tensor:
-    """The arrays stacked along a new first axis, with zeros where one is smaller."""
+    """Stack the arrays along a new first axis, with zeros where one is smaller."""
     shape = np.max([array.shape for array in arrays], axis=0)
     batch = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for row, array in zip(batch, arrays, strict=True):
@@ -19,8 +19,10 @@ def padded(arrays: Sequence[Array]) -> Tensor:
 
 
 def padded_fields(records: Sequence[Sequence[Array]]) -> list[Tensor]:
+    """Return one padded batch for each field of the records."""
     return [padded(field) for field in zip(*records, strict=True)]
 
 
 def valid_mask(lengths: Sequence[int]) -> Tensor:
+    """Return a mask (len(lengths), max(lengths)) that is false for padding."""
     return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]

@@ -1,7 +1,7 @@
-"""Rooms, objects and storeys: guessed from captions and from the instruction, then compared.
+"""Heads that predict rooms and objects from captions, and the goal's from the instruction.
 
-DUET has nothing like it. Training teaches both guesses from the training scans' annotations,
-which say far more about each place than the few instructions that lead there.
+They are additions to DUET. Both are supervised by the training scans' annotations, which say far
+more about each place than the few instructions that lead there.
 """
 
 import torch
@@ -12,7 +12,7 @@ from vln_copilot_ros.policy.model.layers import padding_bias
 
 
 class SceneSemanticsHead(nn.Module):
-    """The room that a token looks into, and the objects that are visible there."""
+    """Predicts the room that a panorama token looks into, and the objects visible there."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -24,14 +24,18 @@ class SceneSemanticsHead(nn.Module):
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """Chances. Navigation's loss does not reach them, so it cannot bend them to its targets."""
+        """Return room and object probabilities, (..., rooms + objects).
+
+        They are detached, so the navigation loss does not train this head.
+        """
         logits = self.head(tokens).detach()
-        rooms, objects = logits[..., : self.rooms], logits[..., self.rooms :]
+        rooms = logits[..., : self.rooms]
+        objects = logits[..., self.rooms :]
         return torch.cat([rooms.softmax(-1), objects.sigmoid()], dim=-1)
 
 
 class GoalSemanticsHead(nn.Module):
-    """The room, object and storey that the instruction asks for."""
+    """Predicts the goal's room, object and floor, and tells each place how well it matches."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
@@ -41,6 +45,10 @@ class GoalSemanticsHead(nn.Module):
         self.embedding = nn.Linear(2 * len(self.sizes), config.hidden)
 
     def logits(self, text: Tensor, valid: Tensor | None) -> list[Tensor]:
+        """Return the logits (B, classes) of the room, of the object and of the floor.
+
+        Each pools the encoded instruction (B, T, hidden) with an attention of its own.
+        """
         scores = self.attention(text).transpose(1, 2)
         if valid is not None:
             scores = scores + padding_bias(valid)
@@ -50,8 +58,22 @@ class GoalSemanticsHead(nn.Module):
     def forward(
         self, guesses: Tensor, storeys: Tensor, text: Tensor, valid: Tensor | None
     ) -> Tensor:
-        """For each place (B, N, hidden): the chance that it fulfils each wish, embedded."""
-        offers = *torch.split(guesses, list(self.sizes[:2]), dim=-1), storeys
-        wishes = (logits.softmax(-1)[..., None] for logits in self.logits(text, valid))
-        chances = torch.cat([o @ w for o, w in zip(offers, wishes, strict=True)], dim=-1)
-        return self.embedding(torch.cat([2 * chances, (chances + 0.01).log() / 2 + 1], dim=-1))
+        """Embed the probabilities that each place has the goal's room, object and floor.
+
+            match = sum over classes c of p(c | place) * p(c | instruction)
+
+        Args:
+            guesses: The `SceneSemanticsHead`'s probabilities, (B, N, rooms + objects).
+            storeys: Each place's `floor_fractions`, (B, N, FLOORS).
+            text: The encoded instruction, (B, T, hidden).
+            valid: False for the text's padding, (B, T).
+
+        Returns:
+            The term to add to each place's token, (B, N, hidden).
+        """
+        of_places = *torch.split(guesses, list(self.sizes[:2]), dim=-1), storeys
+        of_goal = (logits.softmax(-1)[..., None] for logits in self.logits(text, valid))
+        matches = torch.cat(
+            [place @ goal for place, goal in zip(of_places, of_goal, strict=True)], dim=-1
+        )
+        return self.embedding(torch.cat([2 * matches, (matches + 0.01).log() / 2 + 1], dim=-1))

@@ -1,4 +1,4 @@
-"""The places that the network sees of a large map, so that a step's cost has a bound."""
+"""Chooses the places of a large map that the network sees, which bounds the cost of a step."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.memory.topo_map import TopoMap
 
-CAPTION_WINDOW = 256
+CAPTION_WINDOW = 256  # The default number of places that a caption policy sees.
 
 
 def choose_window(
@@ -17,10 +17,11 @@ def choose_window(
     size: int,
     relevance: Array | None,
 ) -> Array:
-    """Their indices, rising. This episode's places and the waypoints are always among them.
+    """Return the ascending indices of up to `size` places, for a map that has more.
 
-    The others are taken by turns from the nearest, from the nearest that were never stood on,
-    and from those of the highest `relevance`.
+    This episode's visits and the current waypoints are always included, even beyond `size`. The
+    others are taken in turn from the nearest places, the nearest frontiers, and the reachable
+    places of highest `relevance`, which has a value for each place on the map.
     """
     lengths = topo_map.paths_from(observation.place).lengths
     reachable = np.isfinite(lengths)

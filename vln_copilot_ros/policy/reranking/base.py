@@ -29,14 +29,19 @@ class BuildingHistory(Protocol):
 
 
 class Reranker(ABC):
-    """A method that is its own policy."""
+    """Wraps a policy and adjusts its logits. No weight changes.
+
+    It is both a `Policy` and an adaptation method, so its `policy` attribute is itself.
+    """
 
     def __init__(self, inner: Policy) -> None:
         self.policy: Policy = self
-        self.info, self._inner, self._instruction = inner.info, inner, ""
+        self.info = inner.info
+        self._inner = inner
+        self._instruction = ""
 
     def learn(self, bank: BuildingHistory) -> None:  # noqa: B027
-        """By default, all that is needed has been observed."""
+        """Learn from the building's history, after an episode. By default this does nothing."""
 
     def forget(self) -> None:
         self._inner.forget()
@@ -49,12 +54,13 @@ class Reranker(ABC):
         self._inner.observe(*observations)
 
     def score(self, topo_map: TopoMap, visits: Sequence[str], guidance: str = "") -> Scores:
-        return self._rescored(self._inner.score(topo_map, visits, guidance), topo_map, visits)
+        return self._rerank(self._inner.score(topo_map, visits, guidance), topo_map, visits)
 
     @abstractmethod
-    def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores: ...
+    def _rerank(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        """Return the inner policy's scores, adjusted."""
 
 
 def add_log_odds(confidence: float, gain: float) -> float:
-    """With `gain` added to its log-odds."""
+    """Return sigmoid(logit(confidence) + gain)."""
     return float(expit(logit(np.clip(confidence, 1e-9, 1 - 1e-9)) + gain))

@@ -1,4 +1,4 @@
-"""As OVER-NAV (Zhao et al., 2024): instructions' keywords are tied to where they were seen."""
+"""Ties instructions' keywords to where they were seen, after OVER-NAV (Zhao et al., 2024)."""
 
 import math
 from collections.abc import Sequence
@@ -13,35 +13,48 @@ from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.model.featurizers import stem
 from vln_copilot_ros.policy.reranking.base import BuildingHistory, Reranker
 
-_WEIGHT, _REACH_M, _LEAST_VIEWS = 2.0, 3.0, 2
+# These were not tuned.
+_WEIGHT = 2.0  # The largest gain of a logit.
+_REACH_M = 3.0  # The path length from a keyword's place at which it counts 1 / e as much.
+_MIN_VIEWS = 2  # The views of a place whose captions must contain a keyword.
 
 
 class KeywordReranker(Reranker):
-    """Captions stand in for OVER-NAV's detector. It trains a network to read the keywords;
-    here a place gains by lying near the instruction's, the more for rare and for late ones."""
+    """Favours the places near those where the instruction's keywords have been seen.
+
+    Rare keywords count more, and so do those late in the instruction. OVER-NAV finds keywords with
+    a detector and trains a network to read them. Here captions replace the detector, and only the
+    logits change. `tied` maps each keyword to its places.
+    """
 
     def __init__(self, inner: Policy) -> None:
         super().__init__(inner)
         self.tied: dict[str, set[str]] = {}
-        self._bank: BuildingHistory | None = None
-        self._read = 0
+        self._history: BuildingHistory | None = None
+        self._episodes_read = 0
 
     def learn(self, bank: BuildingHistory) -> None:
-        for instruction, observations in bank.trips[self._read :]:
-            said = set(_stems(instruction))
-            for seen in observations:
-                shown = [word for view in seen.views for word in said & {*_stems(view.caption)}]
-                for word in {word for word in shown if shown.count(word) >= _LEAST_VIEWS}:
-                    self.tied.setdefault(word, set()).add(seen.place)
-        self._bank, self._read = bank, len(bank.trips)
+        for instruction, observations in bank.trips[self._episodes_read :]:
+            stems = set(_stem_words(instruction))
+            for observation in observations:
+                shown = [
+                    word
+                    for view in observation.views
+                    for word in stems & {*_stem_words(view.caption)}
+                ]
+                for word in {word for word in shown if shown.count(word) >= _MIN_VIEWS}:
+                    self.tied.setdefault(word, set()).add(observation.place)
+        self._history = bank
+        self._episodes_read = len(bank.trips)
 
-    def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
-        if self._bank is None:
+    def _rerank(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        if self._history is None:
             return scores
-        known, said = self._bank.map, _stems(self._instruction)
+        known = self._history.map
+        stems = _stem_words(self._instruction)
         weights = {
-            word: position / len(said) * math.log(len(self._bank.seen) / len(self.tied[word]))
-            for position, word in enumerate(said, 1)
+            word: position / len(stems) * math.log(len(self._history.seen) / len(self.tied[word]))
+            for position, word in enumerate(stems, 1)
             if word in self.tied
         }
         gains = np.zeros(len(known.places))
@@ -54,5 +67,5 @@ class KeywordReranker(Reranker):
         return replace(scores, stop=scores.stop + gain.get(visits[-1], 0), places=places)
 
 
-def _stems(text: str) -> list[str]:
+def _stem_words(text: str) -> list[str]:
     return [stem(word) for word in words_of(text)]

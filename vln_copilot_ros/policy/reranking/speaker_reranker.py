@@ -1,4 +1,4 @@
-"""Half of `auto`: the speaker says how well the remembered way to each likely end fits the words.
+"""Half of `--adapt auto`: the speaker scores how well each known route fits the instruction.
 
 This is the pragmatic inference of Fried et al. (2018). They had to walk every candidate route,
 which ruins SPL. On a retained map the routes are already known, and nothing need be walked.
@@ -18,63 +18,72 @@ from vln_copilot_ros.policy.reranking.base import Reranker, add_log_odds
 from vln_copilot_ros.policy.speaker.routes import ROUTE_EDGES, Route, RouteFeaturizer
 from vln_copilot_ros.policy.speaker.speaker import Speaker
 
-CANDIDATES, WEIGHT = 16, 0.5
+CANDIDATES = 16  # The places whose routes the speaker scores at each step.
+WEIGHT = 0.5  # Of the speaker's log-likelihood, against the policy's logit.
 
 
 class SpeakerReranker(Reranker):
-    """logit + WEIGHT log p(instruction | route), for the best places ever stood on.
+    """Reranks the best mapped places by the speaker's likelihood of the instruction.
 
-    Together they keep the chance that they had, so when to explore is still the policy's choice.
-    The speaker would damn any route shorter or longer than it has met, and is not asked of those.
+        logit(p) += WEIGHT * log p(instruction | shortest known route from the start to p)
+
+    Only routes of 4 to 6 edges are reranked, since the speaker was trained on no others. The best
+    CANDIDATES are scored, and the rest get the lowest of their gains. The candidates keep their
+    total probability, so the policy still decides when to explore.
     """
 
     def __init__(self, inner: Policy, speaker: Speaker) -> None:
         super().__init__(inner)
-        self._speaker, self._atlas = speaker, RouteFeaturizer(speaker.reader)
+        self._speaker = speaker
+        self._featurizer = RouteFeaturizer(speaker.reader)
 
     def forget(self) -> None:
         super().forget()
-        self._atlas = RouteFeaturizer(self._speaker.reader)
+        self._featurizer = RouteFeaturizer(self._speaker.reader)
 
     def instruct(self, instruction: str) -> None:
         super().instruct(instruction)
-        self._fits: dict[Route, float] = {}
+        self._log_likelihoods: dict[Route, float] = {}
 
     def observe(self, *observations: Observation) -> None:
         super().observe(*observations)
         for observation in observations:
-            self._atlas.add(observation)
+            self._featurizer.add(observation)
 
-    def _rescored(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
-        start, here, is_first = visits[0], visits[-1], not self._fits
+    def _rerank(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        start = visits[0]
+        here = visits[-1]
+        is_first = not self._log_likelihoods
         if len(visits) == 1:
-            self._yaw = self._atlas.seen[here].yaw
-        logits, hops = {**scores.places, here: scores.stop}, topo_map.paths_from(start).hops
-        judged = [
+            self._yaw = self._featurizer.seen[here].yaw
+        logits = {**scores.places, here: scores.stop}
+        hops = topo_map.paths_from(start).hops
+        eligible = [
             place
             for place in sorted(logits, key=lambda place: (place != here, -logits[place]))
-            if place in self._atlas.seen
+            if place in self._featurizer.seen
             and ROUTE_EDGES[0] <= hops[topo_map.index[place]] <= ROUTE_EDGES[1]
         ]
-        if not (ends := judged[:CANDIDATES]):
+        if not (ends := eligible[:CANDIDATES]):
             return scores
         routes = [Route((start, *topo_map.route(start, end)), self._yaw) for end in ends]
-        gains, before = WEIGHT * np.array(self._fit(routes)), [logits[end] for end in ends]
-        level = logsumexp(gains + before) - logsumexp(before)
-        if is_first:  # Confidences are compared from step to step, so they share one level.
-            self._first_level = level
-        for place, gain in zip(judged, chain(gains, repeat(gains.min())), strict=False):
-            logits[place] += float(gain - level)
+        gains = WEIGHT * np.array(self._score_routes(routes))
+        before = [logits[end] for end in ends]
+        normaliser = logsumexp(gains + before) - logsumexp(before)
+        if is_first:  # Confidences are compared from step to step, so they share one normaliser.
+            self._first_normaliser = normaliser
+        for place, gain in zip(eligible, chain(gains, repeat(gains.min())), strict=False):
+            logits[place] += float(gain - normaliser)
         confidence = scores.confidence
         if ends[0] == here:
-            confidence = add_log_odds(confidence, gains[0] - self._first_level)
+            confidence = add_log_odds(confidence, gains[0] - self._first_normaliser)
         return replace(scores, stop=logits.pop(here), places=logits, confidence=confidence)
 
-    def _fit(self, routes: list[Route]) -> list[float]:
-        if new := [route for route in routes if route not in self._fits]:
-            inputs = [self._atlas.inputs(route) for route in new]
-            if not self._fits:
+    def _score_routes(self, routes: list[Route]) -> list[float]:
+        if new := [route for route in routes if route not in self._log_likelihoods]:
+            inputs = [self._featurizer.inputs(route) for route in new]
+            if not self._log_likelihoods:
                 self._kind = self._speaker.kind_of(self._instruction, inputs[0])
-            fits = self._speaker.fits(self._instruction, inputs, self._kind)
-            self._fits |= zip(new, fits.tolist(), strict=True)
-        return [self._fits[route] for route in routes]
+            values = self._speaker.fits(self._instruction, inputs, self._kind)
+            self._log_likelihoods |= zip(new, values.tolist(), strict=True)
+        return [self._log_likelihoods[route] for route in routes]

@@ -18,9 +18,16 @@ Precision = Literal["fp32", "fp16", "int8"]
 
 
 class Manifest(BaseModel):
-    """`files` maps each file's name to its SHA-256. `text_model` is the sentence encoder
-    of a caption policy, or else the source of the tokenizer. `inputs` are those that each
-    stage's graph takes, and `trial_logits` are PyTorch's, in fp32, for `stages.trial`."""
+    """The content of a bundle's bundle.json.
+
+    Attributes:
+        terms: The terms of use that the weights fall under.
+        source: Where the weights came from, such as the checkpoint and its recipe.
+        text_model: A caption policy's sentence encoder, or else the source of the tokenizer.
+        files: Each file's SHA-256, by name.
+        inputs: The inputs that each stage's graph takes.
+        trial_logits: PyTorch's fp32 result for `stages.trial`, which a runtime must reproduce.
+    """
 
     format_version: int = FORMAT_VERSION
     written_by: str
@@ -35,11 +42,17 @@ class Manifest(BaseModel):
 
 
 def bundle_files(config: NetworkConfig) -> list[str]:
-    return [f"{s}.onnx" for s in config.stages] + [TOKENIZER] * (config.reads == "features")
+    """List the files that a bundle of this network needs, beside its manifest."""
+    graphs = [f"{stage}.onnx" for stage in config.stages]
+    return [*graphs, TOKENIZER] if config.reads == "features" else graphs
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """The manifest, once every file has been found to match it."""
+    """Read a bundle's manifest, and check every file against its hash.
+
+    Raises:
+        PolicyError: The folder is no bundle, is of another format, or is damaged.
+    """
     path = folder / MANIFEST
     if not path.is_file():
         raise PolicyError(f"{folder} is not a policy bundle: it has no {MANIFEST}")
@@ -53,7 +66,7 @@ def read_manifest(folder: Path) -> Manifest:
     for stage in manifest.network.stages:
         if not {*manifest.inputs.get(stage, [""])} <= signature(manifest.network, stage).keys():
             raise PolicyError(f"{path} is damaged: its inputs are not those of the {stage} stage")
-    for name in bundle_files(manifest.network) + [WEIGHTS] * (WEIGHTS in manifest.files):
+    for name in bundle_files(manifest.network) + ([WEIGHTS] if WEIGHTS in manifest.files else []):
         if not (folder / name).is_file():
             raise PolicyError(f"the bundle {folder} lacks {name}")
         if sha256([folder / name]) != manifest.files.get(name):

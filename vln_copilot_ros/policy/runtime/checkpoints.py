@@ -1,4 +1,4 @@
-"""PyTorch checkpoints, published or ours. A network loads whole or not at all."""
+"""Reads PyTorch checkpoints, published or ours. A network loads whole or not at all."""
 
 import pickle
 from collections.abc import Callable, Mapping
@@ -26,6 +26,7 @@ _MAX_BYTES = 16 * 2**30
 
 
 def checkpoint_content(network: Network) -> dict[str, Any]:
+    """Return what `torch.save` must write for `load_network` to rebuild this network."""
     return {
         _VERSION_KEY: FORMAT_VERSION,
         "network": network.config.model_dump(),
@@ -34,7 +35,7 @@ def checkpoint_content(network: Network) -> dict[str, Any]:
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Tensors and plain values only: nothing in the file is executed."""
+    """Read a checkpoint's tensors and plain values. Nothing in the file is executed."""
     if torch.__version__ < "2.6":
         raise PolicyError(
             f"PyTorch {torch.__version__} can be made to run code by a crafted checkpoint. "
@@ -63,10 +64,12 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 
 def load_network(path: Path) -> Network:
+    """Load the network of a checkpoint file: ours, DUET's or GR-DUET's."""
     return build_network(read_checkpoint(path), path)
 
 
 def build_network(content: Mapping[str, Any], path: Path) -> Network:
+    """Build the network that `read_checkpoint` returned. `path` is for error messages."""
     try:
         if _VERSION_KEY in content:
             config = validate(content.get("network"), NetworkConfig, "its network")
@@ -78,6 +81,7 @@ def build_network(content: Mapping[str, Any], path: Path) -> Network:
 
 
 def bundled_network(folder: Path) -> Network:
+    """Load the PyTorch network of a bundle that was exported with `--trainable`."""
     manifest = read_manifest(folder)
     if WEIGHTS not in manifest.files:
         raise InputError(f"{folder} lacks the weights by name: it was exported without --trainable")
@@ -87,6 +91,13 @@ def bundled_network(folder: Path) -> Network:
 def filled_network(
     config: NetworkConfig, tensors: Mapping[str, Tensor], stored_name: Callable[[str], str] = str
 ) -> Network:
+    """Build a network from exactly these tensors, in evaluation mode.
+
+    `stored_name` maps a parameter's name to its key in `tensors`.
+
+    Raises:
+        PolicyError: A tensor is missing, unexpected, misshapen or not finite.
+    """
     with torch.device("meta"):
         network = Network(config)
     shapes = {stored_name(name): value.shape for name, value in network.state_dict().items()}

@@ -39,39 +39,50 @@ from vln_copilot_ros.policy.runtime.onnx_runtime import onnx_runtime
 from vln_copilot_ros.policy.runtime.stages import OUTPUTS, Runtime, example, signature, trial
 from vln_copilot_ros.policy.runtime.torch_runtime import torch_runtime
 
-_TOLERANCE = 1e-3
-_ORIGIN = ("recipe", "updates", "ranks", "init", "guidance")
-_LARGEST_HALF = 1e4  # fp16 ends at 65,504, and the length to an unreachable place is 1e8.
+_TOLERANCE = 1e-3  # Between an fp32 graph's outputs and PyTorch's, absolute and relative.
+_ORIGIN_KEYS = ("recipe", "updates", "ranks", "init", "guidance")
+_MAX_HALF_INPUT = 1e4  # fp16 ends at 65,504, and the length to an unreachable place is 1e8.
 
 
 class Half(nn.Module):
-    """A stage that computes in fp16, between inputs and outputs in fp32."""
+    """Wraps a stage so that it computes in fp16, with inputs and outputs in fp32."""
 
     def __init__(self, stage: nn.Module) -> None:
         super().__init__()
         self.stage = deepcopy(stage).half()
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        halved = (x.clamp(max=_LARGEST_HALF).half() if x.is_floating_point() else x for x in inputs)
+        halved = (
+            x.clamp(max=_MAX_HALF_INPUT).half() if x.is_floating_point() else x for x in inputs
+        )
         return tuple(output.float() for output in self.stage(*halved))
 
 
 def export_bundle(
     checkpoint: Path, folder: Path, trainable: bool = False, precision: Precision = "fp32"
 ) -> Manifest:
-    """From a checkpoint, or from a bundle that is `trainable`: one that has its weights by name."""
+    """Export a checkpoint, or a trainable bundle, as a new bundle.
+
+    Args:
+        checkpoint: A checkpoint file, or the folder of a trainable bundle.
+        folder: Where to write. It must be empty or absent.
+        trainable: Also store the weights by name, so that training can start from the bundle.
+        precision: "fp16" is meant for GPUs, and "int8" for CPUs.
+    """
     refuse_if_taken(folder)
     if checkpoint.is_dir():
-        network, source = bundled_network(checkpoint), read_manifest(checkpoint).source
+        network = bundled_network(checkpoint)
+        source = read_manifest(checkpoint).source
     else:
         content = read_checkpoint(checkpoint)
         network = build_network(content, checkpoint)
         source = {"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
-        source |= {key: content[key] for key in _ORIGIN if content.get(key)}
+        source |= {key: content[key] for key in _ORIGIN_KEYS if content.get(key)}
     return write_bundle(network, source, folder, trainable, precision)
 
 
 def refuse_if_taken(folder: Path) -> None:
+    """Raise `InputError` unless the folder is empty or absent."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists; remove it or choose another folder")
 
@@ -83,8 +94,12 @@ def write_bundle(
     trainable: bool = False,
     precision: Precision = "fp32",
 ) -> Manifest:
-    """The folder appears only once its graphs have been found to agree with PyTorch."""
-    config, reference = network.config, torch_runtime(network, "cpu")
+    """Write a network as a bundle, with `source` in its manifest.
+
+    The folder appears only once its graphs have been found to agree with PyTorch.
+    """
+    config = network.config
+    reference = torch_runtime(network, "cpu")
     make_folder(folder.parent)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
         (draft := Path(scratch) / "bundle").mkdir()
@@ -93,8 +108,10 @@ def write_bundle(
             shutil.copyfile(model_file(BERT, TOKENIZER), draft / TOKENIZER)
         if trainable:
             save_file({k: v.clone() for k, v in network.state_dict().items()}, draft / WEIGHTS)
-            shutil.copymode(draft / "text.onnx", draft / WEIGHTS)  # It is born private.
-        files = bundle_files(config) + [WEIGHTS] * trainable
+            shutil.copymode(
+                draft / "text.onnx", draft / WEIGHTS
+            )  # Else only its owner can read it.
+        files = bundle_files(config) + ([WEIGHTS] if trainable else [])
         manifest = Manifest(
             written_by=f"vln_copilot_ros {__version__}",
             terms=f"Weights trained on Matterport3D fall under its terms: {MATTERPORT_TERMS}",
@@ -115,7 +132,7 @@ def write_bundle(
 
 
 def _export(network: Network, stage: str, precision: Precision, path: Path) -> list[str]:
-    """Returns the inputs that the graph uses."""
+    """Write one stage's graph, and return the names of the inputs that it uses."""
     varying = {
         name: {i: axis for i, axis in enumerate(axes, 1) if isinstance(axis, str)}
         for name, axes in (signature(network.config, stage) | OUTPUTS[stage]).items()
@@ -129,7 +146,7 @@ def _export(network: Network, stage: str, precision: Precision, path: Path) -> l
 
 
 def _check_agreement(network: Network, *runtimes: Runtime) -> None:
-    """At other sizes than were traced, so that a size frozen into a graph shows."""
+    """Compare the runtimes at other sizes than were traced, to catch a size fixed in a graph."""
     for stage in network.config.stages:
         arrays = example(network.config, stage, 7)
         outputs = (getattr(runtime, stage)(**arrays) for runtime in runtimes)

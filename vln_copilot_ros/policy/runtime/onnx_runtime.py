@@ -17,48 +17,57 @@ from vln_copilot_ros.policy.model.config import MAX_BOX_TOKENS, MAX_TEXT_TOKENS
 from vln_copilot_ros.policy.runtime.bundle import Manifest
 from vln_copilot_ros.policy.runtime.stages import Runtime, Stage, shapes, trial
 
-TENSORRT_PLACES = 1000
-_PROFILE = (  # The least, the usual and the most.
+TENSORRT_PLACES = 1000  # The largest map that a TensorRT engine is built for.
+_PROFILE = (  # TensorRT's minimum, optimal and maximum sizes.
     {"T": 1, "N": 1, "L": 1},
     {"T": 24, "N": 128, "L": 24},
     {"T": MAX_TEXT_TOKENS, "N": TENSORRT_PLACES, "L": MAX_VIEWS + MAX_WAYPOINTS + MAX_BOX_TOKENS},
 )
-# Of the trial's largest logit, or of 1. A GPU's fp32 is TF32, whose mantissa is fp16's.
+# The error allowed in the trial, as a fraction of its largest logit, or of 1 if that is more.
+# A GPU's fp32 is TF32, whose mantissa is fp16's.
 _TOLERANCES = {"fp32": 0.02, "fp16": 0.05, "int8": 0.5}
 
 
 def onnx_runtime(folder: Path, manifest: Manifest, provider: Provider) -> Runtime:
-    """The trial is also the warm-up, so TensorRT's engines are built before any goal."""
+    """Open a bundle's graphs, and check them against the manifest's trial logits.
+
+    The check is also the warm-up, so TensorRT's engines are built before any goal.
+    """
     if manifest.precision == "int8" and provider not in ("auto", "cpu"):
         raise PolicyError(f"{folder} is int8, which is for CPUs: export it with --precision fp16")
     provider = "cpu" if manifest.precision == "int8" else provider
-    return on_first_provider(provider, partial(_checked, folder, manifest))
+    return on_first_provider(provider, partial(_open_and_check, folder, manifest))
 
 
 def engine(manifest: Manifest, stage: str) -> Engine:
+    """Describe a stage's TensorRT engine: its hash, its inputs' ranges and its precision."""
     profile = [shapes(manifest.network, stage, sizes) for sizes in _PROFILE]
     used = manifest.inputs[stage]  # Export drops the others, and TensorRT refuses their profiles.
     ranges = {name: [(1, *bounds[name]) for bounds in profile] for name in used}
     return Engine(manifest.files[f"{stage}.onnx"], ranges, manifest.precision == "fp16")
 
 
-def _checked(folder: Path, manifest: Manifest, provider: Provider) -> Runtime:
-    config, precision = manifest.network, manifest.precision
+def _open_and_check(folder: Path, manifest: Manifest, provider: Provider) -> Runtime:
+    config = manifest.network
+    precision = manifest.precision
     models = [
         open_model(folder / f"{s}.onnx", provider, engine(manifest, s)) for s in config.stages
     ]
-    name = f"ONNX Runtime {models[-1].get_providers()[0]}" + f" {precision}" * (precision != "fp32")
-    runtime = Runtime(name, *(_stage(model, provider) for model in models))
-    expected, actual = np.array(manifest.trial_logits), trial(config, runtime)
+    name = f"ONNX Runtime {models[-1].get_providers()[0]}"
+    if precision != "fp32":
+        name += f" {precision}"
+    runtime = Runtime(name, *(_wrap_session(model, provider) for model in models))
+    expected = np.array(manifest.trial_logits)
+    actual = trial(config, runtime)
     gap = np.abs(actual - expected).max() if actual.shape == expected.shape else np.inf
     if not gap <= _TOLERANCES[precision] * max(np.abs(expected).max(initial=0), 1):
         raise PolicyError(f"on {name}, the logits differ from PyTorch's in fp32 by {gap:.2g}")
     # int8 scales all tokens together, and a TensorRT engine has room for one panorama.
-    apart = config.reads == "captions" and not config.panorama_layers and precision != "int8"
-    return replace(runtime, joins=apart and provider != "tensorrt")
+    independent = config.reads == "captions" and not config.panorama_layers and precision != "int8"
+    return replace(runtime, joins=independent and provider != "tensorrt")
 
 
-def _stage(model: Any, provider: Provider) -> Stage:
+def _wrap_session(model: Any, provider: Provider) -> Stage:
     names = [argument.name for argument in model.get_inputs()]
 
     def run(**arrays: Array) -> list[Array]:

@@ -1,4 +1,4 @@
-"""The tensors of published DUET and GR-DUET checkpoints: their names, and the shape they imply."""
+"""Maps the tensors of published DUET and GR-DUET checkpoints to those of our network."""
 
 import re
 from collections.abc import Mapping
@@ -64,13 +64,14 @@ _PRETRAINING_ONLY = re.compile(
 
 
 def published_name(name: str) -> str:
+    """Return the name that DUET's checkpoints give to one of our parameters."""
     for ours, theirs in _RENAMES:
         name = re.sub(ours, theirs, name)
     return name
 
 
 def navigation_tensors(checkpoint: Mapping[str, object]) -> dict[str, Tensor]:
-    """The tensors that navigation uses, from a fine-tuned checkpoint or a pretrained one."""
+    """Pick the tensors that navigation uses out of a fine-tuned or a pretrained checkpoint."""
     content: object = checkpoint
     for key in ("vln_bert", "state_dict"):
         if isinstance(content, Mapping):
@@ -86,14 +87,17 @@ def navigation_tensors(checkpoint: Mapping[str, object]) -> dict[str, Tensor]:
 
 
 def implied_config(tensors: Mapping[str, Tensor]) -> NetworkConfig:
-    """Sizes go by majority, so that one misshapen tensor is blamed and not all the others."""
+    """Infer a network's shape from its published tensors.
 
-    def size(pattern: str, axis: int) -> int:
+    Sizes go by majority, so that an error blames one misshapen tensor and not all the others.
+    """
+
+    def infer_size(pattern: str, axis: int) -> int:
         shapes = [value.shape for name, value in tensors.items() if re.search(pattern, name)]
         sizes = [shape[axis] for shape in shapes if len(shape) > axis]
         return mode(sizes) if sizes else 64  # Its tensors are then reported as missing.
 
-    def layers(pattern: str) -> int:
+    def count_layers(pattern: str) -> int:
         found = (re.search(pattern + r"\.(\d+)\.", name) for name in tensors)
         return 1 + max((int(match[1]) for match in found if match), default=0)
 
@@ -101,14 +105,14 @@ def implied_config(tensors: Mapping[str, Tensor]) -> NetworkConfig:
         return any(part in name for name in tensors)
 
     values = {
-        "hidden": size(r"LayerNorm\.weight", 0),
-        "feedforward": size(r"(intermediate|visn_inter)\.dense\.weight", 0),
-        "text_layers": layers(r"lang_encoder\.layer"),
-        "panorama_layers": layers(r"pano_encoder\.layers"),
-        "local_layers": layers("x_layers"),
-        "global_layers": layers("x_layers"),
-        "view_width": size(r"img_linear\.weight", 1),
-        "box_width": size(r"obj_linear\.weight", 1) if has(".obj_") else None,
+        "hidden": infer_size(r"LayerNorm\.weight", 0),
+        "feedforward": infer_size(r"(intermediate|visn_inter)\.dense\.weight", 0),
+        "text_layers": count_layers(r"lang_encoder\.layer"),
+        "panorama_layers": count_layers(r"pano_encoder\.layers"),
+        "local_layers": count_layers("x_layers"),
+        "global_layers": count_layers("x_layers"),
+        "view_width": infer_size(r"img_linear\.weight", 1),
+        "box_width": infer_size(r"obj_linear\.weight", 1) if has(".obj_") else None,
         "fusion_head": has("sap_fuse_linear."),
         "grounding_head": has("og_head."),
     }

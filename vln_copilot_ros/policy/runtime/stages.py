@@ -1,4 +1,4 @@
-"""The names and shapes of each stage's arrays, and made arrays of those shapes."""
+"""The names and shapes of each stage's arrays, and synthetic inputs of those shapes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,8 +27,8 @@ OUTPUTS: dict[str, dict[str, Axes]] = {
 class Runtime:
     """The network's stages as functions of named arrays, without a batch axis.
 
-    If it `joins`, a panorama's tokens do not affect each other, so that several panoramas
-    can go through as one.
+    `joins` is true if a panorama's tokens do not affect each other, so that several panoramas can
+    be concatenated and encoded in one call.
     """
 
     name: str
@@ -40,7 +40,10 @@ class Runtime:
 
 
 def signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
-    """A stage's inputs in the order of its arguments. Those with one axis are integers."""
+    """Return the axes of a stage's inputs, in the order of its arguments.
+
+    An input with one axis holds integers, and the others hold floats.
+    """
     width = config.token_width
     signatures: dict[str, dict[str, Axes]] = {
         "text": {"tokens": ("T", sentence_encoder.WIDTH) if config.reads == "captions" else ("T",)},
@@ -66,6 +69,7 @@ def signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
 
 
 def shapes(config: NetworkConfig, stage: str, sizes: Mapping[str, int]) -> dict[str, list[int]]:
+    """Return the shapes of a stage's inputs, given the `sizes` of T, N and L."""
     known = {**sizes, **{f"{axis}_and_stop": size + 1 for axis, size in sizes.items()}}
     return {
         name: [known[axis] if isinstance(axis, str) else axis for axis in axes]
@@ -74,8 +78,12 @@ def shapes(config: NetworkConfig, stage: str, sizes: Mapping[str, int]) -> dict[
 
 
 def example(config: NetworkConfig, stage: str, scale: int) -> dict[str, Array]:
-    """The same on every machine: RandomState's numbers are frozen."""
-    sizes, random = {"T": 3 * scale, "N": 4 * scale, "L": 5 * scale}, np.random.RandomState(scale)
+    """Make synthetic inputs for a stage, whose sizes grow with `scale`.
+
+    They are the same on every machine, since NumPy never changes RandomState's numbers.
+    """
+    sizes = {"T": 3 * scale, "N": 4 * scale, "L": 5 * scale}
+    random = np.random.RandomState(scale)
     return {
         name: random.rand(*shape).astype(np.float32)
         if len(shape) > 1
@@ -85,10 +93,13 @@ def example(config: NetworkConfig, stage: str, scale: int) -> dict[str, Array]:
 
 
 def trial(config: NetworkConfig, runtime: Runtime) -> Array:
-    """The logits of a made step through every stage, with a place that cannot be reached."""
+    """Run a synthetic step through every stage, and return its logits.
+
+    One place is unreachable, since its huge distance is what overflows in low precision.
+    """
     logits = []
-    for reading in (stage for stage in config.stages if stage.endswith("text")):
-        (text,) = getattr(runtime, reading)(**example(config, reading, 7))
+    for text_stage in (stage for stage in config.stages if stage.endswith("text")):
+        (text,) = getattr(runtime, text_stage)(**example(config, text_stage, 7))
         tokens, _ = runtime.panorama(**example(config, "panorama", 7))
         inputs = example(config, "planner", 7)
         inputs["fusion"] = np.eye(*inputs["fusion"].shape, dtype=np.float32)

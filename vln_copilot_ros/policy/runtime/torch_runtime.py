@@ -11,6 +11,7 @@ from vln_copilot_ros.policy.runtime.stages import Runtime, Stage, signature
 
 
 def torch_runtime(network: Network, provider: Provider) -> Runtime:
+    """Return the network's stages, after moving it to the device and to evaluation mode."""
     if provider == "tensorrt":
         raise PolicyError("TensorRT runs bundles, not checkpoints: `vln-copilot export` makes one")
     if provider == "cuda" and not torch.cuda.is_available():
@@ -18,11 +19,13 @@ def torch_runtime(network: Network, provider: Provider) -> Runtime:
     device = "cuda" if provider != "cpu" and torch.cuda.is_available() else "cpu"
     network.to(device).eval()
     config = network.config
-    stages = (_stage(network.stage(s), [*signature(config, s)], device) for s in config.stages)
+    stages = (
+        _wrap_module(network.stage(s), [*signature(config, s)], device) for s in config.stages
+    )
     return Runtime(f"PyTorch {device}", *stages)
 
 
-def _stage(module: nn.Module, names: list[str], device: str) -> Stage:
+def _wrap_module(module: nn.Module, names: list[str], device: str) -> Stage:
     @torch.inference_mode()
     def run(**arrays: Array) -> list[Array]:
         outputs = module(*(torch.tensor(arrays[name][None], device=device) for name in names))

@@ -1,4 +1,4 @@
-"""An encoder and a decoder, which can also point at the words of the captions on the route."""
+"""The speaker's network: a transformer that encodes a route and decodes an instruction."""
 
 import math
 from typing import Annotated
@@ -15,13 +15,17 @@ from vln_copilot_ros.policy.model.layers import CrossModalLayer, TextLayer, laye
 from vln_copilot_ros.policy.speaker.routes import MAX_EDGES, MOTION_WIDTH
 
 MAX_WORDS = 64
-# The first words of every vocabulary. A sentence opens with its kind.
+# The first words of every vocabulary. A sentence opens with the mark of its kind.
 END, UNKNOWN, DIRECTIONS, GOAL_ORIENTED = range(4)
 MARKS = ("<end>", "<unknown>", "<directions>", "<errand>")
 
 
 class SpeakerConfig(Settings):
-    """It says `words`, and is told which of the `caption_words` each caption holds."""
+    """The shape of a speaker.
+
+    `words` is its output vocabulary. `caption_words` are the stems that have a column in a
+    caption's features.
+    """
 
     words: Annotated[tuple[str, ...], Field(min_length=len(MARKS), max_length=50_000)]
     caption_words: Annotated[tuple[str, ...], Field(max_length=4096)]
@@ -30,29 +34,45 @@ class SpeakerConfig(Settings):
 
 
 class SpeakerNetwork(nn.Module):
+    """An encoder and a decoder, with a pointer that favours the words of the route's captions.
+
+    In shapes, B is the batch, n the route's tokens and T the sentence's words.
+    """
+
     def __init__(self, config: SpeakerConfig) -> None:
         super().__init__()
-        self.config, hidden = config, config.hidden
+        self.config = config
+        hidden = config.hidden
         shape = NetworkConfig(hidden=hidden, feedforward=2 * hidden)
         self.sights = nn.Linear(WIDTH + len(config.caption_words), hidden)
         self.motions = nn.Linear(MOTION_WIDTH, hidden)
-        self.from_start, self.from_end = (_table(2 * MAX_EDGES + 1, hidden) for _ in range(2))
-        self.route_norm, self.word_norm = layer_norm(hidden), layer_norm(hidden)
+        self.from_start, self.from_end = (
+            _make_embedding(2 * MAX_EDGES + 1, hidden) for _ in range(2)
+        )
+        self.route_norm = layer_norm(hidden)
+        self.word_norm = layer_norm(hidden)
         self.encoder = nn.ModuleList(TextLayer(shape) for _ in range(config.layers))
-        self.words, self.positions = _table(len(config.words), hidden), _table(MAX_WORDS, hidden)
+        self.words = _make_embedding(len(config.words), hidden)
+        self.positions = _make_embedding(MAX_WORDS, hidden)
         self.decoder = nn.ModuleList(CrossModalLayer(shape) for _ in range(config.layers))
-        self.pointer, self.gate = nn.Linear(hidden, hidden), nn.Linear(hidden, 1)
+        self.pointer = nn.Linear(hidden, hidden)
+        self.gate = nn.Linear(hidden, 1)
         self.frequencies = nn.Parameter(torch.zeros(len(config.words)))
         self.dropout = nn.Dropout(0.0)
         columns = {word: column for column, word in enumerate(config.caption_words, 1)}
         self._columns = [columns.get(stem(word), 0) for word in config.words]
 
     def encode(self, sights: Tensor, motions: Tensor, valid: Tensor) -> tuple[Tensor, ...]:
-        """The route (B, n, hidden), each token's share of each word (B, n, words), and a bias."""
+        """Encode a padded batch of `RouteInputs`.
+
+        Returns:
+            The route's tokens (B, n, hidden), how much each token's captions use each output word
+                (B, n, words), and the padding bias (B, 1, n).
+        """
         order = torch.arange(valid.shape[1])
-        left = (valid.sum(1, keepdim=True) - 1 - order).clamp(min=0)
+        remaining = (valid.sum(1, keepdim=True) - 1 - order).clamp(min=0)
         route = self.sights(sights) + self.motions(motions)
-        route = self.route_norm(route + self.from_start(order) + self.from_end(left))
+        route = self.route_norm(route + self.from_start(order) + self.from_end(remaining))
         bias = padding_bias(valid)
         for layer in self.encoder:
             route = layer(route, bias)
@@ -61,7 +81,11 @@ class SpeakerNetwork(nn.Module):
     def forward(
         self, said: Tensor, route: Tensor, shares: Tensor, bias: Tensor, first: int = 0
     ) -> Tensor:
-        """The logits (B, T, words) of what follows each word `said`, from the `first` on."""
+        """Return the logits (B, T - first, words) of the word after each one in `said` (B, T).
+
+        `route`, `shares` and `bias` are what `encode` returned. Positions before `first` are
+        skipped.
+        """
         length = said.shape[1]
         text = self.dropout(self.word_norm(self.words(said) + self.positions.weight[:length]))
         causal = torch.full((1, length, length), -10000.0).triu(1)
@@ -73,13 +97,14 @@ class SpeakerNetwork(nn.Module):
         return nn.functional.linear(text, self.words.weight, self.frequencies) + pointed
 
     def log_chances(self, sentences: Tensor, *encoded: Tensor) -> Tensor:
-        """log p(sentence | route) for each row. A sentence is padded with END."""
-        logits, wanted = self(sentences[:, :-1], *encoded), sentences[:, 1:]
-        each = logits.log_softmax(-1).gather(2, wanted[..., None])[..., 0]
-        return torch.sum(each * (sentences[:, :-1] != END), dim=1)
+        """Return log p(sentence | route), (B,). Sentences are padded with END."""
+        logits = self(sentences[:, :-1], *encoded)
+        targets = sentences[:, 1:]
+        per_word = logits.log_softmax(-1).gather(2, targets[..., None])[..., 0]
+        return torch.sum(per_word * (sentences[:, :-1] != END), dim=1)
 
 
-def _table(rows: int, hidden: int) -> nn.Embedding:
+def _make_embedding(rows: int, hidden: int) -> nn.Embedding:
     table = nn.Embedding(rows, hidden)
     nn.init.normal_(table.weight, std=hidden**-0.5)
     return table
