@@ -21,6 +21,7 @@ BAD_PATHS = {
     "~nobody-here/a": "no user's home",
     "a\0b": "no file's name may",
     "a" * 300: "too long",
+    "caf\udce9": "not valid Unicode",
 }
 
 
@@ -38,7 +39,7 @@ def path_options(parser):
             yield [*parser.prog.split()[1:], action.option_strings[0]]
 
 
-@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(3))
+@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(4))
 def test_every_path_option_refuses_an_impossible_path(cli, house, path, cause):
     commands = list(path_options(build_parser()))
     commands += [["eval", "--data", house, "--policy"], ["map", "info"], ["replay"], ["report"]]
@@ -48,7 +49,7 @@ def test_every_path_option_refuses_an_impossible_path(cli, house, path, cause):
         assert cause in message or "NUL" in message, command
 
 
-@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(3))
+@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(4))
 def test_settings_and_parameter_files_refuse_an_impossible_path(path, cause):
     with pytest.raises(InputError, match=f"out: .*{cause}"):
         validate({"out": path}, RunSettings, "")

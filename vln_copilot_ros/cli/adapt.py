@@ -1,4 +1,4 @@
-"""Learn a robot's building from its map, and write a new bundle beside the old one."""
+"""Fine-tune a policy on a robot's saved map, and write a new bundle. The old one is kept."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -10,11 +10,11 @@ from vln_copilot_ros.learning.settings import OfflineSettings
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("map", type=user_path, metavar="MAP", help="its .sqlite file")
+    parser.add_argument("map", type=user_path, metavar="MAP", help="the map's .sqlite file")
     parser.add_argument(
-        "--out", type=user_path, metavar="DIR", help="(default: a new folder in runs/)"
+        "--out", type=user_path, metavar="DIR", help="the new bundle (default: in runs/)"
     )
-    add_options(parser, OfflineSettings, "the learning")
+    add_options(parser, OfflineSettings, "fine-tuning")
 
 
 def run(arguments: Namespace) -> None:
@@ -22,7 +22,8 @@ def run(arguments: Namespace) -> None:
         require(module, "adapting")
     from vln_copilot_ros.learning.adaptation.offline import adapt_offline
 
-    settings, out = read_options(arguments, OfflineSettings), arguments.out or run_folder("adapt")
+    settings = read_options(arguments, OfflineSettings)
+    out = arguments.out or run_folder("adapt")
     verdict = adapt_offline(arguments.map, settings, out)
     for key, title in (("held_back", "held back"), ("taught_requests", "of taught requests")):
         if judged := verdict[key]:

@@ -1,4 +1,4 @@
-"""Have the copilot say what would help at confused steps, and cluster its answers."""
+"""Ask the copilot what would help where a policy is confused, and cluster its answers."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -13,11 +13,13 @@ from vln_copilot_ros.core.settings import EpisodeSettings, Settings
 
 
 class _Clustering(Settings):
-    max_clusters: int = Field(default=10, ge=2, le=100, description="the largest k that is tried")
+    max_clusters: int = Field(
+        default=10, ge=2, le=100, description="the largest number of clusters to try"
+    )
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_sample_options(parser, "every step's answers, and the clusters")
+    add_sample_options(parser, "the JSON file for every step's answers, and the clusters")
     add_options(parser, _Clustering, "the clusters")
 
 
@@ -29,21 +31,23 @@ def run(arguments: Namespace) -> None:
     from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
-    most, which = read_options(arguments, _Clustering), read_options(arguments, EpisodeSettings)
-    (moments, advisor, sample), folder = sample_confused_steps(arguments), DataFolder(which.data)
-    cases = [(m.situation(), m.right_action(folder.building(m.episode.scan))) for m in moments]
-    found = ask_each(
-        advisor.model, lambda c: diagnose(advisor, *c, sample.copilot_timeout_s), cases
+    clustering = read_options(arguments, _Clustering)
+    settings = read_options(arguments, EpisodeSettings)
+    confused, copilot, sample = sample_confused_steps(arguments)
+    folder = DataFolder(settings.data)
+    cases = [(s.situation(), s.right_action(folder.building(s.episode.scan))) for s in confused]
+    diagnoses = ask_each(
+        copilot.model, lambda c: diagnose(copilot, *c, sample.copilot_timeout_s), cases
     )
     steps = [
         {"scene": scene(situation), "right_action": right, **asdict(diagnosis)}
-        for (situation, right), diagnosis in zip(cases, found, strict=True)
+        for (situation, right), diagnosis in zip(cases, diagnoses, strict=True)
         if diagnosis
     ]
     remedies = [step["remedy"] for step in steps]
     vectors = SentenceEncoder().embed(remedies, keep=False)
-    clusters, silhouettes = cluster(remedies, vectors, most.max_clusters, which.seed)
-    report = {"format_version": 1, "written_by_model": advisor.model.name}
+    clusters, silhouettes = cluster(remedies, vectors, clustering.max_clusters, settings.seed)
+    report = {"format_version": 1, "written_by_model": copilot.model.name}
     report |= {"silhouettes": silhouettes, "clusters": [*map(asdict, clusters)], "steps": steps}
     write_json(arguments.out, report)
     print(f"{len(steps):,} confused steps. The silhouette of each k:")

@@ -1,4 +1,4 @@
-"""Time decision steps, a robot's perception and start-up on this machine."""
+"""Measure the time of a decision, of a robot's perception and of start-up on this machine."""
 
 import json
 import logging
@@ -13,8 +13,8 @@ from vln_copilot_ros.core.extras import require, require_extra
 from vln_copilot_ros.core.limits import MAX_PLACES
 from vln_copilot_ros.core.settings import CaptionSettings, DataSettings, Provider
 
-_USUAL = ("default", "duet-torch", "duet-onnx", "duet-int8")
-_FULL_SIZE = (*_USUAL[1:], "duet-fp16")
+_DEFAULT_POLICIES = ("default", "duet-torch", "duet-onnx", "duet-int8")
+_FULL_SIZE = (*_DEFAULT_POLICIES[1:], "duet-fp16")
 _SIZES = (30, 100, 300)
 _LARGE = 3000
 _log = logging.getLogger(__name__)
@@ -25,14 +25,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--sections", nargs="+", type=str.lower, choices=_SECTIONS, metavar="NAME", help=text
     )
-    text = f"any of {', '.join(_FULL_SIZE)} or a --policy (default: {' '.join(_USUAL)})"
+    text = f"any of {', '.join(_FULL_SIZE)}, or what `eval --policy` takes"
+    text += f" (default: {' '.join(_DEFAULT_POLICIES)})"
     parser.add_argument("--policies", nargs="+", metavar="NAME", help=text)
-    text = f"the maps' sizes (default: {_SIZES}, and {_LARGE} for a policy with a window)"
+    text = f"places in each map (default: {_SIZES}, and {_LARGE} for a policy with a window)"
     parser.add_argument("--places", nargs="+", type=int, metavar="N", help=text)
-    parser.add_argument("--steps", type=int, default=20, metavar="N", help="to time on each map")
+    parser.add_argument(
+        "--steps", type=int, default=20, metavar="N", help="steps to time on each map (default: 20)"
+    )
     text = "print only {policy: {places: median milliseconds a step}}"
     parser.add_argument("--json", action="store_true", help=text)
-    add_options(parser, DataSettings, "the real graphs")
+    add_options(parser, DataSettings, "the graphs from which maps are made")
     add_options(parser, CaptionSettings, "the models")
 
 
@@ -61,7 +64,7 @@ def _time_policies(
 ) -> dict[str, dict[str, float]]:
     """Returns the median milliseconds of a step, by policy and then by the map's size."""
     table = {}
-    for name in arguments.policies or _USUAL:
+    for name in arguments.policies or _DEFAULT_POLICIES:
         try:
             table[name] = _time_policy(name, arguments, models.provider, scratch)
         except MissingDependencyError as error:

@@ -1,4 +1,4 @@
-"""Find the confusion threshold that keeps to a budget of questions."""
+"""Find the confusion threshold at which a policy asks the copilot as often as you allow."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -13,7 +13,10 @@ from vln_copilot_ros.core.settings import RunSettings, Settings
 
 class _Budget(Settings):
     questions: float = Field(
-        default=1.0, ge=0, le=MAX_STEPS, description="for guidance, in an average episode"
+        default=1.0,
+        ge=0,
+        le=MAX_STEPS,
+        description="how many times an average episode may ask for guidance",
     )
 
 
@@ -24,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     budget = read_options(arguments, _Budget).questions
-    episodes = [[m.confusion for m in moments] for moments in unaided_run(arguments, RunSettings)]
+    episodes = [[step.confusion for step in steps] for steps in unaided_run(arguments, RunSettings)]
     confusions = [bits for episode in episodes for bits in episode]
     chosen = threshold_for(confusions, int(budget * len(episodes)))
     print(f"{len(episodes):,} unaided episodes\n    bits  questions an episode")

@@ -1,4 +1,4 @@
-"""Say how runs differ from a baseline, with paired 95% confidence intervals."""
+"""Compare runs with a baseline, and give paired 95% confidence intervals of the differences."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -23,13 +23,22 @@ class _Metrics(BaseModel):
 def configure(parser: ArgumentParser) -> None:
     text = "a result file, or the folder of an `eval`"
     parser.add_argument("baseline", type=user_path, metavar="BASELINE", help=text)
-    parser.add_argument("runs", type=user_path, nargs="+", metavar="RUN", help="likewise")
+    parser.add_argument(
+        "runs",
+        type=user_path,
+        nargs="+",
+        metavar="RUN",
+        help="the runs to compare with it, in the same form",
+    )
     parser.add_argument("--json", action="store_true", help="print every metric as JSON")
     add_options(parser, EpisodeSettings, "the episodes, as `eval` was given them")
 
 
-def _orders(path: Path) -> list[Path]:
-    """metrics.json says how many there are, since an earlier run may have left more."""
+def _find_result_files(path: Path) -> list[Path]:
+    """Returns a run's result files, one for each order of its episodes.
+
+    metrics.json says how many there are, since an earlier run may have left more in the folder.
+    """
     if not path.is_dir():
         return [path]
     count = 1
@@ -46,8 +55,9 @@ def run(arguments: Namespace) -> None:
 
     settings = read_options(arguments, EpisodeSettings)
     folder = DataFolder(settings.data)
-    benchmark, paths = load_episodes(settings, folder), [arguments.baseline, *arguments.runs]
-    baseline, *others = ([*map(read_results, _orders(path))] for path in paths)
+    benchmark = load_episodes(settings, folder)
+    paths = [arguments.baseline, *arguments.runs]
+    baseline, *others = ([*map(read_results, _find_result_files(path))] for path in paths)
     report = {}
     for path, results in zip(arguments.runs, others, strict=True):
         count, differences = compare(baseline, results, benchmark, folder)

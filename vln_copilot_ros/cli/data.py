@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         "--mirror",
         default="https://raw.githubusercontent.com",
         metavar="URL",
-        help="serves OWNER/REPOSITORY/COMMIT/PATH (default: %(default)s)",
+        help="a server that has the files at OWNER/REPOSITORY/COMMIT/PATH (default: %(default)s)",
     )
     add_options(fetch, DataSettings, "the data")
 

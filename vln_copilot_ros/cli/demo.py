@@ -15,29 +15,36 @@ from vln_copilot_ros.profiles.parameters import check_all
 # Each option's node, metavar and help.
 _OVERRIDES = {
     "policy": ("policy", "POLICY", "default, match, or the path of a bundle or a checkpoint"),
-    "captioner": ("captioner", "auto|blip|vlm|siglip", "auto is blip on a GPU, and else siglip"),
+    "captioner": (
+        "captioner",
+        "auto|blip|vlm|siglip",
+        "auto is blip on a GPU, and siglip otherwise",
+    ),
     "copilot": ("copilot", "off|default|MODEL|URL", "the language model (default: default)"),
-    "guidance": ("policy", "KIND", "none, choice, all, random, or one fixed kind"),
-    "threshold": ("policy", "BITS", "the confusion at which the robot asks"),
-    "map": ("topo_map", "FILE", "keeps the map, and starts from it if it exists"),
+    "guidance": ("policy", "KIND", "what to ask for: none, choice, all, random, or one kind"),
+    "threshold": ("policy", "BITS", "the confusion at which the robot asks for guidance"),
+    "map": ("topo_map", "FILE", "a file that keeps the map, and is loaded if it exists"),
 }
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = "your own words, in place of drawn requests"
+    text = "your own instruction, instead of random ones"
     parser.add_argument("instruction", nargs="?", default=SUPPRESS, help=text)
     add_options(parser, HouseSettings, "the house", without={"instruction"})
     robot = parser.add_argument_group("the robot")
     for name, (_, metavar, text) in _OVERRIDES.items():
         robot.add_argument(f"--{name}", metavar=metavar, help=text)
     robot.add_argument("--record", action="store_true", help="write a bag, in the report's folder")
-    robot.add_argument("--params-file", default="", metavar="FILE", help="the nodes' parameters")
+    robot.add_argument(
+        "--params-file", default="", metavar="FILE", help="a ROS parameter file for the nodes"
+    )
     robot.add_argument(
         "--transport",
         type=str.lower,
         choices=("auto", "ros", "one-process", "in-process"),
         default="auto",
-        help="auto runs the ROS 2 nodes if ROS is there; one-process runs most in one",
+        help="ros runs a process for each node, one-process most nodes in one, and in-process "
+        "needs no ROS (default: auto, which is ros if ROS 2 is installed)",
     )
 
 

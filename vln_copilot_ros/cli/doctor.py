@@ -1,4 +1,4 @@
-"""Check a robot's topics, transforms and models, and say what to fix. Nothing moves."""
+"""Check a robot's topics, transforms and models, and say what to fix. The robot does not move."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -17,10 +17,10 @@ def configure(parser: ArgumentParser) -> None:
         ("--robot", "turtlebot2", "turtlebot2|locobot", "the profile (default: turtlebot2)"),
         ("--base", "", "create3|kobuki", "a LoCoBot's base (default: create3)"),
         ("--namespace", "", "NAME", "the robot's namespace"),
-        ("--params-file", "", "FILE", "the parameters that you launch with"),
+        ("--params-file", "", "FILE", "the parameter file that you launch with"),
     ):
         parser.add_argument(flag, default=default, metavar=metavar, help=text)
-    parser.add_argument("--use-sim-time", action="store_true", help="follow /clock")
+    parser.add_argument("--use-sim-time", action="store_true", help="take the time from /clock")
 
 
 def run(arguments: Namespace) -> None:

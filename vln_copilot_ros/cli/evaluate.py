@@ -23,9 +23,9 @@ def configure(parser: ArgumentParser) -> None:
     add_options(parser, MapSettings, "the map")
     add_options(parser, AdaptSettings, "adapting to each building")
     add_options(parser, CopilotSettings, "the copilot", without={"provider"})
-    add_options(parser, AskingSettings, "asking it")
+    add_options(parser, AskingSettings, "asking the copilot")
     add_options(parser, CaptionSettings, "the captioner, with --images", without={"provider"})
-    parser.add_argument("--ros", action="store_true", help="run as ROS 2 nodes")
+    parser.add_argument("--ros", action="store_true", help="run as ROS 2 nodes, not in one process")
 
 
 def run(arguments: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Write a checkpoint as an ONNX bundle, which runs without PyTorch."""
+"""Convert a checkpoint to an ONNX bundle, which runs without PyTorch."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -13,13 +13,15 @@ def configure(parser: ArgumentParser) -> None:
         metavar="CHECKPOINT",
         help="a published DUET or GR-DUET checkpoint, one that `train` wrote, or default",
     )
-    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="DIR", help="a new folder for the bundle"
+    )
     parser.add_argument(
         "--precision",
         type=str.lower,
         choices=("fp32", "fp16", "int8"),
         default="fp32",
-        help="fp16 is for a GPU, and int8 for a CPU",
+        help="fp16 is for a GPU, and int8 for a CPU (default: fp32)",
     )
     parser.add_argument(
         "--trainable", action="store_true", help="add the weights that `train --init` reads"

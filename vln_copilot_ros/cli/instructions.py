@@ -1,4 +1,4 @@
-"""Write instructions to evaluate on: plain requests, or routes in several speaking styles."""
+"""Generate instructions to evaluate on: short goals, or routes in several speaking styles."""
 
 import random
 from argparse import ArgumentParser, Namespace
@@ -15,18 +15,23 @@ from vln_copilot_ros.learning.settings import WritingSettings
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=user_path, required=True, metavar="PATH", help="a file; for routes, a folder"
+        "--out",
+        type=user_path,
+        required=True,
+        metavar="PATH",
+        help="the file to write; for routes, a folder",
     )
     parser.add_argument(
         "--kind",
         type=str.lower,
         choices=("rooms", "turns", "needs", "routes"),
-        help='needs, such as "I\'m thirsty", only imply a room; routes are told by the speaker '
-        "(default: routes with any of its options, and else rooms)",
+        help='rooms name a room, turns give a direction, needs such as "I\'m thirsty" only imply a '
+        "room, and routes are described by the speaker "
+        "(default: routes if any of its options is given, and rooms otherwise)",
     )
-    parser.epilog = "A request for a room starts in it: `eval --start anywhere` moves it."
+    parser.epilog = "An episode for a room starts in that room, so use `eval --start anywhere`."
     add_options(parser, EpisodeSettings, "the episodes whose buildings are used", {"start"})
-    parser.add_argument("--scans", nargs="+", metavar="SCAN", help="these buildings instead")
+    parser.add_argument("--scans", nargs="+", metavar="SCAN", help="use these buildings instead")
     add_options(parser, WritingSettings, "routes")
     add_options(parser, CopilotSettings, "the language model that corrects and rephrases routes")
 
@@ -37,11 +42,11 @@ def run(arguments: Namespace) -> None:
         return _write_routes(arguments)
     if given:
         raise InputError(f"--{min(given).replace('_', '-')} is for --kind routes")
-    return _write_requests(arguments)
+    return _write_from_templates(arguments)
 
 
-def _scans(arguments: Namespace, settings: EpisodeSettings) -> list[str]:
-    """A world of one's own has no benchmark, and all of it is meant."""
+def _choose_scans(arguments: Namespace, settings: EpisodeSettings) -> list[str]:
+    """Returns the buildings to write for. A data folder with no benchmark is used whole."""
     from vln_copilot_ros.benchmarks.datasets.episodes import load_benchmark
     from vln_copilot_ros.benchmarks.datasets.splits import list_splits
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
@@ -63,7 +68,8 @@ def _write_routes(arguments: Namespace) -> None:
     from vln_copilot_ros.learning.instructions.sites import site_of_map, site_of_scan
     from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
-    which, out = read_options(arguments, EpisodeSettings), arguments.out
+    episodes = read_options(arguments, EpisodeSettings)
+    out = arguments.out
     settings = read_options(arguments, WritingSettings)
     copilot = read_options(arguments, CopilotSettings)
     read_styles(settings)
@@ -78,19 +84,22 @@ def _write_routes(arguments: Namespace) -> None:
     if settings.map:
         sites = [site_of_map(settings.map, out)]
     else:
-        folder = DataFolder(which.data)
-        sites = [site_of_scan(folder, s, settings.images, out) for s in _scans(arguments, which)]
-    advisor = None if copilot.copilot == "off" else load_copilot(copilot)
-    files = Writer(settings, advisor, out).write(sites, which.seed)["files"]
+        folder = DataFolder(episodes.data)
+        sites = [
+            site_of_scan(folder, s, settings.images, out)
+            for s in _choose_scans(arguments, episodes)
+        ]
+    model = None if copilot.copilot == "off" else load_copilot(copilot)
+    files = Writer(settings, model, out).write(sites, episodes.seed)["files"]
     for name, figures in files.items():
         print(f"{name}: " + ", ".join(f"{key} {value:g}" for key, value in figures.items()))
-    if advisor is None:
+    if model is None:
         print("these are drafts: --copilot has them corrected, and rephrased in other styles")
     split = Path("Validation", next(iter(files))).parent
     print(f"evaluate with: vln-copilot eval --task gsa-r2r --data {out} --split {split}")
 
 
-def _write_requests(arguments: Namespace) -> None:
+def _write_from_templates(arguments: Namespace) -> None:
     from vln_copilot_ros.learning.data.templates import (
         as_rows,
         need_instructions,
@@ -101,8 +110,10 @@ def _write_requests(arguments: Namespace) -> None:
     from vln_copilot_ros.worlds.matterport.regions import room_kinds
 
     settings = read_options(arguments, EpisodeSettings)
-    folder, rng, episodes = DataFolder(settings.data), random.Random(settings.seed), []
-    scans = _scans(arguments, settings)
+    folder = DataFolder(settings.data)
+    rng = random.Random(settings.seed)
+    episodes = []
+    scans = _choose_scans(arguments, settings)
     if arguments.kind == "needs":
         episodes = need_instructions(
             [(folder.building(s), room_kinds(folder, s)) for s in scans], rng

@@ -70,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments)
     except (VlnError, OSError) as error:
         return _fail(str(error))
-    except UnicodeEncodeError as error:  # A file's name may be any bytes, but text may not.
+    except UnicodeEncodeError as error:  # The name of a file that was found may be any bytes.
         excerpt = error.object[max(error.start - 40, 0) : error.end + 40]
         return _fail(f"{excerpt!r} cannot be written as {error.encoding}: {error.reason}")
     except KeyboardInterrupt:

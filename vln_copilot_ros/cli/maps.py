@@ -1,4 +1,4 @@
-"""Look into a saved map, or change it."""
+"""Show, search, edit or export a saved map."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -13,26 +13,41 @@ from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
 
-_PLACE = "its id or its name"
+_PLACE = "the place's id or name"
 
 
 def configure(parser: ArgumentParser) -> None:
-    actions, made = parser.add_subparsers(metavar="ACTION", required=True), {}
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    parsers = {}
     for action in (info, draw, search, name, teach, forget, export):
         text = action.__doc__
-        made[action] = actions.add_parser(action.__name__, help=text, description=text)
-        made[action].add_argument("map", type=user_path, metavar="MAP", help="its .sqlite file")
-        made[action].set_defaults(action=action)
-    made[info].add_argument("--places", action="store_true", help="also list the places")
-    made[draw].add_argument("--out", type=user_path, default="map.png", help="a .png, .svg or .pdf")
-    made[search].add_argument("words", nargs="+", metavar="WORDS", help="what to look for")
-    made[search].add_argument("--top", type=int, default=5, metavar="N", help="how many to list")
-    made[name].add_argument("place", metavar="PLACE", help=_PLACE)
-    made[name].add_argument("name", metavar="NAME", help='"" removes it')
-    made[teach].add_argument("words", metavar="WORDS", help="a request")
-    made[teach].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" removes the meaning')
-    made[forget].add_argument("place", metavar="PLACE", help=_PLACE)
-    made[export].add_argument("--out", type=user_path, required=True, help="a .graphml or a .json")
+        parsers[action] = actions.add_parser(action.__name__, help=text, description=text)
+        parsers[action].add_argument(
+            "map", type=user_path, metavar="MAP", help="the map's .sqlite file"
+        )
+        parsers[action].set_defaults(action=action)
+    parsers[info].add_argument("--places", action="store_true", help="also list the places")
+    parsers[draw].add_argument(
+        "--out",
+        type=user_path,
+        default="map.png",
+        metavar="FILE",
+        help="a .png, .svg or .pdf (default: map.png)",
+    )
+    parsers[search].add_argument("words", nargs="+", metavar="WORDS", help="what to look for")
+    parsers[search].add_argument(
+        "--top", type=int, default=5, metavar="N", help="how many places to list (default: 5)"
+    )
+    parsers[name].add_argument("place", metavar="PLACE", help=_PLACE)
+    parsers[name].add_argument("name", metavar="NAME", help='the new name; "" removes it')
+    parsers[teach].add_argument("words", metavar="WORDS", help="the instruction")
+    parsers[teach].add_argument(
+        "place", metavar="PLACE", help=f'{_PLACE}; "" removes the taught request'
+    )
+    parsers[forget].add_argument("place", metavar="PLACE", help=_PLACE)
+    parsers[export].add_argument(
+        "--out", type=user_path, required=True, metavar="FILE", help="a .graphml or a .json"
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -40,80 +55,81 @@ def run(arguments: Namespace) -> None:
 
 
 def info(arguments: Namespace) -> None:
-    """Count what it holds."""
+    """Count the map's places, edges and episodes, and list what it was taught."""
     with closing(MapStore(arguments.map, read_only=True)) as store:
-        chart, episodes = MapOverview(store), sum(1 for _ in store.episodes())
-        stood_on = sum(place.stood_on for place in chart.places.values())
-        print(f"places: {stood_on:,} stood on, {len(chart.places) - stood_on:,} only seen")
-        print(f"edges: {len(chart.edges):,}, {chart.length_m():,.0f} m in all")
+        overview = MapOverview(store)
+        episodes = sum(1 for _ in store.episodes())
+        mapped = sum(place.stood_on for place in overview.places.values())
+        print(f"places: {mapped:,} stood on, {len(overview.places) - mapped:,} only seen")
+        print(f"edges: {len(overview.edges):,}, {overview.length_m():,.0f} m in all")
         print(f"episodes: {episodes:,}, with {store.observation_count():,} observations")
-        for place in chart.places.values():
+        for place in overview.places.values():
             if arguments.places or place.name:
-                print(chart.describe(place.id))
-        for words, meant in store.meanings().items():
-            print(f"{words!r} means {chart.describe(meant)}")
+                print(overview.describe(place.id))
+        for words, target in store.meanings().items():
+            print(f"{words!r} means {overview.describe(target)}")
 
 
 def draw(arguments: Namespace) -> None:
-    """Draw it from above, floor by floor."""
+    """Draw the map from above, floor by floor."""
     from vln_copilot_ros.reports import drawing
     from vln_copilot_ros.reports.layout import Layout
 
-    chart = _chart(arguments.map)
-    layout = Layout({id: place.position for id, place in chart.places.items()}, chart.edges)
-    drawing.draw(layout, arguments.out, arguments.map.name, labels=chart.labels())
+    overview = _read_overview(arguments.map)
+    layout = Layout({id: place.position for id, place in overview.places.items()}, overview.edges)
+    drawing.draw(layout, arguments.out, arguments.map.name, labels=overview.labels())
     print(f"wrote {arguments.out}")
 
 
 def search(arguments: Namespace) -> None:
-    """List the places that best fit some words."""
+    """List the places that best match a description."""
     from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
 
     check_instruction(words := " ".join(arguments.words))
     if arguments.top < 1:
         raise InputError("--top must be 1 or more")
-    chart = _chart(arguments.map)
-    for fit, place, seen in chart.search(words, SentenceEncoder())[: arguments.top]:
-        print(f"{fit:.2f}  {chart.describe(place, seen)}")
+    overview = _read_overview(arguments.map)
+    for similarity, place, seen in overview.search(words, SentenceEncoder())[: arguments.top]:
+        print(f"{similarity:.2f}  {overview.describe(place, seen)}")
 
 
 def name(arguments: Namespace) -> None:
-    """Name a place, so that an instruction which holds the name leads there."""
-    with _memory(arguments.map) as memory:
+    """Name a place, so that an instruction with that name in it leads there."""
+    with _open_memory(arguments.map) as memory:
         memory.name_place(arguments.place, arguments.name)
     print(f"{arguments.place} is named {arguments.name!r}" if arguments.name else "name removed")
 
 
 def teach(arguments: Namespace) -> None:
-    """Have a request, and its rewordings, lead to a place."""
+    """Make an instruction, and its paraphrases, lead to a place."""
     check_instruction(arguments.words)
-    with _memory(arguments.map) as memory:
+    with _open_memory(arguments.map) as memory:
         memory.teach(arguments.words, arguments.place)
     print(f"{arguments.words!r} means {arguments.place}" if arguments.place else "meaning removed")
 
 
 def forget(arguments: Namespace) -> None:
     """Erase what was seen from a place, and the edges to it."""
-    with _memory(arguments.map) as memory:
+    with _open_memory(arguments.map) as memory:
         memory.forget_place(arguments.place)
     print(f"forgot {arguments.place}")
 
 
 def export(arguments: Namespace) -> None:
-    """Write its graph as GraphML, or in Matterport3D's connectivity form."""
+    """Write the map's graph as GraphML, or as a Matterport3D connectivity file."""
     from vln_copilot_ros.worlds.graph_files import export_graph
 
-    export_graph(_chart(arguments.map), arguments.out)
+    export_graph(_read_overview(arguments.map), arguments.out)
     print(f"wrote {arguments.out}")
 
 
-def _chart(path: Path) -> MapOverview:
+def _read_overview(path: Path) -> MapOverview:
     with closing(MapStore(path, read_only=True)) as store:
         return MapOverview(store)
 
 
 @contextmanager
-def _memory(path: Path) -> Iterator[LocalMemory]:
+def _open_memory(path: Path) -> Iterator[LocalMemory]:
     MapStore(path, read_only=True).close()  # A writer would create a map that is not there.
     with closing(LocalMemory(MapSettings(memory="retained"))) as memory:
         memory.open("map", path)

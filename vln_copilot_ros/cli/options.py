@@ -1,4 +1,4 @@
-"""Command-line options made from settings, so that names, defaults and checks stand once."""
+"""Makes command-line options from settings, so that names, defaults and checks exist once."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Container
@@ -36,6 +36,7 @@ _METAVARS |= {
 def add_options(
     parser: ArgumentParser, kind: type[Settings], title: str, without: Container[str] = ()
 ) -> None:
+    """Adds a group called `title`, with an option for each field of `kind` not in `without`."""
     group = parser.add_argument_group(title)
     for name, field in kind.model_fields.items():
         if name in without:
@@ -61,7 +62,7 @@ def _is_path(annotation: object) -> bool:
 
 
 def _optional_path(text: str) -> Path | str:
-    """An empty value stays empty, since it stands for the default."""
+    """Converts a path option. An empty value stays empty, since it stands for the default."""
     return user_path(text) if text else text
 
 
@@ -74,6 +75,7 @@ def _metavar(name: str, kind: object) -> str:
 
 
 def read_options(arguments: Namespace, kind: type[S]) -> S:
+    """Validates the options that were given as a `kind`. The rest take its defaults."""
     given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields}
     if "split" in given and "episodes" in given:
         raise InputError("give --split or --episodes, not both")
@@ -81,7 +83,10 @@ def read_options(arguments: Namespace, kind: type[S]) -> S:
 
 
 def read_copilot(arguments: Namespace) -> tuple[CopilotSettings, AskingSettings]:
-    """An option for a copilot that is off would be ignored, and the run mistaken for another."""
+    """Reads the copilot's options, and refuses them if there is no --copilot.
+
+    They would be ignored, and the run mistaken for one with a copilot.
+    """
     copilot = read_options(arguments, CopilotSettings)
     asking = read_options(arguments, AskingSettings)
     given = asking.model_fields_set | copilot.model_fields_set - {"copilot", "provider"}

@@ -1,4 +1,4 @@
-"""Decide again on a recording, or map an ordinary bag and find routes on it. It needs no ROS."""
+"""Run a policy again on a recording, or map an ordinary bag and find routes. It needs no ROS."""
 
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "bag", type=user_path, metavar="BAG", help="its folder, or one .mcap or .db3"
+        "bag", type=user_path, metavar="BAG", help="a bag's folder, or one .mcap or .db3"
     )
     text = "only list what the bag holds, and what it lacks"
     parser.add_argument("--inspect", action="store_true", help=text)
     add_options(parser, ReplaySettings, "the replay")
-    add_options(parser, CaptionSettings, "captions, made anew if one is given", {"provider"})
-    text = "recorded, the default, hears again what was said"
+    add_options(parser, CaptionSettings, "captioning again, if any of these is given", {"provider"})
+    text = "the language model (default: recorded, which reuses the recorded answers)"
     parser.add_argument("--copilot", metavar="recorded|off|default|MODEL|URL", help=text)
     add_options(parser, CopilotSettings, "the copilot", without={"provider", "copilot"})
-    add_options(parser, AskingSettings, "asking it, in place of the recorded settings")
-    add_options(parser, DriveSettings, "an ordinary bag, in place of what is found in it")
+    add_options(parser, AskingSettings, "asking the copilot, instead of as recorded")
+    add_options(parser, DriveSettings, "reading an ordinary bag (default: what is found in it)")
 
 
 def run(arguments: Namespace) -> None:
@@ -42,10 +42,8 @@ def run(arguments: Namespace) -> None:
     named = (arguments.copilot or "recorded").lower() != "recorded"
     copilot = read_options(arguments, CopilotSettings) if named else None
     models = Models(captions, copilot, read_options(arguments, AskingSettings))
-    settings, drive = (
-        read_options(arguments, ReplaySettings),
-        read_options(arguments, DriveSettings),
-    )
+    settings = read_options(arguments, ReplaySettings)
+    drive = read_options(arguments, DriveSettings)
     with open_bag(arguments.bag) as bag:
         if arguments.inspect:
             return _inspect(bag, drive, settings.namespace)
@@ -57,7 +55,8 @@ def _inspect(bag: "Bag", drive: DriveSettings, namespace: str) -> None:
     from vln_copilot_ros.messages.topics import OWN_TOPICS
     from vln_copilot_ros.replay.survey import survey
 
-    found, total = survey(bag, drive, namespace), sum(topic.messages for topic in bag.topics)
+    found = survey(bag, drive, namespace)
+    total = sum(topic.messages for topic in bag.topics)
     print(f"{bag.path}: {total:,} messages over {bag.seconds:,.1f} s")
     width = max(len(topic.name) for topic in bag.topics)
     for name, kind, messages in bag.topics:

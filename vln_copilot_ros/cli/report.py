@@ -19,9 +19,11 @@ from vln_copilot_ros.reports.trace import (
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("first", type=user_path, metavar="RUN", help="a run's --out folder")
     parser.add_argument(
-        "other", type=user_path, metavar="OTHER", nargs="?", help="a run to set beside"
+        "other", type=user_path, metavar="OTHER", nargs="?", help="a second run to show beside it"
     )
-    parser.add_argument("--route", metavar="ID", help="draw this episode, in place of the page")
+    parser.add_argument(
+        "--route", metavar="ID", help="draw this episode, instead of writing the page"
+    )
     text = "an .html file, or with --route a .png, .svg or .pdf (default: in RUN)"
     parser.add_argument("--out", type=user_path, metavar="FILE", help=text)
 
@@ -38,7 +40,7 @@ def run(arguments: Namespace) -> None:
     else:
         out = arguments.out or folder / ("comparison.html" if arguments.other else "report.html")
         if out.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{out} must end in .html; --route draws a picture")
+            raise InputError(f"{out} must end in .html; --route draws an image")
         make_folder(out.parent)
         write_report(traces, out)
     print(f"wrote {out}")
@@ -47,16 +49,19 @@ def run(arguments: Namespace) -> None:
 def _draw_route(traces: list[Path], episode: str, out: Path) -> None:
     from vln_copilot_ros.reports.drawing import draw
 
-    routes, whole = [_find(trace, episode) for trace in traces], Layout()
-    for trace, (_, story) in zip(traces, routes, strict=True):
-        layout = layouts(read_trace(trace))[story.building]
-        edges, shapes = whole.edges + layout.edges, whole.shapes or layout.shapes
+    routes = [_find_episode(trace, episode) for trace in traces]
+    whole = Layout()
+    for trace, (_, record) in zip(traces, routes, strict=True):
+        layout = layouts(read_trace(trace))[record.building]
+        edges = whole.edges + layout.edges
+        shapes = whole.shapes or layout.shapes
         whole = Layout(layout.places | whole.places, edges, shapes)
     draw(whole, out, f"“{routes[0][1].instruction}”", routes)
 
 
-def _find(trace: Path, episode: str) -> tuple[str, EpisodeRecord]:
-    title, example = "", ""
+def _find_episode(trace: Path, episode: str) -> tuple[str, EpisodeRecord]:
+    title = ""
+    example = ""
     for line in read_trace(trace):
         if isinstance(line, Title):
             title = line.text

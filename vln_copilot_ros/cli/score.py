@@ -1,4 +1,4 @@
-"""Score a result file, ours or anyone's, with the official metrics."""
+"""Score a result file, from this package or any other, with the official metrics."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -10,7 +10,11 @@ from vln_copilot_ros.core.user_input import user_path
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=user_path, metavar="FILE", help="the results, or their shards"
+        "files",
+        nargs="+",
+        type=user_path,
+        metavar="FILE",
+        help="a result file, or one for each shard",
     )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     add_options(parser, EpisodeSettings, "the episodes")

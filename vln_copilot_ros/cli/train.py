@@ -14,10 +14,12 @@ def configure(parser: ArgumentParser) -> None:
         "--recipe",
         type=user_path,
         metavar="FILE",
-        help="a YAML recipe (default: the shipped policy's)",
+        help="a YAML recipe (default: that of the shipped policy)",
     )
-    parser.add_argument("--updates", metavar="N", help="fine-tune for this long, not the recipe's")
-    parser.add_argument("--seed", metavar="N", help="in place of the recipe's")
+    parser.add_argument(
+        "--updates", metavar="N", help="fine-tuning updates (default: the recipe's)"
+    )
+    parser.add_argument("--seed", metavar="N", help="the random seed (default: the recipe's)")
     parser.add_argument(
         "--out", type=user_path, required=True, metavar="DIR", help="the folder for the checkpoints"
     )

@@ -1,4 +1,4 @@
-"""The options of the commands that study an unaided run: calibrate, analyse and guidance."""
+"""What calibrate, analyse and guidance share: they study a run that has no copilot."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -29,18 +29,32 @@ class _Run(RunSettings):
 
 
 class Sample(Settings):
-    steps: int = Field(default=200, ge=1, le=100_000, description="how many confused steps")
-    threshold: float = Field(default=1.0, ge=0, description="the least confusion, in bits")
-    copilot_timeout_s: Seconds = Field(default=120, description="the wait for an answer")
+    """Which confused steps are sampled, and how long the copilot has for each."""
+
+    steps: int = Field(
+        default=200, ge=1, le=100_000, description="how many confused steps to sample"
+    )
+    threshold: float = Field(
+        default=1.0,
+        ge=0,
+        description="the confusion, in bits, from which a step counts as confused",
+    )
+    copilot_timeout_s: Seconds = Field(
+        default=120, description="how long to wait for the copilot's answer"
+    )
 
 
 def add_run_options(parser: ArgumentParser, kind: type[RunSettings] = _Run) -> None:
-    add_options(parser, kind, "the unaided run", without={"out", "order", "orders", "box_names"})
+    """Adds the options of a run without a copilot."""
+    add_options(
+        parser, kind, "the run without a copilot", without={"out", "order", "orders", "box_names"}
+    )
     add_options(parser, PolicySettings, "the policy")
     add_options(parser, MapSettings, "the map", without={"maps"})
 
 
 def add_sample_options(parser: ArgumentParser, written: str) -> None:
+    """Adds the options of `sample_confused_steps`. `written` is the help of --out."""
     parser.add_argument("--out", type=user_path, required=True, metavar="FILE", help=written)
     add_run_options(parser)
     add_options(parser, Sample, "the sample")
@@ -52,24 +66,30 @@ def add_sample_options(parser: ArgumentParser, written: str) -> None:
 def unaided_run(
     arguments: Namespace, kind: type[RunSettings] = _Run
 ) -> Iterator[list["UnaidedStep"]]:
+    """Runs shuffled episodes without a copilot, and yields the steps of each."""
     from vln_copilot_ros.benchmarks.confusions import unaided_steps
 
     run = read_options(arguments, kind).model_copy(update={"order": "shuffled"})
-    policy, maps = read_options(arguments, PolicySettings), read_options(arguments, MapSettings)
+    policy = read_options(arguments, PolicySettings)
+    maps = read_options(arguments, MapSettings)
     return unaided_steps(run, policy, maps)
 
 
 def sample_confused_steps(
     arguments: Namespace,
 ) -> tuple[list["UnaidedStep"], "LocalCopilot", Sample]:
-    """Without --limit, twice as many episodes are walked as steps are wanted."""
+    """Returns a sample of confused steps, the copilot to ask about them, and the sample's settings.
+
+    Without --limit, twice as many episodes are run as steps are wanted.
+    """
     from vln_copilot_ros.benchmarks.confusions import confused_steps
     from vln_copilot_ros.copilot.loading import load_copilot
 
-    sample, seed = read_options(arguments, Sample), read_options(arguments, _Run).seed
+    sample = read_options(arguments, Sample)
+    seed = read_options(arguments, _Run).seed
     make_folder(arguments.out.parent)
     if arguments.out.is_dir():
         raise InputError(f"--out names a file, and {arguments.out} is a folder")
-    advisor = load_copilot(read_options(arguments, CopilotSettings))
+    copilot = load_copilot(read_options(arguments, CopilotSettings))
     episodes = unaided_run(Namespace(**{"limit": 2 * sample.steps} | vars(arguments)))
-    return confused_steps(episodes, sample.threshold, sample.steps, seed), advisor, sample
+    return confused_steps(episodes, sample.threshold, sample.steps, seed), copilot, sample

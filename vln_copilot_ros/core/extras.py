@@ -1,4 +1,4 @@
-"""Heavy libraries are extras, and a missing one gives its install command."""
+"""Checks for optional libraries, and says how to install one that is missing."""
 
 from importlib.util import find_spec
 
@@ -22,13 +22,20 @@ _SOURCES = {
 
 
 def require_extra(extra: str, purpose: str) -> None:
-    """For `vision`, or for `demo`, which includes it."""
+    """Applies `require` to all of the `vision` extra, or of `demo`, which includes `vision`."""
     for module, (_, source) in _SOURCES.items():
         if module == "torch" or source in (extra, "vision"):
             require(module, purpose, extra)
 
 
 def require(module: str, purpose: str, extra: str = "") -> None:
+    """Raises MissingDependencyError, with the command to install it, if `module` is absent.
+
+    Args:
+        module: The name under which the library is imported.
+        purpose: What needs it, such as "training". It starts the message.
+        extra: The extra to recommend. By default it is the smallest that has the library.
+    """
     if find_spec(module) is None:
         package, source = _SOURCES[module]
         raise MissingDependencyError(

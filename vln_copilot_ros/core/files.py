@@ -1,4 +1,4 @@
-"""Reading users' files with clear errors, and writing ours whole or not at all."""
+"""Reads users' files with clear errors, and writes files whole or not at all."""
 
 import hashlib
 import json
@@ -20,17 +20,17 @@ T = TypeVar("T")
 
 
 def cache_folder() -> Path:
-    """Where downloads and caption embeddings are kept."""
+    """Returns the folder that keeps downloads and caption embeddings."""
     return user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "vln_copilot_ros"
 
 
 def run_folder(kind: str) -> Path:
-    """Where results go if the user names no folder."""
+    """Returns runs/<kind>-<date>-<time>, where results go if the user names no folder."""
     return Path("runs", time.strftime(f"{kind}-%Y%m%d-%H%M%S"))
 
 
 def read_json(path: Path, kind: type[T]) -> T:
-    """The file's content as a `kind`, which is any type that pydantic can validate."""
+    """Reads a JSON file as a `kind`, which is any type that pydantic can validate."""
     raw = read_bytes(path)
     try:
         content = json.loads(raw)
@@ -43,6 +43,7 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 
 def read_yaml(path: Path, kind: type[T]) -> T:
+    """Reads a YAML file as a `kind`, which is any type that pydantic can validate."""
     content = parse_yaml(read_bytes(path), path)
     if content is None:
         raise InputError(f"{path} is empty")
@@ -50,7 +51,7 @@ def read_yaml(path: Path, kind: type[T]) -> T:
 
 
 def validate(content: object, kind: type[T], source: str) -> T:
-    """`content` as a `kind`, or an error that says which value of `source` is wrong."""
+    """Returns `content` as a `kind`. An InputError says which value of `source` is wrong."""
     try:
         return _adapter(kind).validate_python(content)  # type: ignore[arg-type]
     except ValidationError as error:
@@ -58,18 +59,19 @@ def validate(content: object, kind: type[T], source: str) -> T:
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in first["loc"])
         reason = first["msg"].removeprefix("Value error, ")
         if first["type"] not in ("missing", "value_error"):
-            reason += f", got {_abridged(first['input'])}"
+            reason += f", got {_abridge(first['input'])}"
         raise InputError(": ".join(filter(None, (source, where.lstrip("."), reason)))) from error
 
 
 def write_json(path: Path, content: object, indent: int | None = 2) -> None:
+    """Writes JSON, whole or not at all. NaN and infinity are refused."""
     with replacing(path) as draft:
         draft.write_text(json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft file that takes the place of `path` only if the block ends well."""
+    """Yields the path of a draft, which replaces `path` only if the block raises nothing."""
     if not path.name or path.is_dir():
         raise InputError(f"cannot write the file {path}, which is a folder")
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
@@ -82,7 +84,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def make_folder(path: Path) -> None:
-    """Create a folder for output, so that a bad one is found before the work and not after."""
+    """Creates a folder for output, so that a bad one is found before the work and not after."""
     check_path(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -93,7 +95,7 @@ def make_folder(path: Path) -> None:
 
 
 def sha256(paths: Iterable[Path]) -> str:
-    """The digest of the files' contents, one after the other."""
+    """Returns the hexadecimal digest of the files' contents, one after the other."""
     digest = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:
@@ -103,6 +105,7 @@ def sha256(paths: Iterable[Path]) -> str:
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """Reads a file. An InputError says why it cannot be read, or that it has over `limit` bytes."""
     too_large = InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
     check_path(path)
     try:
@@ -122,7 +125,7 @@ def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _abridged(value: object) -> str:
+def _abridge(value: object) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a mapping"
     if isinstance(value, int) and value.bit_length() > 256:  # Python may refuse to print it.

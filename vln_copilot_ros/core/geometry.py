@@ -1,6 +1,7 @@
-"""Directions. Frames follow REP 103: z is up, and yaw grows counter-clockwise from +x.
+"""Converts between angles, and finds the direction from one position to another.
 
-Matterport3D's heading grows clockwise from +y. Elevation is positive upwards in both.
+Frames follow REP 103: z is up, and yaw grows counter-clockwise from +x. Matterport3D's heading
+grows clockwise from +y. Elevation is positive upwards in both. Angles are in radians.
 """
 
 import math
@@ -9,22 +10,22 @@ Position = tuple[float, float, float]
 
 
 def wrap(angle_rad: float) -> float:
-    """The same angle in [-pi, pi)."""
+    """Returns the same angle in [-pi, pi)."""
     return (angle_rad + math.pi) % math.tau - math.pi
 
 
 def yaw_from_heading(heading_rad: float) -> float:
-    """yaw = pi/2 - heading, in [-pi, pi)."""
+    """Converts Matterport3D's heading to a yaw: pi/2 - heading, in [-pi, pi)."""
     return wrap(math.pi / 2 - heading_rad)
 
 
 def heading_from_yaw(yaw_rad: float) -> float:
-    """heading = pi/2 - yaw, in [0, 2 pi)."""
+    """Converts a yaw to Matterport3D's heading: pi/2 - yaw, in [0, 2 pi)."""
     return (math.pi / 2 - yaw_rad) % math.tau
 
 
 def direction(source: Position, target: Position) -> tuple[float, float]:
-    """The yaw and the elevation at which `target` is seen from `source`."""
+    """Returns the yaw and the elevation at which `target` is seen from `source`."""
     (x, y, z), (to_x, to_y, to_z) = source, target
     dx, dy, dz = to_x - x, to_y - y, to_z - z
     return math.atan2(dy, dx), math.atan2(dz, math.hypot(dx, dy))

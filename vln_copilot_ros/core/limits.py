@@ -23,6 +23,7 @@ MAX_FILE_BYTES = 512 * 2**20
 
 
 def check_instruction(instruction: str) -> None:
+    """Raises InstructionError if the instruction is empty, too long or not valid Unicode."""
     if len(instruction) > MAX_INSTRUCTION_CHARS:
         raise InstructionError(
             f"the instruction has {len(instruction):,} characters; "
@@ -34,34 +35,34 @@ def check_instruction(instruction: str) -> None:
 
 
 def check_observation(observation: Observation) -> None:
-    """Refuse an observation that a map could store but a policy could never read back."""
-    fault = _size_fault(observation) or _content_fault(observation)
+    """Raises InputError for an observation that a map could store but no policy could read."""
+    fault = _find_size_fault(observation) or _find_content_fault(observation)
     if not fault and observation.features is not None:
-        fault = _features_fault(observation, observation.features)
+        fault = _find_features_fault(observation, observation.features)
     if fault:
         raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
     captions = [seen.caption for seen in observation.views + observation.boxes]
     check_text(" ".join([observation.place, observation.caption, *captions]), "an observation")
 
 
-def _size_fault(observation: Observation) -> str | None:
+def _find_size_fault(observation: Observation) -> str | None:
     captions = [seen.caption for seen in observation.views + observation.boxes]
     longest = max(map(len, [observation.caption, *captions]))
     largest = max((len(view.thumbnail) for view in observation.views), default=0)
-    for name, count, least, most in (
+    for name, count, minimum, maximum in (
         ("views", len(observation.views), 1, MAX_VIEWS),
         ("waypoints", len(observation.waypoints), 0, MAX_WAYPOINTS),
         ("boxes", len(observation.boxes), 0, MAX_BOXES),
         ("characters in a caption", longest, 0, MAX_CAPTION_CHARS),
         ("bytes in a thumbnail", largest, 0, MAX_THUMBNAIL_BYTES),
-        ("ranges", len(observation.ranges), 360 * bool(observation.ranges), 360),
+        ("ranges", len(observation.ranges), 360 if observation.ranges else 0, 360),
     ):
-        if not least <= count <= most:
-            return f"{count} {name}; {least} to {most} are allowed"
+        if not minimum <= count <= maximum:
+            return f"{count} {name}; {minimum} to {maximum} are allowed"
     return None
 
 
-def _content_fault(observation: Observation) -> str | None:
+def _find_content_fault(observation: Observation) -> str | None:
     places = [observation.place, *(waypoint.place for waypoint in observation.waypoints)]
     if not all(places) or len(set(places)) < len(places):
         return "a place whose id is empty or repeated"
@@ -75,7 +76,7 @@ def _content_fault(observation: Observation) -> str | None:
     return None if math.isfinite(sum(numbers)) else "a position or an angle that is not finite"
 
 
-def _features_fault(observation: Observation, features: Features) -> str | None:
+def _find_features_fault(observation: Observation, features: Features) -> str | None:
     for name, values, rows in (
         ("view", features.views, len(observation.views)),
         ("box", features.boxes, len(observation.boxes)),

@@ -1,4 +1,4 @@
-"""Progress of long work, on standard error."""
+"""Shows the progress of long work on standard error."""
 
 import sys
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ from tqdm import tqdm
 
 
 def progress(items: Iterable[Any] | None, title: str, **options: Any) -> tqdm:
-    """A bar on a terminal. Logs and `ros2 launch` show whole lines, so they get one each 10 s."""
+    """Wraps `items` in a tqdm progress bar, to which `options` are passed.
+
+    Logs and `ros2 launch` show only whole lines, so off a terminal it prints one every 10 s.
+    """
     if sys.stderr.isatty():
         return tqdm(items, title, **options)
     return tqdm(items, title, file=_Lines(), mininterval=10, ncols=0, **options)

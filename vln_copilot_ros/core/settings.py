@@ -1,4 +1,4 @@
-"""Settings. The command line and the nodes' parameters share these names, defaults and checks."""
+"""The settings that the command line and the nodes share, with their defaults and checks."""
 
 import os
 from pathlib import Path
@@ -52,7 +52,7 @@ CopilotSource = Annotated[str, BeforeValidator(checked_source)]
 
 
 class Settings(BaseModel):
-    """Frozen values that refuse unknown names."""
+    """The base class of settings. They are frozen, and an unknown name is refused."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -76,34 +76,41 @@ class Settings(BaseModel):
 
 
 def default_data_folder() -> Path:
+    """Returns $VLN_COPILOT_DATA, or else mp3d/ in the cache folder."""
     return user_path(os.environ.get("VLN_COPILOT_DATA") or cache_folder() / "mp3d")
 
 
 class DataSettings(Settings):
+    """Where the Matterport3D data is."""
+
     data: Annotated[UserPath, BeforeValidator(lambda value: value or default_data_folder())] = (
         Field(
             default_factory=default_data_folder,
-            description="the Matterport3D folder (default: $VLN_COPILOT_DATA, else in ~/.cache)",
+            description="the folder of Matterport3D data (default: $VLN_COPILOT_DATA, or one in "
+            "~/.cache)",
         )
     )
 
 
 class EpisodeSettings(DataSettings):
-    """Which episodes are meant."""
+    """Which episodes of which benchmark to use."""
 
     task: Annotated[Task, AnyCase] = Field(default="reverie", description="the benchmark")
     split: str = Field(default="val_unseen", description="the benchmark's split")
     episodes: OptionalPath = Field(
-        default=None, description="in place of a split: a file in the task's form, or a .csv"
+        default=None,
+        description="a file of episodes to use instead of a split: the task's JSON, or a .csv",
     )
     start: Annotated[Start, AnyCase] = Field(
-        default="benchmark", description="the annotated start, or a random one within 25 or 3 m"
+        default="benchmark",
+        description="where episodes start: as annotated, or at random within 25 m (anywhere) or "
+        "3 m (near) of the goal",
     )
     seed: int = Field(default=0, ge=0, description="the seed of random starts and shuffled orders")
 
 
 class RunSettings(EpisodeSettings):
-    """An evaluation: its episodes, what the world shows, and where the results go."""
+    """An evaluation: its episodes, what the agent observes, and where the results go."""
 
     view_features: OptionalPath = Field(
         default=None, description="an HDF5 file of view features, for policies that read them"
@@ -112,25 +119,32 @@ class RunSettings(EpisodeSettings):
         default=None, description="an HDF5 file of object features, for REVERIE checkpoints"
     )
     images: OptionalPath = Field(
-        default=None, description="panoramas or skyboxes, for the captioner node to caption"
+        default=None,
+        description="a folder of panoramas or skyboxes, for the captioner node to caption",
     )
     box_names: bool = Field(
         default=False,
         description="show a caption policy the annotated names of REVERIE's boxes (ground truth)",
     )
-    order: Annotated[Order, AnyCase] = Field(default="file", description="the episodes' order")
+    order: Annotated[Order, AnyCase] = Field(
+        default="file", description="the order in which episodes run"
+    )
     orders: int = Field(
-        default=1, ge=1, le=100, description="above 1, average over this many shuffled orders"
+        default=1,
+        ge=1,
+        le=100,
+        description="if above 1, run this many shuffled orders and average them",
     )
     views: Annotated[Literal[12, 36], _AS_NUMBER] = Field(
-        default=36, description="12 shows only the level views, as a TurtleBot2 has them"
+        default=36,
+        description="views in a panorama; 12 keeps only the level ones, as on a TurtleBot2",
     )
     shard: str = Field(
         default="1/1",
         pattern=r"^[1-9]\d{0,3}/[1-9]\d{0,3}$",
-        description="run the Kth of N shares of the scans; `score` joins their results",
+        description="split the buildings into N parts and run the Kth; `score` joins the results",
     )
-    limit: int = Field(default=0, ge=0, description="run only the first episodes; 0 runs all")
+    limit: int = Field(default=0, ge=0, description="run only this many episodes; 0 runs all")
     out: OptionalPath = Field(
         default=None,
         description="the folder for results.json and metrics.json (default: a new one in runs/)",
@@ -138,6 +152,8 @@ class RunSettings(EpisodeSettings):
 
 
 class PolicySettings(Settings):
+    """Which policy decides, where it runs, and its limits."""
+
     policy: str = Field(
         default="default",
         min_length=1,
@@ -147,23 +163,28 @@ class PolicySettings(Settings):
         default="auto", description="where the network runs; auto prefers TensorRT, then CUDA"
     )
     window: Window = Field(
-        default=None, description="the most places that it sees; 0 for all (default: the policy's)"
+        default=None,
+        description="the maximum number of places that the policy sees at once; 0 for all "
+        "(default: the policy's own)",
     )
     max_steps: int = Field(
-        default=15, ge=1, le=MAX_STEPS, description="the most decisions in an episode"
+        default=15, ge=1, le=MAX_STEPS, description="the maximum number of decisions in an episode"
     )
 
 
 class CopilotSettings(Settings):
-    """Which language model answers."""
+    """Which language model acts as the copilot."""
 
     copilot: CopilotSource = Field(
         default="off",
-        description="off, default, a transformers model or folder, or an OpenAI-compatible URL",
+        description="the language model: off, default, a transformers model or folder, or an "
+        "OpenAI-compatible URL",
     )
-    served_model: str = Field(default="", description="which one, if the server has several")
+    served_model: str = Field(
+        default="", description="the model to ask for, if the server has several"
+    )
     prompt_format: Annotated[Literal["chat", "vicuna"], AnyCase] = Field(
-        default="chat", description="chat is the model's own; one that has none gets vicuna"
+        default="chat", description="chat uses the model's own template, or vicuna if it has none"
     )
     cache: bool = Field(default=True, description="keep the model's replies in ~/.cache")
     provider: Annotated[Provider, AnyCase] = Field(
@@ -172,24 +193,42 @@ class CopilotSettings(Settings):
 
 
 class AskingSettings(Settings):
-    """When a copilot is asked, and for what."""
+    """When the policy asks the copilot, and for what."""
 
-    translate: bool = Field(default=True, description="have vague or chatty requests made plain")
+    translate: bool = Field(
+        default=True,
+        description="have the copilot rewrite a vague or chatty instruction as a command",
+    )
     guidance: Annotated[Selection, AnyCase] = Field(
-        default="none", description="the kind asked for when confused; choice is the model's"
+        default="none",
+        description="the kind of guidance that a confused policy asks for; choice lets the "
+        "model pick",
     )
-    threshold: float = Field(default=1.0, ge=0, description="the confusion, in bits, that asks")
-    max_questions: int = Field(default=MAX_STEPS, ge=0, description="for guidance, in an episode")
+    threshold: float = Field(
+        default=1.0,
+        ge=0,
+        description="the confusion, in bits, at which the policy asks for guidance",
+    )
+    max_questions: int = Field(
+        default=MAX_STEPS,
+        ge=0,
+        description="the maximum number of questions for guidance in an episode",
+    )
     send_images: bool = Field(
-        default=False, description="show the candidates' pictures to a vision-language model"
+        default=False, description="show the candidates' images to a vision-language model"
     )
-    copilot_timeout_s: Seconds = Field(default=30, description="the wait for an answer")
+    copilot_timeout_s: Seconds = Field(
+        default=30, description="how long to wait for the copilot's answer"
+    )
 
 
 class MapSettings(Settings):
+    """What the map keeps between episodes and between runs."""
+
     memory: Annotated[Retention, AnyCase] = Field(
         default="fresh",
-        description="an episode starts from nothing, from what earlier ones saw, or from all",
+        description="the map that an episode starts with: empty (fresh), what earlier episodes "
+        "saw (retained), or the whole building (explored)",
     )
     maps: OptionalPath = Field(
         default=None,
@@ -198,15 +237,19 @@ class MapSettings(Settings):
 
 
 class HouseSettings(Settings):
-    """A simulated house, and what the robot is asked in it."""
+    """A simulated house, and the instructions that the robot is given in it."""
 
-    instruction: str = Field(default="", description="your own words, in place of drawn requests")
-    house: int = Field(default=1, ge=0, description="the seed of the house")
-    episodes: int = Field(default=3, ge=1, le=1000, description="how many requests to draw")
-    start: int = Field(default=0, ge=0, description="the seed of the start; 0 is in the hallway")
+    instruction: str = Field(default="", description="your own instruction, instead of random ones")
+    house: int = Field(default=1, ge=0, description="the seed from which the house is generated")
+    episodes: int = Field(
+        default=3, ge=1, le=1000, description="how many random instructions to follow"
+    )
+    start: int = Field(
+        default=0, ge=0, description="the seed of the robot's starting pose; 0 is in the hallway"
+    )
     sensors: Annotated[Literal["laser", "depth"], AnyCase] = Field(
         default="laser",
-        description="a laser beside the depth camera, or a stock TurtleBot2's alone",
+        description="laser adds a scanner to the depth camera; depth is a stock TurtleBot2",
     )
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
@@ -214,21 +257,31 @@ class HouseSettings(Settings):
 
 
 class WorldSettings(Settings):
-    """A world of one's own pictures."""
+    """How a building is made from the user's own panoramas."""
 
     poses: OptionalPath = Field(
-        default=None, description="a table, or a *_connectivity.json (default: the folder's own)"
+        default=None,
+        description="a table of camera poses, or a *_connectivity.json (default: the one in "
+        "FOLDER)",
     )
-    name: str = Field(default="", description="the building's (default: the folder's)")
-    reach_m: float = Field(default=4, gt=0, description="the longest edge, if none are given")
-    out: UserPath = Field(default=Path("world"), description="the data folder (default: world)")
+    name: str = Field(default="", description="the building's name (default: the folder's)")
+    reach_m: float = Field(
+        default=4, gt=0, description="the longest edge in metres, if the table lists no neighbours"
+    )
+    out: UserPath = Field(
+        default=Path("world"), description="the data folder to write (default: world)"
+    )
 
 
 class CaptionSettings(Settings):
+    """Which models turn images into captions and features."""
+
     captioner: Annotated[Literal["auto", "blip", "vlm", "siglip"], AnyCase] = Field(
-        default="auto", description="auto is blip on a GPU, and else siglip"
+        default="auto", description="the captioner; auto is blip on a GPU, and siglip otherwise"
     )
-    caption_model: str = Field(default="", description="another model or folder for the captioner")
+    caption_model: str = Field(
+        default="", description="a model or folder to use instead of the captioner's default"
+    )
     feature_model: str = Field(default="", description="a CLIP or ViT model, for image features")
     provider: Annotated[Provider, AnyCase] = Field(
         default="auto", description="where the models run; auto prefers CUDA"

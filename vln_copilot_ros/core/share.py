@@ -1,4 +1,4 @@
-"""The files that come with the package, outside its Python code."""
+"""Finds the files that come with the package, outside its Python code."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from vln_copilot_ros.core.errors import InputError
 
 
 def shared_path(name: str) -> Path:
-    """In a checkout, or else where pip or colcon installed it."""
+    """Returns a file such as config/robot.yaml, in a checkout or where pip or colcon put it."""
     here = Path(__file__).resolve()
     shares = (parent / "share" / "vln_copilot_ros" for parent in here.parents)
     for folder in (here.parents[2], *shares):

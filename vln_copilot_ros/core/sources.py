@@ -1,4 +1,4 @@
-"""What `copilot` may be set to. Launch files use this too, so it needs no library."""
+"""Checks the `copilot` setting. Launch files use this too, so it needs no library."""
 
 import re
 from urllib.parse import urlsplit
@@ -9,7 +9,12 @@ KEY_VARIABLE = "VLN_COPILOT_API_KEY"
 
 
 def checked_source(value: object) -> str:
-    """Gives "off", a model or a URL. No error repeats the URL, which might hold a password."""
+    """Returns the `copilot` setting as "off", "default", a model's name or a URL.
+
+    Raises:
+        InputError: A URL is malformed, or holds a login or a query. The message never repeats the
+            URL, which might hold a password.
+    """
     source = str(value).strip()
     if source.lower() in ("off", "false", "none", ""):  # YAML reads a bare off as false.
         return "off"
@@ -23,10 +28,10 @@ def checked_source(value: object) -> str:
 def _check_url(source: str) -> None:
     try:
         url = urlsplit(source)
-        sound = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
-        sound = False
-    if not sound or not (source.isascii() and source.isprintable()) or " " in source:
+        is_valid = False
+    if not is_valid or not (source.isascii() and source.isprintable()) or " " in source:
         raise InputError("the copilot's URL must look like http://localhost:8080/v1")
     if url.username is not None or url.query:
         raise InputError(

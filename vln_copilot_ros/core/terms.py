@@ -1,3 +1,3 @@
-"""The terms of the data, and of any weights trained on it."""
+"""The terms of use of Matterport3D's data, and of any weights trained on it."""
 
 MATTERPORT_TERMS = "https://kaldir.vc.in.tum.de/matterport/MP_TOS.pdf"

@@ -62,8 +62,9 @@ def user_path(name: str | Path) -> Path:
     """Returns the path that a user means, with `~` or `~user` expanded. It need not exist.
 
     Raises:
-        InputError: No file can have this path, or it starts with the home of an unknown user.
+        InputError: No file can have this path, it is not UTF-8, or it names an unknown user's home.
     """
+    check_text(str(name), "the path")  # ONNX, traces and ROS parameters hold paths as text.
     check_path(Path(name))
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown user)
     if str(path).startswith("~") and not os.path.lexists(path.parts[0]):

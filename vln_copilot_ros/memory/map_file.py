@@ -1,4 +1,4 @@
-"""A map's SQLite file: its format, and opening it without ever harming it."""
+"""Defines a map's SQLite file, and opens one without ever harming it."""
 
 import fcntl
 import os
@@ -84,12 +84,14 @@ def as_map_error(name: object) -> Iterator[None]:
 
 
 def open_in_memory() -> sqlite3.Connection:
+    """Returns an empty map that lasts until it is closed."""
     database = sqlite3.connect(":memory:", check_same_thread=False)
     _initialise(database)
     return database
 
 
 def open_to_read(path: Path) -> sqlite3.Connection:
+    """Opens an existing map for queries only, even while it has a writer."""
     with as_map_error(path):
         _check_is_file(path)
         _check_header(path)
@@ -99,7 +101,14 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 
 def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
-    """The database, created if need be, and the lock that keeps other writers out until closed."""
+    """Opens a map for writing, and creates it if need be.
+
+    Returns:
+        The database, and the lock file, which keeps other writers out until it is closed.
+
+    Raises:
+        MapError: The file is no map, is damaged or has a writer, or it or its folder is read-only.
+    """
     with as_map_error(path):
         _check_is_file(path)
         if _has_content(path):
@@ -129,7 +138,7 @@ def _check_is_file(path: Path) -> None:
 
 
 def _check_writable(path: Path) -> None:
-    """SQLite would open a read-only map without complaint, and fail at the first commit."""
+    """Refuses a read-only map, which SQLite would open and fail on at the first commit."""
     real = path.resolve()
     if real.exists() and not os.access(real, os.W_OK, effective_ids=True):
         raise MapError(f"the map {path} is read-only; make it writable, or use a copy")
@@ -151,7 +160,7 @@ def _initialise(database: sqlite3.Connection) -> None:
 
 
 def _check_header(path: Path) -> None:
-    """Done without SQLite, which may write to a database merely by opening it."""
+    """Refuses a file that is no map, without SQLite, which may write to a file that it opens."""
     with path.open("rb") as file:
         header = file.read(_SQLITE_HEADER.size).ljust(_SQLITE_HEADER.size)
     magic, version, application = _SQLITE_HEADER.unpack(header)
@@ -165,7 +174,7 @@ def _check_header(path: Path) -> None:
 
 
 def _lock(path: Path) -> IO[bytes]:
-    """The kernel frees the lock when its holder dies, so it is never stale."""
+    """Takes the writer's lock. The kernel frees it when its holder dies, so it is never stale."""
     real = path.resolve()
     lock_path = real.with_name(f".{real.name}.lock")
     try:
@@ -194,7 +203,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     )
     try:
         database.execute("PRAGMA synchronous = EXTRA")
-        database.execute("PRAGMA secure_delete = ON")  # A forgotten place leaves no picture.
+        database.execute("PRAGMA secure_delete = ON")  # A forgotten place leaves no image.
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise MapError(f"the map {path} is damaged: {verdict.splitlines()[-1]}")

@@ -1,4 +1,4 @@
-"""Pictures from ROS's image encodings, without cv_bridge. Colour is RGB, and depth is metres."""
+"""Decodes ROS's image encodings, without cv_bridge. Colour is RGB, and depth is in metres."""
 
 import math
 import struct
@@ -36,7 +36,10 @@ _DEPTH_HEADER = struct.Struct("=iff")
 
 
 class Intrinsics(NamedTuple):
-    """A pinhole camera, in shares of the picture's width and height, so that any size fits."""
+    """A pinhole camera's focal lengths and principal point.
+
+    They are fractions of the image's width (fx, cx) and height (fy, cy), so they fit any size.
+    """
 
     fx: float
     fy: float
@@ -45,32 +48,40 @@ class Intrinsics(NamedTuple):
 
     @classmethod
     def of(cls, k: Array, width: int, height: int) -> "Intrinsics":
-        """From CameraInfo's row-major matrix."""
+        """Builds them from CameraInfo's row-major matrix `k`, and its image's size in pixels."""
         if not (np.isfinite(k).all() and min(k[0], k[4], width, height) > 0):
             raise InputError("the camera is not calibrated: its CameraInfo has no focal length")
         return cls(k[0] / width, k[4] / height, (k[2] + 0.5) / width, (k[5] + 0.5) / height)
 
     def matrix(self, width: int, height: int) -> Array:
+        """Returns the 3 x 3 camera matrix, in pixels, for an image of this size."""
         centre = self.cx * width - 0.5, self.cy * height - 0.5
         return np.array(
             [[self.fx * width, 0, centre[0]], [0, self.fy * height, centre[1]], [0, 0, 1]]
         )
 
     def calibration(self, width: int, height: int) -> dict[str, Any]:
-        """The fields of CameraInfo."""
+        """Returns the matrices and the distortion fields of a CameraInfo for this size."""
         k = self.matrix(width, height)
         matrices = {"k": k.ravel(), "r": np.eye(3).ravel(), "p": (k @ np.eye(3, 4)).ravel()}
         return matrices | {"distortion_model": "plumb_bob", "d": [0.0] * 5}
 
     @property
     def field_rad(self) -> float:
-        """From side to side."""
+        """The horizontal field of view."""
         return math.atan2(self.cx, self.fx) + math.atan2(1 - self.cx, self.fx)
 
 
 @dataclass(frozen=True)
 class CameraImage:
-    """Most pictures are never looked at, so `pixels` decodes on demand."""
+    """A colour or depth image that is decoded on demand, since most are never looked at.
+
+    Attributes:
+        stamp: When it was taken, in seconds.
+        frame: The camera's frame.
+        pixels: Decodes it, to RGB (height, width, 3) or to metres (height, width).
+        lens: The camera's intrinsics, if they are known.
+    """
 
     stamp: float
     frame: str
@@ -78,7 +89,7 @@ class CameraImage:
     lens: Intrinsics | None
 
     def raw(self) -> "Raw":
-        """Colour as rgb8 and depth as millimetres, which is what an Astra and a RealSense send."""
+        """Encodes colour as rgb8 and depth as millimetres, as an Astra and a RealSense do."""
         pixels, encoding = self.pixels(), "rgb8"
         if pixels.ndim == 2:
             pixels, encoding = np.rint(pixels * 1000).astype("<u2"), "16UC1"
@@ -98,32 +109,42 @@ class Raw(NamedTuple):
 
 
 def decode_colour(raw: Raw) -> Array:
+    """Returns an uncompressed image as RGB bytes, (height, width, 3)."""
     if raw.encoding.lower() not in _COLOUR:
         raise InputError(f"the image encoding {raw.encoding!r} is none of {', '.join(_COLOUR)}")
     kind, channels, conversion = _COLOUR[raw.encoding.lower()]
-    pixels = _rows(raw, kind, channels)
+    pixels = _unpack_rows(raw, kind, channels)
     pixels = np.ascontiguousarray(pixels >> 8 if kind == "u2" else pixels, np.uint8)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
 def decode_depth(raw: Raw) -> Array:
-    """Along the optical axis. As in REP 118, a pixel with no reading is 0 or not finite."""
+    """Returns an uncompressed depth image as metres along the optical axis, (height, width).
+
+    As in REP 118, a pixel with no reading is 0 or not finite.
+    """
     if raw.encoding.lower() not in _DEPTH:
         raise InputError(f"the depth encoding {raw.encoding!r} is not 16UC1 or 32FC1")
     kind, unit_m = _DEPTH[raw.encoding.lower()]
-    return np.asarray(_rows(raw, kind, 1)[..., 0].astype(np.float32) * np.float32(unit_m))
+    return np.asarray(_unpack_rows(raw, kind, 1)[..., 0].astype(np.float32) * np.float32(unit_m))
 
 
 def decompress_colour(data: bytes) -> Array:
-    return cv2.cvtColor(_decompressed(data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    """Returns a JPEG, PNG or the like as RGB bytes, (height, width, 3)."""
+    return cv2.cvtColor(_decompress(data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
 def decompress_depth(form: str, data: bytes) -> Array:
-    """compressedDepth's PNG forms, or a bare PNG of millimetres."""
+    """Returns a compressed depth image as metres, (height, width).
+
+    Args:
+        form: CompressedImage's `format`, such as "16UC1; compressedDepth png".
+        data: One of compressedDepth's PNG forms, or a bare PNG of millimetres.
+    """
     if "rvl" in form.lower():
         raise InputError("RVL depth is not supported: set the transport's format to png")
     start = _DEPTH_HEADER.size if "compresseddepth" in form.lower() else 0
-    values = _decompressed(data[start:], cv2.IMREAD_ANYDEPTH).astype(np.float32)
+    values = _decompress(data[start:], cv2.IMREAD_ANYDEPTH).astype(np.float32)
     if not (start and form.upper().startswith("32FC1")):
         return np.asarray(values / 1000)
     _, scale, offset = _DEPTH_HEADER.unpack_from(data)
@@ -131,12 +152,13 @@ def decompress_depth(form: str, data: bytes) -> Array:
 
 
 def jpeg(pixels: Array, quality: int = 92) -> bytes:
+    """Compresses an RGB image."""
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def shrink(pixels: Array, width: int) -> Array:
-    """No wider than `width`."""
+    """Scales an image down to `width` pixels, if it is wider."""
     if pixels.shape[1] <= width:
         return pixels
     height = max(round(pixels.shape[0] * width / pixels.shape[1]), 1)
@@ -144,12 +166,12 @@ def shrink(pixels: Array, width: int) -> Array:
 
 
 def sharpness(pixels: Array) -> float:
-    """The variance of the Laplacian. It compares pictures of one scene, and of no two."""
+    """Returns the variance of the Laplacian, which is comparable only within one scene."""
     grey = cv2.cvtColor(shrink(pixels, 320), cv2.COLOR_RGB2GRAY)
     return float(cv2.Laplacian(grey, cv2.CV_32F).var())
 
 
-def _rows(raw: Raw, kind: str, channels: int) -> Array:
+def _unpack_rows(raw: Raw, kind: str, channels: int) -> Array:
     dtype = np.dtype(kind).newbyteorder(">" if raw.is_bigendian else "<")
     used = raw.width * channels * dtype.itemsize
     fits = used <= raw.step and raw.step * raw.height <= len(raw.data)
@@ -162,7 +184,7 @@ def _rows(raw: Raw, kind: str, channels: int) -> Array:
     return np.ascontiguousarray(rows[:, :used]).view(dtype).reshape(raw.height, -1, channels)
 
 
-def _decompressed(data: bytes, flags: int) -> Array:
+def _decompress(data: bytes, flags: int) -> Array:
     check_image_header(data)
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)

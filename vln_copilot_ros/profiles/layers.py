@@ -1,4 +1,4 @@
-"""Each node's parameters, from layers of files.
+"""Builds each node's parameters from layers of YAML files, of which later ones win.
 
 `ros2 launch` may run outside the nodes' environment, so this module needs only PyYAML.
 """
@@ -28,7 +28,7 @@ _PROFILES = {
     ("locobot", "kobuki"): ("locobot.yaml", "locobot_kobuki.yaml"),
 }
 _CAMERA_TOPICS = ("camera_topic", "camera_info_topic")
-_CAPTIONING_WAITS = (
+_MIN_CAPTIONING_TIMEOUTS = (
     ("policy", "look_timeout_s", 600.0),
     ("sim_bridge", "episode_timeout_s", 3600.0),
 )
@@ -37,13 +37,21 @@ _MAX_BYTES = 2**20
 
 
 def config_file(name: str) -> Path:
+    """Returns the path of a file in the package's config/ folder."""
     return shared_path(f"config/{name}")
 
 
 def robot_parameters(
     robot: str, base: str, namespace: str, own_file: str
 ) -> tuple[str, Parameters]:
-    """The namespace, and a robot's profile under the user's file. Empty means the usual."""
+    """Returns the namespace and the nodes' parameters for a real robot.
+
+    Args:
+        robot: turtlebot2 or locobot.
+        base: kobuki or create3. Empty means the robot's usual base.
+        namespace: Empty means none, or `locobot` for a LoCoBot.
+        own_file: The user's parameter file, which overrides the robot's profile. It may be empty.
+    """
     robot = robot.lower()
     bases = [fitted for name, fitted in _PROFILES if name == robot]
     if not bases:
@@ -64,6 +72,13 @@ def robot_parameters(
 def house_parameters(
     sensors: str = "", own_file: str = "", layers: Sequence[str] = ()
 ) -> Parameters:
+    """Returns the nodes' parameters for the simulated house.
+
+    Args:
+        sensors: laser or depth. Empty leaves the choice to the files.
+        own_file: The user's parameter file, which is applied last. It may be empty.
+        layers: More files of config/, which are applied after house.yaml.
+    """
     parameters = overlaid(read_layers(HOUSE_NODES, ["robot.yaml", "house.yaml", *layers]), own_file)
     parameters["house_sim"]["sensors"] = sensors or parameters["house_sim"]["sensors"]
     if str(parameters["house_sim"]["sensors"]).lower() == "depth":
@@ -75,7 +90,16 @@ def house_parameters(
 def replay_parameters(
     namespace: str, captioner: str, copilot: str, own_file: str
 ) -> tuple[str, Parameters]:
-    """The nodes run beneath the bag's `namespace`, where no robot's node hears their decisions."""
+    """Returns the namespace and the nodes' parameters for replaying a bag over ROS.
+
+    The nodes run beneath the bag's namespace, where no robot's node receives their decisions.
+
+    Args:
+        namespace: The namespace in which the bag is played. Empty leaves it to the files.
+        captioner: If given, it captions the recorded panoramas again.
+        copilot: If given, the recorded guidance is not used.
+        own_file: The user's parameter file. It may be empty.
+    """
     layers = read_layers(
         [*ROBOT_NODES, *OPTIONAL_NODES, "bag_bridge"], ["robot.yaml", "replay.yaml"]
     )
@@ -84,33 +108,39 @@ def replay_parameters(
     bridge["source"] = "/" + (namespace or str(bridge["source"])).strip("/")
     parameters["topo_map"] |= {"memory": "retained", "map": "", "maps": ""}
     if captioner:
-        bridge["panoramas"], parameters["captioner"]["captioner"] = True, captioner
+        bridge["panoramas"] = True
+        parameters["captioner"]["captioner"] = captioner
     if not bridge["panoramas"]:
         del parameters["captioner"]
     if copilot or checked_source(parameters["copilot"]["copilot"]) != "off":
         bridge["guidance_from_bag"] = False
-    if bridge["guidance_from_bag"]:  # The policy asks at every step, and hears what was said there.
+    if bridge["guidance_from_bag"]:  # The policy asks at every step, and gets the recorded answer.
         parameters["policy"] |= {"ask_copilot": True, "guidance": "choice", "threshold": 0.0}
         parameters["policy"]["copilot_timeout_s"] = parameters["policy"]["look_timeout_s"]
     return f"{str(bridge['source']).rstrip('/')}/replay", parameters
 
 
 def with_captioner(parameters: Parameters) -> Parameters:
-    """Beside a sim_bridge, a captioner is started, and given time, only if there are pictures."""
+    """Returns the nodes to start, without the captioner if a sim_bridge shows no images.
+
+    If it shows images, the timeouts are raised to leave time for captioning.
+    """
     if "sim_bridge" not in parameters:
         return parameters
     nodes = {name: dict(values) for name, values in parameters.items()}
     if not nodes["sim_bridge"]["images"]:
         del nodes["captioner"]
         return nodes
-    for node, key, least_s in _CAPTIONING_WAITS:
-        nodes[node][key] = max(float(str(nodes[node].get(key, 0))), least_s)
+    for node, key, min_s in _MIN_CAPTIONING_TIMEOUTS:
+        nodes[node][key] = max(float(str(nodes[node].get(key, 0))), min_s)
     return nodes
 
 
 def with_copilot(parameters: Parameters) -> Parameters:
-    """The nodes to start. A copilot that is on is asked by the policy, and one that is off is
-    left out. A URL's secrets are refused here, before they become a parameter."""
+    """Returns the nodes to start: a copilot that is off is left out, and one that is on is asked.
+
+    A URL that holds a secret is refused here, before it becomes a parameter.
+    """
     source = checked_source(parameters["copilot"]["copilot"])
     if source == "off":
         return {name: values for name, values in parameters.items() if name != "copilot"}
@@ -118,19 +148,25 @@ def with_copilot(parameters: Parameters) -> Parameters:
 
 
 def with_recorder(parameters: Parameters, wanted: bool) -> Parameters:
-    """The nodes to start. A recorder hears the panorama node's camera, and is waited for."""
+    """Returns the nodes to start, with the recorder only if it is `wanted`.
+
+    It records the panorama node's camera by default, and a simulator waits for it to start.
+    """
     nodes = {name: dict(values) for name, values in parameters.items() if name != "recorder"}
     if not wanted:
         return nodes
     own, camera = parameters["recorder"], nodes.get("panorama", {})
     topics = {key: own[key] or camera[key] for key in _CAMERA_TOPICS if key in camera}
-    for leader in nodes.keys() & {"house_sim", "sim_bridge"}:
-        nodes[leader]["await_recorder"] = True
+    for simulator in nodes.keys() & {"house_sim", "sim_bridge"}:
+        nodes[simulator]["await_recorder"] = True
     return {"recorder": own | topics} | nodes
 
 
 def write_parameters(parameters: Parameters, file: Path) -> None:
-    """As a ROS parameter file. Quotes keep ROS from guessing at types, and the nodes convert."""
+    """Writes a ROS parameter file.
+
+    Values are quoted, which keeps ROS from guessing their types. The nodes convert them.
+    """
     lines = []
     for node, values in parameters.items():
         texts = {key: "" if value is None else str(value) for key, value in values.items()}
@@ -142,6 +178,7 @@ def write_parameters(parameters: Parameters, file: Path) -> None:
 
 
 def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:
+    """Returns the parameters of `nodes` from the files of config/ with these `names`, in order."""
     parameters: Parameters = {node: {} for node in nodes}
     for name in names:
         parameters = overlaid(parameters, str(config_file(name)))
@@ -149,14 +186,17 @@ def read_layers(nodes: Sequence[str], names: Sequence[str]) -> Parameters:
 
 
 def overlaid(parameters: Parameters, file: str) -> Parameters:
-    """ROS would pass over a misspelt node name in silence. The nodes check the rest."""
+    """Returns `parameters` with those of a ROS parameter file on top. `file` may be empty.
+
+    An unknown node is refused here, since ROS would ignore it silently. The nodes check the rest.
+    """
     if not file:
         return parameters
     sections: Parameters = {}
     for node, section in _read(user_path(file)).items():
         name = node if node == _EVERY_NODE else str(node).removeprefix(_EVERY_NODE).lstrip("/")
-        sound = isinstance(section, dict) and list(section) == ["ros__parameters"]
-        values = (section["ros__parameters"] or {}) if sound else None  # type: ignore[index]
+        is_valid = isinstance(section, dict) and list(section) == ["ros__parameters"]
+        values = (section["ros__parameters"] or {}) if is_valid else None  # type: ignore[index]
         if name not in (*parameters, _EVERY_NODE) or not isinstance(values, dict):
             raise InputError(
                 f"{file}: {node!r} must be one of {', '.join(parameters)} or {_EVERY_NODE}, "

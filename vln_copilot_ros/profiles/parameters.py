@@ -1,4 +1,4 @@
-"""The nodes' parameters. The files in config/ say what each one does."""
+"""Each node's parameters, with their defaults and checks. The files in config/ set them."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, TypeVar
@@ -28,81 +28,171 @@ ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrid
 
 
 class PolicyParameters(AskingSettings, PolicySettings):
-    ask_copilot: bool = Field(default=False, description="whether a copilot node is there to ask")
-    min_confidence: float = Field(default=0, ge=0, le=1, description="a lesser stop is not found")
-    look_timeout_s: Seconds = Field(default=30, description="the wait for an observation")
-    move_timeout_s: Seconds = Field(default=120, description="the wait for an arrival")
-    map_timeout_s: Seconds = Field(default=15, description="the wait for the map's answer")
+    """The parameters of the `policy` node."""
+
+    ask_copilot: bool = Field(
+        default=False, description="whether a copilot node is running, and is to be asked"
+    )
+    min_confidence: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="stopping with less confidence than this is reported as not found",
+    )
+    look_timeout_s: Seconds = Field(default=30, description="how long to wait for an observation")
+    move_timeout_s: Seconds = Field(
+        default=120, description="how long to wait for the robot to arrive"
+    )
+    map_timeout_s: Seconds = Field(
+        default=15, description="how long to wait for the map node's answer"
+    )
 
 
 class CopilotParameters(CopilotSettings):
-    copilot: CopilotSource = Field(default="default", description="a model, a folder or a URL")
+    """The parameters of the `copilot` node."""
+
+    copilot: CopilotSource = Field(
+        default="default",
+        description="the language model: default, a transformers model or folder, or a URL",
+    )
 
 
 class TopoMapParameters(MapSettings):
-    building: str = Field(default="", description="the map to open at start-up; empty for none")
-    map: OptionalPath = Field(default=None, description="a map file to open, in place of that")
+    """The parameters of the `topo_map` node."""
+
+    building: str = Field(
+        default="", description="the building whose map is opened at start-up; empty for none"
+    )
+    map: OptionalPath = Field(
+        default=None, description="a map file to open instead of `building`'s"
+    )
 
 
 class ClientParameters(Settings):
-    startup_timeout_s: Seconds = Field(default=180, description="the wait for the other nodes")
-    episode_timeout_s: Seconds = Field(default=300, description="the wait for an episode's end")
-    await_recorder: bool = Field(default=False, description="begin only once a recorder runs")
+    """What the nodes that send instructions to the `policy` node share."""
+
+    startup_timeout_s: Seconds = Field(
+        default=180, description="how long to wait for the other nodes to start"
+    )
+    episode_timeout_s: Seconds = Field(
+        default=300, description="how long to wait for an episode to end"
+    )
+    await_recorder: bool = Field(
+        default=False, description="begin only once the recorder node is running"
+    )
 
 
 class SimBridgeParameters(ClientParameters, RunSettings):
-    scan: str = Field(default="", description="stand in this scan for anyone's instructions")
-    viewpoint: str = Field(default="", description="the viewpoint to stand on in `scan`")
+    """The parameters of the `sim_bridge` node."""
+
+    scan: str = Field(
+        default="",
+        description="instead of running a benchmark, wait in this building for instructions",
+    )
+    viewpoint: str = Field(default="", description="the viewpoint of `scan` to start at")
 
 
 class HouseSimParameters(ClientParameters, HouseSettings):
-    episodes: int = Field(default=0, ge=0, le=1000, description="requests to make; 0 makes none")
+    """The parameters of the `house_sim` node."""
+
+    episodes: int = Field(
+        default=0, ge=0, le=1000, description="how many random instructions to send; 0 sends none"
+    )
     localiser: bool = Field(default=True, description="publish a noisy map frame, as AMCL would")
-    lockstep: bool = Field(default=False, description="step at each velocity, not in real time")
+    lockstep: bool = Field(
+        default=False,
+        description="advance the simulation at each velocity command, instead of in real time",
+    )
 
 
 class SensorParameters(BodySettings):
-    tf_topic: Name = Field(default="/tf", description="static transforms are on <this>_static")
+    """What the nodes that read the robot's sensors share."""
+
+    tf_topic: Name = Field(
+        default="/tf", description="the topic of transforms; static ones are on <this>_static"
+    )
 
 
 class BaseParameters(Settings):
-    velocity_topic: Name = Field(default="commands/velocity", description="the base's input")
-    velocity_type: Annotated[Literal["twist", "twist_stamped"], AnyCase] = Field(
-        default="twist", description="the message that the base takes"
+    """How the base is commanded. These are also the `watchdog` node's parameters."""
+
+    velocity_topic: Name = Field(
+        default="commands/velocity",
+        description="the topic on which the base takes velocity commands",
     )
-    nav2_action: Name = Field(default="navigate_to_pose", description="Nav2's action")
+    velocity_type: Annotated[Literal["twist", "twist_stamped"], AnyCase] = Field(
+        default="twist", description="the type of the base's velocity commands"
+    )
+    nav2_action: Name = Field(
+        default="navigate_to_pose", description="the name of Nav2's NavigateToPose action"
+    )
 
 
 class MotionParameters(BaseParameters, SensorParameters, MotionSettings):
+    """The parameters of the `motion` node."""
+
     driver: Annotated[Literal["auto", "nav2", "builtin"], AnyCase] = Field(
-        default="auto", description="auto uses Nav2 whenever it runs"
+        default="auto", description="what drives the base; auto uses Nav2 whenever it is running"
     )
-    nav2_timeout_s: Seconds = Field(default=10, description="the wait for Nav2 to take a goal")
+    nav2_timeout_s: Seconds = Field(
+        default=10, description="how long to wait for Nav2 to accept a goal"
+    )
     hazards: Annotated[Literal["kobuki", "create3", "none"], AnyCase] = Field(
-        default="kobuki", description="whose bump, cliff and wheel-drop messages the base sends"
+        default="kobuki",
+        description="the kind of bump, cliff and wheel-drop messages that the base sends",
     )
-    hazard_topic: Name = Field(default="events", description="for a Kobuki, its topics' prefix")
+    hazard_topic: Name = Field(
+        default="events", description="the topic of hazards; for a Kobuki, the prefix of its topics"
+    )
 
 
 class PanoramaParameters(SensorParameters, LookSettings):
-    head_topic: Name = Field(default="commands/joint_group", description="of a tilting camera")
+    """The parameters of the `panorama` node."""
+
+    head_topic: Name = Field(
+        default="commands/joint_group",
+        description="the topic that commands a tilting camera's joints",
+    )
 
 
 class RecorderParameters(SensorParameters):
-    bag: OptionalPath = Field(default=None, description="a new folder; empty for one in runs/")
-    sensors: bool = Field(default=True, description="also record the robot's own readings")
-    pictures_hz: float = Field(default=2, ge=0, description="the most colour and depth pictures")
-    camera_topic: str = Field(default="", description="empty for the panorama node's")
-    camera_info_topic: str = Field(default="", description="empty for the panorama node's")
-    odom_topic: str = Field(default="odom", description="the base's odometry")
-    keep_namespace: bool = Field(default=True, description="false leaves it out of topics' names")
+    """The parameters of the `recorder` node."""
+
+    bag: OptionalPath = Field(
+        default=None, description="a new folder for the bag; empty for one in runs/"
+    )
+    sensors: bool = Field(default=True, description="also record the robot's sensors")
+    pictures_hz: float = Field(
+        default=2,
+        ge=0,
+        description="the maximum rate at which colour and depth images are recorded",
+    )
+    camera_topic: str = Field(
+        default="", description="the topic of colour images; empty for the panorama node's"
+    )
+    camera_info_topic: str = Field(
+        default="", description="the topic of their calibration; empty for the panorama node's"
+    )
+    odom_topic: str = Field(default="odom", description="the topic of the base's odometry")
+    keep_namespace: bool = Field(
+        default=True, description="keep the namespace in the names of recorded topics"
+    )
 
 
 class BagBridgeParameters(ClientParameters):
+    """The parameters of the `bag_bridge` node."""
+
     source: Name = Field(default="/", description="the namespace in which the bag is played")
-    panoramas: bool = Field(default=False, description="pass pictures to a captioner node")
-    guidance_from_bag: bool = Field(default=True, description="answer in the copilot's place")
-    out: OptionalPath = Field(default=None, description="the report's folder; empty: one in runs/")
+    panoramas: bool = Field(
+        default=False, description="pass the recorded panoramas to a captioner node"
+    )
+    guidance_from_bag: bool = Field(
+        default=True,
+        description="answer the policy with the recorded guidance, instead of a copilot",
+    )
+    out: OptionalPath = Field(
+        default=None, description="the folder for the report; empty for one in runs/"
+    )
 
 
 # One `/**` section gives these to every node, so a node that has no use for one accepts it.
@@ -123,6 +213,10 @@ KINDS: dict[str, type[Settings]] = {
 
 
 def check_parameters(values: Mapping[str, object], kind: type[S], source: str = "parameters") -> S:
+    """Validates one node's parameters as a `kind`. An InputError starts with `source`.
+
+    ROS's own parameters are ignored, and so are shared ones that this node has no use for.
+    """
     others = SHARED - kind.model_fields.keys()
     own = {
         name: value
@@ -133,5 +227,6 @@ def check_parameters(values: Mapping[str, object], kind: type[S], source: str = 
 
 
 def check_all(parameters: Mapping[str, Mapping[str, object]]) -> None:
+    """Validates the parameters of every node, so that a mistake is found before any starts."""
     for node, values in parameters.items():
         check_parameters(values, KINDS[node], node)

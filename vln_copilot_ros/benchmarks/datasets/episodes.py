@@ -1,4 +1,4 @@
-"""Readers for R2R, REVERIE, CVDN-target and GSA-R2R."""
+"""Reads the episodes of R2R, REVERIE, CVDN-target and GSA-R2R, or of the user's own table."""
 
 import math
 import re
@@ -20,7 +20,7 @@ from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 
 def _id_as_text(value: object) -> object:
-    """Ids are compared as text, and 7, 7.0 and "7" are the same id."""
+    """Converts a numeric id to text, so that 7, 7.0 and "7" are the same id."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value) if type(value) is int else value
@@ -34,8 +34,13 @@ Places = Annotated[tuple[str, ...], Field(min_length=1)]
 class Episode:
     """An instruction with its ground truth, which only scoring and training may read.
 
-    `goals` is None where a test split hides them. For REVERIE they are the places
-    that see the `target` object, and there may be none.
+    Attributes:
+        scan: The building.
+        heading: The starting heading in radians, clockwise from +y.
+        path: The annotated viewpoints. The first is the start.
+        goals: The viewpoints to reach, or None where a test split hides them. For REVERIE they are
+            those from which `target` is visible, and there may be none.
+        target: The id of REVERIE's object.
     """
 
     id: str
@@ -49,6 +54,8 @@ class Episode:
 
 @dataclass(frozen=True)
 class Benchmark:
+    """The episodes of one file, with their task and how their starts were chosen."""
+
     task: Task
     file: Path
     episodes: tuple[Episode, ...]
@@ -56,25 +63,33 @@ class Benchmark:
 
 
 class _Row(BaseModel):
-    """The `_enc` files add token ids. They go unread: each policy tokenises for itself."""
+    """A row of R2R or REVERIE. The token ids of `_enc` files go unread: each policy tokenises."""
 
     scan: Id
     heading: FiniteFloat
     path: Places
     instructions: tuple[str, ...]
 
-    def _numbered(
+    def _make_episodes(
         self, name: str, goals: tuple[str, ...] | None, target: str | None = None
     ) -> Iterator[Episode]:
         for i, text in enumerate(self.instructions):
-            yield Episode(f"{name}_{i}", self.scan, text, self.heading, self.path, goals, target)
+            yield Episode(
+                id=f"{name}_{i}",
+                scan=self.scan,
+                instruction=text,
+                heading=self.heading,
+                path=self.path,
+                goals=goals,
+                target=target,
+            )
 
 
 class _R2rRow(_Row):
     path_id: Id
 
     def episodes(self, folder: DataFolder) -> Iterator[Episode]:
-        return self._numbered(self.path_id, self.path[-1:] if len(self.path) > 1 else None)
+        return self._make_episodes(self.path_id, self.path[-1:] if len(self.path) > 1 else None)
 
 
 class _ReverieRow(_Row):
@@ -89,7 +104,7 @@ class _ReverieRow(_Row):
             goals = tuple(place for place in visible if self.target in visible[place])
         if goals is None and len(self.path) > 1:
             raise InputError(f"the row {self.id} has a path but neither `objId` nor `goals`")
-        return self._numbered(self.id, goals, self.target)
+        return self._make_episodes(self.id, goals, self.target)
 
 
 class _NdhStart(BaseModel):
@@ -106,14 +121,18 @@ class _NdhRow(BaseModel):
     end_panos: Places | None = None
 
     def episodes(self, folder: DataFolder) -> Iterator[Episode]:
-        path = self.planner_path or (self.start_pano.pano,)
-        instruction = f"find the {self.target}"
-        heading = self.start_pano.heading
-        yield Episode(self.inst_idx, self.scan, instruction, heading, path, self.end_panos)
+        yield Episode(
+            id=self.inst_idx,
+            scan=self.scan,
+            instruction=f"find the {self.target}",
+            heading=self.start_pano.heading,
+            path=self.planner_path or (self.start_pano.pano,),
+            goals=self.end_panos,
+        )
 
 
 class _TableRow(Row):
-    """An episode of one's own. `goals` are viewpoints, parted by spaces."""
+    """An episode in the user's own table. `goals` are viewpoints, separated by spaces."""
 
     instruction: str
     start: str
@@ -129,11 +148,18 @@ class _TableRow(Row):
         ids = {place.lower(): place for place in places} | {place: place for place in places}
         given = [self.start, *filter(None, re.split(r"[\s,;|]+", self.goals))]
         start, *goals = (ids.get(name) or ids.get(name.lower(), name) for name in given)
-        return Episode(str(number), scans[0], self.instruction, self.heading, (start,), (*goals,))
+        return Episode(
+            id=str(number),
+            scan=scans[0],
+            instruction=self.instruction,
+            heading=self.heading,
+            path=(start,),
+            goals=tuple(goals),
+        )
 
 
 def load_benchmark(settings: EpisodeSettings, folder: DataFolder) -> Benchmark:
-    """The episodes that the settings name, in the file's order, checked against the graphs."""
+    """Reads the episodes that the settings name, in order, and checks them against the graphs."""
     file = settings.episodes or find_split(folder, settings.task, settings.split)
     if file.suffix.lower() in (".csv", ".tsv"):
         lines = enumerate(read_table(file, _TableRow), 1)
@@ -164,7 +190,8 @@ def _read_rows(file: Path, task: Task) -> list[_R2rRow] | list[_ReverieRow] | li
 
 def _check(episode: Episode, folder: DataFolder) -> None:
     check_instruction(episode.instruction)
-    building, start = folder.building(episode.scan), episode.path[0]
+    building = folder.building(episode.scan)
+    start = episode.path[0]
     for place in (*episode.path, *(episode.goals or ())):
         if place not in building.positions:
             raise InputError(f"{place} is not a viewpoint of {episode.scan}")

@@ -1,4 +1,4 @@
-# Requests that only imply a room, for `instructions --kind needs`. They are model-written and
+# Instructions that only imply a room, for `instructions --kind needs`. They are model-written and
 # model-labelled. Only evaluation reads them, and no prompt was tuned on them.
 kitchen:
   - I'm thirsty

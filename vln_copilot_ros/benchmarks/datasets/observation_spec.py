@@ -1,4 +1,4 @@
-"""Decides what the world shows a policy, and refuses a mismatch before the run."""
+"""Decides what a policy observes in a benchmark, and refuses a mismatch before the run."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,14 +16,19 @@ from vln_copilot_ros.worlds.matterport.observations import ObservationSpec
 def choose_observation_spec(
     settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
 ) -> ObservationSpec:
-    return replace(_inputs(settings, policy, folder, scans), views=settings.views)
+    """Returns what the policy is to observe: captions, features or images, and which boxes.
+
+    Raises:
+        InputError: The settings do not suit the policy, or one of `scans` lacks a file.
+    """
+    return replace(_choose_inputs(settings, policy, folder, scans), views=settings.views)
 
 
-def _inputs(
+def _choose_inputs(
     settings: RunSettings, policy: PolicyInfo, folder: DataFolder, scans: Iterable[str]
 ) -> ObservationSpec:
     if settings.images:
-        return _pictures(settings, settings.images, folder, scans)
+        return _choose_images(settings, settings.images, folder, scans)
     with_boxes = settings.task == "reverie" and policy.grounds
     if settings.box_names and (policy.view_width or not with_boxes):
         raise InputError("--box-names is for a policy that reads captions, on REVERIE")
@@ -49,7 +54,7 @@ def _inputs(
     return ObservationSpec(views)
 
 
-def _pictures(
+def _choose_images(
     settings: RunSettings, images: Path, folder: DataFolder, scans: Iterable[str]
 ) -> ObservationSpec:
     require_extra("vision", "showing images")
@@ -65,7 +70,7 @@ def _pictures(
 
 
 def ground_truth_given(senses: ObservationSpec) -> list[str]:
-    """The annotations that reach the agent, beyond the navigation graph that every agent has."""
+    """Describes the annotations that reach the agent, beyond the graph that every agent has."""
     if senses.object_features is not None:
         return ["annotated boxes, for navigation and grounding"]
     if senses.annotated_boxes == "named":
@@ -76,6 +81,7 @@ def ground_truth_given(senses: ObservationSpec) -> list[str]:
 
 
 def open_features(path: Path | None, option: str, policy: str, width: int) -> FeatureFile:
+    """Opens a file of features at least `width` wide. An error names `option` and `policy`."""
     if path is None:
         raise InputError(
             f"the policy {policy} reads features {width} wide; give them with {option}"

@@ -1,4 +1,4 @@
-"""Where each benchmark keeps its splits."""
+"""Finds the file of each of a benchmark's splits."""
 
 from pathlib import Path
 
@@ -14,9 +14,10 @@ _LAYOUTS: dict[Task, tuple[str, str]] = {
 
 
 def find_split(folder: DataFolder, task: Task, split: str) -> Path:
+    """Returns a split's file. The name may be in any case, or in the GSA-VLN paper's short form."""
     splits = list_splits(folder, task)
     for name, path in splits.items():
-        if split.lower().strip("/") in (name.lower(), _as_in_the_paper(name.lower())):
+        if split.lower().strip("/") in (name.lower(), _shorten(name.lower())):
             return path
     if splits:
         raise InputError(f"{task} has no split {split!r}; its splits are {', '.join(splits)}")
@@ -32,9 +33,9 @@ def find_split(folder: DataFolder, task: Task, split: str) -> Path:
 
 
 def list_splits(folder: DataFolder, task: Task) -> dict[str, Path]:
-    """The file of each split. A plain file comes before its `_enc` twin."""
+    """Returns the file of each split. A plain file is preferred to its `_enc` twin."""
     if task == "gsa-r2r":
-        return _gsa_splits(folder.root / "gsa-r2r")
+        return _list_gsa_splits(folder.root / "gsa-r2r")
     subfolder, prefix = _LAYOUTS[task]
     splits: dict[str, Path] = {}
     for path in sorted((folder.root / subfolder).glob(f"{prefix}*.json")):
@@ -42,14 +43,14 @@ def list_splits(folder: DataFolder, task: Task) -> dict[str, Path]:
     return splits
 
 
-def _as_in_the_paper(name: str) -> str:
-    """val-r-basic, for validation/residential/basic."""
+def _shorten(name: str) -> str:
+    """Shortens validation/residential/basic to val-r-basic, as the GSA-VLN paper does."""
     short = {"validation": "val", "residential": "r", "non-residential": "n"}
     return "-".join(short.get(part, part) for part in name.split("/"))
 
 
-def _gsa_splits(root: Path) -> dict[str, Path]:
-    """Names such as Test/Residential/Basic, and Test/Residential/User/child."""
+def _list_gsa_splits(root: Path) -> dict[str, Path]:
+    """Lists splits under names such as Test/Residential/Basic and Test/Residential/User/child."""
     splits: dict[str, Path] = {}
     for path in sorted(root.glob("*/*/*/*.json")):
         name = path.parent.relative_to(root)

@@ -1,4 +1,4 @@
-"""Episodes from other starts. The benchmarks' own all lie 4 to 7 edges from the goal."""
+"""Moves episodes to random starts. The benchmarks' own all lie 4 to 7 edges from the goal."""
 
 import math
 import random
@@ -11,12 +11,15 @@ from vln_copilot_ros.core.settings import EpisodeSettings
 from vln_copilot_ros.worlds.matterport.building import Building
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
-NEAR_M = 3.0
-ANYWHERE_M = (1.0, 25.0)
+NEAR_M = 3.0  # The radius of `--start near`.
+ANYWHERE_M = (1.0, 25.0)  # `--start anywhere` draws its radius from this range.
 
 
 def load_episodes(settings: EpisodeSettings, folder: DataFolder) -> Benchmark:
-    """The benchmark from the starts asked for. Each depends on the seed and its episode alone."""
+    """Reads a benchmark, with the starts that the settings ask for.
+
+    A random start depends only on the seed and on its episode.
+    """
     benchmark = load_benchmark(settings, folder)
     if settings.start == "benchmark":
         return benchmark
@@ -36,14 +39,17 @@ def load_episodes(settings: EpisodeSettings, folder: DataFolder) -> Benchmark:
 def with_random_starts(
     episode: Episode, building: Building, radius_m: float, rng: random.Random, margin_m: float
 ) -> Episode:
-    """From a random place at least `margin_m` from every goal, and within `radius_m` more of one.
+    """Returns the episode with a random start and heading, and without its annotated path.
 
-    Where there is none so near, from the nearest. The annotated path no longer applies.
+    The start is at least `margin_m` from every goal along the graph, and within `radius_m` more
+    of one. If no place is so near, it is the nearest beyond the margin.
     """
-    gaps = building.distances_to(episode.goals or ())
-    gaps = {p: gaps[p] for p in building.positions if gaps.get(p, -math.inf) >= margin_m}
-    if not gaps:
+    distances = building.distances_to(episode.goals or ())
+    distances = {
+        p: distances[p] for p in building.positions if distances.get(p, -math.inf) >= margin_m
+    }
+    if not distances:
         return episode
-    reach_m = max(margin_m + radius_m, min(gaps.values()))
-    start = rng.choice([place for place, gap in gaps.items() if gap <= reach_m])
+    reach_m = max(margin_m + radius_m, min(distances.values()))
+    start = rng.choice([place for place, distance in distances.items() if distance <= reach_m])
     return replace(episode, path=(start,), heading=rng.uniform(0, math.tau))

@@ -1,4 +1,4 @@
-"""How rooms and objects are asked for in evaluation. Training uses none of these."""
+"""The templates of evaluation's instructions for rooms and objects. Training uses none."""
 
 from pathlib import Path
 
@@ -24,5 +24,5 @@ OBJECT_TEMPLATES = (
 
 
 def needs() -> dict[str, list[str]]:
-    """For each kind of room, requests that only imply it."""
+    """Returns, for each kind of room, instructions that only imply it, such as "I'm thirsty"."""
     return read_yaml(Path(__file__).with_name("needs.yaml"), dict[str, list[str]])

@@ -1,1 +1,1 @@
-"""A building of which one has panoramas, laid out as Matterport3D is."""
+"""Makes a building in Matterport3D's layout from the user's own panoramas."""

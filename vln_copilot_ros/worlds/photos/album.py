@@ -1,4 +1,4 @@
-"""A folder's panoramas, cut into the simulator's 36 views."""
+"""Finds the panoramas in a folder, and cuts each into Matterport3D's 36 views."""
 
 import re
 from collections.abc import Callable
@@ -15,12 +15,12 @@ from vln_copilot_ros.perception.images import decompress_colour, shrink
 from vln_copilot_ros.perception.panorama import CUT_FIELD_RAD, Shot, sample_sphere, view_rays
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS
 
-_PICTURE = re.compile(
+_IMAGE_NAME = re.compile(
     r"(?P<place>[^.].*?)(?:_equirectangular|_skybox(?P<face>[0-5]_sami|_small))?\.(?:jpe?g|png|webp)",
     re.IGNORECASE,
 )
-_WIDEST_PX = 3072  # Finer than a view's pixels, which would only alias.
-# A skybox's faces in their order, each by the directions of its middle, its right and its foot.
+_MAX_WIDTH_PX = 3072  # More would be finer than a view's pixels, and only alias.
+# A skybox's faces in their order, each by the directions of its centre, its right and its bottom.
 _FACES = np.array(
     [
         [[0, -1, 0], [-1, 0, 0], [0, 0, -1]],
@@ -35,18 +35,22 @@ _FACES = np.array(
 
 
 def place_of(name: str) -> str:
-    """The id that a picture's file name gives. An id gives itself."""
+    """Returns the place id in an image's file name. An id is returned as it is."""
     name = name.replace("\\", "/").rpartition("/")[2]
-    return match["place"] if (match := _PICTURE.fullmatch(name)) else name
+    return match["place"] if (match := _IMAGE_NAME.fullmatch(name)) else name
 
 
 class Album:
-    """Pictures may lie in the folder, in <scan>/ or in <scan>/matterport_skybox_images/."""
+    """The panoramas of one building, equirectangular or as skyboxes, by place id in any case.
+
+    They may lie in the folder, in <scan>/ or in <scan>/matterport_skybox_images/.
+    """
 
     def __init__(self, folder: Path, scan: str = "") -> None:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder")
-        self.folder, self._files = folder, dict[str, dict[str, Path]]()
+        self.folder = folder
+        self._files: dict[str, dict[str, Path]] = {}
         for inner in (
             f"{scan or '.'}/matterport_skybox_images",
             "matterport_skybox_images",
@@ -54,7 +58,7 @@ class Album:
             "",
         ):
             for file in sorted((folder / inner).glob("*")):
-                if match := _PICTURE.fullmatch(file.name):
+                if match := _IMAGE_NAME.fullmatch(file.name):
                     parts = self._files.setdefault(match["place"].lower(), {})
                     parts.setdefault((match["face"] or "").lower(), file)
 
@@ -62,6 +66,7 @@ class Album:
         return str(place).lower() in self._files
 
     def files(self, place: str) -> list[Path]:
+        """Returns a place's six skybox faces, or else its one strip of faces or panorama."""
         parts = self._files.get(place.lower(), {})
         for names in ([f"{face}_sami" for face in range(6)], ["_small"], [""]):
             if parts.keys() >= {*names}:
@@ -70,23 +75,24 @@ class Album:
         raise InputError(f"{self.folder} lacks {lack} of {place}")
 
     def shots(self, place: str, world_from_camera: Array) -> tuple[Shot, ...]:
-        sample = self._sampler(self.files(place))
-        turn = world_from_camera[:3, :3].astype(np.float32)
+        """Cuts a place's panorama into the 36 views, given the camera's 4 x 4 pose."""
+        sample = self._make_sampler(self.files(place))
+        rotation = world_from_camera[:3, :3].astype(np.float32)
         return tuple(
-            Shot(yaw, elevation, CUT_FIELD_RAD, sample(view_rays(yaw, elevation) @ turn))
+            Shot(yaw, elevation, CUT_FIELD_RAD, sample(view_rays(yaw, elevation) @ rotation))
             for yaw, elevation in VIEW_DIRECTIONS
         )
 
-    def _sampler(self, files: list[Path]) -> Callable[[Array], Array]:
-        """It takes rays in the camera's frame: x right, y down and z forward."""
+    def _make_sampler(self, files: list[Path]) -> Callable[[Array], Array]:
+        """Returns a function from rays to colours. In rays, x is right, y down and z forward."""
         if len(files) == 6:
             faces = [_read(file, 1) for file in files]
-            side = min(len(faces[0]), _WIDEST_PX // 4)
+            side = min(len(faces[0]), _MAX_WIDTH_PX // 4)
             small = [cv2.resize(face, (side, side), interpolation=cv2.INTER_AREA) for face in faces]
             return partial(_sample_cube, np.hstack(small))
         if files[0].stem.lower().endswith("_skybox_small"):
             return partial(_sample_cube, _read(files[0], 6))
-        pixels = shrink(_read(files[0], 2), _WIDEST_PX)
+        pixels = shrink(_read(files[0], 2), _MAX_WIDTH_PX)
         return lambda rays: sample_sphere(
             pixels, rays[..., [2, 0, 1]] * np.array([1, -1, -1], "f4")
         )
@@ -100,12 +106,17 @@ def _read(file: Path, aspect: int) -> Array:
         raise InputError(f"{file}: {error}") from error
     height, width = pixels.shape[:2]
     if abs(width / height / aspect - 1) > 0.02:
-        raise InputError(f"{file} is {width} x {height}, and a whole one is {aspect} to 1")
+        raise InputError(
+            f"{file} is {width} x {height}, and must have the proportions {aspect} to 1"
+        )
     return pixels
 
 
 def _sample_cube(strip: Array, rays: Array) -> Array:
-    side, face = len(strip), (rays @ _FACES[:, 0].T).argmax(axis=-1)
+    side = len(strip)
+    face = (rays @ _FACES[:, 0].T).argmax(axis=-1)
     depth, right, down = np.moveaxis(np.einsum("hwij,hwj->hwi", _FACES[face], rays), -1, 0)
-    column, row = (((way / depth + 1) * side / 2 - 0.5).clip(0, side - 1) for way in (right, down))
+    column, row = (
+        ((offset / depth + 1) * side / 2 - 0.5).clip(0, side - 1) for offset in (right, down)
+    )
     return cv2.remap(strip, (column + side * face).astype(np.float32), row, cv2.INTER_LINEAR)

@@ -1,4 +1,4 @@
-"""Where each panorama was taken, and which are joined."""
+"""Reads where each panorama was taken, and which places are joined by edges."""
 
 import logging
 import math
@@ -26,7 +26,7 @@ Graph = tuple[dict[str, Array], list[Edge]]  # Each place's world_from_camera, a
 _log = logging.getLogger(__name__)
 
 
-def _names(cell: Any) -> Any:
+def _split_names(cell: Any) -> Any:
     return re.split(r"[\s,;|]+", str(cell)) if isinstance(cell, str | int) else cell
 
 
@@ -41,7 +41,7 @@ class _Pose(Row):
     qy: float | None = None
     qz: float | None = None
     qw: float | None = None
-    neighbours: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    neighbours: Annotated[tuple[str, ...], BeforeValidator(_split_names)] = ()
 
     @model_validator(mode="after")
     def _check(self) -> "_Pose":
@@ -61,7 +61,13 @@ class _Pose(Row):
 
 
 def read_poses(path: Path, pictured: Container[str], reach_m: float) -> Graph:
-    """From a table, or from a Matterport3D connectivity file."""
+    """Reads each place's 4 x 4 camera pose, and the edges.
+
+    Args:
+        path: A table of poses, or a Matterport3D connectivity file.
+        pictured: The places that have a panorama. A connectivity file's others are left out.
+        reach_m: The longest edge that is made, if the table lists no neighbours.
+    """
     if path.name.lower().endswith("_connectivity.json"):
         poses, edges = _read_connectivity(path, pictured)
     else:
@@ -77,9 +83,9 @@ def _read_connectivity(path: Path, pictured: Container[str]) -> Graph:
     building = Building("", path)
     poses = {place: pose for place, pose in building.poses.items() if place in pictured}
     if not poses:
-        raise InputError(f"no picture is named after a viewpoint of {path}")
+        raise InputError(f"no image is named after a viewpoint of {path}")
     if lacking := len(building.poses) - len(poses):
-        _log.warning("%d viewpoints have no picture, and are left out", lacking)
+        _log.warning("%d viewpoints have no image, and are left out", lacking)
     return poses, list(building.graph.subgraph(poses).edges)
 
 
@@ -91,7 +97,8 @@ def _read_rows(path: Path, reach_m: float) -> Graph:
     if count > 1:
         raise InputError(f"{path} has {count} rows for {name}")
     poses = {place_of(r.image): camera_pose((r.x, r.y, r.z), r.rotation()) for r in rows}
-    ids, edges = {place.lower(): place for place in poses}, []
+    ids = {place.lower(): place for place in poses}
+    edges = []
     for place, row in zip(poses, rows, strict=True):
         for other in filter(None, map(place_of, row.neighbours)):
             if other.lower() not in ids:
@@ -99,15 +106,16 @@ def _read_rows(path: Path, reach_m: float) -> Graph:
             edges.append((place, ids[other.lower()]))
     if not edges:
         _log.warning("%s gives no neighbours, so near places are joined, walls or not", path)
-    return poses, [(a, b) for a, b in edges if a != b] or _near_pairs(poses, reach_m)
+    return poses, [(a, b) for a, b in edges if a != b] or _join_near_places(poses, reach_m)
 
 
-def _near_pairs(poses: dict[str, Array], reach_m: float) -> list[Edge]:
-    """The relative neighbourhood graph: no third place is nearer to both of a pair."""
-    places, points = list(poses), np.array([pose[:3, 3] for pose in poses.values()])
-    apart = cdist(points, points)
+def _join_near_places(poses: dict[str, Array], reach_m: float) -> list[Edge]:
+    """Returns the relative neighbourhood graph: pairs to both of which no third place is nearer."""
+    places = list(poses)
+    points = np.array([pose[:3, 3] for pose in poses.values()])
+    distances = cdist(points, points)
     return [
         (places[a], places[b])
-        for a, b in np.argwhere(np.triu(apart <= reach_m, 1)).tolist()
-        if not (np.maximum(apart[a], apart[b]) < apart[a, b]).any()
+        for a, b in np.argwhere(np.triu(distances <= reach_m, 1)).tolist()
+        if not (np.maximum(distances[a], distances[b]) < distances[a, b]).any()
     ]
