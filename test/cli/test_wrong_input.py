@@ -101,3 +101,10 @@ def test_a_yaml_value_that_cannot_be_built_is_refused(value):
         read_yaml(Path("a.yaml"), dict)
     with pytest.raises(InputError, match=r"a\.yaml is not valid YAML"):
         house_parameters(own_file="a.yaml")
+
+
+def test_a_number_that_is_too_large_is_refused(cli):
+    for command in (["eval"], ["speaker", "--out", "a"], ["train", "--out", "a"]):
+        assert "seed: Input should be less" in cli(*command, "--seed", 10**30, status=2)
+    with pytest.raises(InputError, match=r"^a\.yaml: .*digits"):
+        validate({"split": 16**5000}, RunSettings, "a.yaml")

@@ -46,7 +46,9 @@ def run(arguments: Namespace) -> None:
     ]
     remedies = [step["remedy"] for step in steps]
     vectors = SentenceEncoder().embed(remedies, keep=False)
-    clusters, silhouettes = cluster(remedies, vectors, clustering.max_clusters, settings.seed)
+    clusters, silhouettes = cluster(
+        remedies, vectors, clustering.max_clusters, settings.seed % 2**32
+    )
     report = {"format_version": 1, "written_by_model": copilot.model.name}
     report |= {"silhouettes": silhouettes, "clusters": [*map(asdict, clusters)], "steps": steps}
     write_json(arguments.out, report)

@@ -61,6 +61,8 @@ def validate(content: object, kind: type[T], source: str) -> T:
         if first["type"] not in ("missing", "value_error"):
             reason += f", got {_abridge(first['input'])}"
         raise InputError(": ".join(filter(None, (source, where.lstrip("."), reason)))) from error
+    except ValueError as error:  # Python refuses to turn a number of thousands of digits into text.
+        raise InputError(": ".join(filter(None, (source, str(error))))) from error
 
 
 def write_json(path: Path, content: object, indent: int | None = 2) -> None:

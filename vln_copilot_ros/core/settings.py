@@ -33,6 +33,7 @@ _AS_NUMBER = BeforeValidator(lambda value: int(value) if str(value).isdecimal() 
 UserPath = Annotated[Path, AfterValidator(_validate_path)]
 # A ROS parameter cannot be null, so an empty string stands for "none".
 OptionalPath = Annotated[UserPath | None, BeforeValidator(lambda value: value or None)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]  # PyTorch takes no more than 64 bits.
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 Window = Annotated[
@@ -106,7 +107,7 @@ class EpisodeSettings(DataSettings):
         description="where episodes start: as annotated, or at random within 25 m (anywhere) or "
         "3 m (near) of the goal",
     )
-    seed: int = Field(default=0, ge=0, description="the seed of random starts and shuffled orders")
+    seed: Seed = Field(default=0, description="the seed of random starts and shuffled orders")
 
 
 class RunSettings(EpisodeSettings):

@@ -72,7 +72,9 @@ def open_model(path: Path, provider: Provider, engine: Engine | None = None) -> 
     # Several sessions and nodes take turns on a few cores, so an idle thread must sleep.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else _count_cores()
+    options.intra_op_num_threads = (
+        int(threads) if threads.isdecimal() and len(threads) < 5 else _count_cores()
+    )
     if path.is_file() and path.stat().st_size < _SMALL_BYTES:
         options.intra_op_num_threads = 1
     chain: list[object] = [_PROVIDERS["cpu"]]

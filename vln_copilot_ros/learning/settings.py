@@ -4,7 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from vln_copilot_ros.core.settings import AnyCase, DataSettings, OptionalPath, Seconds, Settings
+from vln_copilot_ros.core.settings import (
+    AnyCase,
+    DataSettings,
+    OptionalPath,
+    Seconds,
+    Seed,
+    Settings,
+)
 
 Adaptation = Literal[
     "none", "auto", "tent", "sar", "back-translation", "mlm", "mrc", "tour", "keywords"
@@ -35,7 +42,7 @@ class OfflineSettings(SpeakerChoice):
     held_back: int = Field(
         default=300, ge=1, le=10**5, description="how many other routes to evaluate on"
     )
-    seed: int = Field(default=0, ge=0, description="the seed of every random draw")
+    seed: Seed = Field(default=0, description="the seed of every random draw")
 
 
 class WritingSettings(SpeakerChoice):
@@ -67,6 +74,4 @@ class SpeakerSettings(DataSettings):
         le=16,
         description="wrong routes to contrast with each right one, in the later half of the epochs",
     )
-    seed: int = Field(
-        default=0, ge=0, description="the seed of the initial weights and of every draw"
-    )
+    seed: Seed = Field(default=0, description="the seed of the initial weights and of every draw")

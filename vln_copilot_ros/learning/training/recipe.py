@@ -10,6 +10,7 @@ from vln_copilot_ros.core.settings import (
     DataSettings,
     OptionalPath,
     Provider,
+    Seed,
     Settings,
     Task,
 )
@@ -108,7 +109,7 @@ class Recipe(Settings):
     pretraining: Pretraining = Pretraining()
     validation: Validation = Validation()
     copilot: GuidanceTraining = GuidanceTraining()
-    seed: Count = 0
+    seed: Seed = 0
     updates: Count = 1000
     fresh_episodes: Count = 6
     retained_episodes: Count = 32
