@@ -15,6 +15,7 @@ from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.driver import PERIOD_S
 
 _TICKS_AT_REST = 15  # Longer than `motion` repeats its zeros, and than a heartbeat may be missed.
+_HANG_S = 500  # It only ends a hung test. The first tick must wait for models to load.
 
 # Runs in each node's process. It moves the wall-clock timers, such as the heartbeats', to the
 # simulated clock with their periods unchanged. Timers run in the order in which they were made,
@@ -58,9 +59,9 @@ class Lockstep:
         for _ in range(ticks):
             self._ticks += 1
             self.base.step(self._ticks * PERIOD_S)
-            wait_for(self._announce_time, 240)  # The first tick waits for models to load.
+            wait_for(self._announce_time, _HANG_S)
 
-    def run_until(self, condition, timeout_s=240):
+    def run_until(self, condition, timeout_s=_HANG_S):
         """Like `wait_for`, but time passes meanwhile."""
         return wait_for(lambda: condition() or self.advance(), timeout_s)
 
