@@ -21,6 +21,7 @@ BAD_PATHS = {
     "~nobody-here/a": "no user's home",
     "a\0b": "no file's name may",
     "a" * 300: "too long",
+    "caf\udce9": "not valid Unicode",
 }
 
 
@@ -38,7 +39,7 @@ def path_options(parser):
             yield [*parser.prog.split()[1:], action.option_strings[0]]
 
 
-@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(3))
+@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(4))
 def test_every_path_option_refuses_an_impossible_path(cli, house, path, cause):
     commands = list(path_options(build_parser()))
     commands += [["eval", "--data", house, "--policy"], ["map", "info"], ["replay"], ["report"]]
@@ -48,7 +49,7 @@ def test_every_path_option_refuses_an_impossible_path(cli, house, path, cause):
         assert cause in message or "NUL" in message, command
 
 
-@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(3))
+@pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(4))
 def test_settings_and_parameter_files_refuse_an_impossible_path(path, cause):
     with pytest.raises(InputError, match=f"out: .*{cause}"):
         validate({"out": path}, RunSettings, "")
@@ -100,3 +101,10 @@ def test_a_yaml_value_that_cannot_be_built_is_refused(value):
         read_yaml(Path("a.yaml"), dict)
     with pytest.raises(InputError, match=r"a\.yaml is not valid YAML"):
         house_parameters(own_file="a.yaml")
+
+
+def test_a_number_that_is_too_large_is_refused(cli):
+    for command in (["eval"], ["speaker", "--out", "a"], ["train", "--out", "a"]):
+        assert "seed: Input should be less" in cli(*command, "--seed", 10**30, status=2)
+    with pytest.raises(InputError, match=r"^a\.yaml: .*digits"):
+        validate({"split": 16**5000}, RunSettings, "a.yaml")
