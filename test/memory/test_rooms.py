@@ -192,6 +192,14 @@ def test_descriptions_are_distinct_and_can_be_said_back():
     ]
 
 
+def test_a_room_with_nothing_of_its_own_is_numbered():
+    rooms = in_a_row("a bedroom with a bed and a piano", HALL, "a bedroom with a bed")
+    assert rooms.describe(rooms.rooms()[::2]) == [
+        "the bedroom with the piano",
+        "the second bedroom",
+    ]
+
+
 def test_twins_are_numbered_together_or_alone():
     rooms = in_a_row("a bedroom with a bed", HALL, "a bedroom with a bed")
     first, _, second = rooms.rooms()
