@@ -4,7 +4,7 @@ import logging
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -23,13 +23,13 @@ from vln_copilot_ros.benchmarks.scores.curve import (
     success_curve,
 )
 from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics
-from vln_copilot_ros.benchmarks.scores.results import Result, submission_row
-from vln_copilot_ros.benchmarks.scores.scoring import Report, over_orders, score
+from vln_copilot_ros.benchmarks.scores.results import Result, outcome_row, submission_row
+from vln_copilot_ros.benchmarks.scores.scoring import Report, count_statuses, over_orders, score
 from vln_copilot_ros.benchmarks.trace import trace_episode
-from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.errors import BlockedError, InputError, NotFoundError
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.progress import progress
-from vln_copilot_ros.core.records import Guidance, Outcome
+from vln_copilot_ros.core.records import Guidance, Outcome, Status
 from vln_copilot_ros.core.settings import (
     AskingSettings,
     CopilotSettings,
@@ -75,7 +75,10 @@ class EvaluatedAgent(Protocol):
         """Open a building's map, and return how many observations of earlier runs it recalls."""
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        """Follow an instruction in `world`, as the episode named `label`."""
+        """Follow an instruction in `world`, as the episode named `label`, asking nothing back.
+
+        A blocked way, or a goal that is not found, is an outcome. Any other fault is raised.
+        """
 
 
 class LocalAgent:
@@ -106,7 +109,9 @@ class LocalAgent:
         return self._memory.open(building)
 
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
-        return self._agent.navigate(instruction, world, label=label, may_ask=False, check=True)
+        with suppress(BlockedError, NotFoundError):  # The outcome tells of these.
+            self._agent.navigate(instruction, world, label=label, may_ask=False, check=True)
+        return self._agent.outcome
 
     def close(self) -> None:
         self._agent.close()
@@ -134,13 +139,15 @@ class Evaluation:
         self._recalled = 0
         self._building_runs: list[BuildingRun] = []
         self._guidance: list[tuple[Episode, tuple[Guidance, ...]]] = []
+        self._statuses: list[Status] = []
         self.out = settings.out or run_folder(settings.task)
 
     def run(self, agent: EvaluatedAgent) -> Report:
-        """Run and score every episode, and write results.json, metrics.json and the trace.
+        """Run and score every episode, and write the results, metrics.json and the trace.
 
-        A run that is cut short writes results.partial.json. Each further order of the episodes has
-        maps of its own, and writes results-<number>.json. The trace shows the first order.
+        The results are results.json and outcomes.json. A run that is cut short writes them as
+        <name>.partial.json. Each further order of the episodes has maps of its own, and writes
+        <name>-<number>.json. The trace shows the first order.
 
         Returns:
             The content of metrics.json.
@@ -168,6 +175,7 @@ class Evaluation:
             reports.append(self._run_order(agent, spec, episodes, suffix, tracer))
         report = over_orders(reports) if len(reports) > 1 else reports[0]
         report["produced_by"] |= self._describe_run(agent, spec)
+        report |= count_statuses(self._statuses)
         if agent.asking:
             report["copilot"] = question_metrics([guidance for _, guidance in self._guidance])
             report["copilot"] |= agent.asking.model_dump()
@@ -199,17 +207,23 @@ class Evaluation:
     ) -> Report:
         """Run one order, and score the world's trajectories, not the agent's account of them."""
         rows: dict[str, dict[str, object]] = {}
+        outcomes: dict[str, dict[str, object]] = {}
         results = []
         task = self._settings.task
 
-        def write(name: str) -> Path:
-            write_json(self.out / name, [rows[e.id] for e in episodes if e.id in rows], indent=None)
-            return self.out / name
+        def write(ending: str) -> Path:
+            done = [episode.id for episode in episodes if episode.id in rows]
+            path = self.out / f"results{ending}"
+            write_json(path, [rows[name] for name in done], indent=None)
+            write_json(self.out / f"outcomes{ending}", [outcomes[name] for name in done])
+            return path
 
         try:
             for episode, world, outcome in self._walk_all(agent, spec, episodes, suffix):
                 places = tuple(stance.place for stance in world.trajectory)
                 box = outcome.box
+                self._statuses.append(outcome.status)
+                outcomes[episode.id] = outcome_row(episode.id, outcome)
                 rows[episode.id] = submission_row(task, episode.id, world.trajectory, box)
                 results.append(Result(episode.id, places, box))
                 building = self._folder.building(episode.scan)
@@ -219,10 +233,10 @@ class Evaluation:
                     trace_episode(tracer, building, episode, world, outcome, metrics)
         except BaseException:
             if rows:
-                path = write("results.partial.json")
+                path = write(".partial.json")
                 _log.warning("the %d episodes that finished are in %s", len(rows), path)
             raise
-        write(f"results{suffix}.json")
+        write(f"{suffix}.json")
         return score(results, self._benchmark, self._folder)
 
     def _walk_all(
@@ -305,5 +319,6 @@ def _explore(
     for start in starts:
         if start not in covered:
             world = MatterportWorld(observations, start, 0, scan)
-            covered |= set(agent.navigate("explore", world, "explore").path)
+            agent.navigate("explore", world, "explore")
+            covered |= {stance.place for stance in world.trajectory}
     return covered

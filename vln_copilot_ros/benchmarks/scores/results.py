@@ -11,6 +11,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 from vln_copilot_ros.benchmarks.datasets.episodes import Id
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json, validate
+from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.core.settings import Task
 from vln_copilot_ros.worlds.matterport.world import Stance
 
@@ -77,6 +78,16 @@ def submission_row(
     if task == "reverie":
         row["predObjId"] = box and _parse_if_integer(box)
     return row
+
+
+def outcome_row(episode: str, outcome: Outcome) -> dict[str, object]:
+    """Builds one episode's row of outcomes.json: the agent's own account of how it ended."""
+    return {
+        "instr_id": episode,
+        "status": outcome.status,
+        "reply": outcome.reply,
+        "confidence": outcome.confidence,
+    }
 
 
 def _parse_if_integer(text: str) -> int | str:

@@ -1,7 +1,7 @@
 """Checks results against the navigation graphs, scores them and formats the report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, stdev
@@ -75,6 +75,12 @@ def over_orders(reports: Sequence[Report]) -> Report:
     return reports[-1] | {key: fmean(values[key]) for key in keys} | {"standard_error": errors}
 
 
+def count_statuses(statuses: Iterable[str]) -> Report:
+    """Returns the report's entry "statuses", the commonest first. If all arrived, there is none."""
+    counts = dict(Counter(statuses).most_common())
+    return {"statuses": counts} if counts.keys() - {"arrived"} else {}
+
+
 def summary(report: Report, out: Path | None = None) -> str:
     """Formats a report for a terminal. `out` is the folder that the run was written to."""
     keys = [key for key in PERCENTAGES + METRES if report[key] is not None]
@@ -105,6 +111,9 @@ def summary(report: Report, out: Path | None = None) -> str:
         lines.append(f"graph coverage at the end: {adaptation['coverage']:.1f}%")
         if adaptation["slope"] is not None:
             lines[-1] += f"; adaptation slope: {adaptation['slope']:+.1f} SR for each 50 episodes"
+    if statuses := report.get("statuses"):
+        counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+        lines.append(f"endings: {counts}; outcomes.json has the replies")
     partial = source.get("limit") or source.get("shard", "1/1") != "1/1"
     missing = "MISSING episodes, which the means leave out"
     for count, note in (
