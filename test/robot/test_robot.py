@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -49,6 +50,8 @@ def boot(tiny_blip, tmp_path_factory):
             places=lambda: {p.id: p for p in memory.directory().places},
             panoramas=lambda: len({seen.taken_at for seen in memory.store.observations()}),
             follow=robot.follow,
+            move=partial(robot.move, Step("moves", 1)),
+            pose=robot.pose,
             memory=memory,
             navigator=navigator,
             simulator=simulator,
@@ -181,3 +184,25 @@ def test_a_policy_that_shuttles_ends_as_not_found(boot, saved, monkeypatch):
     monkeypatch.setattr(robot.navigator.policy, "score", farthest)
     with pytest.raises(errors.NotFoundError, match=r"has a confidence of 0\.01"):
         robot.go("the unicorn")
+
+
+@pytest.mark.parametrize(
+    ("forward_m", "turn_rad", "laser"), [(1, 0, False), (-0.5, -math.tau - 0.5, True)]
+)
+def test_a_move_ends_where_it_was_asked_to(boot, forward_m, turn_rad, laser):
+    robot = boot(pose=(start := Pose(1.3, 2, 1.6)), laser=laser)
+    robot.move(forward_m, turn_rad)
+    wanted = start.compose(Pose(0, 0, turn_rad)).compose(Pose(forward_m, 0, 0))
+    x, y, yaw = wanted.inverse().compose(robot.simulator.pose)
+    assert max(abs(x), abs(y), abs(math.remainder(yaw, math.tau))) < 0.15
+    assert math.dist(robot.pose().position[:2], robot.simulator.pose.xy) < 0.15
+
+
+@pytest.mark.parametrize(("forward_m", "yaw"), [(2, -math.pi / 2), (-2, math.pi / 2)])
+def test_a_move_stops_short_of_a_wall(boot, forward_m, yaw):
+    robot = boot(pose=Pose(1.3, 1.2, yaw), laser=False)
+    with pytest.raises(errors.BlockedError, match=r"blocked after 0\.\d m of 2 m"):
+        robot.move(forward_m, 0)
+    assert robot.simulator.collisions == 0
+    with pytest.raises(errors.WorldError, match="a move is at most"):
+        robot.move(math.nan, 0)

@@ -24,6 +24,8 @@ _BRAKING_M_S2 = 0.4
 _DRIVING_CONE_RAD = 0.7  # With a larger heading error, the robot turns on the spot.
 _STAND_OFF_M = 1.2  # An approach ends this far from what is ahead.
 _MAX_APPROACH_M = 1.6
+_EXACT_M = 0.03  # A straight drive ends within this distance of its length.
+_SHORT_OF_M = 0.15  # It keeps this gap between the robot's edge and an obstacle ahead.
 
 
 class Velocity(NamedTuple):
@@ -83,6 +85,59 @@ class Turn(Behaviour):
             raise WorldError(f"cannot turn to a yaw of {self._yaw}")
         error = wrap(situation.odom_from(self._frame).yaw + self._yaw - situation.pose.yaw)
         return None if abs(error) < _FACING_RAD else Velocity(0, _turn_rate(error))
+
+
+class TurnBy(Behaviour):
+    """Turns on the spot by an angle, in radians to the left, which may be a full circle or more."""
+
+    def __init__(self, angle_rad: float) -> None:
+        self._left_rad = angle_rad
+        self._yaw: float | None = None
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        if self._yaw is not None:
+            self._left_rad -= wrap(situation.pose.yaw - self._yaw)
+        self._yaw = situation.pose.yaw
+        if abs(self._left_rad) < _FACING_RAD / 2:
+            return None
+        return Velocity(0, _turn_rate(self._left_rad))
+
+
+class Straight(Behaviour):
+    """Drives a distance straight on, and only onto floor seen free.
+
+    Short of an obstacle it waits for `patience_s`, and then raises a BlockedError.
+    """
+
+    def __init__(self, settings: MotionSettings, distance_m: float) -> None:
+        self._settings = settings
+        self._distance_m = distance_m
+        self._start: Pose | None = None
+        self._progress: tuple[float, float] | None = None  # When it last gained, and how far.
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        pose = situation.pose
+        start = self._start = self._start or pose
+        driven_m = float(start.inverse().apply(pose.xy)[0])
+        left_m = self._distance_m - driven_m
+        if left_m < _EXACT_M:
+            return None
+        self._check_progress(situation.now, driven_m)
+        free_m = free_ahead_m(situation.floor, pose, self._settings.radius_m) - _SHORT_OF_M
+        room_m = min(free_m, left_m)
+        if room_m < _EXACT_M:
+            return Velocity()
+        speed = min(math.sqrt(2 * _BRAKING_M_S2 * room_m), 2 * room_m)
+        return Velocity(speed, 2.2 * wrap(start.yaw - pose.yaw))
+
+    def _check_progress(self, now: float, driven_m: float) -> None:
+        settings = self._settings
+        if self._progress is None or driven_m > self._progress[1] + _EXACT_M:
+            self._progress = now, driven_m
+        if now > self._progress[0] + settings.patience_s + 1 + _EXACT_M / settings.speed_m_s:
+            raise BlockedError(
+                f"the way is blocked after {max(driven_m, 0):.1f} m of {self._distance_m:.3g} m"
+            )
 
 
 class Approach(Behaviour):

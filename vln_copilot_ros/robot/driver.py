@@ -11,10 +11,20 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import CancelledError, HaltedError, VlnError, WorldError
 from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.limits import MAX_MOVE_M
 from vln_copilot_ros.core.records import Decision
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
-from vln_copilot_ros.robot.behaviours import Approach, Behaviour, DriveState, Follow, Turn, Velocity
+from vln_copilot_ros.robot.behaviours import (
+    Approach,
+    Behaviour,
+    DriveState,
+    Follow,
+    Straight,
+    Turn,
+    TurnBy,
+    Velocity,
+)
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -26,6 +36,7 @@ _ACCELERATION = Velocity(0.6, 4.0)  # In m/s^2 and rad/s^2. Slowing down is neve
 _SILENCE_S = 3.0  # The robot waits this long, at rest, for fresh readings.
 _STUCK_M = 0.6  # It is stuck if told to move this far while its odometry stands still.
 _JUMP_M = 0.5  # Odometry that moves this much more than the robot could has jumped.
+_MAX_TURN_RAD = 2 * math.tau  # Of a relative move.
 _TASK_S = 1800.0  # The deadline of one move.
 
 
@@ -65,6 +76,26 @@ def plan_behaviours(
         raise WorldError("a decision must give a finite position for each of its places")
     facing = [] if decision.facing is None else [Turn(frame, decision.facing), Approach(settings)]
     return deque([follow(settings, frame, places, points[:, :2]), *facing])
+
+
+def plan_move(forward_m: float, turn_rad: float, settings: MotionSettings) -> deque[Behaviour]:
+    """Returns the behaviours that turn by an angle to the left, and then drive straight.
+
+    The robot never reverses, since its bumper, its cliff sensors and its depth camera face forward.
+    To go back it turns around, drives, and turns around again.
+
+    Raises:
+        WorldError: The move is too long, or is not finite.
+    """
+    if not (abs(forward_m) <= MAX_MOVE_M and abs(turn_rad) <= _MAX_TURN_RAD):
+        raise WorldError(
+            f"a move is at most {MAX_MOVE_M:g} m and two turns, "
+            f"got {forward_m:g} m and {turn_rad:g} rad"
+        )
+    drive = Straight(settings, abs(forward_m))
+    if forward_m < 0:
+        return deque([TurnBy(turn_rad), TurnBy(math.pi), drive, TurnBy(-math.pi)])
+    return deque([TurnBy(turn_rad), drive])
 
 
 class Driver:

@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from vln_copilot_ros.core.errors import TransformError, WorldError
-from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.records import Array, RobotPose
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan, Sweep, depth_sweep, laser_sweep
 from vln_copilot_ros.robot.settings import BodySettings
@@ -42,6 +43,14 @@ class Sensors:
         For the map's frame, this is the localiser's correction.
         """
         return Pose.of(self.transforms.lookup(self._settings.odom_frame, frame))
+
+    def locate(self, frame: str) -> RobotPose | None:
+        """Returns the robot's latest pose in `frame`, or None if no transform leads there."""
+        try:
+            x, y, yaw = self.odom_from(frame).inverse().compose(self.pose())
+        except TransformError:
+            return None
+        return RobotPose((x, y, 0.0), wrap(yaw))
 
     def newest(self, topic: str, readings: deque[Reading]) -> tuple[Reading, Array]:
         """Returns the latest reading that has a transform, and its 4 x 4 odom_from_sensor.

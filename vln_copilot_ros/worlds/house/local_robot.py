@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import CancelledError, VlnError, WorldError
-from vln_copilot_ros.core.records import Array, Decision, Observation, Step
+from vln_copilot_ros.core.records import Array, Decision, Observation, RobotPose, Step
 from vln_copilot_ros.perception.panorama import Panorama
 from vln_copilot_ros.robot.behaviours import Behaviour, Turn, Velocity
-from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours
+from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours, plan_move
 from vln_copilot_ros.robot.place_sensor import MapReader, PlaceSensor
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
@@ -18,7 +18,7 @@ from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
 
 
 class LocalRobot:
-    """A `World` that drives the simulated robot with the code that drives a real one.
+    """A `MobileWorld` that drives the simulated robot with the code that drives a real one.
 
     It is also its `PlaceSensor`'s `CameraMount`. Of the simulator it reads only the `Readings`.
     Simulated time passes while the robot waits or moves, and not while it computes.
@@ -62,6 +62,12 @@ class LocalRobot:
 
     def follow(self, decision: Decision) -> None:
         self._carry_out(plan_behaviours(decision, self._place_sensor.frame, self._motion))
+
+    def pose(self) -> RobotPose | None:
+        return self._sensors.locate(self.frame)
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        self._carry_out(plan_move(forward_m, turn_rad, self._motion))
 
     def now(self) -> float:
         return self._simulator.now

@@ -3,7 +3,7 @@
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.files import validate
-from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.records import Decision, Observation, RobotPose, Step
 from vln_copilot_ros.core.settings import CaptionSettings, HouseSettings
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.perception.captioners.base import Captioner
@@ -83,6 +83,14 @@ class SimulatedHouse:
     def follow(self, decision: Decision) -> None:
         """Drive the decision's route."""
         self._robot.follow(decision)
+
+    def pose(self) -> RobotPose | None:
+        """Where the robot's localiser puts it. None before its first look or move."""
+        return self._robot.pose()
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        """Turn on the spot, then drive straight. Short of an obstacle, raise a BlockedError."""
+        self._robot.move(step, forward_m, turn_rad)
 
     def close(self) -> None:
         """Free the renderer."""
