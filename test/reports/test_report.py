@@ -59,6 +59,8 @@ def test_failures_come_first_markup_is_text_and_the_controls_work(cli, run, visi
     page.click("#episodes button")
     assert page.inner_text(".action") == "Stops here"
     assert MARKUP in page.inner_text(".views")
+    outcome = read(run / "outcomes.json")[0]
+    assert page.inner_text(".reply") == f"arrived\n{outcome['reply']}"
     assert page.locator("img").count() == 0
     page.fill("#step", "2")
     assert page.inner_text(".action") == "Goes to hall2"
@@ -69,6 +71,21 @@ def test_failures_come_first_markup_is_text_and_the_controls_work(cli, run, visi
         with page.expect_download() as saving:
             page.click(f"text=Save {form}")
         assert saving.value.path().read_bytes().startswith(start)
+
+
+@pytest.mark.browser
+def test_a_reply_is_text_and_an_episode_needs_neither_steps_nor_a_status(cli, run, visit):
+    lines = [json.loads(line) for line in (run / "trace.jsonl").read_text().splitlines()]
+    older, unmoved = (line for line in lines if line["kind"] == "episode")
+    del older["status"], older["reply"]
+    unmoved |= {"status": "not_found", "reply": MARKUP, "moves": [], "path": ["kitchen"]}
+    (run / "trace.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    cli("report", run)
+    page = visit(run / "report.html")
+    assert page.inner_text(".reply") == f"not found\n{MARKUP}"
+    assert page.locator("#episodes small").first.inner_text() == "failure 2_0 · not found"
+    page.click("#episodes button:last-child")
+    assert page.locator(".reply, img").count() == 0
 
 
 @pytest.mark.browser

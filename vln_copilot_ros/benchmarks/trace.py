@@ -1,5 +1,7 @@
 """Writes a Matterport3D episode to a trace, from which the report page is made."""
 
+from itertools import groupby
+
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.scores.metrics import shown_figures
 from vln_copilot_ros.core.records import Outcome
@@ -26,9 +28,11 @@ def trace_episode(
         instruction=episode.instruction,
         success=bool(metrics["sr"]) if "sr" in metrics else None,
         verdict=f"in {episode.scan}, after passing the goal" if passed else f"in {episode.scan}",
+        status=outcome.status,
+        reply=outcome.reply,
         figures=shown_figures(metrics),
         translation=translation(outcome.guidance),
-        path=tuple(stance.place for stance in world.trajectory),
+        path=tuple(place for place, _ in groupby(stance.place for stance in world.trajectory)),
         moves=[tracer.move(episode.scan, *step) for step in world.decisions],
         reference=episode.path if len(episode.path) > 1 else (),
         goals=episode.goals or (),

@@ -127,6 +127,8 @@ class EpisodeRecord(Record):
     Attributes:
         success: None if it cannot be judged.
         verdict: A phrase on how it ended.
+        status: The agent's own word for its ending. Empty if the trace does not say.
+        reply: What the agent said at its end.
         figures: Its metrics, as the page shows them.
         differing: In a replay, the number of decisions that differ from the recorded ones.
         translation: The copilot's plain command for a vague instruction.
@@ -153,6 +155,8 @@ class EpisodeRecord(Record):
     reference: tuple[str, ...] = ()
     goals: tuple[str, ...] = ()
     areas: list[list[Point]] = []
+    status: str = ""
+    reply: str = ""
 
 
 Line = Title | Note | Summary | MapUpdate | PanoramaRecord | EpisodeRecord

@@ -63,7 +63,8 @@ function makeRow(id) {
   const parts = known.length === 2 ? partingStep(...known) : 0;
   const failed = known.some((story) => story.success === false);
   const differs = parts > 0 || known.some((story) => story.differing > 0);
-  const words = known.map((s) => `${id} ${s.building} ${s.instruction} ${s.verdict}`).join(" ");
+  const words = known.flatMap((s) =>
+    [id, s.building, s.instruction, s.verdict, s.status, label(s.status), s.reply]).join(" ");
   return { id, stories, known, parts, failed, differs, words: words.toLowerCase() };
 }
 
@@ -117,6 +118,11 @@ function result(story) {
   return html("b", { class: word }, `${word} `);
 }
 
+function unusualStatuses(row) {
+  const statuses = row.known.map((story) => story.status).filter((s) => s && s !== "arrived");
+  return [...new Set(statuses)].map((status) => ` · ${label(status)}`);
+}
+
 function showList() {
   const words = $("words").value.toLowerCase().split(/\s+/);
   const found = rows.filter(FILTERS.get($("show").value))
@@ -126,7 +132,7 @@ function showList() {
   $("episodes").replaceChildren(...found.slice(0, state.listed).map((row) =>
     html("button", { click: () => choose(row), ...(row === state.row && { "aria-current": true }) },
       html("small", {}, row.stories.map(result),
-        row.differs && html("b", { class: "differs" }, "differs "), row.id),
+        row.differs && html("b", { class: "differs" }, "differs "), row.id, unusualStatuses(row)),
       html("span", {}, row.known[0].instruction))));
 }
 
@@ -141,6 +147,7 @@ function choose(row) {
   $("parting").textContent = row.parts ? `The two runs part at step ${row.parts}.`
     : row.known.length === 2 ? "The two runs decide alike at every step." : "";
   $("step").max = Math.max(1, ...row.known.map((story) => story.moves.length));
+  $("steps").hidden = row.known.every((story) => !story.moves.length);
   $("step").value = row.parts || $("step").max;
   const focused = $("episodes").contains(document.activeElement);
   showList();
@@ -163,6 +170,8 @@ function storyParts(run, i) {
   return [
     html("p", { class: "wide" }, result(story), story.verdict, " ",
       html("small", {}, figures.join(" · "))),
+    story.status && html("p", { class: "reply wide" },
+      html("small", {}, label(story.status)), story.reply),
     mapPart(run, story, step, i),
     html("div", {}, said(story.translation), sight && decisionPart(run, story, move, sight)),
     sight && viewsPart(move, sight),
@@ -224,7 +233,8 @@ function mapPart(run, story, step, i) {
   const layout = run.layouts.get(story.building);
   if (!layout) return html("div", {});
   const floors = [...new Set([...layout.places.values()].map((place) => place.floor))];
-  const floor = state.floors[i] ?? layout.places.get(story.moves[step - 1]?.place)?.floor ?? 0;
+  const here = story.moves[step - 1]?.place ?? story.path.at(-1);
+  const floor = state.floors[i] ?? layout.places.get(here)?.floor ?? 0;
   const drawing = drawFloor(layout, floor, story, step, run.colour);
   const turnTo = (other) => () => showStep(Object.assign([...state.floors], { [i]: other }));
   return html("div", {}, drawing,
@@ -279,6 +289,7 @@ function drawFloor(layout, floor, story, step, colour) {
       : along(story.path, pen(colour, 0.7)),
     move && along([move.place, ...move.route], pen("#1d2733", 0.8)),
     move && dot(move.route.at(-1), 1.3, { fill: "#1d2733" }),
+    !move && dot(story.path.at(-1), 1.6, { fill: colour }),
     story.moves.map(stop), move && stop(move, step - 1));
 }
 
