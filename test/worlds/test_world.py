@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from support import SCAN, read, write
-from vln_copilot_ros.core.errors import InputError, WorldError
+from vln_copilot_ros.core.errors import BlockedError, InputError, WorldError
 from vln_copilot_ros.core.geometry import direction, wrap, yaw_from_heading
+from vln_copilot_ros.core.records import Step
+from vln_copilot_ros.navigator import MobileWorld
 from vln_copilot_ros.worlds.matterport.features import FeatureFile
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
@@ -39,6 +41,42 @@ def test_the_agent_starts_on_a_view_and_faces_the_way_it_came(folder):
     assert world.observation().yaw == pytest.approx(-math.pi / 2)
     with pytest.raises(WorldError, match="no edge joins bedroom to kitchen"):
         world.walk(["kitchen"])
+
+
+def facing_east(folder, start):
+    observations = load_observations(folder, SCAN, ObservationSpec())
+    return MatterportWorld(observations, start, math.radians(90))
+
+
+@pytest.mark.parametrize(
+    ("forward_m", "turn_deg", "places", "yaw_deg"),
+    [
+        (0, 100, ["hall1", "hall1"], 90),
+        (0, -360, ["hall1", "hall1"], 0),
+        (0.9, 0, ["hall1"], 0),
+        (1.1, 0, ["hall1", "hall2"], 0),
+        (4.4, 0, ["hall1", "hall2", "hall3"], 0),
+        (7, 0, ["hall1", "hall2", "hall3", "bathroom"], 0),
+        (-2, 0, ["hall1", "kitchen"], 0),
+        (2, 180, ["hall1", "hall1", "kitchen"], 180),
+    ],
+)
+def test_a_move_turns_and_then_hops_as_far_as_fits(folder, forward_m, turn_deg, places, yaw_deg):
+    world = facing_east(folder, "hall1")
+    assert isinstance(world, MobileWorld)
+    world.move(Step("e", 1), forward_m, math.radians(turn_deg))
+    assert [stance.place for stance in world.trajectory] == places
+    pose = world.pose()
+    assert (pose.place, pose.position) == (places[-1], world.observation().position)
+    assert wrap(pose.yaw - math.radians(yaw_deg)) == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize(("forward_m", "turn_deg", "end"), [(1, 90, "hall1"), (-5, 0, "kitchen")])
+def test_a_move_with_no_edge_that_way_is_blocked(folder, forward_m, turn_deg, end):
+    world = facing_east(folder, "hall1")
+    with pytest.raises(BlockedError, match=f"no edge leads that way from {end}"):
+        world.move(Step("e", 1), forward_m, math.radians(turn_deg))
+    assert world.pose().place == end
 
 
 def test_box_names_are_shown_only_when_asked_for(folder):

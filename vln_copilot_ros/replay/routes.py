@@ -11,13 +11,29 @@ from pydantic import Field, model_validator
 from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M, efficiency, shown_figures
 from vln_copilot_ros.copilot.client import CopilotClient
-from vln_copilot_ros.core.errors import BlockedError, InputError, MapError, NotFoundError
+from vln_copilot_ros.core.errors import (
+    BlockedError,
+    DeclinedError,
+    InputError,
+    MapError,
+    NotFoundError,
+)
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.core.records import (
+    Decision,
+    MapSnapshot,
+    Observation,
+    Outcome,
+    RobotPose,
+    Step,
+)
 from vln_copilot_ros.core.tables import Row, read_table
+from vln_copilot_ros.events import EpisodeStarted, Event
+from vln_copilot_ros.language.intents import Search, subgoals
 from vln_copilot_ros.memory.places import PlaceIndex
 from vln_copilot_ros.memory.recall import FixedMemory
 from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.reports.trace import EpisodeRecord
 from vln_copilot_ros.reports.tracer import Tracer, translation
@@ -104,13 +120,14 @@ class Router:
             MapSnapshot(store.id, 0, len(self._numbers), store.names()), self._read_recalled
         )
         max_steps, min_confidence = limits
-        self._agent = Agent.load(
+        self._navigator = Agent.load(
             policy, memory=memory, max_steps=max_steps, min_confidence=min_confidence
-        )
-        self._navigator = self._agent.navigator
+        ).navigator
+        self._graph = TopoMap()
         self._navigator.asker = asker
         self._steps: list[tuple[Observation, Decision | None]] = []
         for seen in self._read_recalled(0, len(self._numbers)):
+            self._graph.add(seen)
             to.survey(_BUILDING, seen)
 
     def answer(self, question: RouteQuery, label: str) -> tuple[EpisodeRecord, dict[str, float]]:
@@ -118,26 +135,17 @@ class Router:
 
         Returns:
             The episode, and its metrics: `tl`, and for a `Goal` also `sr`, `osr` and `spl`, with
-            `ne` and `gp` if a path leads there.
+            `ne` and `gp` if a path leads there. Only the status "arrived" can be a success.
         """
         self._here = self._end
-        self._steps = []
-        failure = ""
         if question.start_x is not None and question.start_y is not None:
             self._here = self._nearest(question.start_x, question.start_y)[1]
-        try:
-            outcome = self._refine_stop(
-                self._agent.navigate(
-                    question.instruction, self, label=label, may_ask=False, check=True
-                )
-            )
-        except (NotFoundError, BlockedError) as error:
-            outcome = self._agent.outcome
-            failure = str(error)
+        outcome, failure = self._navigate(question.instruction, label)
         end = self.places[outcome.path[-1]]
         metrics = {"tl": sum(self._travel_m(a, b) for a, b in pairwise(outcome.path))}
         if isinstance(question, Goal):
-            metrics |= self._score(question, outcome.path, metrics["tl"], bool(failure))
+            gave_up = outcome.status != "arrived"
+            metrics |= self._score(question, outcome.path, metrics["tl"], gave_up)
         x, y, _ = end.position
         record = EpisodeRecord(
             id=label,
@@ -147,6 +155,8 @@ class Router:
             verdict=f"gives up: {failure}"
             if failure
             else f"ends at ({x:.1f}, {y:.1f}): {end.caption}",
+            status=outcome.status,
+            reply=outcome.reply,
             figures=shown_figures(metrics),
             translation=translation(outcome.guidance),
             path=outcome.path,
@@ -167,6 +177,30 @@ class Router:
     def follow(self, decision: Decision) -> None:
         self._here = decision.target
         self._steps[-1] = (self._steps[-1][0], decision)
+
+    def pose(self) -> RobotPose:
+        """The present place. A planned route has no heading, so the yaw is 0."""
+        return RobotPose(self.places[self._here].position, 0.0, self._here)
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        """Decline, since routes run only between the map's places."""
+        raise DeclinedError("I can only go from place to place here")
+
+    def _navigate(self, instruction: str, label: str) -> tuple[Outcome, str]:
+        """Returns the outcome, and why the agent gave up, if it did."""
+        self._steps = []
+        events: list[Event] = []
+        agent = Agent(self._navigator)  # A new one, which recalls nothing of other queries.
+        try:
+            outcome = agent.navigate(
+                instruction, self, label=label, on_event=events.append, may_ask=False, check=True
+            )
+        except (NotFoundError, BlockedError) as error:
+            return agent.outcome, str(error)
+        goal = next(subgoals(e.intent)[-1] for e in events if isinstance(e, EpisodeStarted))
+        if outcome.status == "arrived" and isinstance(goal, Search) and not goal.avoid:
+            outcome = self._refine_stop(outcome)
+        return outcome, ""
 
     def _refine_stop(self, outcome: Outcome) -> Outcome:
         """Extend the route by one place, if stopping looks better at a neighbour of its end.
@@ -205,8 +239,7 @@ class Router:
         return min((math.dist(p.position[:2], (x, y)), p.id) for p in self.places.values())
 
     def _travel_m(self, a: str, b: str) -> float:
-        graph = self._navigator.map
-        return float(graph.paths_from(a).lengths[graph.index[b]])
+        return float(self._graph.paths_from(a).lengths[self._graph.index[b]])
 
     def _score(
         self, goal: Goal, path: Sequence[str], length_m: float, gave_up: bool

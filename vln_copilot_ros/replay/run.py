@@ -147,9 +147,10 @@ def _answer_queries(
     scores = []
     for number, query in enumerate(queries, 1):
         record, metrics = router.answer(query, f"request {number}")
-        print(f'"{record.instruction}" {record.verdict} ({metrics["tl"]:.1f} m)', flush=True)
+        print(f'"{record.instruction}" {record.verdict} ({metrics["tl"]:.1f} m)')
+        print(f"  {record.reply}", flush=True)
         route = [router.places[place].position for place in record.path]
-        fields = record.model_dump(include={"instruction", "verdict", "path"})
+        fields = record.model_dump(include={"instruction", "status", "reply", "verdict", "path"})
         rows.append(fields | {"route": route} | metrics)
         scores.append(metrics)
     write_json(out / "episodes.json", rows, indent=None)

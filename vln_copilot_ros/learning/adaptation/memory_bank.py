@@ -12,7 +12,8 @@ import numpy as np
 
 from vln_copilot_ros.core.geometry import direction
 from vln_copilot_ros.core.records import Observation, Waypoint
-from vln_copilot_ros.language.patterns import is_exploring
+from vln_copilot_ros.language.intents import GoTo, Search, subgoals
+from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.speaker.routes import ROUTE_EDGES, Route
@@ -34,7 +35,7 @@ class MemoryBank:
         map: The graph of all that has been observed.
         observations: Every observation, in order.
         seen: The latest observation of each mapped place.
-        trips: The past episodes, except those that only explored.
+        trips: The past episodes, if they went to a goal that their words describe.
     """
 
     def __init__(self) -> None:
@@ -78,7 +79,7 @@ class MemoryBank:
         for episode in store.episodes(self._episodes):
             self._episodes += 1
             observations = store.observations_of(episode.id)
-            if observations and not is_exploring(episode.instruction):
+            if observations and _describes_goal(episode.instruction, store):
                 self.trips.append(PastEpisode(episode.instruction, observations))
 
     def draw_route(self, rng: random.Random, ends: Sequence[str] = ()) -> Route | None:
@@ -108,3 +109,9 @@ class MemoryBank:
         return [
             replace(s, yaw=yaw, elevation=0.0) for s, yaw in zip(observations, yaws, strict=True)
         ]
+
+
+def _describes_goal(instruction: str, store: MapStore) -> bool:
+    """Exploring, going home and naming a place make observations too, and teach nothing."""
+    intent = parse(instruction, store.names(), store.meanings())
+    return isinstance(subgoals(intent)[-1], Search | GoTo)

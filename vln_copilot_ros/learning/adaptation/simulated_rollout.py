@@ -1,10 +1,12 @@
 """Follows instructions through a memory bank's observations, without moving a robot."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M, efficiency
+from vln_copilot_ros.core.errors import BlockedError, NotFoundError
 from vln_copilot_ros.core.records import Decision, MapSnapshot, Observation, Step
 from vln_copilot_ros.learning.adaptation.memory_bank import InstructedRoute, MemoryBank
 from vln_copilot_ros.memory.recall import FixedMemory
@@ -51,9 +53,9 @@ def simulate_rollouts(
     """
     agent = Agent.load(policy, memory=_GrowingMemory(stored=list(bank.seen.values())))
     for instruction, route in lessons:
-        agent.navigate(
-            instruction, world := _RememberedWorld(bank, route), may_ask=False, check=True
-        )
+        world = _RememberedWorld(bank, route)
+        with suppress(BlockedError, NotFoundError):  # It is scored where it stands.
+            agent.navigate(instruction, world, may_ask=False, check=True)
         to_goal = bank.map.paths_from(route.places[-1]).lengths
         success = float(to_goal[bank.map.index[world.walked.places[-1]]] < RADIUS_M)
         yield success, success * efficiency(bank.length_m(route), bank.length_m(world.walked))

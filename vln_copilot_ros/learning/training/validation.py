@@ -1,13 +1,14 @@
 """Evaluates the network during training, with the navigation loop that is deployed."""
 
 import random
+from contextlib import suppress
 from dataclasses import replace
 
 from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.benchmarks.datasets.episodes import load_benchmark
 from vln_copilot_ros.benchmarks.evaluation import by_scan
 from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics, mean_metrics
-from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.errors import BlockedError, InputError, NotFoundError
 from vln_copilot_ros.core.settings import EpisodeSettings, MapSettings
 from vln_copilot_ros.learning.data.corpus import Corpus
 from vln_copilot_ros.learning.training.distributed import Ranks
@@ -55,10 +56,11 @@ class Validator:
                 building = corpus.folder.building(scan)
                 for episode in episodes:
                     world = MatterportWorld(observations, episode.path[0], episode.heading)
-                    outcome = agent.navigate(episode.instruction, world, may_ask=False, check=True)
-                    scores.append(
-                        episode_metrics(settings.task, building, episode, outcome.path, outcome.box)
-                    )
+                    with suppress(BlockedError, NotFoundError):  # It is scored where it stands.
+                        agent.navigate(episode.instruction, world, may_ask=False, check=True)
+                    places = [stance.place for stance in world.trajectory]
+                    box = agent.outcome.box
+                    scores.append(episode_metrics(settings.task, building, episode, places, box))
         network.train()
         means = mean_metrics([row for rows in self._ranks.gather(scores) for row in rows])
         return {name: value for name, value in means.items() if value is not None}
