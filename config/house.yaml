@@ -14,6 +14,7 @@ house_sim:
     lockstep: false                 # true steps at each velocity command, not in real time
     episodes: 0                     # Run this many episodes, score them and end
     instruction: ""                 # Or run this one instruction
+    instructions: ""                # And then these, one on each line
     out: ""                         # The folder for their report; empty: a new one in runs/
     startup_timeout_s: 900          # The wait for the other nodes, which may have to download models
     episode_timeout_s: 3600

@@ -70,6 +70,8 @@ def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, 
     ("arguments", "cause"),
     [
         ([" "], "the instruction is empty"),
+        (["go to the gym", ""], "the instruction is empty"),
+        (["go to the gym", "-"], "not both"),
         (["--episodes", 0], "episodes: Input should be greater"),
         (["--captioner", "clip"], "captioner: Input should be 'auto'"),
     ],

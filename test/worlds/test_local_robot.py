@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bags import entries
-from vln_copilot_ros import Agent, CancelledError, Captions, SimulatedHouse
+from vln_copilot_ros import Agent, Captions, SimulatedHouse
 from vln_copilot_ros.benchmarks.house.in_process import evaluate_in_process
 from vln_copilot_ros.core.errors import HaltedError, InputError
 from vln_copilot_ros.core.settings import CaptionSettings
@@ -106,8 +106,7 @@ def test_a_cancel_halts_a_move_and_the_next_instruction_is_followed(monkeypatch)
     monkeypatch.setattr(Simulator, "step", step_and_cancel)
     monkeypatch.setattr(Simulator, "command", note_command)
     with Agent.load() as agent, SimulatedHouse(agent.map, captioner=DigestCaptioner()) as house:
-        with pytest.raises(CancelledError):
-            agent.navigate("go to the kitchen", house)
+        assert agent.navigate("go to the kitchen", house).status == "stopped"
         assert cancelled_at == [len(poses)]
         assert commands[-2].forward_m_s > 0
         assert commands[-1] == Velocity()

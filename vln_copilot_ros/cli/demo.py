@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.core.limits import check_instruction
@@ -28,9 +29,9 @@ _OVERRIDES = {
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = "your own instruction, instead of random ones"
-    parser.add_argument("instruction", nargs="?", default=SUPPRESS, help=text)
-    add_options(parser, HouseSettings, "the house", without={"instruction"})
+    text = "your own instructions, each in quotes, instead of random ones; - reads the terminal"
+    parser.add_argument("own", nargs="*", default=SUPPRESS, metavar="INSTRUCTION", help=text)
+    add_options(parser, HouseSettings, "the house", without={"instruction", "instructions"})
     robot = parser.add_argument_group("the robot")
     for name, (_, metavar, text) in _OVERRIDES.items():
         robot.add_argument(f"--{name}", metavar=metavar, help=text)
@@ -49,13 +50,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    tour = read_options(arguments, HouseSettings)
-    if "instruction" in arguments:
-        check_instruction(tour.instruction)
+    house = read_options(arguments, HouseSettings)
     sensors = vars(arguments).get("sensors", "")
     parameters = house_parameters(sensors, arguments.params_file, ["demo.yaml"])
-    parameters["house_sim"] |= {"lockstep": True, "episodes": tour.episodes}
-    parameters["house_sim"] |= tour.model_dump(mode="json", exclude_unset=True)
+    parameters["house_sim"] |= {"lockstep": True, "episodes": house.episodes}
+    parameters["house_sim"] |= house.model_dump(mode="json", exclude_unset=True)
+    if own := vars(arguments).get("own"):
+        parameters["house_sim"] |= _instruction_parameters(own)
     for name, (node, *_) in _OVERRIDES.items():
         if (value := getattr(arguments, name)) is not None:
             parameters[node][name] = value
@@ -74,3 +75,12 @@ def run(arguments: Namespace) -> None:
         from vln_copilot_ros.benchmarks.house.in_process import evaluate_in_process
 
         evaluate_in_process(parameters)
+
+
+def _instruction_parameters(own: list[str]) -> dict[str, object]:
+    for instruction in own:
+        check_instruction(instruction)
+    if "-" in own and len(own) > 1:
+        raise InputError("give instructions, or - to read them from the terminal, not both")
+    lines = (instruction.replace("\n", " ") for instruction in own[1:])
+    return {"instruction": own[0], "instructions": "\n".join(lines)}

@@ -240,7 +240,10 @@ class MapSettings(Settings):
 class HouseSettings(Settings):
     """A simulated house, and the instructions that the robot is given in it."""
 
-    instruction: str = Field(default="", description="your own instruction, instead of random ones")
+    instruction: str = Field(
+        default="", description="your own instruction, instead of random ones; - reads the terminal"
+    )
+    instructions: str = Field(default="", description="more of your own, one on each line")
     house: int = Field(default=1, ge=0, description="the seed from which the house is generated")
     episodes: int = Field(
         default=3, ge=1, le=1000, description="how many random instructions to follow"
@@ -255,6 +258,17 @@ class HouseSettings(Settings):
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )
+
+    @property
+    def reads_terminal(self) -> bool:
+        """Whether instructions are read from standard input, after any `instructions`."""
+        return self.instruction == "-"
+
+    @property
+    def own_instructions(self) -> list[str]:
+        """The instructions that the settings themselves hold, in order."""
+        first = [self.instruction] if self.instruction and not self.reads_terminal else []
+        return first + [line for line in self.instructions.split("\n") if line.strip()]
 
 
 class WorldSettings(Settings):

@@ -8,6 +8,7 @@ from threading import Event
 from geometry_msgs.msg import Twist
 from vln_copilot_interfaces import msg
 
+from vln_copilot_ros.benchmarks.house._terminal import TerminalInput
 from vln_copilot_ros.benchmarks.house.evaluation import HouseEvaluation, summary
 from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Outcome
@@ -53,13 +54,17 @@ class HouseSimNode(BaseNode):
 
     def work(self) -> None:
         evaluation = self._evaluation
-        if not evaluation.requests:
+        if not (evaluation.requests or evaluation.may_ask):
             self.get_logger().info(f"house {evaluation.plan.seed} is ready for instructions")
             return super().work()
+        reads = self._settings.reads_terminal
+        typed = TerminalInput(self._agent.cancel, self.stopping.is_set) if reads else ()
         with suppress(CancelledError):
             self._agent.connect()
             self._agent.await_nodes(set(ROBOT_NODES))
-            report = evaluation.run(self._navigate, self._agent.policy, self._agent.transport)
+            report = evaluation.run(
+                self._navigate, self._agent.policy, self._agent.transport, typed
+            )
             print(summary(report, evaluation.out), flush=True)
 
     def close(self) -> None:

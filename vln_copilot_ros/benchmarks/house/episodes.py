@@ -43,6 +43,7 @@ class HouseEpisode:
         collisions: The number of collisions during it.
         room: The kind of room in which the robot ended.
         metrics: See `measure_episode`.
+        is_own: Whether the instruction is a person's own, and not a drawn one.
     """
 
     label: str
@@ -55,10 +56,25 @@ class HouseEpisode:
     collisions: int = 0
     room: str = ""
     metrics: dict[str, float] = field(default_factory=dict)
+    is_own: bool = False
+
+    @property
+    def counts_as_stop(self) -> bool:
+        """Whether the robot chose to stop where it did, which is a success if the goal is there.
+
+        For a person it must also say that it has arrived. For a drawn instruction its best guess
+        counts too, as on the benchmarks.
+        """
+        statuses = ("arrived",) if self.is_own else ("arrived", "not_found")
+        return self.outcome.status in statuses and not self.failure
 
     @property
     def ending(self) -> str:
         """A phrase that says where the robot stopped, or where and why it gave up."""
+        if self.outcome.status == "stopped":
+            return f"was stopped in the {self.room}"
+        if self.outcome.status in ("answered", "asked", "declined"):
+            return f"is in the {self.room}"
         if self.failure:
             return f"gave up in the {self.room}: {self.failure}"
         return f"stopped in the {self.room}"
@@ -67,7 +83,7 @@ class HouseEpisode:
     def verdict(self) -> str:
         """The `ending`, and whether the stop was right, if that can be judged."""
         judgement = {1.0: ": success", 0.0: ": wrong"}.get(self.metrics.get("sr", -1), "")
-        return self.ending if self.failure else self.ending + judgement
+        return self.ending + judgement if self.counts_as_stop else self.ending
 
 
 def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
@@ -89,7 +105,7 @@ def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
     if np.isfinite(from_start[goal]).any():
         at_goal = trip.request.is_met(*points[-1].tolist())
         shortest = float(from_start[goal].min())
-        success = float(at_goal and not trip.failure)
+        success = float(at_goal and trip.counts_as_stop)
         metrics |= {
             "shortest_to_goal": shortest,
             "sr": success,
@@ -104,6 +120,8 @@ def episode_row(trip: HouseEpisode) -> dict[str, object]:
     """An episode's entry in episodes.json."""
     return {
         "instruction": trip.request.instruction,
+        "status": trip.outcome.status,
+        "reply": trip.outcome.reply,
         "failure": trip.failure or None,
         "confidence": trip.outcome.confidence,
         "object": trip.outcome.box,

@@ -1,8 +1,9 @@
 """Runs instructions one after another in a simulated house, and scores the robot's true path."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
@@ -13,15 +14,17 @@ from vln_copilot_ros.benchmarks.house.episodes import (
     episode_row,
     measure_episode,
 )
-from vln_copilot_ros.benchmarks.house.goals import HouseGoal, draw_goals, goal_regions
+from vln_copilot_ros.benchmarks.house.goals import HouseGoal, Polygon, draw_goals, goal_regions
 from vln_copilot_ros.benchmarks.house.trace import HouseTrace
 from vln_copilot_ros.benchmarks.scores.copilot_usage import question_metrics
-from vln_copilot_ros.benchmarks.scores.scoring import FORMAT_VERSION, Report
+from vln_copilot_ros.benchmarks.scores.scoring import FORMAT_VERSION, Report, count_statuses
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
 from vln_copilot_ros.core.settings import HouseSettings
-from vln_copilot_ros.events import Decided, Event, Guided, Observed
+from vln_copilot_ros.events import Decided, EpisodeStarted, Event, Guided, Observed
+from vln_copilot_ros.language.intents import Intent, Resume, Stop
+from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.reports.page import write_report
 from vln_copilot_ros.reports.trace import TRACE
@@ -47,6 +50,7 @@ class HouseEvaluation:
 
     Attributes:
         requests: The instructions to give, each with its goal regions.
+        may_ask: Whether they are a person's own, so that the robot may ask what is meant.
         trips: The episodes so far.
         out: The folder for the results.
     """
@@ -56,13 +60,18 @@ class HouseEvaluation:
         self.furniture = Furniture(furniture_folder())
         plan = self.plan = build_plan(settings.house, self.furniture)
         self.out = settings.out or run_folder("demo")
-        self.requests = draw_goals(plan, settings.episodes)
-        if settings.instruction:
-            check_instruction(settings.instruction)
-            self.requests = [goal_regions(plan, settings.instruction)]
-        if self.requests:
+        own = settings.own_instructions
+        for instruction in own:
+            check_instruction(instruction)
+        self.may_ask = bool(own) or settings.reads_terminal
+        self.requests = [goal_regions(plan, instruction) for instruction in own]
+        if not self.may_ask:
+            self.requests = draw_goals(plan, settings.episodes)
+        if self.requests or self.may_ask:
             make_folder(self.out)
         self.trips: list[HouseEpisode] = []
+        self._intent: Intent | None = None  # The running episode's, if the agent has told it.
+        self._unfinished: list[Polygon] = []  # The goal that "carry on" would resume.
         self._free_space = FreeSpace(plan)
         self._started = time.time()
         self._panorama_times: set[float] = set()
@@ -73,14 +82,18 @@ class HouseEvaluation:
 
     def on_event(self, event: Event) -> None:
         """Note and print what the agent does. Over ROS an event may come twice."""
-        if isinstance(event, Observed):
+        if isinstance(event, EpisodeStarted):
+            self._intent = event.intent
+        elif isinstance(event, Observed):
             self._note_observation(event.step.number, event.observation)
         elif isinstance(event, Guided):
             self._note_guidance(event.step.number, event.guidance)
         elif isinstance(event, Decided):
             self._note_decision(event.decision)
 
-    def run(self, pursue: Navigate, policy: PolicyInfo, transport: str) -> Report:
+    def run(
+        self, pursue: Navigate, policy: PolicyInfo, transport: str, more: Iterable[str] = ()
+    ) -> Report:
         """Run every episode, and write metrics.json, episodes.json, the trace and report.html.
 
         All but the page are written after each episode.
@@ -89,6 +102,7 @@ class HouseEvaluation:
             pursue: Has the agent follow one instruction. Its events must reach `on_event`.
             policy: The agent's policy, which the report names.
             transport: "in-process" or "ros".
+            more: A person's instructions, to follow `requests`. Each is read only when it is due.
 
         Returns:
             The content of metrics.json.
@@ -96,7 +110,7 @@ class HouseEvaluation:
         agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
         with closing(Tracer(self.out / TRACE, f"House {self.plan.seed}, {policy.name}")) as tracer:
             trace = HouseTrace(tracer, self.plan, self.furniture, self._map_from_house)
-            report = self._drive_all(pursue, agent, trace)
+            report = self._drive_all(pursue, more, agent, trace)
             tracer.summarise(report)
         write_report([tracer.path], self.out / "report.html")
         return report
@@ -122,31 +136,52 @@ class HouseEvaluation:
         if step := self.trips[-1].stops.get(decision.step.number):
             step.decision = decision
 
-    def _drive_all(self, navigate: Navigate, agent: dict[str, str], trace: HouseTrace) -> Report:
-        report: Report = {}
-        for goal in self.requests:
+    def _drive_all(
+        self, navigate: Navigate, more: Iterable[str], agent: dict[str, str], trace: HouseTrace
+    ) -> Report:
+        for goal in chain(self.requests, (HouseGoal(text, []) for text in more)):
             print(f'\n"{goal.instruction}"', flush=True)
             episode = self._drive(goal, navigate)
             trace.add(episode)
             driven = f"{episode.metrics['tl']:.1f} m in {episode.metrics['seconds']:.0f} s"
-            print(f"  {episode.verdict} ({driven})", flush=True)
-            write_json(self.out / "episodes.json", [*map(episode_row, self.trips)], indent=None)
-            report = self._build_report(agent)
-            write_json(self.out / "metrics.json", report)
+            print(f"  {episode.outcome.reply}\n  {episode.verdict} ({driven})", flush=True)
+            self._write_results(agent)
+        return self._write_results(agent)
+
+    def _write_results(self, agent: dict[str, str]) -> Report:
+        write_json(self.out / "episodes.json", [*map(episode_row, self.trips)], indent=None)
+        report = self._build_report(agent)
+        write_json(self.out / "metrics.json", report)
         return report
 
     def _drive(self, goal: HouseGoal, navigate: Navigate) -> HouseEpisode:
         simulator = self.simulator
-        episode = HouseEpisode(f"request {len(self.trips) + 1}", goal)
+        episode = HouseEpisode(f"request {len(self.trips) + 1}", goal, is_own=self.may_ask)
+        self._intent = None
         first = len(simulator.trace) - 1
         collisions = simulator.collisions
         self.trips.append(episode)
         episode.outcome, episode.failure = navigate(goal.instruction, episode.label)
+        if episode.is_own:
+            episode.request = self._meant_goal(goal.instruction, episode.outcome)
         episode.poses = simulator.trace[first:]
         episode.collisions = simulator.collisions - collisions
         episode.room = self.plan.room_at(*episode.poses[-1].xy).kind
         episode.metrics = measure_episode(episode, self._free_space)
         return episode
+
+    def _meant_goal(self, instruction: str, outcome: Outcome) -> HouseGoal:
+        """What a person's instruction is judged by. One that was not followed to its end is not."""
+        intent = self._intent or parse(instruction)
+        goals = goal_regions(self.plan, instruction, intent).goals
+        if isinstance(intent, Resume):
+            goals = self._unfinished
+        if outcome.status in ("arrived", "not_found", "failed"):
+            self._unfinished = goals if outcome.status == "failed" else []
+            return HouseGoal(instruction, goals)
+        if outcome.status == "stopped" and not isinstance(intent, Stop):
+            self._unfinished = goals
+        return HouseGoal(instruction, [])
 
     def _build_report(self, agent: dict[str, str]) -> Report:
         def mean(key: str, scale: int = 1) -> float | None:
@@ -162,6 +197,7 @@ class HouseEvaluation:
             "panoramas": sum(
                 not s.recalled for episode in self.trips for s in episode.stops.values()
             ),
+            **count_statuses(episode.outcome.status for episode in self.trips),
             **({"copilot": question_metrics(guidance)} if any(guidance) else {}),
             "format_version": FORMAT_VERSION,
             "produced_by": {

@@ -1,12 +1,15 @@
 """Instructions for a simulated house, and the regions in which stopping counts as success."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from vln_copilot_ros.benchmarks.datasets.templates import OBJECT_TEMPLATES, ROOM_TEMPLATES
+from vln_copilot_ros.language.intents import Intent, Mention, Search, subgoals
+from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.vocabulary import OBJECTS
 from vln_copilot_ros.language.words import find_phrase
 from vln_copilot_ros.worlds.house.plan import FloorPlan, Item, Room
@@ -58,17 +61,61 @@ def draw_goals(plan: FloorPlan, count: int) -> list[HouseGoal]:
     return goals
 
 
-def goal_regions(plan: FloorPlan, instruction: str) -> HouseGoal:
-    """Find the goal regions of a user's instruction, from the rooms and objects that it names.
+def goal_regions(plan: FloorPlan, instruction: str, intent: Intent | None = None) -> HouseGoal:
+    """Find the regions of the last goal that a user's instruction means.
 
-    There are none if it names nothing that the house has.
+    There are none if it asks to go nowhere, names nothing that the house has, or means a place that
+    the floor plan alone cannot tell, as "the other bedroom" and the owner's own names do.
+
+    Args:
+        plan: The house.
+        instruction: The user's text.
+        intent: What the agent took it to ask for. By default the text is parsed.
     """
-    named = [room for room in plan.rooms if find_phrase(room.kind, instruction) >= 0]
+    goal = subgoals(intent or parse(instruction))[-1]
+    if not isinstance(goal, Search):
+        return HouseGoal(instruction, [])
+    rejected = [room for mention in goal.avoid for room in _rooms_of(plan.rooms, mention)]
+    rooms = [room for room in plan.rooms if room not in rejected]
+    target = goal.target or _only_mention(rooms, goal.text)
+    return HouseGoal(instruction, _regions_of(rooms, target) if target else [])
+
+
+def _only_mention(rooms: Sequence[Room], text: str) -> Mention | None:
+    """The goal of a longer text: an object that it names, or else its room. Two rooms give none."""
+    kinds = {room.kind for room in rooms if find_phrase(room.kind, text) >= 0}
+    if len(kinds) > 1:
+        return None
+    named = Mention(text, room=kinds.pop()) if kinds else None
     for name, words in OBJECTS.items():
-        mentioned = any(find_phrase(word, instruction) >= 0 for word in words)
-        if mentioned and (goals := _regions_near(named or list(plan.rooms), name)):
-            return HouseGoal(instruction, goals)
-    return HouseGoal(instruction, [room.area.corners for room in named])
+        thing = Mention(text, thing=name, relation="in" if named else "", landmark=named)
+        if any(find_phrase(word, text) >= 0 for word in words) and _rooms_of(rooms, thing):
+            return thing
+    return named
+
+
+def _regions_of(rooms: Sequence[Room], target: Mention) -> list[Polygon]:
+    fitting = _rooms_of(rooms, target)
+    if target.thing and not fitting and target.landmark and target.relation == "in":
+        return _regions_of(rooms, target.landmark)
+    picks_one = target.which in ("nearest", "farthest") or target.relation == "near"
+    needs_context = target.which == "other" or target.ordinal or target.personal
+    if needs_context or (picks_one and len(fitting) > 1):
+        return []
+    if target.thing:
+        return _regions_near(fitting, target.thing)
+    return [room.area.corners for room in fitting]
+
+
+def _rooms_of(rooms: Sequence[Room], mention: Mention) -> list[Room]:
+    """The rooms that a mention may mean, or that hold the thing that it means."""
+    if mention.landmark and mention.relation != "near":
+        rooms = _rooms_of(rooms, mention.landmark)
+    elif not (mention.room or mention.thing):
+        return []
+    if mention.thing:
+        return [room for room in rooms if any(item.name == mention.thing for item in room.items)]
+    return [room for room in rooms if mention.room in ("", room.kind)]
 
 
 def _regions_near(rooms: list[Room], name: str) -> list[Polygon]:

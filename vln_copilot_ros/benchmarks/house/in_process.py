@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 
 from vln_copilot_ros.agent import Agent
+from vln_copilot_ros.benchmarks.house._terminal import TerminalInput
 from vln_copilot_ros.benchmarks.house.evaluation import HouseEvaluation, summary
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.records import Observation, Outcome
@@ -29,6 +30,7 @@ def evaluate_in_process(parameters: Parameters) -> None:
     maps = check_parameters(parameters["topo_map"], kinds.TopoMapParameters)
     with ExitStack() as stack:
         agent = stack.enter_context(_load_agent(parameters, maps))
+        typed = TerminalInput(agent.cancel) if house.reads_terminal else ()
         agent.map.open(maps.building, maps.map)
         evaluation = HouseEvaluation(house, house.localiser)
         stack.callback(evaluation.simulator.camera.close)
@@ -38,12 +40,12 @@ def evaluate_in_process(parameters: Parameters) -> None:
         def navigate(instruction: str, label: str) -> tuple[Outcome, str]:
             try:
                 return agent.navigate(
-                    instruction, robot, label=label, may_ask=False, check=True
+                    instruction, robot, label=label, may_ask=evaluation.may_ask, check=True
                 ), ""
             except VlnError as error:
                 return agent.outcome, str(error)
 
-        report = evaluation.run(navigate, agent.navigator.policy.info, "in-process")
+        report = evaluation.run(navigate, agent.navigator.policy.info, "in-process", typed)
         print(summary(report, evaluation.out))
 
 

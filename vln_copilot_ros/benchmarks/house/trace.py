@@ -54,6 +54,8 @@ class HouseTrace:
             instruction=trip.request.instruction,
             success=bool(trip.metrics["sr"]) if "sr" in trip.metrics else None,
             verdict=trip.ending,
+            status=trip.outcome.status,
+            reply=trip.outcome.reply,
             figures=shown_figures(trip.metrics) | {"collisions": trip.collisions},
             translation=translation(trip.outcome.guidance),
             path=trip.outcome.path,

@@ -48,6 +48,7 @@ class RemoteAgent:
         self._stage = stage
         self._waiter = Waiter(self._check_stopping)
         self._infos: list[msg.PolicyInfo] = []
+        self._latest: ActionCall | None = None
         self._open = node.create_client(srv.OpenMap, "map/open")
         self._client = ActionClient(node, Navigate, "navigate")
         node.create_subscription(msg.PolicyInfo, "policy_info", self._on_info, LATCHED)
@@ -111,11 +112,16 @@ class RemoteAgent:
         timeout_s = self._settings.episode_timeout_s
         timeout_error = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
         goal = Navigate.Goal(instruction=instruction, label=label)
-        call = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
+        call = self._latest = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
         ended = self._waiter.until(
             lambda: call.answer, timeout_s, timeout_error, call.repeat, asked=True
         )
         return ended.result
+
+    def cancel(self) -> None:
+        """Cancel the latest goal, unless it has ended. Any thread may call this."""
+        if self._latest:
+            self._latest.cancel()
 
     def close(self) -> None:
         self._client.destroy()
