@@ -5,7 +5,7 @@ python examples/listen_to_events.py
 
 from write_a_world import Flat
 
-from vln_copilot_ros import Agent, CancelledError, Decided
+from vln_copilot_ros import Agent, Decided
 
 flat = Flat()
 
@@ -28,9 +28,7 @@ with Agent.load() as agent:
     agent.subscribe(print)  # This hears every episode. Each event prints as one line.
     agent.subscribe(show_choices)
 
-    try:
-        agent.navigate("go to the sofa", flat, on_event=keep_out_of_the_lounge)
-    except CancelledError:
-        print(f"Cancelled after {' -> '.join(agent.outcome.path)}\n")
+    outcome = agent.navigate("go to the sofa", flat, on_event=keep_out_of_the_lounge)
+    print(f"{outcome.status} after {' -> '.join(outcome.path)}: {outcome.reply}\n")
 
     agent.navigate("go to the kitchen", flat)  # `on_event` heard the first episode alone.

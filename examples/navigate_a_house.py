@@ -18,6 +18,7 @@ with (
         began_s = house.seconds
         outcome = agent.navigate(instruction, house)
         print(f'"{instruction}": in the {house.room} after {house.seconds - began_s:.0f} s')
+        print(f"  {outcome.status}: {outcome.reply}")
         return outcome.path[-1]
 
     agent.map.name_place(ask("go to the gym"), "the workout corner")

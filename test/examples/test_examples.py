@@ -81,7 +81,9 @@ def test_write_a_policy(python):
 def test_listen_to_events(python):
     cancelled, finished = python(EXAMPLES / "listen_to_events.py").split("\n\n")
     assert "step 2: goes to lounge\n  logits: stop" in cancelled
-    assert cancelled.endswith("the goal was cancelled\nCancelled after porch -> hall")
+    assert cancelled.endswith(
+        "the goal was cancelled\nstopped after porch -> hall: I have stopped."
+    )
     assert finished.startswith("started: go to the kitchen\nstep 1: at hall")
     assert finished.endswith("arrived at kitchen\nended: stopped\n")
 
