@@ -24,7 +24,9 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/default/*"],
+        NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/*/*"],
+        f"{NAME}.language": ["nouns.yaml"],
+        f"{NAME}.learning.parser": ["sentences/*.yaml"],
         f"{NAME}.benchmarks.datasets": ["needs.yaml"],
         f"{NAME}.learning.instructions": ["profiles.yaml"],
         f"{NAME}.reports": ["pages/*"],

@@ -7,6 +7,7 @@ import pytest
 
 from fake_server import completion, sensible
 from support import SCAN, read, row, write
+from vln_copilot_ros._adapters.errands import split_destinations
 from vln_copilot_ros.copilot import prompts
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion, threshold_for
@@ -14,7 +15,7 @@ from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.copilot.scene import describe
 from vln_copilot_ros.core.records import Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings, MapSettings
-from vln_copilot_ros.language.patterns import is_vague, split_destinations
+from vln_copilot_ros.language.patterns import is_vague
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.navigator import Navigator

@@ -144,6 +144,24 @@ def test_a_busy_server_is_asked_again(server):
     assert ask(copilot_for(server.url), "translation").text == "go to the bathroom"
 
 
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ('{"sentence": "stay out of the gym"}', "stay out of the gym"),
+        ('{"sentence": "None."}', ""),
+        ("go to the cellar", "go to the cellar"),
+    ],
+)
+def test_an_intent_is_asked_for_under_a_schema(server, reply, text):
+    def answer(body):
+        assert body["response_format"]["json_schema"]["schema"]["required"] == ["sentence"]
+        return completion(reply)
+
+    server.answer = answer
+    guidance = ask(copilot_for(server.url), "intent")
+    assert (guidance.text, guidance.failure) == (text, "")
+
+
 def test_prose_is_no_translation_and_a_long_reply_is_cut(server):
     server.answer = lambda body: completion("As an AI, I have no\x1b legs. " + str([*range(900)]))
     assert "is no command" in ask(copilot_for(server.url), "translation").failure

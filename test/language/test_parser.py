@@ -1,34 +1,161 @@
-"""From text to intents."""
+"""From text to intents. The wordings are model-written."""
 
+import math
+import shutil
+import subprocess
+import sys
+
+import onnx
 import pytest
 
-from vln_copilot_ros.language.intents import Confirm, Correct, Explore, GoalSequence, GoTo, Search
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.language import intents
+from vln_copilot_ros.language.intents import Correct, Decline, GoTo, Mention, Question, Search
+from vln_copilot_ros.language.moves import read_moves
 from vln_copilot_ros.language.parser import latest_request, parse
+from vln_copilot_ros.language.tagger import DEFAULT_WEIGHTS, HEADS_FILE, Tagger
 
-NAMES = {"p1": "the den", "p2": "Ann's den"}
-DIRECTIONS = "Walk past the sofa, then turn left and wait by the stairs."
+NAMES = {"p1": "the nursery", "p2": "Ann's den", "p3": "bedroom four", "p4": "Timbuktu"}
+TAUGHT = {"time for my run": "p5", "bring me my medicine": "p6"}
+KITCHEN = Mention("the kitchen", room="kitchen")
+NURSERY = Mention("the nursery", place="p1")
+
+
+def destination(intent):
+    """A goal's place, room or thing, or else the name of the intent's class."""
+    target = getattr(intent, "target", None)
+    return (
+        target.room or target.thing if target else getattr(intent, "place", type(intent).__name__)
+    )
 
 
 @pytest.mark.parametrize(
     "intent",
     [
-        Explore("Explore!"),
-        Confirm("yes, that's right"),
-        Search("go to the kitchen"),
+        intents.Stop("stop, you're going to hit the vase"),
+        intents.Resume("okay, carry on"),
+        intents.Explore("have a look around the flat"),
+        intents.Confirm("yes, that's right"),
+        intents.GoBack("come back"),
+        intents.GoHome("go to your charger"),
+        intents.SetHome("this is your home"),
+        intents.NameHere("this is the pantry", "the pantry"),
+        intents.Forget("forget what I taught you"),
+        intents.KeepOut("don't go into the nursery", (NURSERY,)),
+        intents.AllowIn("you may go in again"),
+        intents.Move("forward one metre", forward_m=1.0),
+        Question("where did you see the TV?", "where", Mention("the TV", thing="television")),
+        Question("where are you?", "here"),
+        Question("which rooms do you know?", "rooms"),
+        Decline("what's the weather like?", "chat"),
+        Decline("?!", "unreadable"),
+        Search("go to the kitchen", target=KITCHEN),
         Search("I'm thirsty", vague=True),
-        Search(DIRECTIONS),
-        GoTo("could you wait in the den?", "p1"),
-        GoTo("from the den to Ann's den", "p2"),
-        GoTo("time for my run", "p3", taught=True),
-        GoalSequence(
-            "kitchen, then the den", (Search("go to kitchen"), GoTo("go to the den", "p1"))
-        ),
-        Correct("no, I meant the den", GoTo("go to the den", "p1")),
+        Search("Walk past the sofa, then turn left and wait by the stairs."),
+        Search("Go to the bathroom on level 2 and clean the sink", chore="other"),
+        Search("bring me the towel", target=Mention("the towel", thing="towel"), chore="carry"),
+        GoTo("could you wait in the nursery?", "p1"),
+        GoTo("time for my run", "p5", taught=True),
+        Correct("no, I meant the nursery", GoTo("go to the nursery", "p1")),
     ],
     ids=lambda intent: intent.text,
 )
 def test_each_kind_of_instruction_has_its_intent(intent):
-    assert parse(intent.text, NAMES, {"time for my run": "p3"}) == intent
+    assert parse(intent.text, NAMES, TAUGHT) == intent
+
+
+@pytest.mark.parametrize(
+    ("text", "goals"),
+    [
+        ("stop by the fridge", ["refrigerator"]),
+        ("go from the nursery to the study", ["home office"]),
+        ("leave the nursery and go to the lounge", ["living room"]),
+        ("go to the gym after the kitchen", ["kitchen", "gym"]),
+        ("go to the garage via the nursery and come back", ["p1", "garage", "GoBack"]),
+        ("take the cup from the kitchen to Ann's den", ["kitchen", "p2"]),
+        ("go to Timbuktu", ["p4"]),
+        ("go to the nursry", ["p1"]),
+        ("go to bedroom four", ["p3"]),
+        ("go to bedroom five", ["bedroom five"]),
+        ("go to the kitchn", ["kitchen"]),
+        ("find the tower", ["tower"]),
+        ("ve a la cocina y luego al dormitorio", ["kitchen", "bedroom"]),
+        ("geh ins Schlafzimmer", ["bedroom"]),
+        ("去厨房", ["kitchen"]),
+        ("ve al invernadero", ["Decline"]),
+    ],
+)
+def test_goals_are_linked_and_come_in_the_order_meant(text, goals):
+    assert [destination(goal) for goal in intents.subgoals(parse(text, NAMES))] == goals
+
+
+def test_a_name_does_not_override_the_sentence():
+    assert parse("go to the kitchen, not the nursery", NAMES) == Search(
+        "go to the kitchen", target=KITCHEN, avoid=(NURSERY,)
+    )
+    target = parse("go to the kitchen opposite the nursery", NAMES).target
+    assert (target.room, target.relation, target.landmark) == ("kitchen", "near", NURSERY)
+
+
+def test_an_answer_picks_among_what_was_offered():
+    assert parse("the second one", offered=True).target.ordinal == 2
+    assert parse("either", offered=True).target.which == "any"
+    assert parse("with the wardrobe", offered=True).target.landmark.thing == "wardrobe"
+    assert isinstance(parse("the second one"), Decline)
+    assert parse("no, the other one").goal.target.which == "other"
+
+
+def test_a_taught_request_never_overrules_a_question_or_a_negation():
+    assert parse("fetch my medicine", taught=TAUGHT).place == "p6"
+    for text in ("where is my medicine?", "don't bring me my medicine"):
+        assert not isinstance(parse(text, taught=TAUGHT), GoTo)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "moves"),
+    [
+        ("turn around", "en", [(0, 180)]),
+        ("turn right forty five degrees", "en", [(0, -45)]),
+        ("turn left right now", "en", [(0, 90)]),
+        ("back up half a metre", "en", [(-0.5, 0)]),
+        ("forward one and a half meters", "en", [(1.5, 0)]),
+        ("forward, 30cm", "en", [(0.3, 0)]),
+        ("turn left and go two metres", "en", [(2, 90)]),
+        ("forward a metre, then turn right", "en", [(1, 0), (0, -90)]),
+        ("avanza un metro y medio", "es", [(1.5, 0)]),
+        ("dreh dich um dreißig Grad nach rechts", "de", [(0, -30)]),
+        ("向左转四十五度", "zh", [(0, 45)]),
+        ("后退两米", "zh", [(-2, 0)]),
+        ("move", "en", []),
+    ],
+)
+def test_a_move_has_its_distance_and_angle(text, language, moves):
+    read = read_moves(text, language)
+    assert [(round(m.forward_m, 6), round(math.degrees(m.turn_rad))) for m in read] == moves
+
+
+def test_a_stop_loads_no_model_and_nothing_loads_pytorch():
+    program = (
+        "import sys; from vln_copilot_ros.language.parser import parse; parse('stop');"
+        "assert 'onnxruntime' not in sys.modules; parse('go home');"
+        "assert 'torch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False, timeout=120).returncode == 0
+
+
+def test_weights_of_another_format_are_refused(tmp_path):
+    shutil.copytree(DEFAULT_WEIGHTS, tmp_path, dirs_exist_ok=True)
+    model = onnx.load(tmp_path / HEADS_FILE)
+    onnx.helper.set_model_props(model, {"format": "99"})
+    onnx.save(model, tmp_path / HEADS_FILE)
+    with pytest.raises(InputError, match="format 99"):
+        Tagger(tmp_path)
+
+
+def test_the_command_trains_a_parser_that_loads(cli, tmp_path):
+    cli("parser", "--out", tmp_path, "--scale", "0.01", "--epochs", "4")
+    kinds = Tagger(tmp_path).tag("go to the kitchen").kinds
+    assert max(kinds, key=kinds.get) == "goal"
 
 
 def test_feedback_refers_to_the_latest_instruction_that_is_no_feedback():

@@ -10,7 +10,8 @@ could you please stop right there?|robot, stop moving now|wait for a moment|stop
 ¡Detente ahora mismo!|no te muevas|Bleib sofort stehen!|warte mal kurz|停下来|请等一下|别动"""
 ABANDONS = "never mind|oh, forget it|stop, cancel that|olvídalo|Vergiss es|算了吧"
 OTHERS = """stop by the fridge|wait in the hall|don't stop|do not wait|stay out of here|please|no
-stop the music|cancel my alarm|Walk to the sofa and stop.|don't go there|para la cocina|在厨房等我
+stop the music|cancel my alarm|Walk to the sofa and stop.|don't go in there again
+para la cocina|在厨房等我
 never stop|all right|this is it|停在冰箱旁边||?"""
 
 

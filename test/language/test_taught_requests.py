@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, SCAN
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.language.intents import Search
+from vln_copilot_ros.language.intents import Confirm, Correct
 from vln_copilot_ros.language.paraphrase import taught_place
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -91,6 +91,26 @@ def test_most_rewordings_are_recognised_and_no_other_request_is():
     assert len(found) >= 15
 
 
+@pytest.mark.parametrize(
+    ("taught", "asked"),
+    [
+        ("go to bedroom four", "go to bedroom five"),
+        ("office twenty one", "office twenty two"),
+        ("the sixth locker", "the seventh locker"),
+        ("meeting room b", "meeting room c"),
+        ("my monday pills", "my tuesday pills"),
+        ("the purple chair", "the orange chair"),
+        ("my sons room", "my daughters room"),
+    ],
+)
+def test_requests_that_differ_in_a_label_are_for_different_places(taught, asked):
+    assert taught_place(asked, {taught: "here"}) is None
+
+
+def test_a_number_is_the_same_in_words_and_in_digits():
+    assert taught_place("bedroom 4, please", {"go to bedroom four": "here"}) == "here"
+
+
 def test_ordinary_instructions_are_no_feedback():
     for words in ("right", "turn right", "yes go to the kitchen", "no stairs please", "I mean"):
-        assert isinstance(parse(words), Search)
+        assert not isinstance(parse(words), Confirm | Correct), words

@@ -36,6 +36,7 @@ _GROUPS = {
         "export": "Convert a checkpoint to an ONNX bundle for the robot",
         "adapt": "Fine-tune a policy on a robot's saved map",
         "speaker": "Train the model that describes routes in words",
+        "parser": "Train the model that reads instructions",
     },
     "copilot studies": {
         "calibrate": "Choose how confused the policy must be to ask the copilot",

@@ -10,6 +10,7 @@ from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.language.patterns import is_vague
 
 TRANSLATION = "translation"
+INTENT = "intent"
 _log = logging.getLogger(__name__)
 
 
@@ -21,8 +22,9 @@ class Copilot(Protocol):
 
         Args:
             step: The step that waits for the answer. A translation has the number 0.
-            kind: "translation", for a plain command in place of a vague instruction; or the
-                value of the `guidance` setting, for advice at a confused step.
+            kind: "translation", for a plain command in place of a vague instruction; "intent",
+                for plain English in place of a text that the parser could not read; or the value
+                of the `guidance` setting, for advice at a confused step.
             situation: The instruction, and captions of what the agent has seen.
             timeout_s: The seconds within which to return.
 
@@ -60,6 +62,15 @@ class CopilotClient:
             return self._ask(step, TRANSLATION, Situation(instruction))
         return None
 
+    def intent(self, step: Step, text: str) -> Guidance | None:
+        """Ask for plain English in place of a text that the parser could not read.
+
+        None if nobody is asked. The answer's text is empty if the text asks nothing of a robot.
+        """
+        if self._is_available() and self._settings.translate:
+            return self._ask(step, INTENT, Situation(text))
+        return None
+
     def translated(self, step: Step, request: str) -> str:
         """The copilot's plain command if the text is vague and one comes, and else the text."""
         answer = self.translation(step, request) if is_vague(request) else None
@@ -70,7 +81,7 @@ class CopilotClient:
     ) -> Guidance | None:
         """Ask for advice if `confusion`, in bits, reaches the threshold. Else None."""
         settings = self._settings
-        asked = sum(answer.kind != TRANSLATION for answer in self.heard)
+        asked = sum(answer.kind not in (TRANSLATION, INTENT) for answer in self.heard)
         may_ask = self._is_available() and settings.guidance != "none"
         if may_ask and confusion >= settings.threshold and asked < settings.max_questions:
             situation = describe(instruction, seen, settings.send_images)

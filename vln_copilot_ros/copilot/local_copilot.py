@@ -7,12 +7,13 @@ from collections.abc import Callable
 from functools import partial
 
 from vln_copilot_ros.copilot import prompts, replies
-from vln_copilot_ros.copilot.client import TRANSLATION
+from vln_copilot_ros.copilot.client import INTENT, TRANSLATION
 from vln_copilot_ros.copilot.models.base import Deadline, LanguageModel, Prompt
 from vln_copilot_ros.copilot.translation import keeps_sides
 from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.records import Guidance, Situation, Step
+from vln_copilot_ros.language.words import words_of
 
 
 class LocalCopilot:
@@ -93,8 +94,9 @@ class LocalCopilot:
     def write(self, kind: str, situation: Situation, deadline: Deadline) -> str:
         """Returns the text of one kind of guidance.
 
-        `kind` is a key of `prompts.KINDS`, "all" or TRANSLATION. A translation that loses or swaps
-        a left or a right comes back empty.
+        `kind` is a key of `prompts.KINDS`, "all", TRANSLATION or INTENT. A translation that loses
+        or swaps a left or a right comes back empty, and so does the intent of a text that asks
+        nothing of the robot.
 
         Raises:
             CopilotError: The kind is unknown, or there is no usable reply.
@@ -103,6 +105,9 @@ class LocalCopilot:
         if kind == TRANSLATION:
             command = self.reply(prompts.translation_prompt(instruction), deadline, replies.command)
             return command if keeps_sides(instruction, command) else ""
+        if kind == INTENT:
+            sentence = self.reply(prompts.intent_prompt(instruction), deadline)
+            return "" if words_of(sentence)[0] == prompts.NO_INTENT else sentence
         if kind == "all":
             return " ".join(
                 self.write(k, situation, deadline) for k in prompts.kinds_for(situation)

@@ -66,6 +66,23 @@ _TRANSLATIONS = {
     ),
     "the lawn could do with mowing": "go to the garden",
 }
+NO_INTENT = "none"
+_RESTATE = (
+    "People talk to a home robot in any language. It can go to rooms and things, turn, stop, keep "
+    "out of a room, learn a place's name, and say where it saw a thing. Say what they want of it "
+    "in one short, plain English sentence, keeping every place and every 'not'. If they want none "
+    f"of those, or the words make no sense, say {NO_INTENT}."
+)
+_RESTATEMENTS = {
+    "va dans la cave, s'il te plaît": "go to the cellar",
+    "who won the match last night?": NO_INTENT,
+    "non entrare mai in palestra": "stay out of the gym",
+    "waar heb je mijn paraplu gezien?": "where did you see my umbrella?",
+    "quel temps fera-t-il demain ?": NO_INTENT,
+    "garage, double quick, and the balcony to follow": "go to the garage, then the balcony",
+    "tengo mucho sueño": "go to the bedroom",
+    "brrf skn ololo": NO_INTENT,
+}
 _ANALYSE = (
     "You study why an indoor robot hesitated between its options. You are told which was right. "
     "Answer each question in at most ten words."
@@ -134,6 +151,12 @@ def translation_prompt(request: str) -> Prompt:
     """Asks for the instruction `request`, which may be a need or chat, as one plain command."""
     turns = few_shot_prompt(_TRANSLATE, _TRANSLATIONS.items(), request)
     return Prompt(turns, max_tokens=min(32 + len(request) // 3, 200))
+
+
+def intent_prompt(text: str) -> Prompt:
+    """Asks for a text that the parser could not read as one plain English sentence, or "none"."""
+    turns = few_shot_prompt(_RESTATE, _RESTATEMENTS.items(), text)
+    return Prompt(turns, max_tokens=min(48 + len(text) // 2, 200), json_field="sentence")
 
 
 def difficulty_prompt(situation: Situation, right_action: str) -> Prompt:

@@ -22,7 +22,8 @@ class Mention:
             else the words themselves, such as "guitar".
         place: The id of the place whose name the owner used.
         which: Picks among several that fit. "any" is "a bathroom", or "either".
-        ordinal: Picks the first, the second and so on of those that the robot offered; else 0.
+        ordinal: Picks the first, the second and so on of those that the robot offered, or with
+            -1 the last; else 0.
         relation: How it stands to `landmark`: "near" it (next to, by, opposite), "with" it
             inside, or "in" it.
         landmark: The mention that tells it from others of its kind.

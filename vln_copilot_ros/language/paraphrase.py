@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import numpy as np
+from text_to_num import alpha2digit
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
@@ -25,8 +26,9 @@ _ENDING = re.compile(r"(?<=\w{4})(?:ing|er|s)$|(?<=\w{3})s$")
 _SPOT = re.compile(r"\b(?:nook|corner|place|area|station|spot)\b")
 # Requests that differ in one of these are for different places, however alike they sound.
 _DISTINGUISHING = re.compile(
-    r"\b(?:\d+|left|right|upstairs|downstairs|upper|lower|front|rear|north|south|east|west|not|"
-    r"dont|other|first|second|third|one|two|three|big|small|old|new|guest|"
+    r"\b(?:\w*\d\w*|[a-z]|\w+days?|morning|evening|summer|winter|"
+    r"left|right|upstairs|downstairs|upper|lower|front|rear|north|south|east|west|not|"
+    r"dont|other|big|small|old|new|guest|"
     r"red|green|blue|yellow|white|black|brown|grey|gray)\b"
 )
 _OWNER = re.compile(r"(\w+)['\u2019]s\b")
@@ -35,7 +37,7 @@ _NO_OWNERS = {"let", "where", "it", "that", "there", "what", "here"}
 
 def normalise(request: str) -> str:
     """The text in lower case, without the filler words that any instruction may have."""
-    words = " ".join(words_of(request))
+    words = alpha2digit(" ".join(words_of(request)), "en", 0)
     return " ".join(_SPOT.sub("spot", _FILLER.sub(" ", words)).split()) or words
 
 
@@ -52,12 +54,27 @@ def taught_place(request: str, meanings: Mapping[str, str]) -> str | None:
     if same or not places:
         return same[-1] if same else None
     fit, known = max((float(_embedded(known) @ _embedded(own)), known) for known in places)
+    if _swaps_a_word(known, own):
+        return None
     says_more = {*own.split()} > {*known.split()}
     return (
         places[known]
         if fit >= (_MIN_SIMILARITY_IF_LONGER if says_more else _MIN_SIMILARITY)
         else None
     )
+
+
+def _swaps_a_word(a: str, b: str) -> bool:
+    """Whether two normalised texts differ in one word each, and those words are no synonyms.
+
+    The words that they share make "my son's room" sound like "my daughter's room", so the two
+    that differ are compared alone.
+    """
+    own, other = set(a.split()), set(b.split())
+    if not (own & other and len(own - other) == len(other - own) == 1):
+        return False
+    first, second = own ^ other
+    return float(_embedded(first) @ _embedded(second)) < _MIN_SIMILARITY
 
 
 def _are_the_same(a: str, b: str) -> bool:

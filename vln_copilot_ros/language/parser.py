@@ -1,40 +1,127 @@
-"""Reads an instruction into an intent."""
+"""Reads an instruction into an intent.
 
-from collections.abc import Iterable, Mapping
+A fixed list catches "stop". For all else, a network says what kind of sentence it is and tags the
+places in it, and this module builds the intent from those.
+"""
+
+import re
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from types import MappingProxyType
+from typing import Any, Literal
 
 from vln_copilot_ros.language import patterns
 from vln_copilot_ros.language.intents import (
+    AllowIn,
     Confirm,
     Correct,
+    Decline,
     Explore,
+    Forget,
     GoalSequence,
+    GoBack,
+    GoHome,
     GoTo,
     Intent,
+    KeepOut,
+    Mention,
+    Motion,
+    NameHere,
+    Question,
+    Resume,
     Search,
+    SetHome,
+    Stop,
 )
+from vln_copilot_ros.language.mentions import Reference, find_name, read
+from vln_copilot_ros.language.moves import read_moves
+from vln_copilot_ros.language.nouns import is_english, look_up
 from vln_copilot_ros.language.paraphrase import taught_place
+from vln_copilot_ros.language.stop_words import match_stop
+from vln_copilot_ros.language.tagger import Tagger, Tagging
 from vln_copilot_ros.language.words import find_phrase, words_of
 
 _NONE: Mapping[str, str] = MappingProxyType({})
+# Chosen on model-written wordings, half of SLURP's sentences, and R2R's and REVERIE's train sets.
+_MIN_PROBABILITY = 0.5
+_MIN_STOP_PROBABILITY = 0.3  # A needless stop costs little.
+_MAX_ROUTE_PROBABILITY = 0.2
+_MAX_TARGET_WORDS = 20
+_SEARCHES = ("goal", "route", "need", "choice")
+_CHORES: dict[str, Literal["", "carry", "other"]] = {"": "", "carry": "carry", "work": "other"}
+_PLAIN_INTENTS: dict[str, type[GoBack | GoHome | Explore | Resume | SetHome | Confirm]] = {
+    "back": GoBack,
+    "home": GoHome,
+    "explore": Explore,
+    "resume": Resume,
+    "set_home": SetHome,
+    "confirm": Confirm,
+}
+_NEGATION = re.compile(r"\b(?:not|dont|never|no|without|avoid|nicht|nunca)\b|不|别")
+_LOADING = threading.Lock()
 
 
-def parse(text: str, names: Mapping[str, str] = _NONE, taught: Mapping[str, str] = _NONE) -> Intent:
-    """Work out what an instruction asks for.
+@dataclass(frozen=True)
+class _Sentence:
+    text: str
+    kind: str
+    tagging: Tagging
+    references: list[Reference]
+
+    @property
+    def is_english(self) -> bool:
+        return self.tagging.language == "en"
+
+    def with_roles(self, *roles: str) -> list[Reference]:
+        return [reference for reference in self.references if reference.role in roles]
+
+
+def load_parser() -> Tagger:
+    """Load the parser's models, once, so that the first instruction need not wait for them.
+
+    Raises:
+        MissingDependencyError: The encoder is not on this machine, and cannot be downloaded.
+    """
+    with _LOADING:
+        return _load()
+
+
+@cache
+def _load() -> Tagger:
+    is_english("room")
+    look_up("room")
+    return Tagger()
+
+
+def parse(
+    text: str,
+    names: Mapping[str, str] = _NONE,
+    taught: Mapping[str, str] = _NONE,
+    *,
+    offered: bool = False,
+) -> Intent:
+    """Work out what an instruction asks for. A listed stop word waits for no model.
 
     Args:
         text: The instruction.
         names: The name that the owner gave to each of some places, by the place's id.
         taught: The id of the place that each taught request leads to, the oldest first.
+        offered: Whether the robot has just asked "which one?".
     """
+    if stop := match_stop(text):
+        return stop
+    if not words_of(text):
+        return Decline(text, "unreadable")
     if patterns.is_exploring(text):
         return Explore(text)
-    if patterns.is_confirmation(text):
-        return Confirm(text)
-    corrected = patterns.corrected_instruction(text)
-    place = taught.get(text) or _find_taught(corrected or text, names, taught)
-    goal = _parse_goal(corrected or text, names, place)
-    return Correct(text, goal) if corrected else goal
+    tagging, references = read(text, names, load_parser())
+    sentence = _Sentence(text, _choose_kind(tagging, offered), tagging, references)
+    intent = _build_intent(sentence, offered)
+    if isinstance(intent, Search | Decline) and (place := find_name(text, names)):
+        intent = GoTo(text, place)
+    return _apply_taught(intent, text, names, taught)
 
 
 def latest_request(instructions: Iterable[str]) -> str:
@@ -46,37 +133,192 @@ def latest_request(instructions: Iterable[str]) -> str:
     return next((text for text in instructions if not patterns.is_feedback(text)), "")
 
 
-def _parse_goal(
-    text: str, names: Mapping[str, str], taught: str | None
-) -> Search | GoTo | GoalSequence:
-    """`taught` is the place where the whole text is known to end, if there is one."""
-    parts = patterns.split_destinations(text, names)
-    goals = [_parse_destination(part, names) for part in parts]
-    if taught:
-        goals[-1] = GoTo(text, taught, taught=True)
-    # The owner's names for places mean nothing to a language model.
-    vague = all(isinstance(goal, Search) for goal in goals) and patterns.is_vague(text)
+def _choose_kind(tagging: Tagging, offered: bool) -> str:
+    """The likeliest kind, or "unsure". Kinds that lead to the same action pool their odds."""
+    kinds = tagging.kinds
+    if kinds["stop"] + kinds["abandon"] >= _MIN_STOP_PROBABILITY:
+        return max(("stop", "abandon"), key=kinds.__getitem__)
+    if offered and kinds["choice"] >= _MIN_STOP_PROBABILITY:
+        return "choice"
+    if sum(kinds[kind] for kind in _SEARCHES) >= _MIN_PROBABILITY:
+        return max(_SEARCHES, key=kinds.__getitem__)
+    best = max(kinds, key=kinds.__getitem__)
+    return best if kinds[best] >= _MIN_PROBABILITY or best in ("where", "rooms") else "unsure"
+
+
+def _build_intent(sentence: _Sentence, offered: bool) -> Intent:
+    text, kind = sentence.text, sentence.kind
+    if kind in ("stop", "abandon"):
+        return Stop(text, abandon=kind == "abandon")
+    if kind == "noise" or sentence.tagging.language == "other":
+        return Decline(text, "unreadable")
+    if kind in _PLAIN_INTENTS:
+        return _PLAIN_INTENTS[kind](text)
+    if kind in _SEARCHES:
+        return _build_search(sentence, offered)
+    if kind == "move":
+        return _in_sequence(text, read_moves(text, sentence.tagging.language))
+    if kind in ("name", "forget"):
+        return _build_naming(sentence)
+    if kind in ("keep_out", "allow", "where", "here", "rooms", "help"):
+        return _build_rule_or_question(sentence)
+    return Decline(text, "chat" if kind == "chat" else "unsure")
+
+
+def _build_naming(sentence: _Sentence) -> Intent:
+    named = sentence.with_roles("name") or sentence.references
+    words = named[-1].mention.text if named else ""
+    if sentence.kind == "forget":
+        return Forget(sentence.text, words)
+    return NameHere(sentence.text, words) if words else Decline(sentence.text, "unsure")
+
+
+def _build_rule_or_question(sentence: _Sentence) -> Intent:
+    text = sentence.text
+    topic: Any = sentence.kind
+    if topic in ("here", "help"):
+        return Question(text, topic)
+    if not sentence.is_english and not all(each.linked for each in sentence.references):
+        return Decline(text, "unreadable")
+    mentions = tuple(each.mention for each in sentence.references if not _is_blank(each.mention))
+    if topic in ("keep_out", "allow"):
+        return KeepOut(text, mentions) if topic == "keep_out" else AllowIn(text, mentions)
+    if topic == "where" and not mentions:
+        return Decline(text, "unsure")
+    return Question(text, topic, mentions[0] if mentions else None)
+
+
+def _build_search(sentence: _Sentence, offered: bool) -> Intent:
+    text = sentence.text
+    goals = _order_goals(sentence)
+    has_parts = len(goals) > 1 or bool(sentence.with_roles("avoid", "origin"))
+    if sentence.kind in ("route", "need") or (has_parts and _may_be_directions(sentence)):
+        return _pass_whole(sentence)
+    if not goals:
+        is_plain = sentence.kind == "goal" and not sentence.references
+        return _pass_whole(sentence) if is_plain else Decline(text, "unsure")
+    if not sentence.is_english and not all(each.linked for each in sentence.references):
+        return Decline(text, "unreadable")
+    target = goals[0].mention
+    if len(words_of(text)) == 1 and not (goals[0].linked or target.place):
+        return Decline(text, "unsure")
+    if _is_blank(target) and not (offered or has_parts) and target.which in ("", "any"):
+        is_plain = sentence.kind == "goal" and not target.ordinal
+        return _pass_whole(sentence) if is_plain else Decline(text, "unsure")
+    is_answer = offered and target.which != "other" and not (target.room or target.thing)
+    corrects = sentence.tagging.correct and not is_answer
+    is_mended = goals[0].misspelt and not (_has_more(sentence) or sentence.tagging.chore)
+    is_whole = sentence.is_english and not (has_parts or corrects or is_mended)
+    intent = _in_sequence(text, [_build_goal(sentence, goal, is_whole) for goal in goals])
+    return Correct(text, intent) if corrects and not isinstance(intent, Decline) else intent
+
+
+def _may_be_directions(sentence: _Sentence) -> bool:
+    """Taking a route or a description apart ruins it, so any doubt leaves it whole."""
+    is_doubtful = sentence.tagging.kinds["route"] > _MAX_ROUTE_PROBABILITY
+    return sentence.is_english and (is_doubtful or patterns.is_route(sentence.text))
+
+
+def _pass_whole(sentence: _Sentence) -> Search | Decline:
+    """Directions, descriptions and needs are for the policy, which reads only English."""
+    text = sentence.text
+    if not sentence.is_english:
+        return Decline(text, "unreadable")
+    if sentence.kind == "need":
+        return Search(text, vague=patterns.is_vague(text))
+    return Search(text, patterns.is_vague(text), chore=_CHORES[sentence.tagging.chore])
+
+
+def _order_goals(sentence: _Sentence) -> list[Reference]:
+    goals: list[Reference] = []
+    latest = 0  # Where the latest goal that was said in its turn now stands.
+    for reference in sentence.with_roles("goal", "earlier", "back", "home"):
+        mention = reference.mention
+        is_pronoun = reference.role == "goal" and _is_blank(mention)
+        if goals and (is_pronoun or (mention.thing and _has_more(sentence))):
+            continue  # The "one" of "the far one", or the sink that is to be cleaned.
+        if reference.role == "earlier" and goals:
+            goals.insert(latest, reference)
+            latest += 1
+        else:
+            latest = len(goals)
+            goals.append(reference)
+    return goals
+
+
+def _build_goal(sentence: _Sentence, goal: Reference, is_whole: bool) -> Motion:
+    """With `is_whole`, the policy reads the person's own text, and else a plain command."""
+    if goal.role in ("back", "home"):
+        return GoBack(sentence.text) if goal.role == "back" else GoHome(sentence.text)
+    mention = goal.mention
+    text = sentence.text if is_whole else f"go to {goal.english}"
+    avoid = tuple(reference.mention for reference in sentence.with_roles("avoid"))
+    chore = _CHORES[sentence.tagging.chore]
+    if mention.place and not (mention.which or mention.relation):
+        return GoTo(text, mention.place, avoid=avoid, chore=chore)
+    needs_map = mention.which == "other" or _has_name(mention)
+    says_more = is_whole and (_has_more(sentence) or len(words_of(text)) > _MAX_TARGET_WORDS)
+    return Search(
+        text=text,
+        vague=is_whole and not _has_name(mention) and patterns.is_vague(text),
+        target=mention if needs_map or not says_more else None,
+        avoid=avoid,
+        chore=chore,
+    )
+
+
+def _in_sequence(text: str, goals: Sequence[Motion]) -> Motion | GoalSequence | Decline:
     if len(goals) > 1:
-        return GoalSequence(text, tuple(goals), vague)
-    return Search(text, vague) if isinstance(goals[0], Search) else goals[0]
+        return GoalSequence(text, tuple(goals))
+    return goals[0] if goals else Decline(text, "unsure")
 
 
-def _parse_destination(text: str, names: Mapping[str, str]) -> Search | GoTo:
-    """Of two names in the text, the one that ends later wins, and then the longer."""
-    found = {
-        (start + len(" ".join(words_of(name))), len(name)): place
-        for place, name in names.items()
-        if (start := find_phrase(name, text)) >= 0
-    }
-    return GoTo(text, found[max(found)]) if found else Search(text)
+def _has_more(sentence: _Sentence) -> bool:
+    return sentence.tagging.more or sentence.tagging.chore == "work"
+
+
+def _has_name(mention: Mention | None) -> bool:
+    return mention is not None and (bool(mention.place) or _has_name(mention.landmark))
+
+
+def _is_blank(mention: Mention) -> bool:
+    return not (mention.room or mention.thing or mention.place or mention.landmark)
+
+
+def _apply_taught(
+    intent: Intent, text: str, names: Mapping[str, str], taught: Mapping[str, str]
+) -> Intent:
+    """A taught request overrules a search, a refusal, a name, or a sequence's last goal."""
+    if not taught:
+        return intent
+    if isinstance(intent, Correct):
+        goal: Any = _apply_taught(intent.goal, intent.goal.text, names, taught)
+        return replace(intent, goal=goal)
+    if not isinstance(intent, Search | GoTo | Decline | GoalSequence):
+        return intent
+    place = taught.get(text) or _find_taught(text, names, taught)
+    if isinstance(intent, GoalSequence):
+        goals = [_apply_taught(goal, goal.text, names, taught) for goal in intent.goals]
+        last = GoTo(text, place, taught=True) if place else goals[-1]
+        every: Any = (*goals[:-1], last)
+        return replace(intent, goals=every)
+    if isinstance(intent, Decline):
+        return GoTo(text, place, taught=True) if place else intent
+    place = place or (intent.text != text and _find_taught(intent.text, names, taught)) or None
+    return GoTo(text, place, True, intent.avoid, intent.chore) if place else intent
 
 
 def _find_taught(text: str, names: Mapping[str, str], taught: Mapping[str, str]) -> str | None:
-    """A place's name is overruled only by a taught request that holds that name too."""
+    """A name or a negation is overruled only by a taught request that holds it too."""
     named = [name for name in names.values() if find_phrase(name, text) >= 0]
     candidates = {
         request: place
         for request, place in taught.items()
         if all(find_phrase(name, request) >= 0 for name in named)
+        and _is_negated(request) == _is_negated(text)
     }
     return taught_place(text, candidates)
+
+
+def _is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(" ".join(words_of(text))))

@@ -1,7 +1,6 @@
-"""The word lists and patterns by which the parser tells one kind of instruction from another."""
+"""Quick tests on the words of an instruction, for where no model is loaded or needed."""
 
 import re
-from collections.abc import Mapping
 
 from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS
 from vln_copilot_ros.language.words import words_of
@@ -22,13 +21,11 @@ _CONFIRMATION = re.compile(
 _RELATIVE = re.compile(
     r"^explore$|\b(?:turn|go|move|walk|drive|a) (?:left|right|around|forwards?|straight)\b"
 )
-_WORDS_OF_DIRECTIONS = {"exit", "leave", "past", "straight", "stop", "wait"}
-_THEN = re.compile(r"\b(?:then|after that|afterwards|and finally|and lastly)\b", re.IGNORECASE)
-_DESTINATION = re.compile(
-    r"(?:(?:please|first|now) )*(?:(?:go|come|drive|head|take me)(?: back)? to |visit |find )?"
-    r"(?P<place>\w+(?: \w+){0,3}?)(?: first| please| and)*"
+_STEERING = re.compile(
+    r"\b(?:(?:turn|veer|bear|go|a|your) (?:left|right)(?! (?:to|back|now|away))|turn around|"
+    r"(?:up|down) (?:the )?(?:stairs|steps|hall|hallway)|(?:walk|go|continue) (?:past|forward))\b"
 )
-_ARTICLES = ("the", "my", "our")
+_WORDS_OF_DIRECTIONS = {"exit", "leave", "past", "straight", "stop", "wait"}
 _PLACE_WORDS = ("room", "office", "lounge", "lobby", "porch", "entryway", "spa", "level", "floor")
 _CHAT = re.compile(
     r"[?!]|\b(?:i|we|let['\u2019]?s|hey|hi|hello|thanks|thank you|(?:can|could|would|will) you)\b",
@@ -89,23 +86,10 @@ def is_vague(request: str) -> bool:
     return bool(_CHAT.search(request)) or not is_plain
 
 
-def split_destinations(instruction: str, names: Mapping[str, str]) -> list[str]:
-    """A command for each destination of a list such as "the kitchen, then the sofa".
-
-    Directions and chores are left whole, since their later parts make no sense alone.
-    """
-    parts = [words for part in _THEN.split(instruction) if (words := _plain(part))]
-    found = [_DESTINATION.fullmatch(part) for part in parts]
-    places = [match["place"] for match in found if match and _is_place(match["place"], names)]
-    if not len(places) == len(parts) > 1:
-        return [instruction]
-    return [f"go to {place}" for place in places]
-
-
-def _is_place(words: str, names: Mapping[str, str]) -> bool:
-    known = {*ROOMS, *OBJECTS, "office", *map(_plain, names.values())}
-    return words.split()[0] in _ARTICLES or words in known
-
-
 def _plain(text: str) -> str:
     return " ".join(words_of(text))
+
+
+def is_route(text: str) -> bool:
+    """Whether it has words that steer, so that its places are waymarks, and not goals."""
+    return bool(_STEERING.search(_plain(text)))

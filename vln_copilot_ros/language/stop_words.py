@@ -12,9 +12,9 @@ _MAX_CHARS = 400
 _PAUSE = """
 stop, stp, stpo, sotp, stahp, stopp, halt, hlat, freeze, pause, wait, wiat, whoa, woah, brake,
 brakes, hold, cease, desist, enough, standby, estop, e/emergency/full/all stop, thats enough,
-stop/quit/cease/halt/pause/kill/cut the/all/your/ moving/driving/going/rolling/walking/turning
-stop/quit/cease/halt/pause/kill/cut the/all/your/ motion/movement/motors/motor/wheels/engine
-stop/quit/pause the/ searching/looking/exploring/navigating/navigation/spinning/search/drive
+stop/quit/cease/halt/pause/kill/cut the/all/your/ moving/driving/going/rolling/walking/turning,
+stop/quit/cease/halt/pause/kill/cut the/all/your/ motion/movement/motors/motor/wheels/engine,
+stop/quit/pause the/ searching/looking/exploring/navigating/navigation/spinning/search/drive,
 stop/quit/drop what youre/ur doing, stop/quit/drop what you are doing, stop dead, drop everything,
 stop/freeze dead/ in your tracks, stop/quit doing that/this/it, stop the robot, quit it/that,
 hold/hang on/up/tight/fire, hold still/position/it, hold your horses/position, wait up, sit tight,
@@ -35,32 +35,35 @@ bleib/bleibe/bleiben sie/ sofort/bitte/mal/ stehen, stehen bleiben, bleib/bleibe
 bleib wo du bist, halt/halte sofort/bitte/mal an, halten sie an, nicht bewegen/weiter/weiterfahren,
 beweg/bewege/ruhr dich nicht, keine bewegung, hor/hore sofort/bitte/ auf, aufhoren, steh still,
 einen/ moment/augenblick, bremsen, schluss, genug, stillgestanden,
-停, 停止, 停下, 停下来, 停住, 停车, 暂停, 暫停, 站住, 别动, 別動, 不要动, 不许动, 别走, 不要走, 等, 稍等,
-等待, 慢着, 且慢, 打住, 别再走, 停止移动, 停止前进, 待着, 呆着, 站着, 不动, 刹车
+停, 停止, 停下, 停下来, 停住, 停车, 暂停, 暫停, 站住, 别动, 別動, 不要动, 不许动, 别走, 不要走, 等,
+稍等, 等待, 慢着, 且慢, 打住, 别再走, 停止移动, 停止前进, 待着, 呆着, 站着, 不动, 刹车,
 """
 _ABANDON = """
-never mind, nevermind, nvm, cancel, cancle, abort, quit, forget about/ it, scratch/scrap/belay that,
-cancel/abort/abandon/end/drop the/that/this/my/your last/current/ task/goal/mission/trip/request
-cancel/abort/abandon/end/drop the/that/this/my/your last/current/ order/command/search/instruction
+never mind, nevermind, nvm, cancel, cancle, abort, quit, forget about/ it,
+scratch/scrap/belay that,
+cancel/abort/abandon/end/drop the/that/this/my/your last/current/ task/goal/mission/trip/request,
+cancel/abort/abandon/end/drop the/that/this/my/your last/current/ order/command/search/instruction,
 cancel/abort mission/task/goal/navigation, dont bother, do not bother, call it off, give up,
 leave/skip/drop it, i/ive changed my mind, disregard, ignore that, no need,
 cancela, cancelar, cancelalo, olvidalo, dejalo, no importa, da igual, aborta,
 abbrechen, abbruch, brich ab, vergiss es, egal, lass es sein/gut/, lass das, schon gut,
-取消, 算了, 不用了, 不用去了, 别去了, 不要了, 取消任务, 放弃
+取消, 算了, 不用了, 不用去了, 别去了, 不要了, 取消任务, 放弃,
 """
 _FILLERS = """
 please, pls, plz, robot, bot, buddy, mate, dude, hey, hi, oi, yo, oh, ah, uh, um, er, erm, hmm, ok,
-okay, alright, no, nope, nah, yes, yeah, so, well, and, just, now, right now/away/here/there, there,
-here, it, that, this, everything, all, immediately, instantly, at once, this instant, quick, quickly,
-asap, already, actually, sorry, oops, thanks, thank you, kindly, i said/say, i told you to, you,
-can/could/would/will/wont you, i need/want you to, id like you to, you need/have/got to, lets,
-you must/should/can/may, for now/me, for/ a/one little/ bit/while, for a/one sec/second/moment/minute,
-right/ where you are, on the spot, damn, dammit, damnit, god, omg, my god, for gods/goodness sake,
-fuck, fucking, the fuck/hell, shit, come on, seriously, on second thought/thoughts, careful,
-por favor, porfa, ya, ahora, mismo, ahi, aqui, oye, eh, vale, gracias, inmediatamente, un poco, todo,
+okay, alright, no, nope, nah, yes, yeah, so, well, and, just, now, right now/away/here/there,
+there, here, it, that, this, everything, all, immediately, instantly, at once, this instant, quick,
+quickly, asap, already, actually, sorry, oops, thanks, thank you, kindly, i said/say,
+i told you to, you, can/could/would/will/wont you, i need/want you to, id like you to,
+you need/have/got to, lets, you must/should/can/may, for now/me, for/ a/one little/ bit/while,
+for a/one sec/second/moment/minute, right/ where you are, on the spot, damn, dammit, damnit, god,
+omg, my god, for gods/goodness sake, fuck, fucking, the fuck/hell, shit, come on, seriously,
+on second thought/thoughts, careful,
+por favor, porfa, ya, ahora, mismo, ahi, aqui, oye, eh, vale, gracias, inmediatamente, un poco,
+todo,
 bitte, sofort, jetzt, mal, kurz, doch, nein, roboter, hier, da, danke, sie, alles, ach, he, du,
-请, 快, 快点, 马上, 立刻, 立即, 先, 一下, 一等, 一停, 一会, 一会儿, 吧, 啊, 呀, 了, 你, 给我, 现在, 机器人,
-喂, 在, 这里, 那里, 这儿, 那儿, 原地, 谢谢, 赶紧, 不
+请, 快, 快点, 马上, 立刻, 立即, 先, 一下, 一等, 一停, 一会, 一会儿, 吧, 啊, 呀, 了, 你, 给我, 现在,
+机器人, 喂, 在, 这里, 那里, 这儿, 那儿, 原地, 谢谢, 赶紧, 不,
 """
 _UNACCENTED = str.maketrans("áéíóúäöü", "aeiouaou")
 

@@ -25,11 +25,14 @@ class Prompt:
         turns: The messages so far, ending with the user's.
         choices: If given, the reply is to be one of these. They must differ in their first token.
         max_tokens: The length limit of a reply that is free text.
+        json_field: If given, a server that can is held to a JSON object with this one string
+            field. The reply is that string.
     """
 
     turns: tuple[ChatTurn, ...]
     choices: tuple[str, ...] = ()
     max_tokens: int = 1
+    json_field: str = ""
 
 
 class Deadline:

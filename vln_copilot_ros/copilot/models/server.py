@@ -53,6 +53,8 @@ class ServerModel:
             if question.choices:
                 choice = self._choose_by_logprobs(question, deadline)
                 return choice or self._choose_by_schema(question, deadline)
+            if field := question.json_field:
+                return self._fill_field(question, deadline, field, {}, question.max_tokens)
             return _read_text(self._complete(question, deadline, max_tokens=question.max_tokens))
         except _MALFORMED:
             raise CopilotError(f"the answer of {self._endpoint.address} is no completion") from None
@@ -75,20 +77,33 @@ class ServerModel:
 
     def _choose_by_schema(self, prompt: Prompt, deadline: Deadline) -> str:
         """Asks for a choice under a JSON schema, the one constraint that these servers share."""
+        return self._fill_field(
+            prompt, deadline, "choice", {"enum": prompt.choices}, _CHOICE_TOKENS
+        )
+
+    def _fill_field(
+        self,
+        prompt: Prompt,
+        deadline: Deadline,
+        field: str,
+        constraints: dict[str, object],
+        max_tokens: int,
+    ) -> str:
+        """Asks for a JSON object of one string, or for free text if the server refuses schemas."""
         schema = {
             "type": "object",
-            "properties": {"choice": {"type": "string", "enum": prompt.choices}},
-            "required": ["choice"],
+            "properties": {field: {"type": "string", **constraints}},
+            "required": [field],
             "additionalProperties": False,
         }
-        form = {"type": "json_schema", "json_schema": {"name": "choice", "schema": schema}}
-        options: dict[str, object] = {"max_tokens": _CHOICE_TOKENS}
+        form = {"type": "json_schema", "json_schema": {"name": field, "schema": schema}}
+        options: dict[str, object] = {"max_tokens": max_tokens}
         try:
             text = _read_text(self._complete(prompt, deadline, response_format=form, **options))
         except RefusedError:
             text = _read_text(self._complete(prompt, deadline, **options))
         with suppress(RecursionError, *_MALFORMED):
-            return str(json.loads(text)["choice"])
+            return str(json.loads(text)[field])
         return text
 
     def _complete(self, prompt: Prompt, deadline: Deadline, **options: object) -> Any:

@@ -1,0 +1,1 @@
+"""Training the parser, on sentences that templates generate."""
