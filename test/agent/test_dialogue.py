@@ -1,12 +1,15 @@
 """What the agent does about each intent, and what it says. The parser has tests of its own."""
 
 import math
+from threading import Event
 
 import pytest
 
+from fake_server import completion
 from flat import EDGES, Flat, explored
 from vln_copilot_ros import Agent, Decided, load_policy
 from vln_copilot_ros.core.errors import HaltedError
+from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +82,19 @@ def test_stop_consults_no_model(say, home, monkeypatch):
     monkeypatch.setattr("vln_copilot_ros._dialogue.episodes.parse", None)
     monkeypatch.setattr(home[0].navigator, "policy", None)
     assert say("stop").status == "stopped"
+
+
+def test_stop_ends_an_episode_whose_copilot_is_still_thinking(policy, server):
+    with Agent.load(
+        policy,
+        copilot=CopilotSettings(copilot=server.url, cache=False),
+        asking=AskingSettings(copilot_timeout_s=86400),
+    ) as agent:
+        released = Event()
+        server.answer = lambda body: (agent.submit("stop"), released.wait(), completion("go"))[-1]
+        outcome = agent.navigate("I'm thirsty", flat := Flat())
+        released.set()
+    assert (outcome.status, flat.walked) == ("stopped", ["hall0"])
 
 
 def test_a_rule_outlasts_a_restart_until_it_is_lifted(policy, home, say, flat, tmp_path):

@@ -13,10 +13,11 @@ import transformers
 import yaml
 
 from support import ROOMS, ROOT, SCAN, read, row, wait_for, write
+from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_yaml
 from vln_copilot_ros.learning.data.corpus import Corpus
 from vln_copilot_ros.learning.training import initialisation
-from vln_copilot_ros.learning.training.distributed import Ranks
+from vln_copilot_ros.learning.training.distributed import Ranks, join_ranks
 from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 from vln_copilot_ros.learning.training.trainer import Trainer
 from vln_copilot_ros.policy.model.config import NetworkConfig
@@ -227,3 +228,10 @@ def test_guidance_from_another_scan_is_refused(cli, command, guidance):
     content["rows"][0]["scan"] = "unseen"
     arguments = *command("run", updates=1), "--guidance", write(guidance, content)
     assert "unseen, which is no training scan" in cli(*arguments, status=2)
+
+
+@pytest.mark.parametrize("value", ["two", "2"])
+def test_a_world_size_that_torchrun_did_not_set_is_refused(monkeypatch, value):
+    monkeypatch.setenv("WORLD_SIZE", value)
+    with pytest.raises(InputError, match="WORLD_SIZE"), join_ranks("cpu"):
+        pass

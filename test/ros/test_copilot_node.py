@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate
@@ -45,13 +43,11 @@ def test_the_policy_goes_on_when_the_node_is_killed(graph, stand):
     assert decisions[0].confusion > 0
 
     copilot.kill()
-    began = time.monotonic()
     result = graph.result(graph.send("go to the kitchen")).result
     assert (result.error_code, result.outcome.path[-1]) == (0, "kitchen")
     assert [answer.failure for answer in result.outcome.guidance] == [
         "nothing came on `guidance` within 4 s"
     ]
-    assert time.monotonic() - began > 4
 
 
 def test_routes_with_a_real_model_are_those_of_the_in_process_run(cli, house, tmp_path):

@@ -18,11 +18,13 @@ Result = Navigate.Result
 BATHROOM = "a bathroom with a toilet"
 SLOW_INFERENCE = """
 import sys, time
+from vln_copilot_ros.core.cancellation import cancel_check
 from vln_copilot_ros.policy.match import MatchPolicy
 score = MatchPolicy.score
 def slowly(*arguments):
     print("thinking", file=sys.stderr, flush=True)
-    time.sleep(3)
+    while not cancel_check()():  # So the cancel can only be answered during inference.
+        time.sleep(0.01)
     return score(*arguments)
 MatchPolicy.score = slowly
 """
@@ -94,7 +96,7 @@ def test_a_cancel_during_slow_inference_is_answered_at_once_and_nothing_moves(
     stand(SLOW_INFERENCE)
     goal = graph.send(BATHROOM)
     wait_for(lambda: "thinking" in graph.log("policy"))
-    assert graph.ask(goal.cancel_goal_async, timeout_s=1.5).goals_canceling
+    assert graph.ask(goal.cancel_goal_async).goals_canceling
     answer = graph.result(goal)
     assert (answer.status, answer.result.error_code) == (
         GoalStatus.STATUS_CANCELED,

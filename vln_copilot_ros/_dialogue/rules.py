@@ -58,29 +58,32 @@ def _rule_for(room: Mention, episode: EpisodeContext) -> KeepOutRule:
     """A bare kind of room covers every room of that kind. Any other words cover those they fit."""
     matches = best_matches(episode.rooms.find(room))
     words = definite(room)[:MAX_NAME_CHARS]
+    # Each place of the room, so that the rule outlives any one that is forgotten.
+    places = tuple(place for match in matches for place in match.room.places)
     if room.place:
-        return KeepOutRule(episode.rooms.label_of(room.place) or words, places=(room.place,))
+        label = episode.snapshot.names.get(room.place) and episode.rooms.label_of(room.place)
+        return KeepOutRule((label or words)[:MAX_NAME_CHARS], places=places or (room.place,))
     if room.room and not (room.landmark and matches):
         return KeepOutRule(words, kind=room.room[:MAX_NAME_CHARS])
     if not (matches or room.personal):
         raise DeclinedError(f"I do not know where {words} is, so I cannot stay away from it")
     if room.thing and matches:
         words = join(episode.rooms.describe([match.room for match in matches]))[:MAX_NAME_CHARS]
-    return KeepOutRule(words, places=tuple(match.place for match in matches))
+    return KeepOutRule(words, places=places)
 
 
 def _rule_for_here(episode: EpisodeContext) -> KeepOutRule:
     here = episode.look_here()
     room = episode.rooms.room_of(here)
     assert room is not None
-    return KeepOutRule(episode.rooms.describe([room])[0][:MAX_NAME_CHARS], places=(here,))
+    return KeepOutRule(episode.rooms.describe([room])[0][:MAX_NAME_CHARS], places=room.places)
 
 
 def _is_about(rule: KeepOutRule, room: Mention, episode: EpisodeContext) -> bool:
-    """Whether the words name the rule, or all of the rooms that it covers."""
+    """Whether the words name the rule, or a room that it covers."""
     if normalise(rule.words) == normalise(definite(room)):
         return True
     if rule.kind:
         return rule.kind == room.room and not room.landmark
     places = {place for match in episode.rooms.find(room) for place in match.room.places}
-    return bool(rule.places) and places >= set(rule.places)
+    return not places.isdisjoint(rule.places)

@@ -10,6 +10,7 @@ from vln_copilot_ros.copilot import prompts, replies
 from vln_copilot_ros.copilot.client import INTENT, TRANSLATION
 from vln_copilot_ros.copilot.models.base import Deadline, LanguageModel, Prompt
 from vln_copilot_ros.copilot.translation import keeps_sides
+from vln_copilot_ros.core.cancellation import cancel_check
 from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.core.records import Guidance, Situation, Step
@@ -41,7 +42,8 @@ class LocalCopilot:
             timeout_s: For all the prompts that the answer needs.
         """
         began = time.monotonic()
-        deadline = Deadline(timeout_s, self.abandoned)
+        is_cancelled = cancel_check()
+        deadline = Deadline(timeout_s, lambda: self.abandoned() or is_cancelled())
         self._cache_hits = self._cache_misses = 0
         text = failure = ""
         try:

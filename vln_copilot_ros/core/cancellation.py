@@ -1,6 +1,6 @@
 """Cancelling an episode from another thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -50,9 +50,10 @@ def running(handle: EpisodeHandle) -> Iterator[None]:
         _running.reset(token)
 
 
-def is_cancelled() -> bool:
-    """Whether the episode that this thread runs has been cancelled."""
-    return bool((handle := _running.get()) and handle.cancel_reason)
+def cancel_check() -> Callable[[], bool]:
+    """A function that any thread can ask whether this thread's episode has been cancelled."""
+    handle = _running.get()
+    return lambda: bool(handle and handle.cancel_reason)
 
 
 def raise_if_cancelled() -> None:

@@ -18,7 +18,12 @@ def rule_for(overview: MapOverview, room: str) -> KeepOutRule:
         MapError: `room` is no place's id or name, and no kind of room.
     """
     if place := _find_place(overview, room):
-        rule = KeepOutRule(_describe(overview, place)[:MAX_NAME_CHARS], places=(place,))
+        whole = overview.rooms.room_of(
+            place
+        )  # So that the rule outlives a place that is forgotten.
+        rule = KeepOutRule(
+            _describe(overview, place)[:MAX_NAME_CHARS], places=whole.places if whole else (place,)
+        )
     elif kind := _find_kind(room):
         rule = KeepOutRule(f"the {kind}", kind=kind)
     else:

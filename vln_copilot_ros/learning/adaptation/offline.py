@@ -67,8 +67,8 @@ def adapt_offline(file: Path, settings: OfflineSettings, out: Path) -> dict[str,
     held_count = max(round(_HELD_BACK_FRACTION * len(ends)), 2)
     held_back = _draw_examples(method, bank, settings.held_back, ends[:held_count])
     held_back = [example for example in held_back if bank.length_m(example[1]) >= RADIUS_M]
-    if not held_back:
-        raise InputError(f"{file} has no route of {RADIUS_M:g} m to hold back")
+    if len({route.places[-1] for _, route in held_back}) < 2:  # One end would give no interval.
+        raise InputError(f"{file} has no route of {RADIUS_M:g} m to hold back, to two places")
     _learn(method, learner, bank, settings.routes, ends[held_count:], rng)
 
     taught_routes = [

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed, nn
 
-from vln_copilot_ros.core.errors import MissingDependencyError
+from vln_copilot_ros.core.errors import InputError, MissingDependencyError
+from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.settings import Provider
 
 T = TypeVar("T")
@@ -57,13 +58,22 @@ def join_ranks(provider: Provider) -> Iterator[Ranks]:
         raise MissingDependencyError("the provider cuda was asked for, but PyTorch finds no GPU")
     device = torch.device("cpu")
     if provider != "cpu" and torch.cuda.is_available():
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        device = torch.device("cuda", _read_count("LOCAL_RANK", 0))
         torch.cuda.set_device(device)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if _read_count("WORLD_SIZE", 1) == 1:
         yield Ranks(0, 1, device)
         return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_DEADLINE)
+    try:
+        distributed.init_process_group(
+            "nccl" if device.type == "cuda" else "gloo", timeout=_DEADLINE
+        )
+    except ValueError as error:
+        raise InputError(f"$WORLD_SIZE is set, but not as torchrun sets it: {error}") from error
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), device)
     finally:
         distributed.destroy_process_group()
+
+
+def _read_count(variable: str, default: int) -> int:
+    return validate(os.environ.get(variable, default), int, f"${variable}")
