@@ -16,7 +16,7 @@ def room(number, kind, thing):
 
 
 ROOMS = room(0, "kitchen", "sink"), room(1, "bedroom", "piano"), room(2, "bedroom", "desk")
-PLAN = FloorPlan(0, (*ROOMS, room(3, "bathroom", "sink")), ())
+PLAN = FloorPlan(0, (*ROOMS, room(3, "bathroom", "sink"), room(4, "office", "desk")), ())
 KITCHEN = Mention("kitchen", room="kitchen")
 BEDROOM = Mention("bedroom", room="bedroom")
 PIANO = Mention("piano", thing="piano")
@@ -31,6 +31,7 @@ def search(**target):
     [
         (search(room="bedroom"), [1, 2]),
         (search(room="bedroom", relation="with", landmark=PIANO), [1]),
+        (search(room="home office"), [4]),
         (search(relation="with", landmark=PIANO), [1]),
         (search(thing="sink", relation="in", landmark=KITCHEN), [0]),
         (search(thing="towel", relation="in", landmark=KITCHEN), [0]),

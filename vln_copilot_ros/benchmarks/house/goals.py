@@ -115,7 +115,8 @@ def _rooms_of(rooms: Sequence[Room], mention: Mention) -> list[Room]:
         return []
     if mention.thing:
         return [room for room in rooms if any(item.name == mention.thing for item in room.items)]
-    return [room for room in rooms if mention.room in ("", room.kind)]
+    # A floor plan's "office" is the parser's "home office".
+    return [room for room in rooms if mention.room in ("", room.kind, f"home {room.kind}")]
 
 
 def _regions_near(rooms: list[Room], name: str) -> list[Polygon]:
