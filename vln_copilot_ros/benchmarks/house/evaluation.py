@@ -110,9 +110,11 @@ class HouseEvaluation:
         agent = {"policy": policy.name, "policy_sha256": policy.digest, "transport": transport}
         with closing(Tracer(self.out / TRACE, f"House {self.plan.seed}, {policy.name}")) as tracer:
             trace = HouseTrace(tracer, self.plan, self.furniture, self._map_from_house)
-            report = self._drive_all(pursue, more, agent, trace)
-            tracer.summarise(report)
-        write_report([tracer.path], self.out / "report.html")
+            try:
+                report = self._drive_all(pursue, more, agent, trace)
+                tracer.summarise(report)
+            finally:  # Ctrl-C is a usual way to leave the terminal.
+                write_report([tracer.path], self.out / "report.html")
         return report
 
     def _note_observation(self, number: int, observation: Observation) -> None:
