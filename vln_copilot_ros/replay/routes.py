@@ -228,7 +228,9 @@ class Router:
         return replace(outcome, path=(*outcome.path, best), confidence=confidence)
 
     def _read_recalled(self, first: int, end: int) -> Iterator[Observation]:
-        return map(self._observation, self._numbers[first:end])
+        """The map's observations, and after them those that the present query has looked at."""
+        looked_at = [self.places[seen.place].observation for seen, _ in self._steps]
+        return map(self._observation, (self._numbers + looked_at)[first:end])
 
     def _observation(self, number: int) -> Observation:
         """Read an observation, without its waypoints to frontiers."""
