@@ -20,13 +20,19 @@ def command(robot: RobotClient, instruction: str) -> None:
     while not robot.is_task_complete():
         decision = robot.get_feedback()
         if decision is not shown:
-            print(f"step {decision.step.number}: heading for {decision.target}", flush=True)
+            heading = f"heading for {decision.target}, {decision.distance_left_m:.1f} m away"
+            print(f"step {decision.step.number}: {heading}", flush=True)
             shown = decision
 
     result = robot.get_result()
     if result.error:
         raise result.error
-    print(f"Arrived at {result.outcome.path[-1]}, with confidence {result.outcome.confidence:.2f}")
+    outcome = result.outcome
+    print(f"{outcome.status}: {outcome.reply}")  # It may also answer, ask back or decline.
+    if outcome.status == "arrived" and outcome.path:
+        print(f"Arrived at {outcome.path[-1]}, with confidence {outcome.confidence:.2f}")
+    for seen in outcome.sightings:
+        print(f"Seen in {seen.room}, from {seen.place}: {seen.caption}")
 
 
 parser = argparse.ArgumentParser(description="Give an instruction to a running robot.")

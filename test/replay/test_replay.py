@@ -52,7 +52,7 @@ def test_corrections_names_and_lists_replay_alike(replay, house, tmp_path):
 
 
 def test_a_later_format_is_refused(cli, bag, tmp_path):
-    first, *rest = entries(bag)
+    _, first, *rest = entries(bag)
     later = rewritten([first._replace(data=b"\0\1\0\0\2\0 and more"), *rest], tmp_path / "later")
     assert "the recording has format 2" in cli("replay", later, status=2)
 

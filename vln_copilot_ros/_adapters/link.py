@@ -4,7 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from vln_copilot_ros.core.records import Decision, Observation, Step
-from vln_copilot_ros.messages.episodes import EpisodeNote, episode_fields, recollection_fields
+from vln_copilot_ros.messages.episodes import (
+    EpisodeNote,
+    episode_fields,
+    recollection_fields,
+    start_fields,
+)
 from vln_copilot_ros.nodes.clients.episode_topics import EpisodePublisher
 from vln_copilot_ros.nodes.clients.remote_memory import RemoteMemory
 from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
@@ -44,6 +49,8 @@ class EpisodeTopics(EpisodePublisher):
         return self.recorders()
 
     def hear_episode(self, note: EpisodeNote) -> None:
+        if not note.ending:
+            self.send("episode_start", start_fields(note))
         self.send("episode", episode_fields(note, self._policy))
 
     def hear_recollection(self, map_id: str, number: int, observation: Observation) -> None:

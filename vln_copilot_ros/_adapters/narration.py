@@ -4,7 +4,16 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 from typing import Protocol
 
-from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.core.errors import DeclinedError
+from vln_copilot_ros.core.records import (
+    Decision,
+    Edge,
+    KeepOutRule,
+    MapSnapshot,
+    Observation,
+    Outcome,
+    Step,
+)
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.memory.recall import Memory, TeachableMemory
 from vln_copilot_ros.messages.episodes import EpisodeNote, with_own_taught_request
@@ -62,5 +71,23 @@ class Narrator:
         if isinstance(self._memory, TeachableMemory):
             self._memory.teach(request, place)
 
+    def name_place(self, place: str, name: str) -> None:
+        self._teachable.name_place(place, name)
+
+    def set_home(self, place: str) -> None:
+        self._teachable.set_home(place)
+
+    def add_rule(self, rule: KeepOutRule) -> None:
+        self._teachable.add_rule(rule)
+
+    def remove_rule(self, words: str) -> None:
+        self._teachable.remove_rule(words)
+
     def block(self, edge: Edge) -> None:
         self._memory.block(edge)
+
+    @property
+    def _teachable(self) -> TeachableMemory:
+        if not isinstance(self._memory, TeachableMemory):
+            raise DeclinedError("my map cannot keep that")
+        return self._memory

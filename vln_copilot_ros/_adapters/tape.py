@@ -12,6 +12,7 @@ from vln_copilot_ros.messages.episodes import (
     EpisodeNote,
     episode_fields,
     recollection_fields,
+    start_fields,
     step_message,
 )
 from vln_copilot_ros.messages.topics import OWN_TOPICS
@@ -41,6 +42,8 @@ class Tape:
         return {self}
 
     def hear_episode(self, note: EpisodeNote) -> None:
+        if not note.ending:
+            self.write("episode_start", start_fields(note))
         self.write("episode", episode_fields(note, self._policy))
 
     def hear_recollection(self, map_id: str, number: int, observation: Observation) -> None:

@@ -29,6 +29,7 @@ from vln_copilot_ros.perception.objects import mentions_object
 _ENDINGS: dict[type[BaseException], tuple[Status, str]] = {
     KeyboardInterrupt: ("stopped", "cancelled"),
     errors.CancelledError: ("stopped", "cancelled"),
+    errors.StoppedError: ("stopped", "cancelled"),
     errors.NotFoundError: ("not_found", "not found"),
     errors.BlockedError: ("failed", "blocked"),
 }

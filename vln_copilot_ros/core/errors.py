@@ -57,6 +57,10 @@ class HaltedError(WorldError):
     """The robot made a safety stop, because of a hazard, a silent sensor or a call to stop."""
 
 
+class StoppedError(HaltedError):
+    """The robot halted because someone called its `stop` service. Nothing is at fault."""
+
+
 class NotFoundError(VlnError):
     """No place that was reached fits the instruction."""
 

@@ -1,5 +1,6 @@
 """Reads our messages into records. A message may be rclpy's, or one that rosbags read."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any
 
@@ -13,10 +14,13 @@ from vln_copilot_ros.core.records import (
     Decision,
     Features,
     Guidance,
+    KeepOutRule,
     MapSnapshot,
     Observation,
     Outcome,
+    RobotPose,
     Scores,
+    Sighting,
     Step,
     View,
     Waypoint,
@@ -79,6 +83,47 @@ def read_outcome(message: Any) -> Outcome:
     return Outcome(tuple(message.path), message.box or None, message.confidence, guidance)
 
 
+def read_ending(message: Any) -> Outcome:
+    """The outcome of Navigate's result, or of EndEpisode's request, which has no sightings."""
+    outcome = read_outcome(message.outcome)
+    pose = None
+    if message.pose.header.frame_id:
+        turn = message.pose.pose.orientation
+        pose = RobotPose(read_point(message.pose.pose.position), 2 * math.atan2(turn.z, turn.w))
+    return replace(
+        outcome,
+        status=message.status or outcome.status,
+        reply=message.reply,
+        room=message.room,
+        pose=pose,
+        sightings=tuple(map(read_sighting, getattr(message, "sightings", ()))),
+    )
+
+
+def read_sighting(message: Any) -> Sighting:
+    return Sighting(
+        place=message.place,
+        position=read_point(message.position),
+        room=message.room,
+        caption=message.caption,
+        taken_at=message.taken_at,
+        thumbnail=bytes(message.thumbnail),
+    )
+
+
+def read_pose(messages: Any) -> RobotPose | None:
+    """A `RobotPose[<=1]`. A pose that is not finite counts as unknown."""
+    for message in messages:
+        position = read_point(message.position)
+        if all(map(math.isfinite, (*position, message.yaw))):
+            return RobotPose(position, message.yaw, message.place)
+    return None
+
+
+def read_rule(message: Any) -> KeepOutRule:
+    return KeepOutRule(message.words, message.kind, tuple(message.places))
+
+
 def read_guidance(message: Any) -> Guidance:
     return Guidance(**{field.name: getattr(message, field.name) for field in fields(Guidance)})
 
@@ -102,7 +147,9 @@ def read_snapshot(message: Any) -> MapSnapshot:
 def read_begin_episode(response: Any) -> MapSnapshot:
     taught = dict(zip(response.taught_requests, response.taught_places, strict=False))
     recent = tuple(response.recent_instructions)
-    return replace(read_snapshot(response), taught=taught, recent=recent)
+    rules = tuple(map(read_rule, response.rules))
+    snapshot = read_snapshot(response)
+    return replace(snapshot, taught=taught, recent=recent, rules=rules, home=response.home)
 
 
 def read_point(point: Any) -> Position:

@@ -4,6 +4,7 @@ A field is a number, a string, a sequence, or the fields of a nested message. On
 is zero or empty. Callers add `header`, and `step` where the record has none.
 """
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -12,9 +13,12 @@ from vln_copilot_ros.core.records import (
     Decision,
     Features,
     Guidance,
+    KeepOutRule,
     MapSnapshot,
     Observation,
     Outcome,
+    RobotPose,
+    Sighting,
     Situation,
     Step,
     Waypoint,
@@ -86,6 +90,40 @@ def outcome_fields(outcome: Outcome) -> Fields:
     }
 
 
+def ending_fields(outcome: Outcome, header: Any) -> Fields:
+    """The fields that Reply.msg, Navigate's result and EndEpisode's request share.
+
+    `header` is that of the pose, if the outcome has one.
+    """
+    fields: Fields = {"status": outcome.status, "reply": outcome.reply, "room": outcome.room}
+    if pose := outcome.pose:
+        turn = {"z": math.sin(pose.yaw / 2), "w": math.cos(pose.yaw / 2)}
+        placed = {"position": point_fields(pose.position), "orientation": turn}
+        fields["pose"] = {"header": header, "pose": placed}
+    return fields
+
+
+def reply_fields(outcome: Outcome, header: Any) -> Fields:
+    """The fields that Reply.msg and Navigate's result share."""
+    sightings = [*map(sighting_fields, outcome.sightings)]
+    return ending_fields(outcome, header) | {"sightings": sightings}
+
+
+def sighting_fields(sighting: Sighting) -> Fields:
+    return vars(sighting) | {"position": point_fields(sighting.position)}
+
+
+def pose_fields(pose: RobotPose | None, header: Any) -> list[Fields]:
+    """A `RobotPose[<=1]`."""
+    if pose is None:
+        return []
+    return [vars(pose) | {"header": header, "position": point_fields(pose.position)}]
+
+
+def rule_fields(rule: KeepOutRule) -> Fields:
+    return asdict(rule)
+
+
 def guidance_fields(guidance: Guidance) -> Fields:
     return asdict(guidance)
 
@@ -126,6 +164,8 @@ def begin_episode_fields(snapshot: MapSnapshot) -> Fields:
         "taught_requests": list(snapshot.taught),
         "taught_places": list(snapshot.taught.values()),
         "recent_instructions": list(snapshot.recent or ()),
+        "rules": [*map(rule_fields, snapshot.rules)],
+        "home": snapshot.home,
     }
 
 

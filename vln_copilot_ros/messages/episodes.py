@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vln_copilot_ros import events
-from vln_copilot_ros.core.records import MapSnapshot, Observation, Outcome
+from vln_copilot_ros.core.records import MapSnapshot, Observation, Outcome, RobotPose
 from vln_copilot_ros.language.intents import GoTo, Intent, subgoals
 from vln_copilot_ros.messages import encode
 from vln_copilot_ros.messages.decode import read_snapshot
@@ -31,7 +31,7 @@ class EpisodeNote:
 
 
 class EpisodeAnnouncer:
-    """A listener that gives a recording its `episode` and `recollection` messages.
+    """A listener that gives a recording its `episode`, `episode_start` and `recollection`s.
 
     A recollection is a stored observation that an episode starts from. It is sent only if some
     recorder has not heard it yet, as a recollection or as it was made.
@@ -63,6 +63,7 @@ class EpisodeAnnouncer:
             self._send_recollections(event.snapshot)
             snapshot = with_own_taught_request(event.snapshot, event.instruction, event.intent)
             self._note = EpisodeNote(event.episode, event.label, event.instruction, snapshot)
+            self._send("episode_start", start_fields(self._note, event.may_ask, event.pose))
             self._send("episode", episode_fields(self._note, self._policy))
         elif isinstance(event, events.Observed):
             self._sent = replace(self._sent, end=self._sent.end + 1)
@@ -123,6 +124,17 @@ def episode_fields(note: EpisodeNote, policy: Fields) -> Fields:
         "policy": policy,
         "ending": note.ending,
         "outcome": encode.outcome_fields(note.outcome),
+    }
+
+
+def start_fields(note: EpisodeNote, may_ask: bool = False, pose: RobotPose | None = None) -> Fields:
+    """An EpisodeStart message. Its pose is in the frame of the message's own header."""
+    return {
+        "episode": note.episode,
+        "may_ask": may_ask,
+        "rules": [*map(encode.rule_fields, note.recall.rules)],
+        "home": note.recall.home,
+        "pose": encode.pose_fields(pose, {}),
     }
 
 

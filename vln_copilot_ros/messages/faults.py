@@ -6,6 +6,8 @@ from vln_copilot_ros.core import errors
 from vln_copilot_ros.messages.encode import Fields
 
 WORLD_FAILED = 5
+# The stop service shares its code with the hazards, so this message is what tells them apart.
+STOPPED_BY_SERVICE = "halted by the stop service"
 
 # The error codes of Navigate.action. A subclass comes before its base.
 FAULT_CODES: dict[type[errors.VlnError], int] = {
@@ -33,5 +35,7 @@ def read_fault(fault: Any) -> errors.VlnError | None:
     """The error that was sent, if one was. An unknown code gives a WorldError."""
     if len(fault.blocked_edge) == 2:
         return errors.BlockedError(fault.message, (fault.blocked_edge[0], fault.blocked_edge[1]))
+    if fault.message == STOPPED_BY_SERVICE:
+        return errors.StoppedError(fault.message)
     kinds = (kind for kind, code in FAULT_CODES.items() if code == fault.code)
     return next(kinds, errors.WorldError)(fault.message) if fault.message else None

@@ -1,12 +1,15 @@
 """The topics of this package's own recordings, and the sensor message types that it reads.
 
-Velocities and heartbeats are not recorded, so that playing a bag can never move a robot.
+Instructions, relative moves, velocities and heartbeats are not recorded on their own topics, so
+that playing a bag can never move a robot.
 """
 
 from vln_copilot_ros.messages.cdr import OURS
 
 OWN_TOPICS = {
     "episode": OURS + "Episode",
+    "episode_start": OURS + "EpisodeStart",
+    "reply": OURS + "Reply",
     "recollection": OURS + "Recollection",
     "panorama": OURS + "Panorama",
     "observation": OURS + "Observation",

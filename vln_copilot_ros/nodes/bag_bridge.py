@@ -102,18 +102,28 @@ class BagBridgeNode(BaseNode):
         agent = self._agent
         episode = recording.episode(number)
         attempt = self._world.stage(number)
-        snapshot = episode.recall
         if (episode.max_steps, episode.min_confidence) != (agent.max_steps, agent.min_confidence):
             limits = f"max_steps {episode.max_steps} and min_confidence {episode.min_confidence:g}"
             self._notes[f"the recording ran with other limits: {limits}"] = None
         self._await(lambda: self._bag.has_begun(number))
+        episode = recording.episode(number)  # Now with its `episode_start`.
+        snapshot = episode.recall
+        if not recording.has_episode_starts:
+            note = "the recording is from release 0.1.0, whose policy had no evidence of rooms"
+            self._notes[f"{note}; `vln-copilot replay` leaves that out too"] = None
         try:
             self._map.hold(
                 snapshot, recording.recalled(snapshot.map_id, snapshot.first, snapshot.end)
             )
         except MapError as error:
             return Attempt(failure=str(error))
-        result = agent.pursue(episode.instruction, episode.label, uuid.UUID(episode.episode))
+        result = agent.pursue(
+            episode.instruction,
+            episode.label,
+            uuid.UUID(episode.episode),
+            episode.may_ask,
+            episode.pose,
+        )
         self._check_stopping()
         self._map.advance(len(attempt.seen))
         attempt.heard = [

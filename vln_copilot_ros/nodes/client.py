@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from vln_copilot_ros.core.errors import InputError, VlnError, WorldError
+from vln_copilot_ros.core.errors import InputError, MapError, VlnError, WorldError
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Outcome
+from vln_copilot_ros.core.records import Outcome, Sighting
 from vln_copilot_ros.core.user_input import check_text
 from vln_copilot_ros.events import EpisodeEnded
+from vln_copilot_ros.memory._search import check_search
+from vln_copilot_ros.messages.decode import read_sighting
+from vln_copilot_ros.nodes.clients.feedback import Feedback
 from vln_copilot_ros.nodes.common.availability import require_ros
 
 if TYPE_CHECKING:
@@ -84,12 +87,14 @@ class RobotClient:
                     f"it lacks {', '.join(missing())}"
                 )
 
-    def send_instruction(self, instruction: str, *, label: str = "") -> str:
+    def send_instruction(self, instruction: str, *, label: str = "", may_ask: bool = True) -> str:
         """Start a task, and return once the robot has accepted it. It replaces any running task.
 
         Args:
             instruction: What a person would say, in up to 4,000 characters.
             label: Your own name for the episode, which the map keeps.
+            may_ask: Whether the robot may ask which of several places is meant. Your next
+                instruction is then the answer. If False, it goes to the likeliest.
 
         Returns:
             The episode's id, as the map and recordings have it.
@@ -98,7 +103,7 @@ class RobotClient:
             InstructionError: The instruction is empty or too long. A running task goes on.
             WorldError: No policy node accepted it in time. It is cancelled, should it yet arrive.
         """
-        return self._send(instruction, label).episode
+        return self._send(instruction, label, may_ask).episode
 
     def is_task_complete(self) -> bool:
         """Return whether the latest task has ended, in any way, or there has been none.
@@ -111,9 +116,10 @@ class RobotClient:
             return True
         return self._connection.wait(lambda: task.result, _POLL_S)
 
-    def get_feedback(self) -> Decision | None:
+    def get_feedback(self) -> Feedback | None:
         """Return the latest task's latest decision, or None before its first.
 
+        Its `distance_left_m` is refreshed about once a second while a robot drives.
         Its positions are in metres, in the frame `map`, or in `odom` if there is no localiser.
         """
         return self._task.feedback if self._task else None
@@ -121,8 +127,9 @@ class RobotClient:
     def get_result(self) -> EpisodeEnded | None:
         """Return how the latest task ended, or None until it has.
 
-        Its `ending` is "stopped" if the robot chose to stop, believing that it had arrived.
-        Otherwise its `error` says why not. Its `outcome` has the places passed in either case.
+        Its `outcome` has the status, the reply, the room, the pose, the sightings and the places
+        passed. Its `error` is what `navigate` would raise. A question back or a refusal is no
+        error, so look at the status to tell whether the robot arrived.
         """
         return self._task.result if self._task else None
 
@@ -144,7 +151,8 @@ class RobotClient:
         *,
         label: str = "",
         timeout_s: float = 3600.0,
-        on_feedback: Callable[[Decision], object] | None = None,
+        on_feedback: Callable[[Feedback], object] | None = None,
+        may_ask: bool = True,
     ) -> Outcome:
         """Follow an instruction, and return when it is done, as `Agent.navigate` does.
 
@@ -155,21 +163,24 @@ class RobotClient:
             label: Your own name for the episode, which the map keeps.
             timeout_s: The task is cancelled if it takes longer.
             on_feedback: Is called on your thread with each decision. The robot does not wait.
+            may_ask: As in `send_instruction`.
 
         Returns:
-            The places passed, the object named and the confidence in the stop.
+            Its `status` is "arrived", "answered", "asked" or "declined", or "stopped" if that is
+            what the instruction said. Its `reply` is for the person.
 
         Raises:
             InstructionError: The instruction is empty or too long.
             NotFoundError: No place that was reached fits it.
             BlockedError: An obstacle bars every known way.
             HaltedError: A hazard, a silent sensor or the `stop` service halted the robot.
-            CancelledError: The task was cancelled or replaced, or the policy node shut down.
+            CancelledError: The task was cancelled, replaced or told to stop, or the policy node
+                shut down.
             VlnError: The time ran out, or the world, the map or the policy failed.
         """
         _check_timeout(timeout_s)
         deadline = time.monotonic() + timeout_s
-        task = self._send(instruction, label)
+        task = self._send(instruction, label, may_ask)
         with self._cancel_on_error():
             while True:
                 result = task.result  # Read first, so that no decision before it is missed.
@@ -183,6 +194,30 @@ class RobotClient:
         if result.error is not None:
             raise result.error
         return result.outcome
+
+    def search_map(self, words: str, max_results: int = 5) -> list[tuple[float, Sighting]]:
+        """Look up a thing, a kind of room or a name on the map. A running task goes on.
+
+        Args:
+            words: Such as "sofa" or "the kitchen", in up to 200 characters of English.
+            max_results: From 1 to 20.
+
+        Returns:
+            For each room that fits, the best first, a similarity from 0 to 1 and a stored view.
+
+        Raises:
+            InputError: An argument is out of range.
+            MapError: No map is open, or it cannot be read.
+            WorldError: The `topo_map` node did not answer in time.
+        """
+        check_search(words, max_results)
+        with self._connection.ask_to_search(words, max_results) as request:
+            if not self._connection.wait(lambda: request.answered, self._timeout_s):
+                raise self._silence("no `topo_map` node answered `map/search`")
+        found = request.response
+        if found.error:
+            raise MapError(found.error)
+        return list(zip(found.similarities, map(read_sighting, found.sightings), strict=True))
 
     def stop(self) -> None:
         """Halt the robot through its `stop` service, whoever gave it its instruction.
@@ -218,7 +253,7 @@ class RobotClient:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, instruction: str, label: str) -> "Task":
+    def _send(self, instruction: str, label: str, may_ask: bool) -> "Task":
         check_instruction(instruction)
         if not isinstance(label, str):  # rclpy may abort the process on a field of the wrong type.
             raise InputError(f"the label must be a string, got {label!r}")
@@ -227,7 +262,7 @@ class RobotClient:
         if not connection.wait(lambda: connection.hears_policy, self._timeout_s):
             raise self._silence("no policy node offered `navigate`")
         with self._cancel_on_error():
-            task = self._task = connection.start_task(instruction, label)
+            task = self._task = connection.start_task(instruction, label, may_ask)
             connection.wait(lambda: task.accepted or task.result, self._timeout_s)
             if not (task.accepted or (task.result and task.result.ending == "cancelled")):
                 raise self._silence("the policy node did not accept the instruction")

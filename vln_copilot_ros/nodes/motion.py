@@ -1,4 +1,4 @@
-"""The `motion` node: carries out decisions and turns, and stops the robot when in doubt."""
+"""The `motion` node: carries out decisions, moves and turns, and stops the robot when in doubt."""
 
 import time
 from collections import deque
@@ -19,9 +19,11 @@ from vln_copilot_ros.core.errors import (
     CancelledError,
     HaltedError,
     MissingDependencyError,
+    StoppedError,
     VlnError,
 )
 from vln_copilot_ros.messages.decode import read_decision
+from vln_copilot_ros.messages.faults import STOPPED_BY_SERVICE
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S, HeartbeatMonitor
 from vln_copilot_ros.nodes.conversions import messages
@@ -34,19 +36,21 @@ from vln_copilot_ros.nodes.hardware.velocity_publisher import (
 )
 from vln_copilot_ros.profiles.parameters import MotionParameters
 from vln_copilot_ros.robot import behaviours
-from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours
+from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours, plan_move
 
 _ZEROS = 6  # Repeats of zero velocity after a stop. Then a joystick or Nav2 may use the topic.
 _SHUTDOWN_S = 0.4
 _FROZEN_CLOCK_S = 10.0  # A move is halted if simulated time stands still for this long.
+_POSE_S = 0.2
 _HOLD_BEATS = 30  # How long a turn waits for the heartbeat that names its episode.
 
 
 class MotionNode(BaseNode):
-    """Drives each `decision` and each `turn` goal, and reports how the move ended.
+    """Drives each `decision`, `move` and `turn` goal, and reports how it ended.
 
     It moves for an episode only while the policy's heartbeat names it. A hazard, a stale sensor or
-    the `stop` service halts it. All state changes in callbacks, on one thread.
+    the `stop` service halts it. It publishes the robot's pose on `robot_pose`. All state changes in
+    callbacks, on one thread.
     """
 
     def __init__(self, stopping: Event) -> None:
@@ -54,28 +58,36 @@ class MotionNode(BaseNode):
         settings = self._settings = self.read_settings(MotionParameters)
         self._velocities = VelocityPublisher(self, settings)
         self._zeros_due = 0
-        self._driver = Driver(settings, SensorSubscriber(self, settings).sensors)
+        self._sensors = SensorSubscriber(self, settings).sensors
+        self._driver = Driver(settings, self._sensors)
         self._nav2 = self._find_nav2()
         self._episode = ""
         self._ticked_at = time.monotonic()
         self._barred: tuple[str, VlnError] | None = None  # A stopped episode, and why.
         self._step = msg.Step()
         self._arrival = None
+        self._move = msg.Step()
+        self._move_result = None
+        self._frame = settings.map_frame  # That of the places, as the latest decision gave it.
         self._turning: ServerGoalHandle | None = None
         self._held: dict[Future, tuple[str, int]] = {}  # Each turn's episode and beats left.
 
         self._heartbeats = self.create_publisher(msg.Heartbeat, "motion/heartbeat", 1)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
+        self._move_results = self.create_publisher(msg.MoveResult, "move_result", DEPTH)
+        self._poses = self.create_publisher(msg.RobotPose, "robot_pose", 1)
         self._policy = HeartbeatMonitor(self, "policy/heartbeat", self._check_wanted)
         for topic in hazard_topics(settings):
             on_hazard = partial(self._on_hazard, topic)
             self.create_subscription(topic.kind, topic.name, on_hazard, topic.qos)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+        self.create_subscription(msg.Move, "move", self._on_move, DEPTH)
         self.create_service(Trigger, "stop", self._on_stop)
         self._server = ActionServer(
             self, Turn, "turn", self._turn, cancel_callback=self._on_cancel, result_timeout=10
         )
         self.create_timer(PERIOD_S, self._tick)
+        self.create_timer(_POSE_S, self._publish_pose)
         self.every(HEARTBEAT_S, self._beat)
         self.every(HEARTBEAT_S, self._release_turns)
         self.every(1.0, self._check_health)
@@ -114,6 +126,20 @@ class MotionNode(BaseNode):
         busy = self._driver.task is not None
         self._heartbeats.publish(msg.Heartbeat(busy=busy, episode=self._episode if busy else ""))
 
+    def _locate(self) -> list[msg.RobotPose]:
+        """The robot's pose in the places' frame, unless it is unknown or the odometry is stale."""
+        settings = self._settings
+        pose = self._sensors.locate(self._frame)
+        if pose is None:
+            return []
+        stamp = self._sensors.transforms.latest(settings.odom_frame, settings.base_frame)
+        is_fresh = abs(self.now() - stamp) <= settings.stale_s
+        return messages.write_pose(pose if is_fresh else None, self.header(self._frame))
+
+    def _publish_pose(self) -> None:
+        for pose in self._locate():
+            self._poses.publish(pose)
+
     def _check_health(self) -> None:
         self.fault = explain_missing_subscriber(self, self._settings)
         if time.monotonic() - self._ticked_at > _FROZEN_CLOCK_S:
@@ -128,7 +154,8 @@ class MotionNode(BaseNode):
     ) -> None:
         def stop_and_report(error: VlnError | None) -> None:
             self._send_zeros()
-            if isinstance(error, HaltedError) and (
+            self._publish_pose()
+            if type(error) is HaltedError and (
                 why := explain_missing_subscriber(self, self._settings)
             ):
                 error = HaltedError(f"{error}; {why}")
@@ -167,7 +194,7 @@ class MotionNode(BaseNode):
             self._driver.halt(silence if self._policy.silent else left)
 
     def _on_stop(self, _: object, response: Trigger.Response) -> Trigger.Response:
-        self._stop(HaltedError("halted by the stop service"))
+        self._stop(StoppedError(STOPPED_BY_SERVICE))
         response.success = True
         return response
 
@@ -188,11 +215,37 @@ class MotionNode(BaseNode):
             self._driver.halt(CancelledError("a later move replaced this one"))
             self._step = message.step
             self._arrival = None
+            self._frame = message.header.frame_id
             report = partial(self._report, message)
             try:
                 self._begin(message.step.episode, self._plan(message), report)
             except VlnError as error:
                 report(error)
+
+    def _on_move(self, message: msg.Move) -> None:
+        """As `_on_decision`. The built-in driver makes these moves, even if Nav2 drives routes."""
+        step = message.step
+        if step.episode == self._move.episode and step.number <= self._move.number:
+            if self._move_result is not None:
+                self._move_results.publish(self._move_result)
+        elif self._policy.names(step.episode):
+            self._driver.halt(CancelledError("a later move replaced this one"))
+            self._move = step
+            self._move_result = None
+            try:
+                plan = plan_move(message.forward_m, message.turn_rad, self._settings)
+                self._begin(step.episode, plan, self._report_move)
+            except VlnError as error:
+                self._report_move(error)
+
+    def _report_move(self, error: VlnError | None) -> None:
+        self._move_result = msg.MoveResult(
+            header=self.header(self._frame),
+            step=self._move,
+            fault=messages.write_fault(error),
+            pose=self._locate(),
+        )
+        self._move_results.publish(self._move_result)
 
     def _plan(self, message: msg.Decision) -> deque[behaviours.Behaviour]:
         decision = read_decision(message)

@@ -17,7 +17,10 @@ from vln_copilot_ros import events
 from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.cancellation import EpisodeHandle, raise_if_cancelled
-from vln_copilot_ros.messages.encode import policy_info_fields
+from vln_copilot_ros.core.records import Decision, Outcome, RobotPose
+from vln_copilot_ros.language.parser import parse
+from vln_copilot_ros.messages.decode import read_pose
+from vln_copilot_ros.messages.encode import outcome_fields, policy_info_fields, reply_fields
 from vln_copilot_ros.messages.episodes import EpisodeAnnouncer
 from vln_copilot_ros.nodes.clients.episode_topics import EpisodePublisher
 from vln_copilot_ros.nodes.clients.remote_copilot import RemoteCopilot
@@ -28,14 +31,19 @@ from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.profiles.parameters import PolicyParameters
+from vln_copilot_ros.worlds._reckoning import distance_left_m
 
 Result: TypeAlias = Navigate.Result
 
 _CANCEL_CODES = {
     "cancelled": Result.CANCELLED,
     "replaced": Result.REPLACED,
+    "stopped": Result.STOPPED,
     "shutdown": Result.SHUTDOWN,
 }
+# A client that knows no statuses takes NONE for an arrival.
+_STATUS_CODES = {"not_found": Result.NOT_FOUND, "declined": Result.DECLINED, "asked": Result.ASKED}
+_FEEDBACK_S = 1.0
 _LAST_RESULTS_S = 0.2  # The time that results get to leave, once the node is ending.
 
 
@@ -45,6 +53,7 @@ class _Job:
 
     handle: EpisodeHandle
     goal: ServerGoalHandle | None = None
+    start: RobotPose | None = None
     finished: Future = field(default_factory=Future)
 
 
@@ -53,6 +62,10 @@ class PolicyNode(BaseNode):
 
     Goals change state only in callbacks. `work` takes jobs from one queue and hands their results
     back through another, so a goal or a cancel is answered even during inference.
+
+    "Stop" is matched in the callback, with no model. The heartbeat then no longer names the running
+    episode, on which `motion` halts. It goes on to name an episode that moves nothing, such as the
+    stop itself, so that a client can tell that its goal is being worked on.
     """
 
     def __init__(self, stopping: Event) -> None:
@@ -73,7 +86,7 @@ class PolicyNode(BaseNode):
 
         asking = self._agent.navigator.asker.settings
         info = policy_info_fields(policy, settings.max_steps, settings.min_confidence, asking)
-        topics = EpisodePublisher(self)
+        topics = EpisodePublisher(self, lambda: self._world.frame)
         self._agent.subscribe(
             EpisodeAnnouncer(info, memory.observations, topics.send, topics.recorders)
         )
@@ -81,11 +94,14 @@ class PolicyNode(BaseNode):
 
         self._jobs: dict[str, _Job] = {}
         self._running: _Job | None = None
+        self._driving: Decision | None = None
         self._waiting: SimpleQueue[_Job] = SimpleQueue()
         self._results: SimpleQueue[tuple[_Job, Result]] = SimpleQueue()
         self._results_ready = self.create_guard_condition(self._deliver_results)
         self._heartbeats = self.create_publisher(msg.Heartbeat, "policy/heartbeat", 1)
         self.every(HEARTBEAT_S, self._beat)
+        self.every(_FEEDBACK_S, self._refresh_feedback)
+        self._replies = self.create_publisher(msg.Reply, "reply", DEPTH)
         self.create_subscription(String, "instruction", self._on_instruction, DEPTH)
         self._server = ActionServer(
             self,
@@ -100,13 +116,14 @@ class PolicyNode(BaseNode):
         self._info.publish(build(msg.PolicyInfo, info))
 
     def work(self) -> None:
+        self._load_parser()
         while not (self.stopping.is_set() and self._waiting.empty()):
             try:
                 job = self._running = self._waiting.get(timeout=0.05)
             except Empty:
                 continue
             self._beat()
-            self._results.put((job, self._navigate(job.handle)))
+            self._results.put((job, self._navigate(job)))
             self._running = None
             self._results_ready.trigger()
         time.sleep(_LAST_RESULTS_S)  # Callbacks run for as long as this does.
@@ -114,21 +131,34 @@ class PolicyNode(BaseNode):
     def close(self) -> None:
         self._server.destroy()
 
-    def _navigate(self, handle: EpisodeHandle) -> Result:
-        result = Result()
+    def _load_parser(self) -> None:
+        """Load its model now, so that the first instruction need not wait for it."""
+        try:
+            parse("go to the kitchen")
+        except errors.VlnError as error:
+            self.fault = str(error)
+            self.get_logger().error(self.fault)
+
+    def _navigate(self, job: _Job) -> Result:
+        handle = job.handle
         self.fault = ""
+        self._world.begin_episode(job.start)
         try:
             self._agent.run(handle, self._world, check=True)
         except errors.VlnError as error:
             if handle.cancel_reason:  # The world may notice a cancel first, and fail of it.
                 code = _CANCEL_CODES[handle.cancel_reason]
-                result = Result(error_code=code, error_msg=str(handle.error()))
-            else:
-                fault = messages.write_fault(error, default=Result.POLICY_FAILED)
-                result = Result(error_code=fault.code, error_msg=fault.message)
-                self.fault = "" if fault.code == Result.NOT_FOUND else fault.message
-        result.outcome = messages.write_outcome(self._agent.outcome)
-        return result
+                return self._write_result(self._agent.outcome, code, str(handle.error()))
+            fault = messages.write_fault(error, default=Result.POLICY_FAILED)
+            self.fault = fault.message if self._agent.outcome.status == "failed" else ""
+            return self._write_result(self._agent.outcome, fault.code, fault.message)
+        outcome = self._agent.outcome
+        code = _STATUS_CODES.get(outcome.status, Result.NONE)
+        return self._write_result(outcome, code, outcome.reply if code else "")
+
+    def _write_result(self, outcome: Outcome, code: int, message: str) -> Result:
+        fields = {"error_code": code, "error_msg": message, "outcome": outcome_fields(outcome)}
+        return build(Result, fields | reply_fields(outcome, self._world.header()))
 
     def _beat(self) -> None:
         """Publish the heartbeat. The robot may move only for the episode that it names."""
@@ -144,9 +174,21 @@ class PolicyNode(BaseNode):
         raise_if_cancelled()
 
     def _give_feedback(self, event: events.Event) -> None:
-        if isinstance(event, events.Decided) and self._running and self._running.goal:
-            decision = self._world.write_decision(event.decision)
-            self._running.goal.publish_feedback(Navigate.Feedback(decision=decision))
+        self._driving = event.decision if isinstance(event, events.Decided) else None
+        self._publish_feedback(self._world.pose())
+
+    def _refresh_feedback(self) -> None:
+        if pose := self._world.live_pose():
+            self._publish_feedback(pose)
+
+    def _publish_feedback(self, pose: RobotPose | None) -> None:
+        job, decision = self._running, self._driving
+        if decision and job and job.goal and decision.step.episode == job.handle.episode:
+            feedback = Navigate.Feedback(
+                decision=self._world.write_decision(decision),
+                distance_left_m=distance_left_m(decision, pose),
+            )
+            job.goal.publish_feedback(feedback)
 
     def _on_instruction(self, message: String) -> None:
         self._submit(message.data)
@@ -164,13 +206,17 @@ class PolicyNode(BaseNode):
     def _submit(self, instruction: str, goal: ServerGoalHandle | None = None) -> _Job:
         """A bad instruction is accepted and aborted, since a rejection cannot say why."""
         episode = _episode(goal) if goal else ""
-        label = goal.request.label if goal else ""
+        request = goal.request if goal else Navigate.Goal()
         try:
-            job = _Job(self._agent.submit(instruction, label=label, episode=episode), goal)
+            handle = self._agent.submit(
+                instruction, label=request.label, episode=episode, may_ask=request.may_ask
+            )
         except errors.InstructionError as error:
             job = _Job(EpisodeHandle(episode, ""), goal)
-            self._finish(job, Result(error_code=Result.INVALID_INSTRUCTION, error_msg=str(error)))
+            outcome = Outcome(status="declined", reply=f"I could not read that: {error}.")
+            self._finish(job, self._write_result(outcome, Result.INVALID_INSTRUCTION, str(error)))
             return job
+        job = _Job(handle, goal, read_pose(request.start))
         self._beat()
         self._waiting.put(job)
         return job
@@ -181,10 +227,22 @@ class PolicyNode(BaseNode):
             self._finish(*self._results.get())
 
     def _finish(self, job: _Job, result: Result) -> None:
-        if result.error_code:
+        if result.error_code not in (Result.NONE, Result.DECLINED, Result.ASKED):
             self.get_logger().warning(f"episode {job.handle.episode} ended: {result.error_msg}")
-        elif job.goal is None:
+        elif job.goal is None and result.status == "arrived" and result.outcome.path:
             self.get_logger().info(f"stopped at {result.outcome.path[-1]}")
+        self.get_logger().info(f"{result.status}: {result.reply}")
+        reply = msg.Reply(
+            header=self._world.header(),
+            episode=job.handle.episode,
+            instruction=job.handle.instruction,
+            status=result.status,
+            reply=result.reply,
+            pose=result.pose,
+            room=result.room,
+            sightings=result.sightings,
+        )
+        self._replies.publish(reply)
         job.finished.set_result(result)
 
     async def _await_result(self, goal: ServerGoalHandle) -> Result:

@@ -8,9 +8,9 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.benchmarks.datasets.observation_spec import choose_observation_spec
 from vln_copilot_ros.benchmarks.evaluation import Evaluation
 from vln_copilot_ros.benchmarks.scores.scoring import summary
-from vln_copilot_ros.core.errors import CancelledError, InputError, WorldError
+from vln_copilot_ros.core.errors import CancelledError, InputError, VlnError, WorldError
 from vln_copilot_ros.core.extras import require_extra
-from vln_copilot_ros.messages.decode import read_decision
+from vln_copilot_ros.messages.decode import read_decision, read_step
 from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.conversions import messages
@@ -20,10 +20,11 @@ from vln_copilot_ros.worlds.matterport.observations import load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 _ANY_EPISODE = ""
+_POSE_S = 0.2
 
 
 class SimBridgeNode(BaseNode):
-    """Answers each `look` and `decision` from a Matterport3D building, as a robot would.
+    """Answers each `look`, `decision` and `move` from a Matterport3D building, as a robot would.
 
     It runs an evaluation or, given the parameter `scan`, waits there for anyone's instructions.
     """
@@ -33,9 +34,12 @@ class SimBridgeNode(BaseNode):
         self._settings = self.read_settings(SimBridgeParameters)
         self._staged: tuple[MatterportWorld, str] | None = None
         self._arrival = msg.Place()
+        self._moved = msg.MoveResult()
         self._agent = RemoteAgent(self, self._settings, self._stage)
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
+        self._moves = self.create_publisher(msg.MoveResult, "move_result", DEPTH)
+        self._poses = self.create_publisher(msg.RobotPose, "robot_pose", 1)
         self._folder = DataFolder(self._settings.data)
         self._photographer = None
         if self._settings.images:
@@ -45,6 +49,8 @@ class SimBridgeNode(BaseNode):
             self._photographer = Photographer(self, self._settings.images)
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
+        self.create_subscription(msg.Move, "move", self._on_move, DEPTH)
+        self.every(_POSE_S, self._publish_pose)
 
     def work(self) -> None:
         with suppress(CancelledError):
@@ -112,4 +118,24 @@ class SimBridgeNode(BaseNode):
             except WorldError as error:
                 self._arrival.fault = messages.write_fault(error)
             self._arrival.place = self.facts["place"] = world.trajectory[-1].place
+            self._publish_pose()
         self._arrivals.publish(self._arrival)
+
+    def _on_move(self, move: msg.Move) -> None:
+        world = self._world_for(move.step)
+        if world is None:
+            return
+        if move.step != self._moved.step:
+            self._moved = msg.MoveResult(header=self.header(), step=move.step)
+            try:
+                world.move(read_step(move.step), move.forward_m, move.turn_rad)
+            except VlnError as error:
+                self._moved.fault = messages.write_fault(error)
+            self._moved.pose = messages.write_pose(world.pose(), self.header())
+            self._publish_pose()
+        self._moves.publish(self._moved)
+
+    def _publish_pose(self) -> None:
+        """Only for anyone's instructions. An evaluation's goals say where each episode starts."""
+        if (staged := self._staged) and staged[1] == _ANY_EPISODE:
+            self._poses.publish(*messages.write_pose(staged[0].pose(), self.header()))

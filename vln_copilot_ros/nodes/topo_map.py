@@ -9,11 +9,24 @@ from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
 
 from vln_copilot_ros.core.errors import MapError, VlnError
+from vln_copilot_ros.memory._search import MapSearch
 from vln_copilot_ros.memory.recall import LocalMemory
-from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome, read_step
-from vln_copilot_ros.messages.encode import begin_episode_fields
+from vln_copilot_ros.messages.decode import (
+    read_decision,
+    read_ending,
+    read_observation,
+    read_rule,
+    read_step,
+)
+from vln_copilot_ros.messages.encode import (
+    Fields,
+    begin_episode_fields,
+    rule_fields,
+    sighting_fields,
+)
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.nodes.conversions.markers import draw_map
 from vln_copilot_ros.profiles.parameters import TopoMapParameters
 
@@ -30,6 +43,7 @@ class TopoMapNode(BaseNode):
         super().__init__("topo_map", stopping)
         settings = self.read_settings(TopoMapParameters)
         self._memory = LocalMemory(settings)
+        self._search = MapSearch(self._memory)
         self.facts.update(memory=settings.memory, maps=settings.maps or "not kept")
         if settings.map:
             self._memory.open("map", settings.map)
@@ -53,6 +67,10 @@ class TopoMapNode(BaseNode):
         self._offer(srv.ListPlaces, "map/places", self._list)
         self._offer(srv.NamePlace, "map/name", self._name)
         self._offer(srv.Teach, "map/teach", self._teach)
+        self._offer(srv.AddRule, "map/add_rule", self._add_rule)
+        self._offer(srv.RemoveRule, "map/remove_rule", self._remove_rule)
+        self._offer(srv.SetHome, "map/set_home", self._set_home)
+        self._offer(srv.SearchMap, "map/search", self._search_map)
         self._offer(srv.ForgetPlace, "map/forget", self._forget)
         self.get_logger().info(f"running with a {settings.memory} memory")
 
@@ -121,25 +139,51 @@ class TopoMapNode(BaseNode):
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
     ) -> None:
         snapshot = self._memory.begin_episode(request.episode, request.label, request.instruction)
-        for name, value in begin_episode_fields(snapshot).items():
-            setattr(response, name, value)
+        _fill(response, begin_episode_fields(snapshot))
 
     def _add_decision(self, request: srv.AddDecision.Request, _: object) -> None:
         self._memory.add_decision(read_decision(request.decision))
         self._decision = request.decision
 
     def _end_episode(self, request: srv.EndEpisode.Request, _: object) -> None:
-        outcome = read_outcome(request.outcome)
+        outcome = read_ending(request)
         self._memory.end_episode(request.episode, request.ending, outcome)
 
     def _block(self, request: srv.BlockEdge.Request, _: object) -> None:
         self._memory.block((request.edge[0], request.edge[1]))
 
-    def _list(self, _: object, response: srv.ListPlaces.Response) -> None:
+    def _list(self, request: srv.ListPlaces.Request, response: srv.ListPlaces.Response) -> None:
         place_list = self._memory.directory()
         response.map_id = place_list.map_id
         response.saved = place_list.saved
         response.places = [messages.write_known_place(place) for place in place_list.places]
+        store = self._memory.store
+        _fill(response, {"rules": [*map(rule_fields, store.rules())], "home": store.home()})
+        if request.with_rooms:
+            response.rooms = [
+                msg.Room(
+                    label=room.label,
+                    kind=room.kind or room.other_kind,
+                    name=room.name,
+                    centre=room.centre,
+                    places=room.places,
+                )
+                for room in self._search.rooms().rooms()
+            ]
+
+    def _search_map(self, request: srv.SearchMap.Request, response: srv.SearchMap.Response) -> None:
+        found = self._search.search(request.words, request.max_results)
+        response.similarities = [float(similarity) for similarity, _ in found]
+        _fill(response, {"sightings": [sighting_fields(sighting) for _, sighting in found]})
+
+    def _add_rule(self, request: srv.AddRule.Request, _: object) -> None:
+        self._memory.add_rule(read_rule(request.rule))
+
+    def _remove_rule(self, request: srv.RemoveRule.Request, _: object) -> None:
+        self._memory.remove_rule(request.words)
+
+    def _set_home(self, request: srv.SetHome.Request, _: object) -> None:
+        self._memory.set_home("" if request.remove else self._resolve_place(request.place))
 
     def _name(self, request: srv.NamePlace.Request, _: object) -> None:
         self._memory.name_place(self._resolve_place(request.place), request.name)
@@ -157,3 +201,9 @@ class TopoMapNode(BaseNode):
 
     def _forget(self, request: srv.ForgetPlace.Request, _: object) -> None:
         self._memory.forget_place(request.place)
+
+
+def _fill(response: Any, fields: Fields) -> None:
+    built = build(type(response), fields)
+    for name in fields:
+        setattr(response, name, getattr(built, name))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.progress import progress
-from vln_copilot_ros.core.records import Observation, Outcome, Step
+from vln_copilot_ros.core.records import MapSnapshot, Observation, Outcome, Step
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.replay.survey import Survey
@@ -27,7 +27,7 @@ def map_recording(recording: Recording, path: Path) -> None:
         yield from recording.recalled(snapshot.map_id, snapshot.first, snapshot.end)
         yield from filter(None, takewhile(bool, map(recording.observation, steps)))
 
-    _save(observations(), path, dict(snapshot.names))
+    _save(observations(), path, snapshot)
 
 
 def map_drive(
@@ -68,7 +68,7 @@ def map_drive(
         if not len(mapper):
             raise InputError("; ".join([f"no picture on {found.camera} can be used", *notes]))
         panoramas = progress(mapper.panoramas(), "captioning", total=len(mapper), unit="place")
-        _save(map(Observer(captions).observe, panoramas), path, {})
+        _save(map(Observer(captions).observe, panoramas), path, MapSnapshot("", 0, 0))
     if mapper.jumps:
         notes.append(f"jumps in time or position, which no edge crosses: {mapper.jumps}")
     if found.map_frame == found.odom_frame:
@@ -76,14 +76,20 @@ def map_drive(
     return notes
 
 
-def _save(observations: Iterable[Observation], path: Path, names: dict[str, str]) -> None:
-    """Write a map, which appears at `path` only once it is complete."""
+def _save(observations: Iterable[Observation], path: Path, snapshot: MapSnapshot) -> None:
+    """Write a map, which appears at `path` only once it is complete.
+
+    It gets the names, the rules and the home of `snapshot`.
+    """
     with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         with closing(MapStore(draft := Path(folder, path.name))) as store:
             store.begin_episode("bag", "mapping", "explore")
             for number, observation in enumerate(observations, 1):
                 store.add_observation(Step("bag", number), observation)
             store.end_episode("bag", "stopped", Outcome())
-            for place, name in names.items():
+            for place, name in snapshot.names.items():
                 store.set_name(place, name)
+            for rule in snapshot.rules:
+                store.add_rule(rule)
+            store.set_home(snapshot.home)
         draft.replace(path)

@@ -14,11 +14,12 @@ from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.progress import progress
-from vln_copilot_ros.core.records import Decision, Observation, Step
+from vln_copilot_ros.core.records import Decision, KeepOutRule, Observation, RobotPose, Step
 from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings, PolicySettings
 from vln_copilot_ros.memory.recall import FixedMemory
 from vln_copilot_ros.replay.comparison import Attempt, ReplayComparison
 from vln_copilot_ros.replay.settings import Models, ReplaySettings
+from vln_copilot_ros.worlds import _reckoning
 from vln_copilot_ros.worlds.bags.bag import Bag
 from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
 
@@ -91,9 +92,10 @@ class Rerun:
             min_confidence = episode.min_confidence
         world = _RecordedWorld(self._recording, episode, min_confidence, self._perceive)
         navigator = agent.navigator
-        navigator.memory = FixedMemory(episode.recall, world.recalled)
+        navigator.memory = _RecordedMemory(episode.recall, world.recalled)
         navigator.max_steps = self._settings.max_steps or episode.max_steps
         navigator.asker = self._build_copilot_client(episode)
+        navigator.uses_room_evidence = self._recording.has_episode_starts
         navigator.overrule = world.overrule
         attempt = world.attempt
         try:
@@ -102,7 +104,7 @@ class Rerun:
                 world,
                 label=episode.label,
                 episode=episode.episode,
-                may_ask=False,
+                may_ask=episode.may_ask,
                 check=True,
             )
         except errors.BlockedError:
@@ -131,8 +133,22 @@ def perceiver(settings: CaptionSettings) -> Perceive:
     return lambda message: observer.observe(read_panorama(message))
 
 
+class _RecordedMemory(FixedMemory):
+    """Accepts what the owner teaches and keeps none of it: each episode's snapshot is recorded."""
+
+    def teach(self, request: str, place: str) -> None: ...
+
+    def name_place(self, place: str, name: str) -> None: ...
+
+    def set_home(self, place: str) -> None: ...
+
+    def add_rule(self, rule: KeepOutRule) -> None: ...
+
+    def remove_rule(self, words: str) -> None: ...
+
+
 class _RecordedWorld:
-    """A `World` that goes where the recorded robot went, whatever the agent decides."""
+    """A `MobileWorld` that goes where the recorded robot went, whatever the agent decides."""
 
     def __init__(
         self,
@@ -146,6 +162,7 @@ class _RecordedWorld:
         self._perceive = perceive
         self._min_confidence = min_confidence
         self._confidences: dict[str, float] = {}
+        self._pose = episode.pose
         self.attempt = Attempt()
 
     def recalled(self, first: int, end: int) -> Iterable[Observation]:
@@ -158,6 +175,7 @@ class _RecordedWorld:
         if self._perceive and (panorama := recording.message("panorama", step)):
             recording.revise(recorded, self._perceive(panorama))
         seen = self.attempt.seen[step.number] = recording.revised(recorded)
+        self._pose = self._pose and _reckoning.pose_after_look(self._pose, seen)
         return seen
 
     def overrule(self, decision: Decision) -> Decision:
@@ -170,5 +188,13 @@ class _RecordedWorld:
         return recorded
 
     def follow(self, decision: Decision) -> None:
-        if fault := self._recording.fault("arrival", decision.step):
+        if fault := self._recording.move_fault(self._episode, decision):
             raise fault
+        self._pose = self._pose and _reckoning.pose_after_route(self._pose, decision)
+
+    def pose(self) -> RobotPose | None:
+        return self._pose
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        """Moves are not recorded, so each counts as done."""
+        self._pose = self._pose and _reckoning.pose_after_move(self._pose, forward_m, turn_rad)

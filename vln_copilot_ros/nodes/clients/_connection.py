@@ -20,10 +20,11 @@ from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
 from vln_copilot_ros.core.errors import CancelledError, InputError, VlnError, WorldError
-from vln_copilot_ros.core.records import Decision, Outcome
+from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.events import EpisodeEnded
-from vln_copilot_ros.messages.decode import read_decision, read_outcome
+from vln_copilot_ros.messages.decode import read_decision, read_ending
 from vln_copilot_ros.messages.faults import read_fault
+from vln_copilot_ros.nodes.clients.feedback import Feedback
 from vln_copilot_ros.nodes.common.actions import ActionCall
 from vln_copilot_ros.nodes.common.base import BURST
 
@@ -33,9 +34,17 @@ _MIN_BEATS = 4  # After so many heartbeats, the policy node has most likely foun
 _JOIN_S = 10
 # A goal is cancelled by its id, since the reply that holds its handle may have been lost.
 _CANCEL = "navigate/_action/cancel_goal"
-_SERVICES = {_CANCEL: CancelGoal, "stop": Trigger, "map/places": srv.ListPlaces}
+_SERVICES = {
+    _CANCEL: CancelGoal,
+    "stop": Trigger,
+    "map/places": srv.ListPlaces,
+    "map/search": srv.SearchMap,
+}
 _ENDINGS = {
     Navigate.Result.NONE: "stopped",
+    Navigate.Result.DECLINED: "stopped",
+    Navigate.Result.ASKED: "stopped",
+    Navigate.Result.STOPPED: "cancelled",
     Navigate.Result.CANCELLED: "cancelled",
     Navigate.Result.REPLACED: "cancelled",
     Navigate.Result.SHUTDOWN: "cancelled",
@@ -53,8 +62,10 @@ class Request:
     is_final: Callable[[Any], bool] = lambda response: True
     answered: bool = False
     due_at: float = 0.0
+    response: Any = None
 
     def take_response(self, future: Any) -> None:
+        self.response = future.result()
         self.answered = self.answered or self.is_final(future.result())
 
 
@@ -72,8 +83,8 @@ class Task:
     key: uuid.UUID = field(default_factory=uuid.uuid4)
     exchange: ActionCall | None = None
     cancellation: Request | None = None
-    feedback: Decision | None = None
-    unread: deque[Decision] = field(default_factory=lambda: deque(maxlen=BURST))
+    feedback: Feedback | None = None
+    unread: deque[Feedback] = field(default_factory=lambda: deque(maxlen=BURST))
     result: EpisodeEnded | None = None
     heard_at: float = field(default_factory=time.monotonic)
     due_at: float = 0.0
@@ -122,8 +133,8 @@ class Connection:
                 raise WorldError("the client is closed")
         return bool(met)
 
-    def start_task(self, instruction: str, label: str) -> Task:
-        task = Task(Navigate.Goal(instruction=instruction, label=label))
+    def start_task(self, instruction: str, label: str, may_ask: bool = True) -> Task:
+        task = Task(Navigate.Goal(instruction=instruction, label=label, may_ask=may_ask))
         with self._news:
             self._tasks.append(task)
         return task
@@ -142,6 +153,10 @@ class Connection:
         """The request is answered once a map is open."""
         message = srv.ListPlaces.Request()
         return self._ask(Request("map/places", message, lambda response: not response.error))
+
+    def ask_to_search(self, words: str, max_results: int) -> AbstractContextManager[Request]:
+        message = srv.SearchMap.Request(words=words, max_results=max_results)
+        return self._ask(Request("map/search", message))
 
     def close(self) -> None:
         self._closing = True
@@ -270,7 +285,11 @@ class Connection:
         """Ends a task without its result. The robot may yet have the goal, so it is cancelled."""
         self._cancel(task)
         ending = "cancelled" if isinstance(error, CancelledError) else "failed"
-        task.result = EpisodeEnded(task.episode, ending, Outcome(), error)
+        if isinstance(error, CancelledError):
+            outcome = Outcome(status="stopped", reply="I have stopped.")
+        else:
+            outcome = Outcome(status="failed", reply=f"I could not do that: {error}.")
+        task.result = EpisodeEnded(task.episode, ending, outcome, error)
         self._tasks.remove(task)
 
     def _find_task(self, episode: str) -> Task | None:
@@ -285,12 +304,21 @@ class Connection:
     def _on_feedback(self, message: Any) -> None:
         decision = message.feedback.decision
         if task := self._find_task(decision.step.episode):
-            task.feedback = read_decision(decision)
-            task.unread.append(task.feedback)
+            before = task.feedback
+            left_m = message.feedback.distance_left_m
+            latest = Feedback(**vars(read_decision(decision)), distance_left_m=left_m)
+            if before is None or latest.step.number > before.step.number:
+                task.unread.append(latest)
+            elif latest.step != before.step:  # A refresh that the next decision has overtaken.
+                return
+            task.feedback = latest
 
 
 def _read_result(episode: str, result: Navigate.Result) -> EpisodeEnded:
     ending = _ENDINGS.get(result.error_code, "failed")
     code = Navigate.Result.CANCELLED if ending == "cancelled" else result.error_code
     error = read_fault(msg.Fault(code=code, message=result.error_msg))
-    return EpisodeEnded(episode, ending, read_outcome(result.outcome), error)
+    outcome = read_ending(result)
+    if outcome.status == "stopped" and error is not None:
+        ending = "cancelled"
+    return EpisodeEnded(episode, ending, outcome, None if ending == "stopped" else error)

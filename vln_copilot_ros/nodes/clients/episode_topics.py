@@ -1,5 +1,7 @@
 """The topics on which the `policy` node tells a recorder of its episodes."""
 
+from collections.abc import Callable
+
 from vln_copilot_interfaces import msg
 
 from vln_copilot_ros.messages.encode import Fields
@@ -8,10 +10,15 @@ from vln_copilot_ros.nodes.conversions.building import build
 
 
 class EpisodePublisher:
-    """Publishes an `EpisodeAnnouncer`'s messages on `episode` and `recollection`."""
+    """Publishes an `EpisodeAnnouncer`'s messages on their topics.
 
-    def __init__(self, node: BaseNode) -> None:
+    `frame` gives the name of the frame that the robot's pose is in.
+    """
+
+    def __init__(self, node: BaseNode, frame: Callable[[], str] = lambda: "map") -> None:
         self._node = node
+        self._frame = frame
+        self._starts = node.create_publisher(msg.EpisodeStart, "episode_start", DEPTH)
         self._episodes = node.create_publisher(msg.Episode, "episode", DEPTH)
         self._recollections = node.create_publisher(msg.Recollection, "recollection", BURST)
 
@@ -23,6 +30,9 @@ class EpisodePublisher:
     def send(self, topic: str, fields: Fields) -> None:
         if topic == "episode":
             self._episodes.publish(build(msg.Episode, fields | {"header": self._node.header()}))
+        elif topic == "episode_start":
+            header = self._node.header(self._frame())
+            self._starts.publish(build(msg.EpisodeStart, fields | {"header": header}))
         else:
             message = build(msg.Recollection, fields)
             message.observation.header = self._node.header()

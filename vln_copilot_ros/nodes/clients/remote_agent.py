@@ -9,9 +9,9 @@ from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
 from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
-from vln_copilot_ros.core.records import Outcome
+from vln_copilot_ros.core.records import Outcome, RobotPose
 from vln_copilot_ros.core.settings import AskingSettings
-from vln_copilot_ros.messages.decode import read_asking, read_outcome
+from vln_copilot_ros.messages.decode import read_asking, read_ending
 from vln_copilot_ros.nodes.common.actions import ActionCall
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
@@ -19,6 +19,14 @@ from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.profiles.parameters import ClientParameters
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
+
+# An episode that ends with one of these has been answered, and the run goes on.
+_ANSWERS = {
+    Navigate.Result.NONE,
+    Navigate.Result.NOT_FOUND,
+    Navigate.Result.DECLINED,
+    Navigate.Result.ASKED,
+}
 
 
 class RemoteAgent:
@@ -97,21 +105,32 @@ class RemoteAgent:
     def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
         goal_id = uuid.uuid4()
         self._stage(world, goal_id.hex)
-        result = self.pursue(instruction, label, goal_id)
-        if result.error_code:
+        result = self.pursue(instruction, label, goal_id, start=world.pose())
+        if result.error_code not in _ANSWERS:
             self._check_stopping()  # A shutdown may have reached the policy first.
             raise PolicyError(f"episode {label} failed: {result.error_msg}")
-        return read_outcome(result.outcome)
+        return read_ending(result)
 
-    def pursue(self, instruction: str, label: str, key: uuid.UUID) -> Navigate.Result:
+    def pursue(
+        self,
+        instruction: str,
+        label: str,
+        key: uuid.UUID,
+        may_ask: bool = False,
+        start: RobotPose | None = None,
+    ) -> Navigate.Result:
         """Send an instruction as the goal with the id `key`, and wait for its result.
+
+        `start` is where a simulator or a replay has just put the robot. `read_ending` turns the
+        result into an Outcome.
 
         Raises:
             PolicyError: The episode did not end within `episode_timeout_s`.
         """
         timeout_s = self._settings.episode_timeout_s
         timeout_error = PolicyError(f"episode {label} did not end within {timeout_s:g} s")
-        goal = Navigate.Goal(instruction=instruction, label=label)
+        goal = Navigate.Goal(instruction=instruction, label=label, may_ask=may_ask)
+        goal.start = messages.write_pose(start, self._node.header())
         call = self._latest = ActionCall(self._node, self._client, goal, self._waiter.notify, key)
         ended = self._waiter.until(
             lambda: call.answer, timeout_s, timeout_error, call.repeat, asked=True

@@ -6,18 +6,27 @@ from typing import Any
 from vln_copilot_interfaces import srv
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.records import Decision, Edge, MapSnapshot, Observation, Outcome, Step
+from vln_copilot_ros.core.records import (
+    Decision,
+    Edge,
+    KeepOutRule,
+    MapSnapshot,
+    Observation,
+    Outcome,
+    Step,
+)
 from vln_copilot_ros.messages.decode import read_begin_episode, read_observation
+from vln_copilot_ros.messages.encode import ending_fields, outcome_fields, rule_fields
 from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
 from vln_copilot_ros.nodes.common.base import BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
-from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.conversions.building import build
 
 _FAILED_END_TIMEOUT_S = 2.0  # Short, since the map's silence may be why the episode failed.
 
 
 class RemoteMemory:
-    """A Memory behind the `map/` services.
+    """A `Memory` and a `TeachableMemory` behind the `map/` services.
 
     Args:
         node: The node that calls them.
@@ -37,6 +46,10 @@ class RemoteMemory:
         self._decide = node.create_client(srv.AddDecision, "map/add_decision")
         self._block = node.create_client(srv.BlockEdge, "map/block")
         self._teach = node.create_client(srv.Teach, "map/teach")
+        self._name = node.create_client(srv.NamePlace, "map/name")
+        self._set_home = node.create_client(srv.SetHome, "map/set_home")
+        self._add_rule = node.create_client(srv.AddRule, "map/add_rule")
+        self._remove_rule = node.create_client(srv.RemoveRule, "map/remove_rule")
         self._end = node.create_client(srv.EndEpisode, "map/end_episode")
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
@@ -62,13 +75,25 @@ class RemoteMemory:
         self._call(self._block, srv.BlockEdge.Request(edge=list(edge)))
 
     def teach(self, request: str, place: str) -> None:
-        self._call(self._teach, srv.Teach.Request(words=request, place=place))
+        self._call(self._teach, srv.Teach.Request(words=request, place=place, remove=not place))
+
+    def name_place(self, place: str, name: str) -> None:
+        self._call(self._name, srv.NamePlace.Request(place=place, name=name))
+
+    def set_home(self, place: str) -> None:
+        self._call(self._set_home, srv.SetHome.Request(place=place, remove=not place))
+
+    def add_rule(self, rule: KeepOutRule) -> None:
+        self._call(self._add_rule, build(srv.AddRule.Request, {"rule": rule_fields(rule)}))
+
+    def remove_rule(self, words: str) -> None:
+        self._call(self._remove_rule, srv.RemoveRule.Request(words=words))
 
     def end_episode(self, episode: str, ending: str, outcome: Outcome) -> None:
         """A cancelled episode is stored too, so this wait cannot be interrupted."""
-        request = srv.EndEpisode.Request(
-            episode=episode, ending=ending, outcome=messages.write_outcome(outcome)
-        )
+        fields = {"episode": episode, "ending": ending, "outcome": outcome_fields(outcome)}
+        fields |= ending_fields(outcome, self._world.header())
+        request = build(srv.EndEpisode.Request, fields)
         timeout_s = self._timeout_s if ending == "stopped" else _FAILED_END_TIMEOUT_S
         Waiter(lambda: None).call_map(self._end, request, timeout_s)
 

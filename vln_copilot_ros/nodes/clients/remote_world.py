@@ -1,29 +1,38 @@
-"""The world as the `policy` node sees it: requests on two topics, and replies on others."""
+"""The world as the `policy` node sees it: requests on three topics, and replies on others."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
 
-from vln_copilot_ros.core.errors import InputError, MapError, WorldError
-from vln_copilot_ros.core.records import Decision, Observation, Step
-from vln_copilot_ros.messages.decode import read_observation, read_step
+from vln_copilot_ros.core.errors import DeclinedError, InputError, MapError, WorldError
+from vln_copilot_ros.core.records import Decision, Observation, RobotPose, Step
+from vln_copilot_ros.messages.decode import read_observation, read_pose, read_step
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.profiles.parameters import PolicyParameters
+from vln_copilot_ros.worlds import _reckoning
 
 _REPLIES = {
     "observation": msg.Observation,
     "look_failure": msg.Place,
     "place": msg.Place,
     "arrival": msg.Place,
+    "move_result": msg.MoveResult,
 }
+_STALE_S = 1.0  # An older pose is not used.
+_DISCOVERY_S = 5.0  # A world that has not subscribed to `move` by then cannot make such moves.
 
 
 class RemoteWorld:
-    """A World behind the topics `look` and `decision`. `check` raises to interrupt a wait."""
+    """A `MobileWorld` behind `look`, `decision` and `move`. `check` raises to interrupt a wait.
+
+    A robot's pose is the latest on `robot_pose`. A simulator on a graph, or a replay, moves faster
+    than that topic could tell. Its pose is therefore reckoned from where the episode began.
+    """
 
     def __init__(
         self, node: BaseNode, settings: PolicyParameters, check: Callable[[], None]
@@ -32,12 +41,41 @@ class RemoteWorld:
         self._settings = settings
         self._waiter = Waiter(check)
         self._step = Step("", 0)
-        self._frame = "map"
+        self._frame = ""  # That of the latest observation.
+        self._heard: tuple[float, msg.RobotPose] | None = None  # With its time of arrival.
+        self._reckoned: RobotPose | None = None
         self._replies: dict[tuple[Step, str], Any] = {}
         self._looks = node.create_publisher(msg.Look, "look", DEPTH)
         self._decisions = node.create_publisher(msg.Decision, "decision", DEPTH)
+        self._moves = node.create_publisher(msg.Move, "move", DEPTH)
+        node.create_subscription(msg.RobotPose, "robot_pose", self._on_pose, 1)
         for topic, kind in _REPLIES.items():
             node.create_subscription(kind, topic, partial(self._on_reply, topic), DEPTH)
+
+    @property
+    def frame(self) -> str:
+        """The frame of the places and of the pose."""
+        return self._frame or (self._heard[1].header.frame_id if self._heard else "map")
+
+    def header(self) -> Header:
+        """A header that is stamped now, in `frame`."""
+        return self._node.header(self.frame)
+
+    def begin_episode(self, start: RobotPose | None) -> None:
+        """Prepare for an episode. `start` is the pose that its goal gave, if any."""
+        heard = self.live_pose()
+        self._reckoned = start or (heard if heard and heard.place else None)
+
+    def pose(self) -> RobotPose | None:
+        return self._reckoned or self.live_pose()
+
+    def live_pose(self) -> RobotPose | None:
+        """The latest pose on `robot_pose`. None if that is stale, or in another frame."""
+        if not (heard := self._heard):
+            return None
+        heard_at, message = heard
+        is_fresh = abs(self._node.now() - heard_at) <= _STALE_S
+        return read_pose([message]) if is_fresh and message.header.frame_id == self.frame else None
 
     def look(self, step: Step) -> Observation:
         self._step = step
@@ -51,9 +89,11 @@ class RemoteWorld:
             messages.raise_fault(message.fault)
         self._frame = message.header.frame_id
         try:
-            return read_observation(message)
+            observation = read_observation(message)
         except InputError as error:
             raise WorldError(str(error)) from error
+        self._reckoned = self._reckoned and _reckoning.pose_after_look(self._reckoned, observation)
+        return observation
 
     def follow(self, decision: Decision) -> None:
         timeout_s = self._settings.move_timeout_s
@@ -63,10 +103,33 @@ class RemoteWorld:
         messages.raise_fault(arrival.fault)
         if arrival.place != decision.target:
             raise WorldError(f"the move to {decision.target} ended at {arrival.place}")
+        self._reckoned = self._reckoned and _reckoning.pose_after_route(self._reckoned, decision)
+
+    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
+        refusal = DeclinedError("I can only go from place to place here")
+        self._waiter.until(self._moves.get_subscription_count, _DISCOVERY_S, refusal)
+        self._step = step
+        self._replies = {}
+        request = msg.Move(
+            header=self.header(),
+            step=messages.write_step(step),
+            forward_m=float(forward_m),
+            turn_rad=float(turn_rad),
+        )
+        timeout_s = self._settings.move_timeout_s
+        silence = WorldError(f"nothing came on `move_result` within {timeout_s:g} s")
+        send = partial(self._moves.publish, request)
+        result = self._waiter.until(self._reply("move_result"), timeout_s, silence, send)
+        for message in result.pose:
+            self._on_pose(message)
+        if before := self._reckoned:
+            after = _reckoning.pose_after_move(before, forward_m, turn_rad)
+            self._reckoned = read_pose(result.pose) or (before if result.fault.message else after)
+        messages.raise_fault(result.fault)
 
     def write_decision(self, decision: Decision) -> msg.Decision:
         """The decision's message, stamped now, in the frame of the latest observation."""
-        return messages.write_decision(decision, self._node.header(self._frame))
+        return messages.write_decision(decision, self.header())
 
     def await_commit(self) -> None:
         """Wait until `topo_map`, which hears the world itself, has stored the observation."""
@@ -81,6 +144,9 @@ class RemoteWorld:
 
     def _reply(self, topic: str) -> Callable[[], Any]:
         return partial(self._replies.get, (self._step, topic))
+
+    def _on_pose(self, message: msg.RobotPose) -> None:
+        self._heard = self._node.now(), message
 
     def _on_reply(self, topic: str, message: Any) -> None:
         # The key holds the step as well, since the other thread may move on after this test.

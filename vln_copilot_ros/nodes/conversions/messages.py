@@ -8,7 +8,7 @@ from vln_copilot_interfaces import msg, srv
 
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import Decision, Observation, Outcome, Step, Waypoint
+from vln_copilot_ros.core.records import Decision, Observation, Outcome, RobotPose, Step, Waypoint
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.messages import encode
@@ -67,6 +67,11 @@ def write_decision(decision: Decision, header: Header) -> msg.Decision:
 
 def write_outcome(outcome: Outcome) -> msg.Outcome:
     return build(msg.Outcome, encode.outcome_fields(outcome))
+
+
+def write_pose(pose: RobotPose | None, header: Header) -> list[msg.RobotPose]:
+    """A `RobotPose[<=1]`."""
+    return [build(msg.RobotPose, fields) for fields in encode.pose_fields(pose, header)]
 
 
 def write_policy_info(

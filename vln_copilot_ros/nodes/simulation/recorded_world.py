@@ -22,6 +22,8 @@ _ENDED = WorldError("the recording ends here")
 class RecordedWorld:
     """Answers the live policy's looks, decisions and guidance requests from the recording.
 
+    Relative moves are not recorded, so each is answered as done.
+
     The latest of those waits until the bag has been played that far. A live policy cannot be
     overruled, so an episode ends where it departs from the recording.
     """
@@ -42,6 +44,8 @@ class RecordedWorld:
         node.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
         self._answer(msg.Look, "look", self._look)
         self._answer(msg.Decision, "decision", self._follow)
+        self._moves = node.create_publisher(msg.MoveResult, "move_result", DEPTH)
+        self._answer(msg.Move, "move", self._move)
         if settings.guidance_from_bag:
             self._guidance = node.create_publisher(msg.Guidance, "guidance", DEPTH)
             self._answer(msg.GuidanceRequest, "guidance_request", self._guide)
@@ -103,11 +107,15 @@ class RecordedWorld:
         fault: WorldError | None = _ENDED
         if recorded and (recorded.route, recorded.stop) != (made.route, made.stop):
             fault = WorldError("the recording goes another way from there")
-        elif self._awaits("arrival", step):
-            return False
+        elif self._awaits("observation", replace(step, number=step.number + 1)):
+            return False  # Only the next look, or the episode's end, shows that it arrived.
         elif recorded:
-            fault = self._recording.fault("arrival", step)
+            fault = self._recording.move_fault(self._recording.episode(self._number), recorded)
         self._arrivals.publish(self._place_message(message.step, made.target, fault))
+        return True
+
+    def _move(self, step: Step, move: msg.Move) -> bool:
+        self._moves.publish(msg.MoveResult(header=self._node.header(), step=move.step))
         return True
 
     def _guide(self, step: Step, request: msg.GuidanceRequest) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from vln_copilot_ros.core.records import Step
-from vln_copilot_ros.events import EpisodeStarted, Event, Observed
+from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Event, Observed
 from vln_copilot_ros.memory.recall import Memory
-from vln_copilot_ros.messages.encode import Fields, header_fields, step_fields
+from vln_copilot_ros.messages.encode import Fields, header_fields, reply_fields, step_fields
 from vln_copilot_ros.messages.encode_sensors import panorama_fields
 from vln_copilot_ros.messages.episodes import EpisodeAnnouncer, step_message
 from vln_copilot_ros.messages.topics import OWN_TOPICS
@@ -37,6 +37,7 @@ class EpisodeRecorder:
         self._frame = frame
         self._announce = EpisodeAnnouncer(policy, memory.observations, self._write, lambda: {self})
         self._next_look = Step("", 0)
+        self._instruction = ""
 
     def __call__(self, event: Event) -> None:
         self._announce(event)
@@ -44,6 +45,12 @@ class EpisodeRecorder:
             self._write(*message)
         if isinstance(event, EpisodeStarted):
             self._next_look = Step(event.episode, 1)
+            self._instruction = event.instruction
+        elif isinstance(event, EpisodeEnded):
+            reply = reply_fields(event.outcome, header_fields(self._now(), self._frame()))
+            self._write(
+                "reply", reply | {"episode": event.episode, "instruction": self._instruction}
+            )
         elif isinstance(event, Observed):
             self._next_look = Step(event.step.episode, event.step.number + 1)
 

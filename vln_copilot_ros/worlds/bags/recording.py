@@ -9,7 +9,7 @@ from typing import Any
 
 from vln_copilot_ros.core.errors import InputError, MapError, WorldError
 from vln_copilot_ros.core.limits import check_observation
-from vln_copilot_ros.core.records import Decision, Guidance, Observation, Situation, Step
+from vln_copilot_ros.core.records import Decision, Guidance, Observation, RobotPose, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.memory.panorama_rows import read_row, write_row
 from vln_copilot_ros.messages.cdr import decode
@@ -19,6 +19,8 @@ from vln_copilot_ros.messages.decode import (
     read_guidance,
     read_observation,
     read_outcome,
+    read_pose,
+    read_rule,
 )
 from vln_copilot_ros.messages.episodes import RECORDING_FORMAT, EpisodeNote, read_episode_snapshot
 from vln_copilot_ros.messages.faults import read_fault
@@ -46,6 +48,8 @@ class RecordedEpisode(EpisodeNote):
     max_steps: int = 1
     min_confidence: float = 0.0
     asking: AskingSettings | None = None
+    may_ask: bool = False
+    pose: RobotPose | None = None
 
 
 class Recording:
@@ -56,6 +60,8 @@ class Recording:
 
     Attributes:
         unanswered: How many questions `ask` has had for which no answer was recorded.
+        has_episode_starts: False for a recording of release 0.1.0, which had no rules, no
+            questions back, and no rooms among the policy's evidence.
     """
 
     def __init__(self) -> None:
@@ -63,6 +69,7 @@ class Recording:
         self._database.executescript(_SCHEMA)
         self._lock = Lock()
         self.unanswered = 0
+        self.has_episode_starts = False
 
     def close(self) -> None:
         self._database.close()
@@ -79,9 +86,12 @@ class Recording:
         message = decode(OWN_TOPICS[topic], data)
         if topic == "recollection":
             key = message.map_id, message.number
+        elif topic in ("episode_start", "reply"):
+            key = message.episode, 0
         else:
             key = message.step.episode, message.step.number
         self._run("INSERT OR IGNORE INTO messages VALUES (?,?,?,?)", topic, *key, data)
+        self.has_episode_starts |= topic == "episode_start"
 
     def __len__(self) -> int:
         return int(self._run("SELECT count(*) FROM episodes")[0][0])
@@ -91,19 +101,27 @@ class Recording:
         ((data,),) = self._run("SELECT data FROM episodes WHERE rowid = ?", number)
         message = decode(OWN_TOPICS["episode"], data)
         policy = message.policy
+        snapshot = read_episode_snapshot(message)
+        outcome = read_outcome(message.outcome)
+        if start := self.message("episode_start", Step(message.episode, 0)):
+            snapshot = replace(snapshot, rules=tuple(map(read_rule, start.rules)), home=start.home)
+        if reply := self.message("reply", Step(message.episode, 0)):
+            outcome = replace(outcome, status=reply.status, reply=reply.reply, room=reply.room)
         return RecordedEpisode(
             episode=message.episode,
             label=message.label,
             instruction=message.instruction,
-            recall=read_episode_snapshot(message),
+            recall=snapshot,
             ending=message.ending,
-            outcome=read_outcome(message.outcome),
+            outcome=outcome,
             policy=policy.name,
             policy_digest=policy.digest,
             window=policy.window,
             max_steps=policy.max_steps,
             min_confidence=policy.min_confidence,
             asking=next(map(read_asking, policy.asking), None),
+            may_ask=bool(start and start.may_ask),
+            pose=read_pose(start.pose) if start else None,
         )
 
     def serialised(self, topic: str, step: Step) -> bytes:
@@ -130,6 +148,20 @@ class Recording:
         message = self.message(topic, step)
         error = message and read_fault(message.fault)
         return error if isinstance(error, WorldError | None) else WorldError(str(error))
+
+    def move_fault(self, episode: RecordedEpisode, decision: Decision) -> WorldError | None:
+        """Why the agent did not see a recorded decision carried out, if it did not.
+
+        An agent that is stopped does not wait for the world's answer, so there may be none, or even
+        an arrival. The episode's path then tells.
+        """
+        step = decision.step
+        if fault := self.fault("arrival", step):
+            return fault
+        is_last = not self.serialised("observation", replace(step, number=step.number + 1))
+        if is_last and episode.ending and episode.outcome.path[-1:] != (decision.target,):
+            return WorldError("the recording ends here")
+        return None
 
     def recalled(self, map_id: str, first: int, end: int) -> Iterator[Observation]:
         """Yield the observations of the map `map_id` numbered from `first` up to `end`.

@@ -1,0 +1,84 @@
+"""Looks up things, kinds of room and names on a map, for a caller that has no agent."""
+
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import Sighting
+from vln_copilot_ros.core.user_input import check_text
+from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.language.words import words_of
+from vln_copilot_ros.memory._rooms.captions import kind_called
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.memory.rooms import Match, RoomMap
+
+MAX_SEARCH_CHARS = 200
+MAX_SEARCH_RESULTS = 20
+
+_ARTICLES = ("the", "a", "an")
+
+
+def check_search(words: str, max_results: int) -> None:
+    """Raise an InputError unless a search is within its limits."""
+    check_text(words, "the search")
+    if len(words) > MAX_SEARCH_CHARS or not _without_article(words):
+        raise InputError(f"a search needs a word, and at most {MAX_SEARCH_CHARS} characters")
+    if not 1 <= max_results <= MAX_SEARCH_RESULTS:
+        raise InputError(f"max_results must be from 1 to {MAX_SEARCH_RESULTS}, got {max_results}")
+
+
+class MapSearch:
+    """Searches all that a memory's open map has stored, by captions and names, with no model."""
+
+    def __init__(self, memory: LocalMemory) -> None:
+        self._memory = memory
+        self._map_id = ""
+        self._end = 0
+        self._rooms = RoomMap()
+
+    def rooms(self) -> RoomMap:
+        """The map's rooms. Only the observations that are new since the last call are read."""
+        store = self._memory.store
+        if self._map_id != store.id:
+            self._map_id = store.id
+            self._end = 0
+            self._rooms = RoomMap()
+        for observation in store.observations(self._end):
+            self._rooms.add(self._end, observation)
+            self._end += 1
+        self._rooms.names = store.names()
+        return self._rooms
+
+    def search(self, words: str, max_results: int) -> list[tuple[float, Sighting]]:
+        """The view that best shows the words in each room, with its similarity. The best first.
+
+        Raises:
+            InputError: The search is outside its limits.
+        """
+        check_search(words, max_results)
+        rooms = self.rooms()
+        found = (rooms.find(mention) for mention in _readings(words, rooms))
+        matches = next(filter(None, found), [])[:max_results]
+        labels = rooms.describe([match.room for match in matches])
+        return [(m.fit, self._sighting(m, label)) for m, label in zip(matches, labels, strict=True)]
+
+    def _sighting(self, match: Match, room: str) -> Sighting:
+        seen = self._memory.observation(match.observation)
+        view = seen.views[match.view]
+        return Sighting(
+            place=seen.place,
+            position=seen.position,
+            room=room,
+            caption=view.caption,
+            taken_at=seen.taken_at,
+            thumbnail=view.thumbnail,
+        )
+
+
+def _readings(words: str, rooms: RoomMap) -> list[Mention]:
+    """What the words may be, in the order to try: a place's name, then a room or a thing."""
+    text = _without_article(words)
+    named = [Mention(text, place=p) for p, n in rooms.names.items() if _without_article(n) == text]
+    return [*named, Mention(text, room=text) if kind_called(text) else Mention(text, thing=text)]
+
+
+def _without_article(text: str) -> str:
+    words = words_of(text)
+    return " ".join(words[1:] if words and words[0] in _ARTICLES else words)
