@@ -119,6 +119,13 @@ def _show_start_up(arguments: Namespace, models: CaptionSettings, scratch: Path)
     _show(f"Start-up of default on {size} places", start_up)
 
 
+def _show_parsing(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.benchmarks.speed.parsing import LIMIT_MS, time_parsing
+
+    title = f"Parsing on one core, without PyTorch (ms; once loaded, the limit is {LIMIT_MS})"
+    _show(title, time_parsing())
+
+
 def _show_perception(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
     require_extra("vision", "timing perception")
     from vln_copilot_ros.benchmarks.speed.robot_step import time_robot_step
@@ -145,6 +152,7 @@ def _show(title: str, figures: dict[str, float]) -> None:
 _SECTIONS = {
     "steps": _show_steps,
     "start-up": _show_start_up,
+    "parsing": _show_parsing,
     "perception": _show_perception,
     "stopping": _show_stopping,
     "nodes": _show_nodes,

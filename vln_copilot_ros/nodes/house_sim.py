@@ -15,9 +15,9 @@ from vln_copilot_ros.core.records import Outcome
 from vln_copilot_ros.events import Decided, Guided, Observed
 from vln_copilot_ros.messages.decode import (
     read_decision,
+    read_ending,
     read_guidance,
     read_observation,
-    read_outcome,
     read_step,
 )
 from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
@@ -74,8 +74,10 @@ class HouseSimNode(BaseNode):
     def _navigate(self, instruction: str, label: str) -> tuple[Outcome, str]:
         goal_id = uuid.uuid4()
         self._episode = goal_id.hex
-        result = self._agent.pursue(instruction, label, goal_id)
-        return read_outcome(result.outcome), result.error_msg
+        result = self._agent.pursue(instruction, label, goal_id, self._evaluation.may_ask)
+        outcome = read_ending(result)
+        is_reply = result.error_msg == outcome.reply  # A refusal or a question is no failure.
+        return outcome, "" if is_reply else result.error_msg
 
     def _on_velocity(self, twist: Twist) -> None:
         velocity = Velocity(twist.linear.x, twist.angular.z)

@@ -18,7 +18,7 @@ from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.cancellation import EpisodeHandle, raise_if_cancelled
 from vln_copilot_ros.core.records import Decision, Outcome, RobotPose
-from vln_copilot_ros.language.parser import parse
+from vln_copilot_ros.language.parser import load_parser
 from vln_copilot_ros.messages.decode import read_pose
 from vln_copilot_ros.messages.encode import outcome_fields, policy_info_fields, reply_fields
 from vln_copilot_ros.messages.episodes import EpisodeAnnouncer
@@ -134,7 +134,7 @@ class PolicyNode(BaseNode):
     def _load_parser(self) -> None:
         """Load its model now, so that the first instruction need not wait for it."""
         try:
-            parse("go to the kitchen")
+            load_parser()
         except errors.VlnError as error:
             self.fault = str(error)
             self.get_logger().error(self.fault)

@@ -63,9 +63,10 @@ class _DecisionTrial(Trial):
         for times in self._arrivals.values():
             times.clear()
         looks, images, decisions = (self._arrivals[t] for t in ("look", "preview", "decision"))
-        goal = self.send("wait here")
-        if failure := self.wait_for(lambda: goal.answer, "the goal did not end").result.error_msg:
-            raise WorldError(f"the robot did not decide: {failure}")
+        goal = self.send("go to the kitchen")
+        result = self.wait_for(lambda: goal.answer, "the goal did not end").result
+        if result.status not in ("arrived", "not_found"):
+            raise WorldError(f"the robot did not decide: {result.reply}")
         self.wait_for(lambda: looks and decisions, "no decision came")
         return 1000 * (decisions[0] - max([looks[0], *images]))
 

@@ -6,6 +6,7 @@ from functools import partial
 from threading import Event
 from typing import Any
 
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
 
@@ -19,6 +20,8 @@ from vln_copilot_ros.nodes.conversions import messages
 # Each cause gets new nodes and a robot at full speed, so it may leave them in any state.
 CAUSES: dict[str, Callable[["_StopTrial"], object]] = {
     "the stop service": lambda trial: trial.stop_service.call_async(Trigger.Request()),
+    '"stop" on the topic': lambda trial: trial.instructions.publish(String(data="stop")),
+    '"stop" as a goal': lambda trial: trial.send("stop"),
     "a cancel": lambda trial: trial.goal.cancel(),
     "a bump": lambda trial: trial.robot.bump(),
     "a dead policy": lambda trial: trial.processes["policy"].kill(),
@@ -58,6 +61,7 @@ class _StopTrial(Trial):
         super().__init__(stopping)
         self._cause = cause
         self.stop_service: Any = self.create_client(Trigger, "stop")
+        self.instructions: Any = self.create_publisher(String, "instruction", DEPTH)
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
 
@@ -67,7 +71,7 @@ class _StopTrial(Trial):
         self.start("motion", driver="builtin")
         self.start("watchdog")
         self.await_nodes()
-        self.goal = self.send("the far wall")
+        self.goal = self.send("go to the kitchen")
         self.wait_for(self._is_at_full_speed, "the robot did not set off")
         began = time.monotonic()
         CAUSES[self._cause](self)
