@@ -12,9 +12,14 @@ from vln_copilot_ros.core.records import MapSnapshot, Outcome, RobotPose, Status
 from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Guided, Listener
 from vln_copilot_ros.language.intents import (
     Correct,
+    Decline,
     GoalSequence,
+    GoBack,
+    GoHome,
     GoTo,
     Intent,
+    KeepOut,
+    Question,
     Search,
     Stop,
     subgoals,
@@ -98,7 +103,9 @@ class EpisodeRunner:
     def _read(self, handle: EpisodeHandle, episode: EpisodeContext) -> Intent:
         snapshot = episode.snapshot
         text = handle.instruction
-        intent = match_stop(text) or parse(text, snapshot.names, snapshot.taught)
+        intent = match_stop(text) or parse(
+            text, snapshot.names, snapshot.taught, offered=self._dialogue.is_asking
+        )
         started = EpisodeStarted(
             episode=handle.episode,
             label=handle.label,
@@ -121,16 +128,24 @@ class EpisodeRunner:
             return Reply("declined", str(refusal))
 
     def _translate(self, intent: Intent, episode: EpisodeContext) -> Intent:
-        """The intent of the copilot's plain command, in place of a vague one."""
+        """The intent of the copilot's plain sentence, in place of a vague or unread one."""
         goal = intent.goal if isinstance(intent, Correct) else intent
         step = Step(episode.id, 0)
-        is_vague = isinstance(goal, Search | GoalSequence) and goal.vague
-        if is_vague and (answer := self._navigator.asker.translation(step, goal.text)):
+        answer = None
+        if isinstance(goal, Search | GoalSequence) and goal.vague:
+            answer = self._navigator.asker.translation(step, goal.text)
+        elif isinstance(goal, Decline) and goal.reason != "chat":
+            answer = self._navigator.asker.intent(step, goal.text)
+        if answer:
             episode.publish(Guided(step, answer))
-            plain = parse(answer.text, episode.snapshot.names) if answer.text.strip() else None
-            if isinstance(plain, Search | GoTo | GoalSequence):  # A model may set no rule or name.
-                return replace(intent, goal=plain) if isinstance(intent, Correct) else plain
-        return intent
+        if not (answer and answer.text.strip()):
+            return intent
+        plain = parse(answer.text, episode.snapshot.names)
+        if isinstance(plain, Search | GoTo | GoalSequence):
+            return replace(intent, goal=plain) if isinstance(intent, Correct) else plain
+        # A model's words never lift a rule, erase anything or drive the robot blindly.
+        is_harmless = isinstance(plain, Question | KeepOut | GoBack | GoHome)
+        return plain if is_harmless and isinstance(intent, Decline) else intent
 
     def _end(
         self, episode: EpisodeContext, reply: Reply, error: BaseException | None = None
