@@ -54,6 +54,49 @@ def test_a_run_on_saved_maps_says_so(evaluate, tmp_path):
     assert "recalled from earlier runs" in evaluate(*options)
 
 
+@pytest.fixture
+def say(evaluate, tmp_path):
+    """Evaluates instructions that start in the kitchen. Gives their statuses and trajectories."""
+
+    def run(instructions, *options):
+        episodes = write(tmp_path / "e.json", [row(id="1", objId=2, instructions=instructions)])
+        evaluate("--episodes", episodes, "--policy", "match", *options)
+        outcomes = read(tmp_path / "out/outcomes.json")
+        assert all(list(o) == ["instr_id", "status", "reply", "confidence"] for o in outcomes)
+        assert all(outcome["reply"] for outcome in outcomes)
+        results = read(tmp_path / "out/results.json")
+        return [o["status"] for o in outcomes], [result["trajectory"] for result in results]
+
+    return run
+
+
+def test_episodes_that_stand_still_or_are_blocked_are_scored_and_counted(say, cli, tmp_path):
+    instructions = ["stop", "where are you?", "go forward one metre", "turn right"]
+    statuses, trajectories = say(instructions, "--memory", "retained")
+    assert statuses == ["stopped", "answered", "failed", "arrived"]
+    start = ["kitchen", 0, 0]
+    assert trajectories == [[start]] * 3 + [[start, ["kitchen", pytest.approx(np.pi / 2), 0]]]
+    report = read(tmp_path / "out/metrics.json")
+    assert (report["sr"], report["tl"], report["statuses"]) == (0, 0, dict.fromkeys(statuses, 1))
+    cli("report", tmp_path / "out", "--route", "1_0")
+
+
+def test_each_order_has_its_outcomes(say, tmp_path):
+    say(["stop"], "--orders", 2)
+    assert read(tmp_path / "out/outcomes-2.json") == read(tmp_path / "out/outcomes.json")
+
+
+def test_a_rule_carries_over_unless_the_map_is_fresh(say, tmp_path):
+    goal = "go to the bathroom"
+    instructions = ["stay out of the bathroom", goal]
+    statuses, trajectories = say(instructions)
+    assert (statuses, trajectories[1][-1][0]) == (["answered", "arrived"], "bathroom")
+    saved = ["--maps", tmp_path / "maps"]
+    assert say(instructions, "--memory", "retained", *saved)[0] == ["answered", "declined"]
+    statuses, trajectories = say([goal, "go to the bedroom"], "--memory", "explored", *saved)
+    assert (statuses, trajectories[1][-1][0]) == (["declined", "arrived"], "bedroom")
+
+
 def test_an_interrupted_run_keeps_its_finished_episodes(evaluate, tmp_path, monkeypatch):
     navigate = LocalAgent.navigate
 
@@ -65,6 +108,7 @@ def test_an_interrupted_run_keeps_its_finished_episodes(evaluate, tmp_path, monk
     monkeypatch.setattr(LocalAgent, "navigate", interrupted)
     evaluate(status=130)
     assert [r["instr_id"] for r in read(tmp_path / "out/results.partial.json")] == ["1_2_0"]
+    assert [r["instr_id"] for r in read(tmp_path / "out/outcomes.partial.json")] == ["1_2_0"]
     assert not (tmp_path / "out/metrics.json").exists()
 
 

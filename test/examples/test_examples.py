@@ -88,6 +88,13 @@ def test_listen_to_events(python):
     assert finished.endswith("arrived at kitchen\nended: stopped\n")
 
 
+def test_talk_to_it(python):
+    printed = python(EXAMPLES / "talk_to_it.py")
+    statuses = re.findall(r"^  (\w+): ", printed, re.MULTILINE)
+    assert statuses == ["arrived", "answered", "declined", "answered", "asked", "arrived"]
+    assert printed.endswith("It ends at: nursery\n")
+
+
 def test_read_a_map(python, house, tmp_path):
     assert "home.sqlite" in python(EXAMPLES / "read_a_map.py", status=1)
     with Agent.load("match", map=tmp_path / "home.sqlite") as agent:

@@ -106,6 +106,21 @@ def test_goals_are_scored_on_the_recorded_map(replay, bag, tmp_path):
     assert read(tmp_path / "out/episodes.json")[0]["route"][-1] == [8, 0, 1.5]
 
 
+def test_a_route_that_does_not_arrive_is_no_success_even_at_the_goal(cli, bag, tmp_path):
+    goals = tmp_path / "goals.csv"
+    rows = "stop,0,0,0,0\ngo to the bathroom,8,0,0,0\nturn left,4,0,4,0\n"
+    goals.write_text(f"instruction,x,y,start_x,start_y\n{rows}")
+    printed = cli("replay", bag, "--goals", goals, "--policy", "match", "--out", tmp_path / "out")
+    episodes = read(tmp_path / "out/episodes.json")
+    endings = [(episode["status"], episode["sr"], episode["path"][-1]) for episode in episodes]
+    assert endings == [
+        ("stopped", 0, "kitchen"),
+        ("arrived", 1, "bathroom"),
+        ("declined", 0, "hall2"),
+    ]
+    assert all(episode["reply"] in printed for episode in episodes)
+
+
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_recording(replay, house, tmp_path):
     peaks = []
