@@ -50,19 +50,22 @@ def test_driving_into_a_wall_presses_the_bumper_and_counts_once(furniture):
 def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, tmp_path):
     options = short_demo(tmp_path, tiny_blip, server.url)
     server.answer = lambda body: completion("go to the kitchen and wait there for me <b>now")
-    assert "1. sees" in cli(
-        *options, "<script>kitchen!</script>", "--transport", "in-process", "--record"
-    )
-    report, (episode,) = read(tmp_path / "metrics.json"), read(tmp_path / "episodes.json")
+    own = ["I am hungry <script>", "go to the kitchen", "don't go into the hallway"]
+    printed = cli(*options, *own, "--transport", "in-process", "--record")
+    assert "1. sees" in printed
+    report = read(tmp_path / "metrics.json")
+    hint, goal, rule = read(tmp_path / "episodes.json")
     assert (report["sr"], report["collisions"], report["panoramas"]) == (0, 0, 1)
-    assert len(episode["goals"]) == 1
-    assert len(episode["poses"]) > 100
+    assert len(goal["goals"]) == 1
+    assert len(hint["poses"]) > 100
+    assert (rule["status"], rule["room"], "sr" in rule) == ("answered", "hallway", False)
+    assert rule["reply"] in printed
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count('"jpeg":"/9j/') == 12
     assert "for me \\u003cb>now" in page
-    assert "<script>kitchen" not in page
+    assert "hungry <script>" not in page
     again = ["--captioner", "blip", "--caption-model", tiny_blip, "--out", tmp_path / "again"]
-    assert "identical: 1 of 1 decisions" in cli("replay", tmp_path / "bag", *again)
+    assert "identical: 2 of 2 decisions" in cli("replay", tmp_path / "bag", *again)
     assert read(tmp_path / "again/metrics.json")["largest_logit_gap"] == 0
 
 

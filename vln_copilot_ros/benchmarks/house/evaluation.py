@@ -65,6 +65,8 @@ class HouseEvaluation:
             check_instruction(instruction)
         self.may_ask = bool(own) or settings.reads_terminal
         self.requests = [goal_regions(plan, instruction) for instruction in own]
+        if settings.reads_terminal:
+            parse("go to the kitchen")  # This loads its model, for which no typed line should wait.
         if not self.may_ask:
             self.requests = draw_goals(plan, settings.episodes)
         if self.requests or self.may_ask:

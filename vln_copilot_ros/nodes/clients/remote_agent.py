@@ -24,6 +24,7 @@ from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 _ANSWERS = {
     Navigate.Result.NONE,
     Navigate.Result.NOT_FOUND,
+    Navigate.Result.BLOCKED,
     Navigate.Result.DECLINED,
     Navigate.Result.ASKED,
 }
