@@ -10,6 +10,7 @@ from flat import EDGES, Flat, explored
 from vln_copilot_ros import Agent, Decided, load_policy
 from vln_copilot_ros.core.errors import HaltedError
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings
+from vln_copilot_ros.memory.recall import FixedMemory
 
 
 @pytest.fixture(scope="module")
@@ -270,3 +271,10 @@ def test_my_bedroom_does_not_redefine_the_bedroom(say):
 def test_chat_and_noise_are_declined_and_nothing_moves(say, flat, words):
     outcome = say(words)
     assert (outcome.status, outcome.path, flat.walked) == ("declined", ("hall0",), ["hall0"])
+
+
+def test_a_memory_that_keeps_nothing_still_gets_its_reply(policy):
+    outcome = Agent.load(policy, memory=FixedMemory()).navigate(
+        "go to the kitchen", Flat("kitchen")
+    )
+    assert (outcome.reply, outcome.sightings[0].place) == ("I am in the kitchen.", "kitchen")

@@ -87,7 +87,11 @@ class EpisodeContext:
 
     def sighting(self, match: Match, room: str = "") -> Sighting:
         """The stored view that shows a match. `room` is what to call its room."""
-        (seen,) = self.navigator.memory.observations(match.observation, match.observation + 1)
+        stored = self.navigator.memory.observations(match.observation, match.observation + 1)
+        if not (seen := next(iter(stored), None)):  # A memory need not keep what it is told.
+            known = self.navigator.map
+            x, y, z = known.positions[known.index[match.place]].tolist()
+            return Sighting(match.place, (x, y, z), room or match.room.label, "")
         view = seen.views[match.view]
         return Sighting(
             place=seen.place,

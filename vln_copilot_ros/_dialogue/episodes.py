@@ -86,7 +86,8 @@ class EpisodeRunner:
     def _open(
         self, handle: EpisodeHandle, world: World, snapshot: MapSnapshot, publish: Listener
     ) -> EpisodeContext:
-        if self._map != (snapshot.map_id, snapshot.first):  # Another building, or a fresh map.
+        is_fresh = snapshot.recent == ()  # Any other memory holds this very instruction.
+        if is_fresh or self._map != (snapshot.map_id, snapshot.first):
             self._map = snapshot.map_id, snapshot.first
             self._dialogue = Dialogue()
             self._last_place = ""
