@@ -24,6 +24,22 @@ from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 
 REQUESTS = ("go to the bathroom", "find the stove in the kitchen", "go to the bedroom")
+# A replay of this goes astray unless it knows the rule, the home and the earlier instructions.
+CONVERSATION = (
+    "explore",
+    "go to the bedroom",
+    "this is your home",
+    "go to the bathroom",
+    "this is the pantry",
+    "come back",
+    "turn around",
+    "stay out of the kitchen",
+    "go to the kitchen",
+    "explore",
+    "stop",
+    "go to the pantry",
+    "go home",
+)
 MIN_CONFIDENCE = 0.4
 LENS = Intrinsics(0.87, 1.15, 0.5, 0.5)
 

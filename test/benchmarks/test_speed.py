@@ -67,6 +67,7 @@ def test_without_ros_bench_times_the_rest_and_says_so(cli, house, tiny_blip, mon
     options = ["--data", house, "--policies", "default", "--places", 9]
     lines = cli("bench", *options, "--captioner", "blip", "--caption-model", tiny_blip)
     assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
+    assert "a command (median)" in lines
     assert "leaving out the section stopping: ROS 2 was not found" in caplog.text
     assert "ROS 2 was not found" in cli("bench", "--sections", "stopping", status=2)
 

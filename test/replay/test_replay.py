@@ -2,15 +2,21 @@
 
 import tracemalloc
 from contextlib import closing
+from itertools import count
 
 import pytest
 
-from bags import REQUESTS, entries, record, rewritten, without
+from bags import CONVERSATION, REQUESTS, entries, record, rewritten, without
 from fake_server import completion
-from support import read
+from support import observation, read
+from vln_copilot_ros import Agent
 from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.core.settings import AskingSettings, CopilotSettings
+from vln_copilot_ros.events import Decided
 from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.messages.encode import policy_info_fields
+from vln_copilot_ros.worlds.bags.recorder import EpisodeRecorder
+from vln_copilot_ros.worlds.bags.writer import BagWriter
 
 
 @pytest.fixture
@@ -49,6 +55,46 @@ def test_corrections_names_and_lists_replay_alike(replay, house, tmp_path):
     said += ["fetch my medication", "the den, then the kitchen, then the loft"]
     report = replay(record(tmp_path / "today", house, said, tmp_path))
     assert (report["episodes"], report["identical"], report["largest_logit_gap"]) == (6, 100, 0)
+
+
+def test_rules_the_home_and_coming_back_replay_alike(replay, house, tmp_path):
+    bag = record(tmp_path / "bag", house, CONVERSATION)
+    report = replay(bag)
+    assert (report["identical"], report["largest_logit_gap"]) == (100, 0)
+    assert replay(without(bag, "/episode_start"))["identical"] < 100
+
+
+def test_a_question_its_answer_a_stop_and_carrying_on_replay_alike(replay, tmp_path):
+    class Flat:
+        """Two bedrooms, each 4 m from a hall."""
+
+        places = {"hall": (0, 0, 0), "east": (4, 0, 0), "west": (-4, 0, 0)}  # noqa: RUF012
+        place = "hall"
+
+        def look(self, step):
+            ways = {
+                p: at for p, at in self.places.items() if (p == "hall") != (self.place == "hall")
+            }
+            caption = "a long hallway" if self.place == "hall" else "a bedroom with a bed"
+            return observation(self.place, self.places[self.place], ways, caption)
+
+        def follow(self, decision):
+            self.place = decision.target
+
+    def stop(event):
+        if isinstance(event, Decided):
+            agent.cancel()
+
+    with closing(BagWriter(tmp_path / "bag")) as writer, Agent.load("match") as agent:
+        info = policy_info_fields(agent.navigator.policy.info, 15, 0, None)
+        agent.subscribe(EpisodeRecorder(writer, info, agent.map, count(1, 0.01).__next__))
+        world = Flat()
+        said = {"explore": None, "go to the bedroom": None, "the second one": stop}
+        said |= {"carry on": None}
+        outcomes = [agent.navigate(text, world, on_event=on) for text, on in said.items()]
+    assert [outcome.status for outcome in outcomes] == ["arrived", "asked", "stopped", "arrived"]
+    report = replay(tmp_path / "bag")
+    assert (report["identical"], report["largest_logit_gap"]) == (100, 0)
 
 
 def test_a_later_format_is_refused(cli, bag, tmp_path):

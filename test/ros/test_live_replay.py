@@ -1,6 +1,6 @@
 """Recording over ROS, and playing a bag into live nodes."""
 
-from bags import MIN_CONFIDENCE, REQUESTS, record
+from bags import CONVERSATION, MIN_CONFIDENCE, REQUESTS, record
 from player import play
 from support import read, write_photos
 from vln_copilot_ros.profiles.layers import replay_parameters, with_copilot
@@ -8,7 +8,7 @@ from vln_copilot_ros.profiles.layers import replay_parameters, with_copilot
 
 def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp_path):
     record(tmp_path / "yesterday", house, maps=tmp_path)
-    requests = ["qwerty zebra", "go to the bathroom", *REQUESTS]
+    requests = ["qwerty zebra", "go to the bathroom", *REQUESTS, *CONVERSATION]
     bag = record(tmp_path / "today", house, requests, tmp_path, barred={"hall2", "hall3"})
     graph.namespace, parameters = replay_parameters(graph.namespace, "", "", "")
     parameters["policy"] |= {"policy": "match", "min_confidence": MIN_CONFIDENCE}
@@ -20,7 +20,8 @@ def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp
     assert not [kind for kind in types if "Twist" in kind or "NavigateToPose" in kind]
     assert nodes["bag_bridge"].wait(120) == 0
     report = read(tmp_path / "metrics.json")
-    assert (report["episodes"], report["identical"], report["largest_logit_gap"]) == (5, 100, 0)
+    assert report["episodes"] == len(requests)
+    assert (report["identical"], report["largest_logit_gap"]) == (100, 0)
 
 
 def test_pictures_pass_through_the_captioner_node_and_into_a_bag(cli, graph, tiny_blip, tmp_path):

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.task import Future
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate, Turn
@@ -104,7 +104,8 @@ def set_off(robot):
     return goal
 
 
-def test_it_halts_at_once_for_each_hazard_a_cancel_and_the_stop_service(graph, start_robot):
+def test_it_halts_at_once_for_each_hazard_a_cancel_and_each_kind_of_stop(graph, start_robot):
+    instructions = graph.node.create_publisher(String, "instruction", 1)
     stop = graph.node.create_client(Trigger, "stop")
     robot = start_robot()
     base = robot.base
@@ -113,7 +114,18 @@ def test_it_halts_at_once_for_each_hazard_a_cancel_and_the_stop_service(graph, s
     assert robot.result(goal).error_code == Result.CANCELLED
     goal = set_off(robot)
     robot.assert_stops(lambda: graph.ask(stop.call_async, Trigger.Request()))
-    assert robot.result(goal).error_msg == "halted by the stop service"
+    result = robot.result(goal)
+    assert (result.error_code, result.status) == (Result.HALTED, "stopped")
+    assert result.error_msg == "halted by the stop service"
+    for say_stop in (
+        lambda: instructions.publish(String(data="Stop!")),
+        lambda: graph.send("wait"),
+    ):
+        robot.carry_to(Pose(0, 0, 0))
+        goal = set_off(robot)
+        robot.assert_stops(say_stop)
+        result = robot.result(goal)
+        assert (result.error_code, result.status) == (Result.STOPPED, "stopped")
     for hazard, y in (("bump", 0), ("cliff", -1.3), ("wheel drop", 0.9)):
         robot.carry_to(Pose(0, y, 0))  # Away from what the robot remembers having felt.
         goal = set_off(robot)
@@ -123,9 +135,37 @@ def test_it_halts_at_once_for_each_hazard_a_cancel_and_the_stop_service(graph, s
         if hazard != "wheel drop":
             base.feel(hazard, 0)
     since = len(base.commands)
-    assert "still reports a wheel drop" in robot.result(robot.send("far")).error_msg
+    assert "still reports a wheel drop" in robot.result(robot.send("the far wall")).error_msg
     assert not base.moved(since)
     assert max(forward for forward, _ in base.commands) <= 0.3
+
+
+def test_moves_are_driven_once_and_checked_and_a_route_counts_down(graph, start_robot):
+    moves = graph.listen(msg.Move, "move")
+    results = graph.listen(msg.MoveResult, "move_result")
+    repeats = graph.node.create_publisher(msg.Move, "move", 1)
+    robot = start_robot(patience_s=0.1)
+    feedback = []
+    robot.run_until(graph.has_heard_policy)
+    goal = graph.send("the far wall", feedback.append)
+    robot.run_until(lambda: feedback and feedback[-1].feedback.distance_left_m < 3.5)
+    assert feedback[0].feedback.distance_left_m == pytest.approx(4, abs=0.1)
+    robot.assert_stops(lambda: graph.ask(goal.cancel_goal_async))
+
+    robot.carry_to(Pose(0, 0.7, 0))
+    result = robot.result(robot.send("turn left"))
+    assert (result.status, result.pose.header.frame_id) == ("arrived", "odom")
+    assert result.pose.pose.position.y == pytest.approx(0.7)
+    assert robot.base.pose.yaw == pytest.approx(1.57, abs=0.1)
+    robot.advance(8)
+    since, answers = len(robot.base.commands), len(results)
+    robot.run_until(lambda: repeats.publish(moves[0]) or results[answers:])
+    robot.advance(3)
+    assert not robot.base.moved(since)
+
+    result = robot.result(robot.send("go forward two metres"))  # The wall is at y = 1.5.
+    assert result.error_code == Result.BLOCKED
+    assert 1 < robot.base.pose.y < 1.25
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Measure the time of a decision, of a robot's perception and of start-up on this machine."""
+"""Measure the time of a decision, parsing, a robot's perception and start-up on this machine."""
 
 import json
 import logging
