@@ -90,8 +90,8 @@ def test_tasks_give_feedback_and_results_although_a_reply_is_lost(graph, house, 
         outcome = robot.navigate("a kitchen with a stove", on_feedback=decisions.append)
         assert list(outcome.path) == TO_BATHROOM[::-1]
         assert decisions[0].route == outcome.path[1:]
-        with pytest.raises(NotFoundError, match="no place fits"):
-            robot.navigate("quantum chromodynamics")
+        with pytest.raises(NotFoundError, match=r"no place fits|found no guitar"):
+            robot.navigate("find the guitar")
         assert robot.get_result().ending == "not found"
 
     command = [sys.executable, EXAMPLE, BATHROOM, "--namespace", graph.namespace]

@@ -104,10 +104,11 @@ class RecordedWorld:
         if self._settings.guidance_from_bag and not self._recording.said(step):
             made = replace(made, guidance=None)
         self._attempt.decisions[step.number] = made
+        following = replace(step, number=step.number + 1)
         fault: WorldError | None = _ENDED
         if recorded and (recorded.route, recorded.stop) != (made.route, made.stop):
             fault = WorldError("the recording goes another way from there")
-        elif self._awaits("observation", replace(step, number=step.number + 1)):
+        elif self._awaits("arrival", step) or self._awaits("observation", following):
             return False  # Only the next look, or the episode's end, shows that it arrived.
         elif recorded:
             fault = self._recording.move_fault(self._recording.episode(self._number), recorded)

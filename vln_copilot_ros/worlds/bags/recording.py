@@ -159,7 +159,8 @@ class Recording:
         if fault := self.fault("arrival", step):
             return fault
         is_last = not self.serialised("observation", replace(step, number=step.number + 1))
-        if is_last and episode.ending and episode.outcome.path[-1:] != (decision.target,):
+        was_cut_short = episode.ending in ("cancelled", "failed")
+        if is_last and was_cut_short and episode.outcome.path[-1:] != (decision.target,):
             return WorldError("the recording ends here")
         return None
 
