@@ -125,7 +125,9 @@ def test_every_way_of_leaving_a_task_ends_it(graph, policy):
             robot.navigate("the far wall", timeout_s=0.2)
         assert finish(robot).ending == "cancelled"
         with pytest.raises(CancelledError, match="replaced"):
-            robot.navigate("the far wall", on_feedback=lambda _: other.send_instruction("the far wall"))
+            robot.navigate(
+                "the far wall", on_feedback=lambda _: other.send_instruction("the far wall")
+            )
         wait_for(other.get_feedback)
 
     await_cancels(graph, 4)  # The last is that of closing `other`.

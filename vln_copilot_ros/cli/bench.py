@@ -122,7 +122,7 @@ def _show_start_up(arguments: Namespace, models: CaptionSettings, scratch: Path)
 def _show_parsing(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
     from vln_copilot_ros.benchmarks.speed.parsing import LIMIT_MS, time_parsing
 
-    title = f"Parsing on one core, without PyTorch (ms; once loaded, the limit is {LIMIT_MS})"
+    title = f"Parsing on one core, without PyTorch (processor ms; the limit is {LIMIT_MS})"
     _show(title, time_parsing())
 
 

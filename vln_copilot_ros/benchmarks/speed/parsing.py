@@ -26,7 +26,7 @@ _ROOMS = ("kitchen", "bathroom", "bedroom", "office", "garage", "nursery", "gym"
 
 
 def time_parsing() -> dict[str, float]:
-    """Returns milliseconds by name.
+    """Returns milliseconds of processor time by name, so waiting for a busy core is left out.
 
     Raises:
         MissingDependencyError: The parser's model is absent.
@@ -51,16 +51,16 @@ def _measure() -> dict[str, float]:
     from vln_copilot_ros.language.parser import parse
 
     def time_ms(text: str) -> float:
-        began = time.perf_counter()
+        began = time.process_time()
         parse(text)
-        return 1000 * (time.perf_counter() - began)
+        return 1000 * (time.process_time() - began)
 
     first_ms = time_ms("find the piano")
     medians = [median(time_ms(wording.format(room)) for room in _ROOMS) for wording in _WORDINGS]
     return {
         "the first, which loads the model": first_ms,
         "a command (median)": median(medians[:-1]),
-        "directions of 32 words (median)": medians[-1],
+        "directions of 33 words (median)": medians[-1],
     }
 
 
