@@ -33,6 +33,7 @@ def destination(intent):
     "intent",
     [
         intents.Stop("stop, you're going to hit the vase"),
+        intents.Stop("just stay there till I get back"),
         intents.Resume("okay, carry on"),
         intents.Explore("have a look around the flat"),
         intents.Confirm("yes, that's right"),
@@ -78,7 +79,7 @@ def test_each_kind_of_instruction_has_its_intent(intent):
         ("go to bedroom four", ["p3"]),
         ("go to bedroom five", ["bedroom five"]),
         ("go to the kitchn", ["kitchen"]),
-        ("find the tower", ["tower"]),
+        ("find the chain", ["chain"]),
         ("ve a la cocina y luego al dormitorio", ["kitchen", "bedroom"]),
         ("geh ins Schlafzimmer", ["bedroom"]),
         ("去厨房", ["kitchen"]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from rapidfuzz.distance import OSA
@@ -163,11 +164,11 @@ def _find_noun(words: list[str], language: str, kind: str) -> tuple[Noun | None,
     cuts = range(len(words)) if language == "en" else [0]
     if language != "en" and (owner := re.match(r"(?:mis?|mein\w*|.*的) ", " ".join(words))):
         cuts = [0, len(owner[0].split())]
-    for finder in (look_up, look_up_misspelt):
+    for finder in (look_up, partial(look_up_misspelt, kind=kind)):
         for cut in cuts:
             if noun := finder(" ".join(words[cut:]), language):
                 kept = words[:cut] if language == "en" else []
-                return noun, " ".join([*kept, noun.name]), finder is look_up_misspelt
+                return noun, " ".join([*kept, noun.name]), finder is not look_up
     for other in LANGUAGES:  # A word or two is too little to tell a language by.
         noun = look_up(" ".join(words), other)
         if noun and noun.kind == kind and (other == "en" or not all(map(is_english, words))):

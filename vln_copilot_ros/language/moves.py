@@ -12,13 +12,14 @@ _DEFAULT_DISTANCE_M = 0.5
 _SMALL_DISTANCE_M = 0.2
 _SMALL_TURN_DEG = 20.0
 _DIRECTIONS = {
-    "around": r"\b(?:a?round|about (?:face|turn)|u.?turn|other way|opposite|behind|vuelta|"
+    "around": r"\b(?:a?round|about (?:face|turn)|u.?turn|other (?:way|direction)|opposite|"
+    r"behind|vuelta|"
     r"um(?=\W*$| bitte| und)|umdrehen|wende\w*|kehrt|(?:face|look|turn) backwards?)\b"
     r"|转身|掉头|向后转|转过",
     "left": r"\b(?:left|lef|(?:anti|counter).?clockwise|izquierda|links)\b|左",
     "right": r"\b(?:right(?! (?:now|away|a?round))|rigth|rihgt|clockwise|derecha|rechts)\b|右",
-    "back": r"\b(?:back\w*|revers\w+|retreat|atr[aá]s|retroced\w+|zur[uü]e?ck\w*|r[uü]e?ckw\w+|"
-    r"hinten)\b|后|退",
+    "back": r"\b(?:back(?:w\w+|up)?|revers\w+|retreat|atr[aá]s|retroced\w+|zur[uü]e?ck\w*|"
+    r"r[uü]e?ckw\w+|hinten)\b|后|退",
     "forward": r"\b(?:fo\w{1,2}wa\w+|fwd|ahead(?! and)|straight(?! away)|advance|closer|nearer|"
     r"adelante|avan[zc]\w+|recto|vor|vorw\w+|vorne?|geradeaus)\b|前|直走",
 }
@@ -55,7 +56,7 @@ _SMALL = re.compile(
     r"\b(?:bit|little|touch|tad|smidge\w*|slight\w*|inch|nudge|poco|etwas|bisschen|stück)\b|点"
 )
 _CLAUSE_END = re.compile(r"\b(?:and|then|y|luego|und|dann)\b|然后|再|[,;\uff0c]")
-_TURNING = re.compile(r"\b(?:turn|rotate|spin|pivot|gira|dreh|do a)|转")
+_TURNING = re.compile(r"\b(?:turn|rotate|spin|pivot|gira|dreh|do|make|pull (?:180|360))|转")
 
 
 def read_moves(text: str, language: str) -> list[Move]:

@@ -1,6 +1,7 @@
 """The frozen multilingual encoder through which the parser reads."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -38,7 +39,7 @@ class MultilingualEncoder:
         self._layer = open_model(layer_graph, "cpu")
         path = model_file(MODEL, "model.safetensors")
         try:
-            self._file = safe_open(path, "numpy")
+            self._file: Any = safe_open(path, "numpy")
             # Four fifths of the file, so its rows are read only as they are needed.
             self._words = self._file.get_slice("embeddings.word_embeddings.weight")
             self._weights = [self._read_layer(index) for index in range(_LAYERS)]

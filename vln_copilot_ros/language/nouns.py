@@ -52,14 +52,18 @@ def look_up(words: str, language: str = "en") -> Noun | None:
     return next((table[k] for e in endings if (k := key.removesuffix(e)) in table), None)
 
 
-def look_up_misspelt(words: str, language: str = "en") -> Noun | None:
-    """The one noun that is a slip or two away. Real words are no slips: "tower" is no towel."""
+def look_up_misspelt(words: str, language: str = "en", kind: str = "") -> Noun | None:
+    """The one noun that is a slip or two away. Real words are no slips: "tower" is no towel.
+
+    Between a room and a thing that are equally near, `kind` decides.
+    """
     own = plain_words(words)
     if language == "zh" or (language == "en" and all(map(is_english, own))):
         return None
     key, table = "".join(own), _index(language)
     near = process.extract(key, list(table), scorer=OSA.distance, score_cutoff=max_typos(key))
     nouns = {table[found] for found, distance, _ in near if distance == near[0][1]}
+    nouns = {noun for noun in nouns if noun.kind == kind} or nouns
     return nouns.pop() if len(nouns) == 1 else None
 
 

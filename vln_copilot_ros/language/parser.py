@@ -39,7 +39,7 @@ from vln_copilot_ros.language.mentions import Reference, find_name, read
 from vln_copilot_ros.language.moves import read_moves
 from vln_copilot_ros.language.nouns import is_english, look_up
 from vln_copilot_ros.language.paraphrase import taught_place
-from vln_copilot_ros.language.stop_words import match_stop
+from vln_copilot_ros.language.stop_words import match_stop, opens_with_stop
 from vln_copilot_ros.language.tagger import Tagger, Tagging
 from vln_copilot_ros.language.words import find_phrase, words_of
 
@@ -47,8 +47,11 @@ _NONE: Mapping[str, str] = MappingProxyType({})
 # Chosen on model-written wordings, half of SLURP's sentences, and R2R's and REVERIE's train sets.
 _MIN_PROBABILITY = 0.5
 _MIN_STOP_PROBABILITY = 0.3  # A needless stop costs little.
+_MIN_OPENING_STOP_PROBABILITY = 0.08  # If the text opens with a listed stop.
+_MIN_UNSURE_PROBABILITY = 0.2  # Of a search, in what seems to be chat.
 _MAX_ROUTE_PROBABILITY = 0.2
 _MAX_TARGET_WORDS = 20
+_MAX_SEQUENCE_WORDS = 36  # The encoder may not have read a longer text to its end.
 _SEARCHES = ("goal", "route", "need", "choice")
 _CHORES: dict[str, Literal["", "carry", "other"]] = {"": "", "carry": "carry", "work": "other"}
 _PLAIN_INTENTS: dict[str, type[GoBack | GoHome | Explore | Resume | SetHome | Confirm]] = {
@@ -117,7 +120,7 @@ def parse(
     if patterns.is_exploring(text):
         return Explore(text)
     tagging, references = read(text, names, load_parser())
-    sentence = _Sentence(text, _choose_kind(tagging, offered), tagging, references)
+    sentence = _Sentence(text, _choose_kind(text, tagging, offered), tagging, references)
     intent = _build_intent(sentence, offered)
     if isinstance(intent, Search | Decline) and (place := find_name(text, names)):
         intent = GoTo(text, place)
@@ -133,16 +136,22 @@ def latest_request(instructions: Iterable[str]) -> str:
     return next((text for text in instructions if not patterns.is_feedback(text)), "")
 
 
-def _choose_kind(tagging: Tagging, offered: bool) -> str:
+def _choose_kind(text: str, tagging: Tagging, offered: bool) -> str:
     """The likeliest kind, or "unsure". Kinds that lead to the same action pool their odds."""
     kinds = tagging.kinds
-    if kinds["stop"] + kinds["abandon"] >= _MIN_STOP_PROBABILITY:
+    enough = _MIN_OPENING_STOP_PROBABILITY if opens_with_stop(text) else _MIN_STOP_PROBABILITY
+    if kinds["stop"] + kinds["abandon"] >= enough:
         return max(("stop", "abandon"), key=kinds.__getitem__)
     if offered and kinds["choice"] >= _MIN_STOP_PROBABILITY:
         return "choice"
-    if sum(kinds[kind] for kind in _SEARCHES) >= _MIN_PROBABILITY:
+    search = sum(kinds[kind] for kind in _SEARCHES)
+    if search >= _MIN_PROBABILITY:
         return max(_SEARCHES, key=kinds.__getitem__)
     best = max(kinds, key=kinds.__getitem__)
+    if best == "chat" and search >= _MIN_UNSURE_PROBABILITY:
+        return "unsure"
+    if best == "confirm" and words_of(text) == ["right"]:  # It is as likely a direction.
+        return "unsure"
     return best if kinds[best] >= _MIN_PROBABILITY or best in ("where", "rooms") else "unsure"
 
 
@@ -180,7 +189,8 @@ def _build_rule_or_question(sentence: _Sentence) -> Intent:
         return Question(text, topic)
     if not sentence.is_english and not all(each.linked for each in sentence.references):
         return Decline(text, "unreadable")
-    mentions = tuple(each.mention for each in sentence.references if not _is_blank(each.mention))
+    references = sentence.with_roles("avoid") or sentence.references
+    mentions = tuple(each.mention for each in references if not _is_blank(each.mention))
     if topic in ("keep_out", "allow"):
         return KeepOut(text, mentions) if topic == "keep_out" else AllowIn(text, mentions)
     if topic == "where" and not mentions:
@@ -216,6 +226,12 @@ def _build_search(sentence: _Sentence, offered: bool) -> Intent:
 def _may_be_directions(sentence: _Sentence) -> bool:
     """Taking a route or a description apart ruins it, so any doubt leaves it whole."""
     is_doubtful = sentence.tagging.kinds["route"] > _MAX_ROUTE_PROBABILITY
+    is_chore = sentence.tagging.chore == "work" and not re.search(r"\bthen\b", sentence.text)
+    needs_map = sentence.with_roles("avoid", "back", "home") or any(
+        _has_name(reference.mention) for reference in sentence.references
+    )
+    is_doubtful |= is_chore and not needs_map
+    is_doubtful |= len(words_of(sentence.text)) > _MAX_SEQUENCE_WORDS
     return sentence.is_english and (is_doubtful or patterns.is_route(sentence.text))
 
 

@@ -76,7 +76,17 @@ def match_stop(text: str) -> Stop | None:
     if len(text) > _MAX_CHARS:
         return None
     words = _split(text)
-    # For each count of words that listed phrases can cover, the kinds of those phrases.
+    kinds = _cover(words).get(len(words), set())
+    return Stop(text, abandon="abandon" in kinds) if kinds - {"filler"} else None
+
+
+def opens_with_stop(text: str) -> bool:
+    """Whether the text's first words, taken alone, would be a stop."""
+    return any(kinds - {"filler"} for kinds in _cover(_split(text[:_MAX_CHARS])).values())
+
+
+def _cover(words: tuple[str, ...]) -> dict[int, set[str]]:
+    """For each count of first words that listed phrases can cover, the kinds of those phrases."""
     covered: dict[int, set[str]] = {0: set()}
     for start in range(len(words)):
         if start not in covered:
@@ -84,8 +94,7 @@ def match_stop(text: str) -> Stop | None:
         for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
             if kind := _PHRASES.get(words[start:end]):
                 covered.setdefault(end, set()).update(covered[start], [kind])
-    kinds = covered.get(len(words), set())
-    return Stop(text, abandon="abandon" in kinds) if kinds - {"filler"} else None
+    return covered
 
 
 def _split(text: str) -> tuple[str, ...]:

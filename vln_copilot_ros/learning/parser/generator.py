@@ -168,7 +168,8 @@ def _misspell(text: str, rng: random.Random) -> str:
         return text
     word = rng.choices(words, [len(word[0]) ** 2 for word in words])[0]
     at = rng.randrange(word.start() + 1, word.end())
-    before, letter = text[at - 1 : at + 1]
+    before = text[at - 1]
+    letter = text[at]
     slips = (before, before + letter * 2, letter + before, before + rng.choice("aeioudhnrst"))
     return text[: at - 1] + rng.choice(slips) + text[at + 1 :]
 

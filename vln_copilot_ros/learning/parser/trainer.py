@@ -145,7 +145,7 @@ def _fit(batches: list[Batch], epochs: int, rng: random.Random) -> Heads:
             losses = [_WEIGHTS.get(name, 1) * _loss(logits[name], targets[name]) for name in logits]
             loss = torch.stack(losses).sum()
             optimizer.zero_grad()
-            (loss * len(vectors) / _BATCH).backward()  # type: ignore[no-untyped-call]
+            (loss * len(vectors) / _BATCH).backward()
             nn.utils.clip_grad_norm_(heads.parameters(), 2.0)
             optimizer.step()
             schedule.step()
