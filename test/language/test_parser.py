@@ -128,6 +128,7 @@ def test_a_taught_request_never_overrules_a_question_or_a_negation():
         ("向左转四十五度", "zh", [(0, 45)]),
         ("后退两米", "zh", [(-2, 0)]),
         ("move", "en", []),
+        ("turn left 9000 degrees", "en", []),
     ],
 )
 def test_a_move_has_its_distance_and_angle(text, language, moves):

@@ -11,6 +11,7 @@ from vln_copilot_ros.language.intents import Move
 _DEFAULT_DISTANCE_M = 0.5
 _SMALL_DISTANCE_M = 0.2
 _SMALL_TURN_DEG = 20.0
+_MAX_TURN_DEG = 720.0
 _DIRECTIONS = {
     "around": r"\b(?:a?round|about (?:face|turn)|u.?turn|other (?:way|direction)|opposite|"
     r"behind|vuelta|"
@@ -60,7 +61,7 @@ _TURNING = re.compile(r"\b(?:turn|rotate|spin|pivot|gira|dreh|do|make|pull (?:18
 
 
 def read_moves(text: str, language: str) -> list[Move]:
-    """The moves in order, or none if a part is unclear. A turn and then a drive are one move."""
+    """The moves in order, or none if a turn is over two circles. A turn, then a drive, is one."""
     moves: list[Move] = []
     plain = _write_numbers(text.lower(), language)
     clauses = _CLAUSE_END.split(plain)
@@ -68,6 +69,8 @@ def read_moves(text: str, language: str) -> list[Move]:
         clauses = [plain]  # As in "forward, two metres".
     for clause in clauses:
         forward_m, turn_deg = _read_clause(clause)
+        if abs(turn_deg) > _MAX_TURN_DEG:
+            return []
         if forward_m and not turn_deg and moves and not moves[-1].forward_m:
             moves[-1] = Move(text, forward_m, moves[-1].turn_rad)
         elif forward_m or turn_deg:

@@ -1,7 +1,7 @@
 """The frozen multilingual encoder through which the parser reads."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -12,7 +12,7 @@ from vln_copilot_ros.inference.hub import load_tokenizer, model_file
 from vln_copilot_ros.inference.sessions import open_model
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-MAX_TOKENS = 56
+MAX_TOKENS = 44
 WIDTH = 384
 _LAYERS = 12
 _MIDDLE_LAYER = 4  # Its output still tells words apart. The last layer's is mostly the sentence's.
@@ -39,7 +39,7 @@ class MultilingualEncoder:
         self._layer = open_model(layer_graph, "cpu")
         path = model_file(MODEL, "model.safetensors")
         try:
-            self._file: Any = safe_open(path, "numpy")
+            self._file = cast(Any, safe_open(path, "numpy"))
             # Four fifths of the file, so its rows are read only as they are needed.
             self._words = self._file.get_slice("embeddings.word_embeddings.weight")
             self._weights = [self._read_layer(index) for index in range(_LAYERS)]
