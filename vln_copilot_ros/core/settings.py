@@ -138,7 +138,8 @@ class RunSettings(EpisodeSettings):
     )
     views: Annotated[Literal[12, 36], _AS_NUMBER] = Field(
         default=36,
-        description="views in a panorama; 12 keeps only the level ones, as on a TurtleBot2",
+        description="the number of views in a panorama; 12 keeps only the level ones, as on a "
+        "TurtleBot2",
     )
     shard: str = Field(
         default="1/1",
@@ -158,7 +159,8 @@ class PolicySettings(Settings):
     policy: str = Field(
         default="default",
         min_length=1,
-        description="default, match, or the path of an ONNX bundle or a PyTorch checkpoint",
+        description="the policy: default, match, or the path of an ONNX bundle or a PyTorch "
+        "checkpoint",
     )
     provider: Annotated[Provider, AnyCase] = Field(
         default="auto", description="where the network runs; auto prefers TensorRT, then CUDA"
@@ -169,7 +171,7 @@ class PolicySettings(Settings):
         "(default: the policy's own)",
     )
     max_steps: int = Field(
-        default=15, ge=1, le=MAX_STEPS, description="the maximum number of decisions in an episode"
+        default=15, ge=1, le=MAX_STEPS, description="the maximum number of decisions for one goal"
     )
 
 
@@ -185,7 +187,9 @@ class CopilotSettings(Settings):
         default="", description="the model to ask for, if the server has several"
     )
     prompt_format: Annotated[Literal["chat", "vicuna"], AnyCase] = Field(
-        default="chat", description="chat uses the model's own template, or vicuna if it has none"
+        default="chat",
+        description="how prompts are laid out; chat uses the model's own template, or vicuna if "
+        "it has none",
     )
     cache: bool = Field(default=True, description="keep the model's replies in ~/.cache")
     provider: Annotated[Provider, AnyCase] = Field(
@@ -198,7 +202,7 @@ class AskingSettings(Settings):
 
     translate: bool = Field(
         default=True,
-        description="have the copilot rewrite a vague or chatty instruction as a command",
+        description="have the copilot rewrite a vague or unreadable instruction in plain English",
     )
     guidance: Annotated[Selection, AnyCase] = Field(
         default="none",
@@ -216,7 +220,7 @@ class AskingSettings(Settings):
         description="the maximum number of questions for guidance in an episode",
     )
     send_images: bool = Field(
-        default=False, description="show the candidates' images to a vision-language model"
+        default=False, description="show the waypoints' images to a vision-language model"
     )
     copilot_timeout_s: Seconds = Field(
         default=30, description="how long to wait for the copilot's answer"
@@ -243,7 +247,9 @@ class HouseSettings(Settings):
     instruction: str = Field(
         default="", description="your own instruction, instead of random ones; - reads the terminal"
     )
-    instructions: str = Field(default="", description="more of your own, one on each line")
+    instructions: str = Field(
+        default="", description="further instructions of your own, one on each line"
+    )
     house: int = Field(default=1, ge=0, description="the seed from which the house is generated")
     episodes: int = Field(
         default=3, ge=1, le=1000, description="how many random instructions to follow"

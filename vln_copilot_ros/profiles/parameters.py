@@ -171,7 +171,8 @@ class RecorderParameters(SensorParameters):
         default="", description="the topic of colour images; empty for the panorama node's"
     )
     camera_info_topic: str = Field(
-        default="", description="the topic of their calibration; empty for the panorama node's"
+        default="",
+        description="the topic of the camera's calibration; empty for the panorama node's",
     )
     odom_topic: str = Field(default="odom", description="the topic of the base's odometry")
     keep_namespace: bool = Field(

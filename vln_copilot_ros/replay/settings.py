@@ -19,34 +19,46 @@ from vln_copilot_ros.core.settings import (
 
 
 class ReplaySettings(Settings):
-    instruction: str = Field(default="", description="find a route for this on the bag's map")
-    goals: OptionalPath = Field(default=None, description="score a table of instruction, x and y")
+    """What a replay decides again, with which policy, and where its report goes."""
+
+    instruction: str = Field(
+        default="", description="an instruction to find a route for, on the bag's map"
+    )
+    goals: OptionalPath = Field(
+        default=None, description="a table of instructions to score, each with its goal's x and y"
+    )
     policy: str = Field(
-        default="", description="the policy; by default the recorded one, if there is one"
+        default="",
+        description="the policy that decides (default: the recorded one, if there is one)",
     )
     provider: Annotated[Provider, AnyCase] = Field(
         default="auto", description="where the models run; auto prefers CUDA"
     )
     window: Window = Field(
         default=None,
-        description="the most places that the policy sees, 0 for all; by default as recorded",
+        description="the maximum number of places that the policy sees at once; 0 for all "
+        "(default: as recorded)",
     )
     max_steps: int | None = Field(
         default=None,
         ge=1,
         le=MAX_STEPS,
-        description="the most decisions; by default as recorded, or else 40",
+        description="the maximum number of decisions for one goal (default: as recorded, or 40)",
     )
     min_confidence: float | None = Field(
         default=None,
         ge=0,
         le=1,
-        description="a stop with less confidence is not found; by default as recorded, or else 0.1",
+        description="stopping with less confidence than this is reported as not found "
+        "(default: as recorded, or 0.1)",
     )
     perception: Annotated[Literal["recorded", "rerun"], AnyCase] = Field(
-        default="recorded", description="rerun captions the recorded panoramas anew"
+        default="recorded",
+        description="use the recorded captions, or rerun the captioner on the recorded panoramas",
     )
-    namespace: str = Field(default="", description="which robot, if the bag holds several")
+    namespace: str = Field(
+        default="", description="the namespace of the robot to replay, if the bag holds several"
+    )
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )
@@ -55,19 +67,33 @@ class ReplaySettings(Settings):
 class DriveSettings(Settings):
     """How an ordinary bag is read."""
 
-    camera_topic: str = Field(default="", description="colour images")
-    camera_info_topic: str = Field(default="", description="their CameraInfo")
-    laser_topic: str = Field(default="", description="a laser; none leaves it out")
-    depth_topic: str = Field(default="", description="depth images, used if there is no laser")
-    depth_info_topic: str = Field(default="", description="their CameraInfo")
-    odom_topic: str = Field(default="", description="odometry, used if the transforms lack it")
-    tf_topic: str = Field(default="", description="transforms; static ones are on <this>_static")
+    camera_topic: str = Field(default="", description="the topic of colour images")
+    camera_info_topic: str = Field(
+        default="", description="the topic of the colour camera's calibration"
+    )
+    laser_topic: str = Field(
+        default="", description="the topic of laser scans; none ignores the laser"
+    )
+    depth_topic: str = Field(
+        default="", description="the topic of depth images, used if there is no laser"
+    )
+    depth_info_topic: str = Field(
+        default="", description="the topic of the depth camera's calibration"
+    )
+    odom_topic: str = Field(
+        default="", description="the topic of odometry, used if the transforms lack it"
+    )
+    tf_topic: str = Field(
+        default="", description="the topic of transforms; static ones are on <this>_static"
+    )
     map_frame: str = Field(default="", description="the frame of the map, and of goals")
     base_frame: str = Field(default="", description="the frame of the robot's base")
     assume_mounts: bool = Field(
-        default=False, description="take a sensor with no transform to face straight ahead"
+        default=False, description="assume that a sensor with no transform faces straight ahead"
     )
-    spacing_m: float = Field(default=2.0, ge=0.8, le=2.5, description="the distance between places")
+    spacing_m: float = Field(
+        default=2.0, ge=0.8, le=2.5, description="the distance between places, in metres"
+    )
 
 
 @dataclass(frozen=True)

@@ -185,13 +185,16 @@ class Inputs(DataSettings):
         default=None, description="an HDF5 file of object features"
     )
     augmented: OptionalPath = Field(
-        default=None, description="more episodes, in PREVALENT's format"
+        default=None, description="a file of more training episodes, in PREVALENT's format"
     )
     guidance: OptionalPath = Field(
         default=None,
         description="a file from `vln-copilot guidance`, to train with the copilot in the loop",
     )
     init: str = Field(
-        default="", description="start from default, a checkpoint, a trainable bundle, or bert"
+        default="",
+        description="the weights to start from: default, a checkpoint, a trainable bundle, or bert",
     )
-    provider: Annotated[Provider, AnyCase] = Field(default="auto", description="auto prefers CUDA")
+    provider: Annotated[Provider, AnyCase] = Field(
+        default="auto", description="where training runs; auto prefers CUDA"
+    )
