@@ -58,6 +58,7 @@ nav:
       - getting_started/first_evaluation.md
       - getting_started/first_robot_run.md
   - Guides:
+      - guides/talking.md
       - guides/python.md
       - guides/robot.md
       - guides/ros.md
@@ -96,6 +97,7 @@ nav:
       - reference/limits.md
   - Results:
       - results/navigation.md
+      - results/language.md
       - results/robot.md
       - results/copilot.md
       - results/adaptation.md
