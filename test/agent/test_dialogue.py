@@ -216,6 +216,7 @@ def test_what_the_map_does_not_show_is_not_found(say):
     ("answer", "end"),
     [
         ("the second one", "bedroom2"),
+        ("the last one", "bedroom2"),
         ("the one with the piano", "bedroom1"),
         ("the nearest", "bedroom1"),
         ("go to the kitchen", "kitchen"),

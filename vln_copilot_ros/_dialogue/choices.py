@@ -57,7 +57,8 @@ class OpenQuestion:
 
     def _narrow(self, answer: Mention, episode: EpisodeContext) -> list[Match]:
         if answer.ordinal:
-            return list(self.options[answer.ordinal - 1 : answer.ordinal]) or list(self.options)
+            number = answer.ordinal if answer.ordinal > 0 else len(self.options)  # "The last".
+            return list(self.options[number - 1 : number] or self.options)
         if is_elliptical(answer):
             if not answer.landmark:
                 return list(self.options)
