@@ -125,7 +125,7 @@ class EpisodeEnded:
         ending: "stopped" if the agent chose to stop; else "not found", "blocked", "cancelled"
             or "failed". The map stores the same word.
         outcome: How far it came.
-        error: What `Agent.navigate` is about to raise, if anything.
+        error: What cut the episode short, if anything did.
     """
 
     episode: str

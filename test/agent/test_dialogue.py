@@ -119,6 +119,23 @@ def test_no_route_crosses_a_forbidden_room(say, flat):
     assert "leads through the kitchen" in outcome.reply
 
 
+def test_a_room_that_one_instruction_avoids_is_not_crossed_and_is_no_rule(say, flat):
+    outcome = say("go to the dining room without going through the kitchen")
+    assert (outcome.status, flat.walked) == ("declined", ["hall0"])
+    assert say("go to the dining room").status == "arrived"
+
+
+def test_a_goal_that_is_not_found_is_named_and_the_journey_goes_on(say, flat):
+    outcome = say("go to the garage, then the study")
+    assert (outcome.status, flat.place) == ("not_found", "study")
+    assert outcome.reply.endswith("but I did not find the garage.")
+
+
+def test_a_thing_that_was_never_seen_is_looked_for_where_it_was_said_to_be(say):
+    outcome = say("bring me a drink from the fridge")
+    assert outcome.reply.startswith("I am in the kitchen and do not see the drink")
+
+
 def test_a_way_around_a_forbidden_room_is_taken(policy):
     flat = Flat(edges=[*EDGES, {"dining", "bathroom1"}])
     with Agent.load(policy, max_steps=40) as agent:

@@ -187,3 +187,23 @@ def test_no_code_imports_an_old_module_or_an_old_name():
             if isinstance(node, ast.ImportFrom):
                 assert not old & {f"{node.module}.{alias.name}" for alias in node.names}, path
                 assert "_adapters" not in node.module or "_adapters" in path.parts, path
+
+
+@pytest.mark.parametrize(
+    ("instruction", "places"),
+    [
+        ("The kitchen, then the sofa", ["the kitchen", "the sofa"]),
+        (
+            "first bedroom and then Tom's desk, and finally office",
+            ["bedroom", "toms desk", "office"],
+        ),
+        ("Go to the kitchen, then clean the sink", None),
+        ("Go to the door then turn left", None),
+        ("then the kitchen", None),
+    ],
+)
+def test_the_first_releases_legs_splits_only_a_list_of_destinations(instruction, places):
+    from vln_copilot_ros.policy.errands import legs
+
+    expected = [f"go to {place}" for place in places] if places else [instruction]
+    assert legs(instruction, {"p1": "Tom's desk"}) == expected

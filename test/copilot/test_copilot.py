@@ -7,7 +7,6 @@ import pytest
 
 from fake_server import completion, sensible
 from support import SCAN, read, row, write
-from vln_copilot_ros._adapters.errands import split_destinations
 from vln_copilot_ros.copilot import prompts
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion, threshold_for
@@ -151,24 +150,6 @@ def test_a_named_place_needs_no_copilot(walk, server):
     walk.memory.name_place("bedroom", "my den")
     assert walk("Could you go to my den?", **ALWAYS).path[-1] == "bedroom"
     assert not server.requests
-
-
-@pytest.mark.parametrize(
-    ("instruction", "places"),
-    [
-        ("The kitchen, then the sofa", ["the kitchen", "the sofa"]),
-        (
-            "first bedroom and then Tom's desk, and finally office",
-            ["bedroom", "toms desk", "office"],
-        ),
-        ("Go to the kitchen, then clean the sink", None),
-        ("Go to the door then turn left", None),
-        ("then the kitchen", None),
-    ],
-)
-def test_only_a_list_of_destinations_is_split(instruction, places):
-    expected = [f"go to {place}" for place in places] if places else [instruction]
-    assert split_destinations(instruction, {"p1": "Tom's desk"}) == expected
 
 
 def test_each_destination_is_visited_in_turn(walk, server):

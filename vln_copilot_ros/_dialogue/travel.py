@@ -57,10 +57,11 @@ class Traveller:
         return goals
 
     def travel(self, goals: Goals, episode: EpisodeContext, resumed: bool = False) -> Reply:
-        """Reach each goal in turn. A goal that is not found ends the journey."""
+        """Reach each goal in turn. If the map does not show one, the journey goes on without it."""
         is_new = not resumed and not isinstance(goals[0], GoBack)
         if is_new:
             self._origin = episode.here()
+        missing = []
         try:
             for number, goal in enumerate(goals):
                 # Half of a move may be done, and all of it again could be too far.
@@ -68,12 +69,14 @@ class Traveller:
                 reply = self._reach(goal, episode)
                 if is_new and not isinstance(goals[0], Move):
                     self._origin = episode.navigator.outcome.path[0]
-                if reply.status != "arrived":
-                    break
+                if reply.status == "not_found" and isinstance(goal, Search) and goal.target:
+                    missing.append(definite(goal.target))
         except (NotFoundError, DeclinedError):
             self.unfinished = ()
             raise
         self.unfinished = ()
+        if missing and reply.status == "arrived":
+            return Reply("not_found", f"{reply.text}, but I did not find {join(missing, 'or')}")
         chores = [goal.chore for goal in goals if isinstance(goal, Search | GoTo) and goal.chore]
         if chores and reply.status == "arrived":
             return reply._replace(text=reply.text + _CHORES[min(chores)])
@@ -92,7 +95,9 @@ class Traveller:
             rooms = [match.room for match in episode.rooms.find(target)]
             known = [episode.rooms.room_of(episode.here()), last]
             if room := next((room for room in known if room and room in rooms), None):
-                return replace(goal, avoid=(*goal.avoid, Mention(room.label, place=room.centre)))
+                return replace(
+                    goal, avoid=(*goal.avoid, Mention(room.label, place=room.centre, rejected=True))
+                )
         return goal
 
     def _reach(self, goal: Motion | Explore, episode: EpisodeContext) -> Reply:
@@ -189,7 +194,8 @@ def _report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
             thing = f"by {definite(replace(target, landmark=None))}"
             where = f"{thing} {where}" if room else thing
         return Reply("arrived", f"I am {where}", (episode.sighting(matches[0]),))
-    if target.thing and target.landmark and episode.rooms.find(target.landmark):
+    landmarks = episode.rooms.find(target.landmark) if target.thing and target.landmark else []
+    if any(end in match.room.places for match in landmarks):
         return Reply("arrived", f"I am {where} and do not see the {target.thing}", is_guess=True)
     if episode.rooms.find(target):
         return Reply("arrived", f"I am {where}, my best guess at {definite(target)}", is_guess=True)

@@ -1,16 +1,16 @@
 """Train the parser of instructions, on sentences that the package's templates generate."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.core.user_input import user_path
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out",
-        type=Path,
+        type=user_path,
         required=True,
         metavar="DIR",
         help="the folder for the weights; the package reads vln_copilot_ros/weights/parser",
@@ -25,6 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if arguments.epochs < 1 or not 0.01 <= arguments.scale <= 10:
         raise InputError("--epochs must be at least 1, and --scale between 0.01 and 10")
+    if not 0 <= arguments.seed < 2**63:
+        raise InputError("--seed must be at least 0, and less than 2^63")
     for module in ("torch", "onnx"):
         require(module, "training the parser")
     from vln_copilot_ros.learning.parser.generator import generate

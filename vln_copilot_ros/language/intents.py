@@ -29,6 +29,8 @@ class Mention:
         landmark: The mention that tells it from others of its kind.
         personal: Whether the words are the owner's own, as "my spot" and "Ann's room" are, so
             that only the owner can say what they mean.
+        rejected: Whether it is only said not to be the goal, as in "not the study". A route may
+            cross such a room if it must, and never one that it was told to avoid.
     """
 
     text: str
@@ -40,6 +42,7 @@ class Mention:
     relation: Literal["", "near", "with", "in"] = ""
     landmark: "Mention | None" = None
     personal: bool = False
+    rejected: bool = False
 
 
 @dataclass(frozen=True)

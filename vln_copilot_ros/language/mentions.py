@@ -29,6 +29,7 @@ _ARTICLES = {"the", "a", "an", "el", "la", "der", "die", "das", "den", "dem"}
 _PICKERS = {"other", "another", "nearest", "closest", "farthest", "furthest", "that", "this"}
 _BLANKS = {"room", "one", "place", "cuarto", "habitacion", "zimmer", "raum", "房间"}
 _DETERMINER = re.compile(r"\b(?:the|an?) (?:other |nearest |closest |f[au]rthest )?$", re.I)
+_REJECTION = re.compile(r"\b(?:not|instead of|rather than) (?:to )?(?:(?:the|my|our) )?$", re.I)
 _PERSONAL = re.compile(r"^(?:my|our|his|her|their|mis?|mein\w*)\b|\w['\u2019]s\b|s['\u2019] |.的.")
 # What follows the noun in "bedroom four" makes it a name, and no longer a kind of room.
 _NUMBER = re.compile(r"\d+|[b-z]|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|twelve")
@@ -76,6 +77,11 @@ def find_name(text: str, names: Mapping[str, str]) -> str:
     """The id of the place whose name is the whole text, but for an article; else ""."""
     own = _bare(text)
     return next((place for place, name in names.items() if own and _bare(name) == own), "")
+
+
+def is_personal(text: str) -> bool:
+    """Whether a text speaks of something as someone's own: "my room", "Ann's desk"."""
+    return any(_PERSONAL.search(word) for word in text.lower().split())
 
 
 def _bare(words: str) -> list[str]:
@@ -129,6 +135,8 @@ def _link(
     if span.which in _ORDINALS:
         picks = {"ordinal": _ORDINALS[span.which]}
     mention = Mention(f"{determiner[0] if determiner else ''}{words}", **picks)
+    if span.role == "avoid" and _REJECTION.search(text[: span.start]):
+        mention = replace(mention, rejected=True)
     if span.role in ("name", "back", "home"):
         return Reference(span.role, mention, words)
     own = plain_words(words)

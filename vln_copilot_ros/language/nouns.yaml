@@ -7,7 +7,7 @@ rooms:
   dining room: [dining area/dining hall/dinner room/dinette/breakfast room, el comedor, das Esszimmer/das Speisezimmer/der Essbereich, 餐厅/饭厅/餐廳]
   bedroom: [bedchamber/sleeping room, el dormitorio/la recámara/la alcoba, das Schlafzimmer/der Schlafraum, 卧室/睡房/卧房/主卧/臥室]
   bathroom: [restroom/washroom/loo/lavatory/wc/powder room/ensuite/en suite/shower room/water closet/bog, el baño/el cuarto de baño/el aseo/el servicio, das Bad/das Badezimmer/das Klo, 卫生间/浴室/洗手间/厕所/衛生間/廁所]
-  home office: [office/study/workroom/study room/computer room, la oficina/el despacho/el estudio, das Büro/das Arbeitszimmer, 书房/办公室/書房]
+  home office: [office/study/studio/workroom/study room/computer room, la oficina/el despacho/el estudio, das Büro/das Arbeitszimmer, 书房/办公室/書房]
   laundry room: [laundry/utility room/utility/laundry area, el lavadero/la lavandería/el cuarto de lavado, die Waschküche/der Waschraum/der Hauswirtschaftsraum, 洗衣房/洗衣间]
   gym: [fitness room/exercise room/workout room/weight room/gymnasium, el gimnasio, der Fitnessraum/der Sportraum, 健身房/健身室]
   hallway: [hall/corridor/passage/passageway/landing, el pasillo/el corredor, der Flur/der Gang/der Korridor/die Diele, 走廊/过道]

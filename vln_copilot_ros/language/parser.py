@@ -35,17 +35,19 @@ from vln_copilot_ros.language.intents import (
     SetHome,
     Stop,
 )
-from vln_copilot_ros.language.mentions import Reference, find_name, read
+from vln_copilot_ros.language.mentions import Reference, find_name, is_personal, read
 from vln_copilot_ros.language.moves import read_moves
 from vln_copilot_ros.language.nouns import is_english, look_up
 from vln_copilot_ros.language.paraphrase import taught_place
 from vln_copilot_ros.language.stop_words import match_stop, opens_with_stop
 from vln_copilot_ros.language.tagger import Tagger, Tagging
+from vln_copilot_ros.language.vocabulary import ROOMS
 from vln_copilot_ros.language.words import find_phrase, words_of
 
 _NONE: Mapping[str, str] = MappingProxyType({})
 # Chosen on model-written wordings, half of SLURP's sentences, and R2R's and REVERIE's train sets.
 _MIN_PROBABILITY = 0.5
+_MIN_PROBABILITY_WITH_ROOM = 0.25
 _MIN_STOP_PROBABILITY = 0.3  # A needless stop costs little.
 _MIN_OPENING_STOP_PROBABILITY = 0.08  # If the text opens with a listed stop.
 _MIN_UNSURE_PROBABILITY = 0.2  # Of a search, in what seems to be chat.
@@ -120,7 +122,10 @@ def parse(
     if patterns.is_exploring(text):
         return Explore(text)
     tagging, references = read(text, names, load_parser())
-    sentence = _Sentence(text, _choose_kind(text, tagging, offered), tagging, references)
+    kind = _choose_kind(text, tagging, offered)
+    if kind == "unsure" and _may_send_to_a_room(text, tagging, references):
+        kind = "goal"
+    sentence = _Sentence(text, kind, tagging, references)
     intent = _build_intent(sentence, offered)
     if isinstance(intent, Search | Decline) and (place := find_name(text, names)):
         intent = GoTo(text, place)
@@ -153,6 +158,14 @@ def _choose_kind(text: str, tagging: Tagging, offered: bool) -> str:
     if best == "confirm" and words_of(text) == ["right"]:  # It is as likely a direction.
         return "unsure"
     return best if kinds[best] >= _MIN_PROBABILITY or best in ("where", "rooms") else "unsure"
+
+
+def _may_send_to_a_room(text: str, tagging: Tagging, references: Sequence[Reference]) -> bool:
+    """A command whose goal is a kind of room needs less evidence than one that names none."""
+    goals = [reference.mention for reference in references if reference.role == "goal"]
+    mentions = goals + [goal.landmark for goal in goals if goal.landmark]
+    is_likely = sum(tagging.kinds[kind] for kind in _SEARCHES) >= _MIN_PROBABILITY_WITH_ROOM
+    return is_likely and "?" not in text and any(mention.room in ROOMS for mention in mentions)
 
 
 def _build_intent(sentence: _Sentence, offered: bool) -> Intent:
@@ -312,6 +325,10 @@ def _apply_taught(
         return replace(intent, goal=goal)
     if not isinstance(intent, Search | GoTo | Decline | GoalSequence):
         return intent
+    target = intent.target if isinstance(intent, Search) else None
+    if target and target.room in ROOMS and not target.personal:
+        # What "my bedroom" was taught to mean says nothing of "the bedroom".
+        taught = {said: at for said, at in taught.items() if said == text or not is_personal(said)}
     place = taught.get(text) or _find_taught(text, names, taught)
     if isinstance(intent, GoalSequence):
         goals = [_apply_taught(goal, goal.text, names, taught) for goal in intent.goals]

@@ -154,7 +154,7 @@ class RobotClient:
         on_feedback: Callable[[Feedback], object] | None = None,
         may_ask: bool = True,
     ) -> Outcome:
-        """Follow an instruction, and return when it is done, as `Agent.navigate` does.
+        """Follow an instruction, and return when it is done. An error is raised, not returned.
 
         Whatever interrupts the wait, such as Ctrl-C or an error in `on_feedback`, cancels the task.
 

@@ -12,6 +12,9 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
+# A longer chore says more than its target does, and is left to the policy, which reads all of it.
+# Chosen on REVERIE's training instructions, of which it leaves 99.5% alone.
+_MAX_CHORE_WORDS = 9
 _EQUAL_FIT = 0.8  # A match with this fraction of the best one's fit is as good as that.
 
 
@@ -62,9 +65,14 @@ class RoomGuide:
         refuse_forbidden(ends, forbidden)
         self.excluded = (forbidden.keys() | avoided) - ({*ends} - forbidden.keys())
         self._block(here, self.excluded, obstacles)
-        if ends and not self._can_reach(here, ends) and avoided:  # It was only not to end there.
+        if ends and self.excluded and not self._can_reach(here, ends):
+            # A room that was only rejected as the goal may be crossed, if there is no other way.
+            for mention in goal.avoid if isinstance(goal, Search | GoTo) else ():
+                if not mention.rejected:
+                    rule = KeepOutRule(mention.text)
+                    forbidden |= dict.fromkeys(self._places_of([mention]) - {*ends}, rule)
             self._block(here, forbidden, obstacles)
-        if ends and not self._can_reach(here, ends) and forbidden:
+        if ends and forbidden and not self._can_reach(here, ends):
             self._refuse_if_cut_off(here, ends, forbidden, obstacles)
         self._matches = [m for m in self._matches if m.place not in self.excluded]
         if isinstance(goal, Search):
@@ -88,7 +96,13 @@ class RoomGuide:
         return replace(scores, stop=scores.stop + gain, places=places, confidence=confidence)
 
     def _find(self, goal: Subgoal) -> list[Match]:
-        return self._rooms.find(goal.target) if isinstance(goal, Search) and goal.target else []
+        """The rooms that fit the goal. For a thing that was never seen, those of its landmark."""
+        if not (isinstance(goal, Search) and (target := goal.target)):
+            return []
+        matches = self._rooms.find(target)
+        if not matches and target.thing and target.landmark:
+            return self._rooms.find(target.landmark)
+        return matches
 
     def _places_of(self, mentions: Iterable[Mention]) -> set[str]:
         matches = (match for mention in mentions for match in self._rooms.find(mention))
@@ -125,7 +139,7 @@ class RoomGuide:
     def _resolve(self, goal: Search, here: str) -> None:
         """Turn "the nearest bathroom" or "the bedroom with the piano" into a place."""
         target = goal.target
-        if not target or goal.chore == "other":
+        if not target or _is_long_chore(goal):
             return
         if target.which == "other":
             self._set_aside_the_obvious_one()
@@ -153,13 +167,17 @@ class RoomGuide:
         goal = self.goal
         if not (self._uses_evidence and isinstance(goal, Search) and goal.target):
             return {}
-        if goal.chore and goal.target.landmark:  # The policy was trained on such instructions.
+        if _is_long_chore(goal):
             return {}
         return {
             place: _EVIDENCE_LOGITS * match.fit
             for match in self._matches
             for place in ([match.place] if goal.target.thing else match.room.places)
         }
+
+
+def _is_long_chore(goal: Search) -> bool:
+    return bool(goal.chore) and len(goal.text.split()) > _MAX_CHORE_WORDS
 
 
 def forbidden_places(rooms: RoomMap, rules: Iterable[KeepOutRule]) -> dict[str, KeepOutRule]:
