@@ -296,3 +296,29 @@ def test_a_memory_that_keeps_nothing_still_gets_its_reply(policy):
         "go to the kitchen", Flat("kitchen")
     )
     assert (outcome.reply, outcome.sightings[0].place) == ("I am in the kitchen.", "kitchen")
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        "turn left",
+        "back up",
+        "drive forward",
+        "explore",
+        "come back",
+        "go home",
+        "look for the towel",
+    ],
+)
+def test_what_is_forbidden_is_not_done(say, flat, verb):
+    flat.walked = ["hall2"]
+    for opening in ("don't", "please do not", "never"):
+        say(f"{opening} {verb}")
+    assert (flat.walked, flat.moves) == (["hall2"], [])
+
+
+def test_before_and_after_keep_their_order(say, flat):
+    for words in ("visit the study before the kitchen", "go to the kitchen after the study"):
+        flat.walked = ["hall0"]
+        path = say(words).path
+        assert ("study" in path, path[-1]) == (True, "kitchen")

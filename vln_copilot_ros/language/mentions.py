@@ -30,6 +30,7 @@ _PICKERS = {"other", "another", "nearest", "closest", "farthest", "furthest", "t
 _BLANKS = {"room", "one", "place", "cuarto", "habitacion", "zimmer", "raum", "房间"}
 _DETERMINER = re.compile(r"\b(?:the|an?) (?:other |nearest |closest |f[au]rthest )?$", re.I)
 _REJECTION = re.compile(r"\b(?:not|instead of|rather than) (?:to )?(?:(?:the|my|our) )?$", re.I)
+_BEFORE = re.compile(r"\bbefore (?:(?:the|my|our) )?$", re.I)
 _PERSONAL = re.compile(r"^(?:my|our|his|her|their|mis?|mein\w*)\b|\w['\u2019]s\b|s['\u2019] |.的.")
 # What follows the noun in "bedroom four" makes it a name, and no longer a kind of room.
 _NUMBER = re.compile(r"\d+|[b-z]|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|twelve")
@@ -137,6 +138,8 @@ def _link(
     mention = Mention(f"{determiner[0] if determiner else ''}{words}", **picks)
     if span.role == "avoid" and _REJECTION.search(text[: span.start]):
         mention = replace(mention, rejected=True)
+    if span.role == "earlier" and _BEFORE.search(text[: span.start]):
+        span = replace(span, role="goal")  # In "A before B", nothing can put B first.
     if span.role in ("name", "back", "home"):
         return Reference(span.role, mention, words)
     own = plain_words(words)

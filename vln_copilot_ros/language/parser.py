@@ -34,6 +34,7 @@ from vln_copilot_ros.language.intents import (
     Search,
     SetHome,
     Stop,
+    subgoals,
 )
 from vln_copilot_ros.language.mentions import Reference, find_name, is_personal, read
 from vln_copilot_ros.language.moves import read_moves
@@ -65,6 +66,10 @@ _PLAIN_INTENTS: dict[str, type[GoBack | GoHome | Explore | Resume | SetHome | Co
     "confirm": Confirm,
 }
 _NEGATION = re.compile(r"\b(?:not|dont|never|no|without|avoid|nicht|nunca)\b|不|别")
+_PROHIBITION = re.compile(
+    r"(?:(?:please|robot|no|ok|okay|and|but|just|now|you) )*"
+    r"(?:dont|do not|never|must not|mustnt)(?! (?:forget|worry|mind|stop|wait|care|bother)\b)\b"
+)
 _LOADING = threading.Lock()
 
 
@@ -127,6 +132,8 @@ def parse(
         kind = "goal"
     sentence = _Sentence(text, kind, tagging, references)
     intent = _build_intent(sentence, offered)
+    if _is_forbidden_motion(intent, sentence):
+        return Stop(text, abandon=True)
     if isinstance(intent, Search | Decline) and (place := find_name(text, names)):
         intent = GoTo(text, place)
     return _apply_taught(intent, text, names, taught)
@@ -158,6 +165,15 @@ def _choose_kind(text: str, tagging: Tagging, offered: bool) -> str:
     if best == "confirm" and words_of(text) == ["right"]:  # It is as likely a direction.
         return "unsure"
     return best if kinds[best] >= _MIN_PROBABILITY or best in ("where", "rooms") else "unsure"
+
+
+def _is_forbidden_motion(intent: Intent, sentence: _Sentence) -> bool:
+    """Whether the intent would do just what the text says not to, as in "don't turn left"."""
+    goals = subgoals(intent)
+    if not _PROHIBITION.match(" ".join(words_of(sentence.text))) or sentence.with_roles("avoid"):
+        return False
+    is_directions = any(isinstance(goal, Search) and not goal.target for goal in goals)
+    return not is_directions and all(isinstance(goal, Motion | Explore) for goal in goals)
 
 
 def _may_send_to_a_room(text: str, tagging: Tagging, references: Sequence[Reference]) -> bool:
