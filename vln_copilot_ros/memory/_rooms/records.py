@@ -4,7 +4,11 @@ import re
 from dataclasses import dataclass
 
 # A name that needs no article: it has one, or says whose it is, or ends in a number or a letter.
-_DEFINITE = re.compile(r"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s|\s(\d+|\w)$", re.I)
+_DEFINITE = re.compile(
+    r"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s"
+    r"|\s(\d+|\w|one|two|three|four|five|six|seven|eight|nine|ten)$",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
