@@ -4,8 +4,6 @@ A tick ends when every living node has run its timers for it. So a busy machine 
 but it cannot make a reading stale or a heartbeat late, and a test can count ticks.
 """
 
-from threading import Condition
-
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
@@ -17,7 +15,6 @@ from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.driver import PERIOD_S
 
 _TICKS_AT_REST = 15  # Longer than `motion` repeats its zeros, and than a heartbeat may be missed.
-_REPEAT_S = 0.25
 _HANG_S = 500  # It only ends a hung test. The first tick must wait for models to load.
 
 # Runs in each node's process. It moves the wall-clock timers, such as the heartbeats', to the
@@ -51,7 +48,6 @@ class Lockstep:
         self._graph = graph
         self._ticks = 0
         self._done = {}
-        self._reported = Condition()
         self._clock = graph.node.create_publisher(Clock, "clock", 1)
         reports = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         graph.node.create_subscription(Header, "tick_done", self._on_done, reports)
@@ -63,7 +59,7 @@ class Lockstep:
         for _ in range(ticks):
             self._ticks += 1
             self.base.step(self._ticks * PERIOD_S)
-            self._finish_tick()
+            wait_for(self._announce_time, _HANG_S)
 
     def run_until(self, condition, timeout_s=_HANG_S):
         """Like `wait_for`, but time passes meanwhile."""
@@ -95,22 +91,14 @@ class Lockstep:
         self.advance(_TICKS_AT_REST)
         assert not base.moved(base.commands.index(Velocity(), since))
 
-    def _finish_tick(self):
-        """Announces the time, on the lossy /clock, until every node has run its timers."""
+    def _announce_time(self):
+        """Whether the tick is done. If not, the time is sent again, since /clock is lossy."""
         stamp = write_header(self._ticks * PERIOD_S, "").stamp
-
-        def is_done():
-            living = (name for name, process in self.nodes.items() if process.poll() is None)
-            return all(self._done.get(name) == stamp for name in living)
-
-        for _ in range(round(_HANG_S / _REPEAT_S)):
-            self._clock.publish(Clock(clock=stamp))
-            with self._reported:
-                if self._reported.wait_for(is_done, _REPEAT_S):
-                    return
-        raise AssertionError("a tick never ended")
+        living = (name for name, process in self.nodes.items() if process.poll() is None)
+        if all(self._done.get(name) == stamp for name in living):
+            return True
+        self._clock.publish(Clock(clock=stamp))
+        return False
 
     def _on_done(self, report):
-        with self._reported:
-            self._done[report.frame_id] = report.stamp
-            self._reported.notify()
+        self._done[report.frame_id] = report.stamp
