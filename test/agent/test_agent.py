@@ -147,9 +147,14 @@ def test_adapt_auto_reranks_the_policy(house):
             agent.navigate("explore", HouseWorld(house, "kitchen"))
             heard = []
             for _ in range(2):
-                agent.navigate(BATHROOM, HouseWorld(house, "kitchen"), on_event=heard.append)
+                agent.navigate(
+                    "go to the bathroom", HouseWorld(house, "kitchen"), on_event=heard.append
+                )
             last.append(next(e for e in reversed(heard) if isinstance(e, events.Decided)).decision)
     assert last[0].scores != last[1].scores
+    with Agent.load(adapt="auto") as agent:  # A scripted walk, which the reranker meets at its end.
+        agent.navigate("explore", HouseWorld(house, "kitchen"))
+        assert agent.navigate(BATHROOM, HouseWorld(house, "kitchen")).path[-1] == "bathroom"
 
 
 @pytest.mark.parametrize(

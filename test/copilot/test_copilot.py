@@ -86,18 +86,18 @@ def test_guidance_holds_for_one_scoring_alone(scenery, name):
 
 
 def test_the_exchange_picks_a_kind_then_writes_it_and_the_route_follows(walk, server):
-    assert walk("find it", guidance="none").path[-1] != "bathroom"
+    assert walk("find the thing", guidance="none").path[-1] != "bathroom"
     assert not server.requests
-    outcome = walk("find it", **ALWAYS)
+    outcome = walk("find the thing", **ALWAYS)
     assert outcome.path[-1] == "bathroom"
     assert outcome.guidance[0].text == "The destination is a bathroom with a toilet."
     assert [request["max_tokens"] for request in server.requests[:2]] == [1, 24]
 
 
 def test_only_a_confused_policy_asks_and_within_its_budget(walk):
-    assert not walk("find it", guidance="choice", threshold=3).guidance
-    assert len(walk("find it", **ALWAYS).guidance) == 2
-    assert len(walk("find it", **ALWAYS, max_questions=1).guidance) == 1
+    assert not walk("find the thing", guidance="choice", threshold=3).guidance
+    assert len(walk("find the thing", **ALWAYS).guidance) == 2
+    assert len(walk("find the thing", **ALWAYS, max_questions=1).guidance) == 1
 
 
 def test_the_papers_ablations(server):
@@ -142,8 +142,13 @@ def test_plain_commands_are_not_translated(request_, sent):
 
 def test_a_translation_that_changes_sides_is_dropped(walk, server):
     server.answer = lambda body: completion("turn right")
-    assert walk("Could you take a right?", guidance="none").guidance[0].text == "turn right"
-    assert walk("Could you take a left?", guidance="none").guidance[0].text == ""
+    assert (
+        walk("Could you take a right and stop at the door?", guidance="none").guidance[0].text
+        == "turn right"
+    )
+    assert (
+        walk("Could you take a left and stop at the door?", guidance="none").guidance[0].text == ""
+    )
 
 
 def test_a_named_place_needs_no_copilot(walk, server):

@@ -4,6 +4,7 @@ import math
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import onnx
 import pytest
@@ -92,7 +93,7 @@ def test_goals_are_linked_and_come_in_the_order_meant(text, goals):
 
 def test_a_name_does_not_override_the_sentence():
     assert parse("go to the kitchen, not the nursery", NAMES) == Search(
-        "go to the kitchen", target=KITCHEN, avoid=(NURSERY,)
+        "go to the kitchen", target=KITCHEN, avoid=(replace(NURSERY, rejected=True),)
     )
     target = parse("go to the kitchen opposite the nursery", NAMES).target
     assert (target.room, target.relation, target.landmark) == ("kitchen", "near", NURSERY)

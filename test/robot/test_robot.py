@@ -91,7 +91,7 @@ def test_a_restarted_robot_finds_a_named_place_and_adds_none(boot, saved):
 def test_pose_noise_makes_no_new_place_and_no_flicker(boot, saved):
     robot = boot(saved)
     robot.navigator.max_steps, places = 1, robot.places().keys()
-    assert len({robot.go("stay").path for _ in range(40)}) == 1
+    assert len({robot.go("find the vase").path for _ in range(40)}) == 1
     assert robot.places().keys() == places
 
 
@@ -119,7 +119,7 @@ def test_a_changed_or_old_place_is_refreshed(boot, saved):
     for changes in ({"plan": replace(PLAN, rooms=shrunk)}, {"refresh_days": 0}):
         robot = boot(saved, **changes)
         robot.navigator.max_steps, before = 1, robot.panoramas()
-        robot.go("stay")
+        robot.go("find the vase")
         assert robot.panoramas() == before + 1
 
 
@@ -159,7 +159,7 @@ def test_a_stock_turtlebot_explores_with_odometry_alone_and_says_so(boot, caplog
 def test_it_turns_to_the_object_and_draws_near_but_keeps_its_distance(boot, saved):
     robot = boot(saved)
     robot.navigator.max_steps = 1
-    robot.go("stay")
+    robot.go("find the vase")
     for yaw, end in ((math.pi, (1.3, 1.2)), (math.pi / 2, (1.3, 2.7))):
         robot.follow(Decision(Step("", 1), "", (), True, Scores(0, {}, 1), ((1.3, 1.2, 0),), yaw))
         assert robot.simulator.pose.xy == pytest.approx(end, abs=0.3)

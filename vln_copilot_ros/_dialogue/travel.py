@@ -83,6 +83,8 @@ class Traveller:
         return reply
 
     def _complete(self, goal: Motion | Explore, episode: EpisodeContext) -> Motion | Explore:
+        if isinstance(goal, Move) and not isinstance(episode.world, MobileWorld):
+            return Search(goal.text)  # The policy takes the way that lies in that direction.
         if not (isinstance(goal, Search) and (target := goal.target)):
             return goal
         last = episode.rooms.room_of(self._last_end) or episode.rooms.room_of(episode.here())
@@ -129,8 +131,6 @@ def _home(episode: EpisodeContext) -> str:
 
 def _check_possible(goal: Motion | Explore, episode: EpisodeContext) -> None:
     if isinstance(goal, Move):
-        if not isinstance(episode.world, MobileWorld):
-            raise DeclinedError("I can only go from place to place here")
         if abs(goal.forward_m) > MAX_MOVE_M or abs(goal.turn_rad) > _MAX_TURN_RAD:
             raise DeclinedError(
                 f"I drive at most {MAX_MOVE_M:g} m and turn at most twice at a time"

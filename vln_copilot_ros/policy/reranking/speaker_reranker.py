@@ -43,6 +43,7 @@ class SpeakerReranker(Reranker):
 
     def instruct(self, instruction: str) -> None:
         super().instruct(instruction)
+        self._yaw: float | None = None
         self._log_likelihoods: dict[Route, float] = {}
 
     def observe(self, *observations: Observation) -> None:
@@ -54,8 +55,8 @@ class SpeakerReranker(Reranker):
         start = visits[0]
         here = visits[-1]
         is_first = not self._log_likelihoods
-        if len(visits) == 1:
-            self._yaw = self._featurizer.seen[here].yaw
+        if len(visits) == 1 or self._yaw is None:  # A scripted walk is first scored at its end.
+            self._yaw = self._featurizer.seen[start].yaw
         logits = {**scores.places, here: scores.stop}
         hops = topo_map.paths_from(start).hops
         eligible = [
