@@ -105,7 +105,7 @@ def test_a_later_format_is_refused(cli, bag, tmp_path):
 
 def test_an_older_map_blocks_and_giving_up_are_all_in_the_bag(replay, house, tmp_path):
     record(tmp_path / "yesterday", house, maps=tmp_path)
-    requests = ["find the zebra", "go to the bathroom", "explore", *REQUESTS]
+    requests = ["find the umbrella", "go to the bathroom", "explore", *REQUESTS]
     bag = record(tmp_path / "today", house, requests, tmp_path, barred={"hall2", "hall3"})
     assert replay(bag)["identical"] == 100
     trace = (tmp_path / "out/recorded.jsonl").read_text()
