@@ -55,4 +55,4 @@ with (
     Agent.load(max_steps=1) as agent,  # One look is enough to see the captions.
     SimulatedHouse(agent.map, captioner=ColourCaptioner()) as house,
 ):
-    agent.navigate("find something brown", house, on_event=show_captions)
+    agent.navigate("find the brown wall", house, on_event=show_captions)

@@ -317,6 +317,11 @@ def test_what_is_forbidden_is_not_done(say, flat, verb):
     assert (flat.walked, flat.moves) == (["hall2"], [])
 
 
+def test_a_place_that_is_named_like_the_home_keeps_its_name(home, say):
+    home[0].map.name_place("study", "dock")
+    assert [say(words).path[-1] for words in ("go to the dock", "go home")] == ["study", "hall0"]
+
+
 def test_before_and_after_keep_their_order(say, flat):
     for words in ("visit the study before the kitchen", "go to the kitchen after the study"):
         flat.walked = ["hall0"]

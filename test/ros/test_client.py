@@ -28,7 +28,7 @@ handle.send_goal_response = lose
 NEVER_CLOSES = """
 import sys
 from vln_copilot_ros import RobotClient
-RobotClient(sys.argv[1]).send_instruction("the far wall")
+RobotClient(sys.argv[1]).send_instruction("find the piano")
 """
 SPINS_ITS_OWN_NODE = """
 import sys, rclpy
@@ -36,7 +36,7 @@ from vln_copilot_ros import RobotClient
 rclpy.init()
 node = rclpy.create_node("own")
 with RobotClient(sys.argv[1]) as robot:
-    robot.send_instruction("the far wall")
+    robot.send_instruction("find the piano")
     node.create_timer(0.01, lambda: print("spinning", flush=True))
     rclpy.spin(node)
 """
@@ -108,7 +108,7 @@ def test_every_way_of_leaving_a_task_ends_it(graph, policy):
 
     with RobotClient(graph.namespace) as robot, RobotClient(graph.namespace) as other:
         robot.wait_until_ready()
-        robot.send_instruction("the far wall")
+        robot.send_instruction("find the piano")
         assert wait_for(robot.get_feedback).route == ("far",)
         with pytest.raises(InstructionError, match="empty"):
             robot.navigate(" ")
@@ -119,20 +119,20 @@ def test_every_way_of_leaving_a_task_ends_it(graph, policy):
         assert isinstance(result.error, CancelledError)
 
         with pytest.raises(KeyboardInterrupt):
-            robot.navigate("the far wall", on_feedback=interrupt)
+            robot.navigate("find the piano", on_feedback=interrupt)
         assert finish(robot).ending == "cancelled"
         with pytest.raises(WorldError, match=r"did not end within 0\.2 s"):
-            robot.navigate("the far wall", timeout_s=0.2)
+            robot.navigate("find the piano", timeout_s=0.2)
         assert finish(robot).ending == "cancelled"
         with pytest.raises(CancelledError, match="replaced"):
             robot.navigate(
-                "the far wall", on_feedback=lambda _: other.send_instruction("the far wall")
+                "find the piano", on_feedback=lambda _: other.send_instruction("find the piano")
             )
         wait_for(other.get_feedback)
 
     await_cancels(graph, 4)  # The last is that of closing `other`.
     with pytest.raises(WorldError, match="the client is closed"):
-        robot.send_instruction("the far wall")
+        robot.send_instruction("find the piano")
     robot.close()
 
 
@@ -145,7 +145,7 @@ def test_a_program_that_ends_or_is_signalled_leaves_no_task_running(graph, polic
     programs = [
         (["-c", SPINS_ITS_OWN_NODE], signal.SIGINT, "spinning"),
         (["-c", SPINS_ITS_OWN_NODE], signal.SIGTERM, "spinning"),
-        ([EXAMPLE, "the far wall", "--namespace"], signal.SIGTERM, "step 1: heading for far"),
+        ([EXAMPLE, "find the piano", "--namespace"], signal.SIGTERM, "step 1: heading for far"),
     ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     for count, (arguments, number, first_line) in enumerate(programs, start=2):
@@ -164,7 +164,7 @@ def test_a_program_that_ends_or_is_signalled_leaves_no_task_running(graph, polic
 def test_a_task_fails_if_the_policy_node_dies(graph, policy):
     robot = RobotClient(graph.namespace, timeout_s=5)
     robot.wait_until_ready()
-    robot.send_instruction("the far wall")
+    robot.send_instruction("find the piano")
     policy.kill()
     result = finish(robot)
     assert result.ending == "failed"
@@ -179,7 +179,7 @@ def test_stop_halts_a_robot_that_someone_else_sent_off(graph, nodes):
     for name, parameters in (nodes | {"motion": {}}).items():
         robot.start(name, **parameters)
     with RobotClient(graph.namespace) as client:
-        goal = robot.send("the far wall")
+        goal = robot.send("find the piano")
         robot.run_until(lambda: robot.base.driving)
         robot.assert_stops(client.stop)
     assert robot.result(goal).error_msg == "halted by the stop service"
@@ -190,12 +190,12 @@ def test_each_wait_for_an_absent_robot_ends_and_says_what_is_missing(graph):
         with pytest.raises(WorldError, match=f"{graph.namespace} .* a policy node, .* an open map"):
             robot.wait_until_ready(0.2)
         with pytest.raises(WorldError, match="no policy node offered `navigate`"):
-            robot.navigate("the far wall")
+            robot.navigate("find the piano")
         with pytest.raises(WorldError, match="no `motion` node answered `stop`"):
             robot.stop()
         for label in (7, "\udcff"):
             with pytest.raises(InputError, match="the label"):
-                robot.send_instruction("the far wall", label=label)
+                robot.send_instruction("find the piano", label=label)
     with pytest.raises(InputError, match="Invalid namespace"):
         RobotClient("my robot")
     for timeout_s in (0, -1, float("nan"), float("inf"), None):

@@ -59,7 +59,7 @@ def start_robot(graph):
         def answer(look):
             seen = observation("near", (robot.base.pose.x, 0, 0), {"far": (4, 0, 0)})
             if arrivals and arrivals[-1].place == "far":
-                seen = observation("far", (4, 0, 0), caption="the far wall")
+                seen = observation("far", (4, 0, 0), caption="a piano")
             header = Header(frame_id="odom")
             observations.publish(messages.write_observation(seen, look.step, header))
 
@@ -99,7 +99,7 @@ class FakeNav2:
 
 
 def set_off(robot):
-    goal = robot.send("the far wall")
+    goal = robot.send("find the piano")
     robot.run_until(lambda: robot.base.driving)
     return goal
 
@@ -135,7 +135,7 @@ def test_it_halts_at_once_for_each_hazard_a_cancel_and_each_kind_of_stop(graph, 
         if hazard != "wheel drop":
             base.feel(hazard, 0)
     since = len(base.commands)
-    assert "still reports a wheel drop" in robot.result(robot.send("the far wall")).error_msg
+    assert "still reports a wheel drop" in robot.result(robot.send("find the piano")).error_msg
     assert not base.moved(since)
     assert max(forward for forward, _ in base.commands) <= 0.3
 
@@ -147,7 +147,7 @@ def test_moves_are_driven_once_and_checked_and_a_route_counts_down(graph, start_
     robot = start_robot(patience_s=0.1)
     feedback = []
     robot.run_until(graph.has_heard_policy)
-    goal = graph.send("the far wall", feedback.append)
+    goal = graph.send("find the piano", feedback.append)
     robot.run_until(lambda: feedback and feedback[-1].feedback.distance_left_m < 3.5)
     assert feedback[0].feedback.distance_left_m == pytest.approx(4, abs=0.1)
     robot.assert_stops(lambda: graph.ask(goal.cancel_goal_async))
@@ -243,7 +243,7 @@ def test_a_turn_that_outruns_its_episodes_heartbeat_waits_for_it(graph):
 
 def test_a_velocity_of_the_wrong_type_is_reported(start_robot):
     robot = start_robot(Make("cmd_vel", stamped=True), velocity_topic="cmd_vel")
-    message = robot.result(robot.send("the far wall")).error_msg
+    message = robot.result(robot.send("find the piano")).error_msg
     assert "takes geometry_msgs/msg/TwistStamped: set velocity_type to twist_stamped" in message
 
 
@@ -262,7 +262,7 @@ def test_nav2(graph, start_robot, ending, code, cause):
     driver = "auto" if ending == "succeed" else "nav2"
     robot = start_robot(driver=driver, nav2_timeout_s=2, speed_m_s=0.7, patience_s=0.1)
     robot.carry_to(Pose(3.4, 0, 0))
-    result = robot.result(robot.send("the far wall"))
+    result = robot.result(robot.send("find the piano"))
     assert (result.error_code, result.error_msg[: len(cause)]) == (code, cause)
     assert not robot.base.moved()
     if nav2:
@@ -274,7 +274,7 @@ def test_nav2(graph, start_robot, ending, code, cause):
 def test_the_watchdog_cancels_nav2s_goal_when_motion_is_killed(graph, start_robot):
     nav2 = FakeNav2(graph.node, "canceled")
     robot = start_robot(driver="nav2")
-    robot.send("the far wall")
+    robot.send("find the piano")
     robot.run_until(lambda: nav2.goals)
     since = len(robot.base.commands)
     assert not nav2.cancels

@@ -136,6 +136,9 @@ def parse(
         return Stop(text, abandon=True)
     if isinstance(intent, Search | Decline) and (place := find_name(text, names)):
         intent = GoTo(text, place)
+    if isinstance(intent, GoHome):  # The owner may have a place of their own called "the dock".
+        named = [place for place, name in names.items() if find_phrase(name, text) >= 0]
+        intent = GoTo(text, named[0]) if named else intent
     return _apply_taught(intent, text, names, taught)
 
 
