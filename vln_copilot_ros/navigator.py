@@ -185,7 +185,7 @@ class Navigator:
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
             seen[here] = observation
             guide.enter(here, self._blocked)
-            scored = {p: s for p, s in scored.items() if p != here and p not in guide.excluded}
+            scored = {p: s for p, s in scored.items() if p != here and guide.may_return(here, p)}
             scored[here], bits, guidance = self._score(step, guide, seen, last)
             target, stop = choose(scored, here, last)
             decision = self._plan_route(step, here, target, stop, scored[here])

@@ -78,6 +78,10 @@ class RoomGuide:
         if isinstance(goal, Search):
             self._resolve(goal, here)
 
+    def may_return(self, here: str, place: str) -> bool:
+        """Whether a place passed earlier can still be the end: a room may have closed behind it."""
+        return not self.excluded or (place not in self.excluded and self._map.joins(here, place))
+
     def adjust(self, scores: Scores, here: str) -> Scores:
         """The scores without the excluded places, and with a gain for those that fit the goal."""
         gains = self._gains()
