@@ -12,6 +12,26 @@ from vln_copilot_ros.core.geometry import Position
 Array = NDArray[Any]
 Edge = tuple[str, str]
 Status = Literal["arrived", "not_found", "answered", "asked", "declined", "stopped", "failed"]
+DEPTH_GRID = (12, 16)  # Rows and columns.
+
+
+@dataclass(frozen=True)
+class ViewGeometry:
+    """What turns a point of an upright image into a position: the camera's, and the depths.
+
+    Attributes:
+        offset: The camera's position less the observation's, in metres along the map's axes.
+        width_rad: The horizontal field of view.
+        height_rad: The vertical field of view.
+        depths: A grid of `DEPTH_GRID` cells over the image, row by row from the top left. Each is
+            the metres along the optical axis to what the cell shows, or 0 if that is unknown. It
+            is empty without a depth camera.
+    """
+
+    offset: Position
+    width_rad: float
+    height_rad: float
+    depths: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -23,12 +43,16 @@ class View:
         elevation: In radians above the horizon.
         caption: One sentence on what it shows. Empty where only image features are known.
         thumbnail: A small JPEG of it, if there is one.
+        geometry: Where it was taken from and what it covers, if a robot took it.
+        taken_at: Its Unix time, if it was taken later than the rest of its panorama. Else 0.
     """
 
     yaw: float
     elevation: float
     caption: str
     thumbnail: bytes = b""
+    geometry: ViewGeometry | None = None
+    taken_at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -75,6 +99,27 @@ class Features:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class ViewEmbeddings:
+    """The views' image embeddings, against which any words can be matched.
+
+    Attributes:
+        encoder: Names the image-text model. Embeddings of two encoders cannot be compared.
+        vectors: (views, regions, width) in int8. Only a vector's direction counts. Region 0 is the
+            whole view, and the encoder defines the others.
+    """
+
+    encoder: str
+    vectors: Array
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, ViewEmbeddings)
+            and self.encoder == other.encoder
+            and np.array_equal(self.vectors, other.vectors)
+        )
+
+
 @dataclass(frozen=True)
 class Observation:
     """What the agent perceives from one place. Positions and directions are in the map's frame.
@@ -91,6 +136,8 @@ class Observation:
         caption: One sentence on the whole place, if a robot made one.
         ranges: A robot's metres to the nearest obstacle on each degree of yaw; 0 where unknown.
         taken_at: The Unix time at which a robot took the panorama.
+        embeddings: Those of the views, where there were images to embed.
+        warning: What was wrong with a sensor at this look, for the reply. A map does not keep it.
     """
 
     place: str
@@ -104,6 +151,8 @@ class Observation:
     caption: str = ""
     ranges: tuple[float, ...] = ()
     taken_at: float = 0.0
+    embeddings: ViewEmbeddings | None = None
+    warning: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -197,6 +246,8 @@ class Decision:
             draws near.
         confusion: The entropy of the unaided policy's choice, in bits.
         guidance: The copilot's answer at this step, if it was asked.
+        object_position: The x, y and z of an object that was asked for, in metres in the map's
+            frame. After the route, a robot drives to a clear spot near it, and faces it.
     """
 
     step: Step
@@ -208,6 +259,7 @@ class Decision:
     facing: float | None = None
     confusion: float = 0.0
     guidance: Guidance | None = None
+    object_position: Position | None = None
 
     @property
     def target(self) -> str:
@@ -241,6 +293,7 @@ class Sighting:
         caption: The view's.
         taken_at: The Unix time at which it was taken; 0 if unknown.
         thumbnail: A small JPEG of it, if there is one.
+        object_position: The x, y and z of the thing itself, if its range is known.
     """
 
     place: str
@@ -249,6 +302,7 @@ class Sighting:
     caption: str
     taken_at: float = 0.0
     thumbnail: bytes = field(default=b"", repr=False)
+    object_position: Position | None = None
 
 
 @dataclass(frozen=True)

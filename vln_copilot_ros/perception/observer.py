@@ -80,6 +80,7 @@ class Observer:
                 elevation=shot.elevation,
                 caption=caption,
                 thumbnail=jpeg(shrink(shot.pixels, _THUMBNAIL_PX), _THUMBNAIL_QUALITY),
+                geometry=shot.geometry,
             )
             for shot, caption in zip(panorama.shots, captions.views, strict=True)
         )
@@ -101,4 +102,5 @@ class Observer:
             caption=captions.place,
             ranges=panorama.ranges,
             taken_at=time.time(),
+            warning=panorama.warning,
         )

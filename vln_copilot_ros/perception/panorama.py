@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from vln_copilot_ros.core.geometry import Position, wrap
-from vln_copilot_ros.core.records import Array, Waypoint
+from vln_copilot_ros.core.records import Array, ViewGeometry, Waypoint
 
 HEADINGS = 12
 SPACING_RAD = math.tau / HEADINGS
@@ -27,12 +27,14 @@ class Shot:
         elevation: The angle of its centre above the horizon, in radians.
         field_rad: Its horizontal field of view.
         pixels: RGB, (height, width, 3) in uint8.
+        geometry: Where it was taken from and what it covers, if a robot took it.
     """
 
     yaw: float
     elevation: float
     field_rad: float
     pixels: Array
+    geometry: ViewGeometry | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Panorama:
     shots: tuple[Shot, ...]
     waypoints: tuple[Waypoint, ...] = ()
     ranges: tuple[float, ...] = ()
+    warning: str = ""
 
 
 def cut_equirectangular(pixels: Array, yaw: float) -> tuple[Shot, ...]:
