@@ -95,6 +95,27 @@ class MobileWorld(World, Protocol):
         """
 
 
+@runtime_checkable
+class InspectingWorld(World, Protocol):
+    """A world in which the agent can take a close view of an object that it has driven to."""
+
+    def look_again(self, step: Step, place: str) -> Observation | None:
+        """Take one picture straight ahead, without turning or moving.
+
+        Args:
+            step: The episode and the step that ask. It is counted with the looks.
+            place: The mapped place to which the picture is added. The agent may be metres from it.
+
+        Returns:
+            The place's stored observation, with the new view last. None if this world cannot look
+            again now, as in a recording that did not. The step is then unused: give it to the next
+            look.
+
+        Raises:
+            WorldError: Nothing can be observed.
+        """
+
+
 class Navigator:
     """Walks to one goal after another. An `Agent` builds one, and hands it each subgoal.
 
