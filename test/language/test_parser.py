@@ -107,6 +107,15 @@ def test_an_answer_picks_among_what_was_offered():
     assert parse("no, the other one").goal.target.which == "other"
 
 
+@pytest.mark.parametrize(
+    ("room", "goal"),
+    [("den", "p7"), ("studio", "p7"), ("bedroom", "bedroom"), ("study", "home office")],
+)
+def test_the_owners_room_answers_for_a_nickname_but_not_for_a_plain_room_word(room, goal):
+    taught = {f"go to my {room}": "p7"}
+    assert destination(parse(f"Take me to the {room}, please", taught=taught)) == goal
+
+
 def test_a_taught_request_never_overrules_a_question_or_a_negation():
     assert parse("fetch my medicine", taught=TAUGHT).place == "p6"
     for text in ("where is my medicine?", "don't bring me my medicine"):

@@ -20,6 +20,10 @@ from vln_copilot_ros.language.words import words_of
 LANGUAGES = ("en", "es", "de", "zh")
 _MIN_LETTERS_FOR_TYPO = 4
 _MIN_LETTERS_FOR_TWO_TYPOS = 8
+_NICKNAME = re.compile(
+    r"\b(?:den|studio|parlou?r|galley|landing|workroom|"
+    r"(?:family|front|tv|drawing|breakfast|computer|dressing) room)$"
+)
 
 
 class Noun(NamedTuple):
@@ -65,6 +69,11 @@ def look_up_misspelt(words: str, language: str = "en", kind: str = "") -> Noun |
     nouns = {table[found] for found, distance, _ in near if distance == near[0][1]}
     nouns = {noun for noun in nouns if noun.kind == kind} or nouns
     return nouns.pop() if len(nouns) == 1 else None
+
+
+def is_nickname(words: str) -> bool:
+    """Whether a listed word for a room is one that each home uses in its own way, as "den" is."""
+    return bool(_NICKNAME.search(" ".join(plain_words(words))))
 
 
 def max_typos(word: str) -> int:

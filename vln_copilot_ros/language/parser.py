@@ -38,7 +38,7 @@ from vln_copilot_ros.language.intents import (
 )
 from vln_copilot_ros.language.mentions import Reference, find_name, is_personal, read
 from vln_copilot_ros.language.moves import read_moves
-from vln_copilot_ros.language.nouns import is_english, look_up
+from vln_copilot_ros.language.nouns import is_english, is_nickname, look_up
 from vln_copilot_ros.language.paraphrase import taught_place
 from vln_copilot_ros.language.stop_words import match_stop, opens_with_stop
 from vln_copilot_ros.language.tagger import Tagger, Tagging
@@ -345,8 +345,8 @@ def _apply_taught(
     if not isinstance(intent, Search | GoTo | Decline | GoalSequence):
         return intent
     target = intent.target if isinstance(intent, Search) else None
-    if target and target.room in ROOMS and not target.personal:
-        # What "my bedroom" was taught to mean says nothing of "the bedroom".
+    if target and target.room in ROOMS and not (target.personal or is_nickname(target.text)):
+        # What "my bedroom" was taught to mean says nothing of "the bedroom". "The den" is mine.
         taught = {said: at for said, at in taught.items() if said == text or not is_personal(said)}
     place = taught.get(text) or _find_taught(text, names, taught)
     if isinstance(intent, GoalSequence):
