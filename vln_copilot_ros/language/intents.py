@@ -18,8 +18,9 @@ class Mention:
         text: The person's own words for it.
         room: A kind of room, in English: one of `vocabulary.ROOMS` if the words mean one, and
             else the words themselves, such as "pantry".
-        thing: An object, in English: a key of `vocabulary.OBJECTS` if the words mean one, and
-            else the words themselves, such as "guitar".
+        thing: An object, in English, without its colour, material or size: a key of
+            `vocabulary.OBJECTS` if the words mean one, and else the words themselves, such as
+            "guitar".
         place: The id of the place whose name the owner used.
         which: Picks among several that fit. "any" is "a bathroom", or "either".
         ordinal: Picks the first, the second and so on of those that the robot offered, or with
@@ -31,6 +32,7 @@ class Mention:
             that only the owner can say what they mean.
         rejected: Whether it is only said not to be the goal, as in "not the study". A route may
             cross such a room if it must, and never one that it was told to avoid.
+        description: The `phrase`, if that is not just `room` or `thing`.
     """
 
     text: str
@@ -43,6 +45,16 @@ class Mention:
     landmark: "Mention | None" = None
     personal: bool = False
     rejected: bool = False
+    description: str = ""
+
+    @property
+    def phrase(self) -> str:
+        """The words to match against pictures: "red couch", "table lamp", "tv room".
+
+        They are the person's own, in lower case, with typos mended, and without an article, an
+        owner or a landmark. Another language's are in English if the parser can translate them.
+        """
+        return self.description or self.thing or self.room
 
 
 @dataclass(frozen=True)
