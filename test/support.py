@@ -2,13 +2,15 @@
 
 import json
 import time
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from vln_copilot_ros.core.errors import BlockedError
-from vln_copilot_ros.core.records import Observation, View, Waypoint
+from vln_copilot_ros.core.records import Observation, View, ViewEmbeddings, ViewGeometry, Waypoint
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
@@ -158,3 +160,13 @@ def write_photos(folder):
     rows = "Image;X;Y;Yaw deg\r\nHall.JPG;0;0;0\r\n\r\ndoor.jpg;2,0;0;90\r\nden.png;4;0;0\r\n"
     (folder / "poses.csv").write_text(rows, encoding="utf-8-sig")
     return folder
+
+
+def with_pictures(seen, seed=0):
+    """The observation as a robot with a depth camera makes it, with random embeddings."""
+    random = np.random.default_rng(seed)
+    geometry = ViewGeometry((0.1, 0.0, 0.6), 1.0, 0.8, tuple(random.random(192).tolist()))
+    views = [replace(v, thumbnail=random.bytes(40), geometry=geometry) for v in seen.views]
+    views[-1] = replace(views[-1], taken_at=7.5)
+    vectors = random.integers(-127, 128, (len(views), 3, 8), np.int8)
+    return replace(seen, views=tuple(views), embeddings=ViewEmbeddings("encoder", vectors))

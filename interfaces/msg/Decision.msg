@@ -17,3 +17,6 @@ string box         # The object that the policy would name here, if any
 
 float64 confusion       # The entropy of the unaided policy's choice, in bits
 Guidance[<=1] guidance  # What the copilot answered, if asked. The logits above follow from it
+
+# Of an object that was asked for. After the route, a robot drives near it, and faces it.
+geometry_msgs/Point[<=1] object_position

@@ -15,3 +15,6 @@ Features features
 string caption    # Of the whole place
 float64[] ranges  # Metres to the nearest obstacle on each degree of yaw; 0 where unknown
 float64 taken_at  # The Unix time of the panorama, which is earlier for a recalled one
+
+ViewEmbeddings embeddings
+string warning    # What was wrong with a sensor at this look. The map does not keep it

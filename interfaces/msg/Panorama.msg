@@ -8,3 +8,5 @@ float64 yaw
 Shot[] shots
 Waypoint[] waypoints
 float64[] ranges
+string warning            # What was wrong with a sensor at this look
+Observation[<=1] earlier  # For a close view: the place's stored observation, which gains the shot

@@ -4,3 +4,4 @@ float64 yaw        # Radians, of its centre, from the transforms at the image's 
 float64 elevation
 float64 field      # The horizontal field of view, in radians
 uint8[] jpeg
+ViewGeometry[<=1] geometry  # If a robot took it

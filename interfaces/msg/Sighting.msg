@@ -6,3 +6,4 @@ string room                   # What to call the room there
 string caption
 float64 taken_at              # Unix time; 0 if unknown
 uint8[] thumbnail             # JPEG; may be empty
+geometry_msgs/Point[<=1] object_position  # Of the thing itself, if its range is known

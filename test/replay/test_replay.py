@@ -99,8 +99,8 @@ def test_a_question_its_answer_a_stop_and_carrying_on_replay_alike(replay, tmp_p
 
 def test_a_later_format_is_refused(cli, bag, tmp_path):
     _, first, *rest = entries(bag)
-    later = rewritten([first._replace(data=b"\0\1\0\0\2\0 and more"), *rest], tmp_path / "later")
-    assert "the recording has format 2" in cli("replay", later, status=2)
+    later = rewritten([first._replace(data=b"\0\1\0\0\3\0 and more"), *rest], tmp_path / "later")
+    assert "the recording has format 3" in cli("replay", later, status=2)
 
 
 def test_an_older_map_blocks_and_giving_up_are_all_in_the_bag(replay, house, tmp_path):

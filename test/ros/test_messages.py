@@ -7,14 +7,28 @@ from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
 from vln_copilot_interfaces.action import Navigate
 
-from support import observation
+from support import observation, with_pictures
 from vln_copilot_ros import events
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.records import Box, Decision, Features, Guidance, Outcome, Scores, Step
+from vln_copilot_ros.core.records import (
+    Box,
+    Decision,
+    Features,
+    Guidance,
+    Outcome,
+    Scores,
+    Sighting,
+    Step,
+)
 from vln_copilot_ros.messages import cdr
-from vln_copilot_ros.messages.decode import read_decision, read_observation, read_outcome
-from vln_copilot_ros.messages.encode import header_fields
+from vln_copilot_ros.messages.decode import (
+    read_decision,
+    read_observation,
+    read_outcome,
+    read_sighting,
+)
+from vln_copilot_ros.messages.encode import header_fields, sighting_fields
 from vln_copilot_ros.messages.episodes import step_message
 from vln_copilot_ros.messages.faults import FAULT_CODES, read_fault
 from vln_copilot_ros.messages.topics import OWN_TOPICS
@@ -39,10 +53,21 @@ def test_an_observation_round_trips(features):
     assert read_observation(sent(message)) == seen
 
 
+def test_geometry_embeddings_and_a_warning_round_trip():
+    seen = replace(with_pictures(observation("a", (1, 2, 0), {})), warning="the camera is dark")
+    received = read_observation(sent(messages.write_observation(seen, msg.Step(), Header())))
+    assert (received, received.warning) == (seen, seen.warning)
+
+
+def test_a_sighting_keeps_its_objects_position():
+    sighting = Sighting("a", (1, 2, 0), "the hall", "a sofa", 5, b"jpeg", (3, 4, 0.5))
+    assert read_sighting(sent(build(msg.Sighting, sighting_fields(sighting)))) == sighting
+
+
 def test_a_decision_and_an_outcome_round_trip():
     decision = Decision(Step("e", 2), "a", ("b", "c"), True, Scores(0.1, {"c": 1 / 3}, 0.7, "7"))
     guidance = Guidance("location", "I am here.", "model", 1, True)
-    decision = replace(decision, confusion=1.5, guidance=guidance)
+    decision = replace(decision, confusion=1.5, guidance=guidance, object_position=(0, 0, 0))
     assert read_decision(sent(messages.write_decision(decision, Header()))) == decision
     outcome = Outcome(("a", "b"), None, 0.7, (guidance, Guidance("choice", failure="late")))
     assert read_outcome(sent(messages.write_outcome(outcome))) == outcome
@@ -54,7 +79,7 @@ SEEN = observation(
 GUIDANCE = Guidance("location", "I am here.", "model", 1, True)
 STEP = Step("e", 2)
 EVENTS = [
-    events.Observed(STEP, SEEN),
+    events.Observed(STEP, with_pictures(SEEN)),
     events.LookFailed(STEP, errors.HaltedError("the laser is silent")),
     events.Guided(STEP, GUIDANCE),
     events.Decided(

@@ -5,7 +5,13 @@ import math
 import numpy as np
 
 from vln_copilot_ros.core.errors import InputError, InstructionError
-from vln_copilot_ros.core.records import Features, Observation
+from vln_copilot_ros.core.records import (
+    DEPTH_GRID,
+    Features,
+    Observation,
+    ViewEmbeddings,
+    ViewGeometry,
+)
 from vln_copilot_ros.core.user_input import check_text
 
 MAX_INSTRUCTION_CHARS = 4000
@@ -19,6 +25,7 @@ MAX_VIEWS = 72
 MAX_WAYPOINTS = 64
 MAX_BOXES = 200
 MAX_FEATURE_WIDTH = 8192
+MAX_EMBEDDING_BYTES = 2**21  # Of all the views of one observation.
 MAX_PLACES = 5000
 MAX_STEPS = 99  # DUET embeds the step number in a table of 100 rows.
 MAX_FILE_BYTES = 512 * 2**20
@@ -41,6 +48,10 @@ def check_observation(observation: Observation) -> None:
     fault = _find_size_fault(observation) or _find_content_fault(observation)
     if not fault and observation.features is not None:
         fault = _find_features_fault(observation, observation.features)
+    if not fault and observation.embeddings is not None:
+        fault = _find_embeddings_fault(len(observation.views), observation.embeddings)
+    for view in observation.views:
+        fault = fault or (view.geometry and _find_geometry_fault(view.geometry))
     if fault:
         raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
     captions = [seen.caption for seen in observation.views + observation.boxes]
@@ -73,9 +84,31 @@ def _find_content_fault(observation: Observation) -> str | None:
     numbers = [observation.yaw, observation.elevation, *observation.position]
     numbers += [observation.taken_at, *observation.ranges]
     numbers += [x for waypoint in observation.waypoints for x in waypoint.position]
-    numbers += [view.yaw + view.elevation for view in observation.views]
+    numbers += [view.yaw + view.elevation + view.taken_at for view in observation.views]
     numbers += [box.yaw + box.elevation + box.width + box.height for box in observation.boxes]
     return None if math.isfinite(sum(numbers)) else "a position or an angle that is not finite"
+
+
+def _find_geometry_fault(geometry: ViewGeometry) -> str | None:
+    cells = math.prod(DEPTH_GRID)
+    if len(geometry.depths) not in (0, cells):
+        return f"a view with {len(geometry.depths)} depths; none or {cells} are needed"
+    numbers = *geometry.offset, geometry.width_rad, geometry.height_rad, *geometry.depths
+    return None if math.isfinite(sum(numbers)) else "a view whose geometry is not finite"
+
+
+def _find_embeddings_fault(views: int, embeddings: ViewEmbeddings) -> str | None:
+    vectors = embeddings.vectors
+    if not 0 < len(embeddings.encoder) <= MAX_CAPTION_CHARS:
+        return f"embeddings whose encoder needs a name of 1 to {MAX_CAPTION_CHARS:,} characters"
+    if vectors.dtype != np.int8 or vectors.ndim != 3 or len(vectors) != views:
+        return (
+            f"{vectors.dtype} embeddings of shape {vectors.shape}; "
+            f"int8 of shape ({views}, regions, width) is needed"
+        )
+    if not 0 < vectors.size <= MAX_EMBEDDING_BYTES:
+        return f"{vectors.size:,} bytes of embeddings; 1 to {MAX_EMBEDDING_BYTES:,} are allowed"
+    return None
 
 
 def _find_features_fault(observation: Observation, features: Features) -> str | None:

@@ -16,10 +16,18 @@ from pydantic import TypeAdapter
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.limits import check_observation
-from vln_copilot_ros.core.records import Decision, Edge, KeepOutRule, Observation, Outcome, Step
+from vln_copilot_ros.core.records import (
+    Decision,
+    Edge,
+    KeepOutRule,
+    Observation,
+    Outcome,
+    Step,
+    ViewEmbeddings,
+)
 from vln_copilot_ros.core.settings import UserPath
 from vln_copilot_ros.memory import map_file
-from vln_copilot_ros.memory.panorama_rows import read_row, write_row
+from vln_copilot_ros.memory.panorama_rows import _pack, _unpack, read_row, write_row
 
 _PAGE = 64  # Observations read in one query.
 
@@ -185,14 +193,14 @@ class MapStore:
         """
         end = self.observation_count() if end is None else min(end, self.observation_count())
         query = (
-            "SELECT yaw, elevation, content, encoder, view_features, box_features "
+            "SELECT id, yaw, elevation, content, encoder, view_features, box_features "
             "FROM observations JOIN panoramas ON panorama = id "
             "WHERE number >= ? AND number < ? ORDER BY number"
         )
         for start in range(first, end, _PAGE):
-            for row in self._rows(query, start, min(start + _PAGE, end)):
+            for panorama, *row in self._rows(query, start, min(start + _PAGE, end)):
                 try:
-                    yield read_row(*row)
+                    yield replace(read_row(*row), embeddings=self._embeddings(panorama))
                 except (ValueError, EOFError) as error:
                     raise MapError(f"the map {self._name} holds a damaged observation") from error
 
@@ -322,6 +330,7 @@ class MapStore:
         with self._commit() as database:
             database.execute("DELETE FROM observations")
             database.execute("DELETE FROM panoramas")
+            database.execute("DROP TABLE IF EXISTS embeddings")
             database.execute("DELETE FROM names WHERE place = ?", (place,))
             database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("DELETE FROM meanings WHERE place = ?", (place,))
@@ -344,6 +353,17 @@ class MapStore:
             "WHERE digest = ?",
             (number, step.episode, step.number, observation.yaw, observation.elevation, row[0]),
         )
+        if embeddings := observation.embeddings:
+            self._database.execute(map_file.CREATE_EMBEDDINGS_TABLE)
+            self._database.execute(
+                "INSERT OR IGNORE INTO embeddings SELECT id,?,? FROM panoramas WHERE digest = ?",
+                (embeddings.encoder, _pack(embeddings.vectors), row[0]),
+            )
+
+    def _embeddings(self, panorama: int) -> ViewEmbeddings | None:
+        query = "SELECT encoder, vectors FROM embeddings WHERE panorama = ?"
+        rows = self._rows(query, panorama) if self._has_table("embeddings") else []
+        return ViewEmbeddings(rows[0][0], _unpack(rows[0][1])) if rows else None
 
     def _has_table(self, name: str) -> bool:
         return bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))

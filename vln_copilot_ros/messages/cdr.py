@@ -5,6 +5,7 @@ Humble's bags have none, and rosbags would turn them into code and run it.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
 from typing import Any
@@ -18,6 +19,15 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.share import shared_path
 
 OURS = "vln_copilot_interfaces/msg/"
+# The fields that the messages of a format 1 recording lack.
+_ADDED_IN_FORMAT_2 = {
+    OURS + "Decision": ("object_position",),
+    OURS + "Observation": ("embeddings", "warning"),
+    OURS + "Panorama": ("warning", "earlier"),
+    OURS + "Shot": ("geometry",),
+    OURS + "Sighting": ("object_position",),
+    OURS + "View": ("geometry", "taken_at"),
+}
 
 
 @cache
@@ -26,16 +36,30 @@ def definitions() -> Typestore:
 
     Jazzy's are loaded. Those that we read are the same from Humble to Kilted.
     """
+    return _definitions_without({})
+
+
+@cache
+def _format_1_definitions() -> Typestore:
+    return _definitions_without(_ADDED_IN_FORMAT_2)
+
+
+def _definitions_without(left_out: Mapping[str, Sequence[str]]) -> Typestore:
     store = get_typestore(Stores.ROS2_JAZZY)
     ours = dict[str, Any]()
     for file in sorted(shared_path("interfaces/msg").glob("*.msg")):
         ours |= get_types_from_msg(file.read_text(encoding="utf-8"), OURS + file.stem)
+    for kind, names in left_out.items():
+        constants, fields = ours[kind]
+        ours[kind] = constants, [field for field in fields if field[0] not in names]
     store.register(ours)
     return store
 
 
 def decode(kind: str, data: bytes) -> Any:
     """Deserialise a message of the type `kind`, such as "sensor_msgs/msg/Image".
+
+    A message of a format 1 recording gains the fields that were added since, zero or empty.
 
     Raises:
         InputError: The bytes are not a message of that type.
@@ -44,6 +68,10 @@ def decode(kind: str, data: bytes) -> Any:
     try:
         return store.deserialize_cdr(data, kind)
     except Exception as error:  # Whatever struct, NumPy or an assertion makes of wrong bytes.
+        if kind.startswith(OURS):
+            # A message does not say its format, but only its own definition uses up its bytes.
+            with suppress(Exception):
+                return _build_message(kind, _format_1_definitions().deserialize_cdr(data, kind))
         raise InputError(f"a message is no {kind}") from error
 
 

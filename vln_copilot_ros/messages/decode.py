@@ -23,6 +23,8 @@ from vln_copilot_ros.core.records import (
     Sighting,
     Step,
     View,
+    ViewEmbeddings,
+    ViewGeometry,
     Waypoint,
 )
 from vln_copilot_ros.core.settings import AskingSettings
@@ -44,7 +46,7 @@ def read_observation(message: Any) -> Observation:
         position=read_point(message.position),
         yaw=message.yaw,
         elevation=message.elevation,
-        views=tuple(View(v.yaw, v.elevation, v.caption, bytes(v.thumbnail)) for v in message.views),
+        views=tuple(map(_read_view, message.views)),
         waypoints=tuple(map(read_waypoint, message.waypoints)),
         boxes=tuple(
             Box(b.id, b.yaw, b.elevation, b.width, b.height, b.caption) for b in message.boxes
@@ -53,7 +55,18 @@ def read_observation(message: Any) -> Observation:
         caption=message.caption,
         ranges=tuple(message.ranges.tolist()),
         taken_at=message.taken_at,
+        embeddings=_read_embeddings(message.embeddings, len(message.views)),
+        warning=message.warning,
     )
+
+
+def read_geometry(messages: Any) -> ViewGeometry | None:
+    """A `ViewGeometry[<=1]`."""
+    for message in messages:
+        depths = tuple(message.depths.tolist())
+        offset = read_point(message.offset)
+        return ViewGeometry(offset, message.width_rad, message.height_rad, depths)
+    return None
 
 
 def read_waypoint(message: Any) -> Waypoint:
@@ -75,6 +88,7 @@ def read_decision(message: Any) -> Decision:
         facing=next(map(float, message.facing), None),
         confusion=message.confusion,
         guidance=next(map(read_guidance, message.guidance), None),
+        object_position=next(map(read_point, message.object_position), None),
     )
 
 
@@ -108,6 +122,7 @@ def read_sighting(message: Any) -> Sighting:
         caption=message.caption,
         taken_at=message.taken_at,
         thumbnail=bytes(message.thumbnail),
+        object_position=next(map(read_point, message.object_position), None),
     )
 
 
@@ -154,6 +169,28 @@ def read_begin_episode(response: Any) -> MapSnapshot:
 
 def read_point(point: Any) -> Position:
     return point.x, point.y, point.z
+
+
+def _read_view(message: Any) -> View:
+    return View(
+        yaw=message.yaw,
+        elevation=message.elevation,
+        caption=message.caption,
+        thumbnail=bytes(message.thumbnail),
+        geometry=read_geometry(message.geometry),
+        taken_at=message.taken_at,
+    )
+
+
+def _read_embeddings(message: Any, views: int) -> ViewEmbeddings | None:
+    if not message.encoder:
+        return None
+    shape = views, message.regions, message.width
+    if not 0 < len(message.vectors) == math.prod(shape):
+        raise InputError(
+            f"an observation has {len(message.vectors)} numbers for embeddings of shape {shape}"
+        )
+    return ViewEmbeddings(message.encoder, np.array(message.vectors, np.int8).reshape(shape))
 
 
 def _table(values: Any, rows: int, width: int) -> Array:

@@ -21,6 +21,9 @@ from vln_copilot_ros.core.records import (
     Sighting,
     Situation,
     Step,
+    View,
+    ViewEmbeddings,
+    ViewGeometry,
     Waypoint,
 )
 from vln_copilot_ros.core.settings import AskingSettings
@@ -55,11 +58,17 @@ def known_place_fields(place: KnownPlace) -> Fields:
 def observation_fields(observation: Observation) -> Fields:
     return vars(observation) | {
         "position": point_fields(observation.position),
-        "views": [*map(vars, observation.views)],
+        "views": [*map(_view_fields, observation.views)],
         "waypoints": [*map(waypoint_fields, observation.waypoints)],
         "boxes": [*map(vars, observation.boxes)],
         "features": _features_fields(observation.features),
+        "embeddings": _embeddings_fields(observation.embeddings),
     }
+
+
+def geometry_fields(geometry: ViewGeometry | None) -> list[Fields]:
+    """A `ViewGeometry[<=1]`."""
+    return [vars(geometry) | {"offset": point_fields(geometry.offset)}] if geometry else []
 
 
 def decision_fields(decision: Decision) -> Fields:
@@ -78,6 +87,7 @@ def decision_fields(decision: Decision) -> Fields:
         "box": scores.box or "",
         "confusion": decision.confusion,
         "guidance": [guidance_fields(decision.guidance)] if decision.guidance else [],
+        "object_position": _optional_point_fields(decision.object_position),
     }
 
 
@@ -110,7 +120,10 @@ def reply_fields(outcome: Outcome, header: Any) -> Fields:
 
 
 def sighting_fields(sighting: Sighting) -> Fields:
-    return vars(sighting) | {"position": point_fields(sighting.position)}
+    return vars(sighting) | {
+        "position": point_fields(sighting.position),
+        "object_position": _optional_point_fields(sighting.object_position),
+    }
 
 
 def pose_fields(pose: RobotPose | None, header: Any) -> list[Fields]:
@@ -167,6 +180,22 @@ def begin_episode_fields(snapshot: MapSnapshot) -> Fields:
         "rules": [*map(rule_fields, snapshot.rules)],
         "home": snapshot.home,
     }
+
+
+def _optional_point_fields(position: Position | None) -> list[Fields]:
+    return [] if position is None else [point_fields(position)]
+
+
+def _view_fields(view: View) -> Fields:
+    return vars(view) | {"geometry": geometry_fields(view.geometry)}
+
+
+def _embeddings_fields(embeddings: ViewEmbeddings | None) -> Fields:
+    if embeddings is None:
+        return {}
+    _, regions, width = embeddings.vectors.shape
+    vectors = embeddings.vectors.ravel()
+    return {"encoder": embeddings.encoder, "regions": regions, "width": width, "vectors": vectors}
 
 
 def _features_fields(features: Features | None) -> Fields:

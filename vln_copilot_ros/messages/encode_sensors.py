@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from vln_copilot_ros.messages.encode import Fields, header_fields, point_fields, waypoint_fields
+from vln_copilot_ros.messages.encode import (
+    Fields,
+    geometry_fields,
+    header_fields,
+    point_fields,
+    waypoint_fields,
+)
 from vln_copilot_ros.perception.images import CameraImage, jpeg
 from vln_copilot_ros.perception.panorama import Panorama, Shot
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
@@ -19,6 +25,7 @@ def panorama_fields(panorama: Panorama) -> Fields:
         "shots": [*map(_shot_fields, panorama.shots)],
         "waypoints": [*map(waypoint_fields, panorama.waypoints)],
         "ranges": panorama.ranges,
+        "warning": panorama.warning,
     }
 
 
@@ -72,7 +79,7 @@ def image_fields(image: CameraImage) -> tuple[Fields, Fields]:
 
 def _shot_fields(shot: Shot) -> Fields:
     angles = {"yaw": shot.yaw, "elevation": shot.elevation, "field": shot.field_rad}
-    return angles | {"jpeg": jpeg(shot.pixels)}
+    return angles | {"jpeg": jpeg(shot.pixels), "geometry": geometry_fields(shot.geometry)}
 
 
 def _axes(values: Sequence[float]) -> Fields:

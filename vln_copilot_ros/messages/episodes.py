@@ -12,7 +12,7 @@ from vln_copilot_ros.messages.decode import read_snapshot
 from vln_copilot_ros.messages.encode import Fields
 from vln_copilot_ros.messages.faults import fault_fields
 
-RECORDING_FORMAT = 1
+RECORDING_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def with_own_taught_request(snapshot: MapSnapshot, instruction: str, intent: Int
 
 
 def episode_fields(note: EpisodeNote, policy: Fields) -> Fields:
-    """Format 1 has no field for a taught request, and lists it as one more name of its place."""
+    """The message has no field for a taught request, and lists it as one more name of its place."""
     fields = encode.snapshot_fields(note.recall)
     fields["named_places"] += note.recall.taught.values()
     fields["names"] += note.recall.taught

@@ -7,7 +7,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_VIEWS
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.messages.decode import read_point, read_waypoint
+from vln_copilot_ros.messages.decode import read_geometry, read_point, read_waypoint
 from vln_copilot_ros.perception import images
 from vln_copilot_ros.perception.panorama import Panorama, Shot
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
@@ -67,18 +67,21 @@ def read_panorama(message: Any) -> Panorama:
     """
     if len(message.shots) > MAX_VIEWS:
         raise InputError(f"a panorama has {len(message.shots)} pictures; the limit is {MAX_VIEWS}")
-    shots = (
-        Shot(shot.yaw, shot.elevation, shot.field, images.decompress_colour(bytes(shot.jpeg)))
-        for shot in message.shots
-    )
     return Panorama(
         place=message.place,
         position=read_point(message.position),
         yaw=message.yaw,
-        shots=tuple(shots),
+        shots=tuple(map(_read_shot, message.shots)),
         waypoints=tuple(map(read_waypoint, message.waypoints)),
         ranges=tuple(message.ranges.tolist()),
+        warning=message.warning,
     )
+
+
+def _read_shot(message: Any) -> Shot:
+    pixels = images.decompress_colour(bytes(message.jpeg))
+    geometry = read_geometry(message.geometry)
+    return Shot(message.yaw, message.elevation, message.field, pixels, geometry)
 
 
 def _read_raw_image(image: Any) -> images.Raw:

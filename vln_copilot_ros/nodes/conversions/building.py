@@ -14,6 +14,7 @@ import numpy as np
 
 _FIELD_TYPE = re.compile(r"(?P<sequence>sequence<)?(?P<element>[\w/]+)(?P<array>\[)?")
 _SCALARS: dict[str, type] = {"double": float, "float": float, "boolean": bool, "string": str}
+_TYPE_CODES = {"double": "d", "float": "f", "int8": "b"}  # The same to `array` and to NumPy.
 
 
 def build(kind: Any, fields: Any) -> Any:
@@ -44,8 +45,7 @@ def _converter(field_type: str) -> Callable[[Any], Any]:
         convert = partial(build, getattr(import_module(f"{package}.msg"), name))
     if parsed["sequence"] and element == "uint8":
         return partial(array, "B")
-    if parsed["sequence"] and convert is float:
-        code = element[0]  # "d" and "f" mean the same to `array` and to NumPy.
+    if parsed["sequence"] and (code := _TYPE_CODES.get(element)):
         return lambda values: array(code, np.asarray(values, code).tobytes())
     if parsed["sequence"] or parsed["array"]:
         return lambda values: [*map(convert, values)]

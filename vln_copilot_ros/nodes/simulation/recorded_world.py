@@ -8,7 +8,8 @@ from vln_copilot_interfaces import msg
 
 from vln_copilot_ros.core.errors import VlnError, WorldError
 from vln_copilot_ros.core.records import Guidance, Step
-from vln_copilot_ros.messages import decode
+from vln_copilot_ros.messages import cdr, decode
+from vln_copilot_ros.messages.topics import OWN_TOPICS
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.guidance_messages import write_guidance
@@ -84,8 +85,9 @@ class RecordedWorld:
         header = self._node.header()
         if recorded is None:
             self._failures.publish(self._place_message(look.step, "", _ENDED))
-        elif data := self._recording.serialised("panorama", step):
-            self._panoramas.publish(data)
+        elif panorama := self._recording.message("panorama", step):
+            # Serialised anew, since the recording may have an earlier format.
+            self._panoramas.publish(cdr.encode(OWN_TOPICS["panorama"], panorama))
         else:
             seen = self._attempt.seen[step.number] = self._recording.revised(recorded)
             self.observations.publish(messages.write_observation(seen, look.step, header))

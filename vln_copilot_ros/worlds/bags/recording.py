@@ -11,8 +11,7 @@ from vln_copilot_ros.core.errors import InputError, MapError, WorldError
 from vln_copilot_ros.core.limits import check_observation
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, RobotPose, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
-from vln_copilot_ros.memory.panorama_rows import read_row, write_row
-from vln_copilot_ros.messages.cdr import decode
+from vln_copilot_ros.messages.cdr import decode, encode
 from vln_copilot_ros.messages.decode import (
     read_asking,
     read_decision,
@@ -22,6 +21,7 @@ from vln_copilot_ros.messages.decode import (
     read_pose,
     read_rule,
 )
+from vln_copilot_ros.messages.encode import observation_fields
 from vln_copilot_ros.messages.episodes import RECORDING_FORMAT, EpisodeNote, read_episode_snapshot
 from vln_copilot_ros.messages.faults import read_fault
 from vln_copilot_ros.messages.topics import OWN_TOPICS
@@ -30,7 +30,7 @@ _SCHEMA = """
 CREATE TABLE messages (topic, owner, number, data, PRIMARY KEY (topic, owner, number));
 CREATE TABLE episodes (id UNIQUE, map_id, first_own, data);
 CREATE INDEX by_map ON episodes (map_id, first_own);
-CREATE TABLE revisions (place, taken_at, content, encoder, views, boxes, UNIQUE (place, taken_at));
+CREATE TABLE revisions (place, taken_at, views, data, UNIQUE (place, taken_at, views));
 """
 
 
@@ -187,15 +187,17 @@ class Recording:
 
     def revise(self, recorded: Observation, new: Observation) -> None:
         """Replace a recorded panorama's captions and features, wherever it is recalled later."""
-        _, *row = write_row(replace(new, taken_at=recorded.taken_at))
-        key = recorded.place, recorded.taken_at
-        self._run("INSERT OR IGNORE INTO revisions VALUES (?,?,?,?,?,?)", *key, *row)
+        fields = observation_fields(replace(new, taken_at=recorded.taken_at))
+        row = *_panorama_key(recorded), encode(OWN_TOPICS["observation"], fields)
+        self._run("INSERT OR IGNORE INTO revisions VALUES (?,?,?,?)", *row)
 
     def revised(self, seen: Observation) -> Observation:
         """An observation as `revise` has changed it, or else as it is."""
-        query = "SELECT content, encoder, views, boxes FROM revisions WHERE place=? AND taken_at=?"
-        rows = self._run(query, seen.place, seen.taken_at)
-        return read_row(seen.yaw, seen.elevation, *rows[0]) if rows else seen
+        query = "SELECT data FROM revisions WHERE place = ? AND taken_at = ? AND views = ?"
+        for (data,) in self._run(query, *_panorama_key(seen)):
+            new = read_observation(decode(OWN_TOPICS["observation"], data))
+            return replace(new, yaw=seen.yaw, elevation=seen.elevation, warning=seen.warning)
+        return seen
 
     def said(self, step: Step) -> Guidance | None:
         """The guidance that the agent had at a step, if any.
@@ -218,10 +220,10 @@ class Recording:
 
     def _add_episode(self, data: bytes) -> None:
         (version,) = struct.unpack_from("<H" if data[1:2] == b"\1" else ">H", data.ljust(6), 4)
-        if version != RECORDING_FORMAT and data.startswith(b"\0"):
+        if not 1 <= version <= RECORDING_FORMAT and data.startswith(b"\0"):
             raise FormatError(
-                f"the recording has format {version}, and this release reads {RECORDING_FORMAT}; "
-                "a newer format needs a newer vln_copilot_ros"
+                f"the recording has format {version}, and this release reads 1 to "
+                f"{RECORDING_FORMAT}; a newer format needs a newer vln_copilot_ros"
             )
         message = decode(OWN_TOPICS["episode"], data)
         again = "UPDATE SET data = excluded.data" if message.ending else "NOTHING"
@@ -234,6 +236,11 @@ class Recording:
                 return self._database.execute(query, values).fetchall()
             except (sqlite3.Error, OverflowError) as error:
                 raise InputError(f"cannot index the bag in a temporary file: {error}") from error
+
+
+def _panorama_key(seen: Observation) -> tuple[str, float, str]:
+    """Tells a panorama from a later one, and from itself after it has gained a close view."""
+    return seen.place, seen.taken_at, repr([view.taken_at for view in seen.views])
 
 
 def _read_checked(message: Any) -> Observation:
