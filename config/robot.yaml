@@ -13,6 +13,7 @@
     laser_topic: scan               # none for a stock TurtleBot2
     depth_topic: camera/depth/image_raw  # none for no depth; .../compressedDepth works too
     depth_info_topic: camera/depth/camera_info
+    camera_axes: auto               # Of the images' frames: optical (z forward), body (x forward) or auto
     velocity_topic: commands/velocity
     velocity_type: twist            # or twist_stamped
     nav2_action: navigate_to_pose

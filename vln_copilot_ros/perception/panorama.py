@@ -53,18 +53,26 @@ class Panorama:
     warning: str = ""
 
 
-def cut_equirectangular(pixels: Array, yaw: float) -> tuple[Shot, ...]:
-    """Cuts Matterport3D's 36 views from a level equirectangular image whose centre faces `yaw`.
+def cut_equirectangular(
+    pixels: Array, yaw: float, level_from_image: Array | None = None
+) -> tuple[Shot, ...]:
+    """Cuts Matterport3D's 36 views from an equirectangular image whose centre faces `yaw`.
 
     There are 12 headings, counter-clockwise from `yaw`, at each of the elevations -30, 0 and 30
-    degrees. A view has 640 x 480 pixels, and a vertical field of 60 degrees.
+    degrees. A view has 640 x 480 pixels, and a vertical field of 60 degrees. If the camera was not
+    level, the 3 x 3 `level_from_image` is its pitch and roll, with x forward and z up.
     """
+
+    def rays(turn: float, tilt: float) -> Array:
+        level = view_rays(turn, tilt)
+        return level if level_from_image is None else level @ level_from_image.astype(np.float32)
+
     return tuple(
         Shot(
             yaw=wrap(yaw + turn),
             elevation=tilt,
             field_rad=CUT_FIELD_RAD,
-            pixels=sample_sphere(pixels, view_rays(turn, tilt)),
+            pixels=sample_sphere(pixels, rays(turn, tilt)),
         )
         for tilt in (-SPACING_RAD, 0.0, SPACING_RAD)
         for turn in (SPACING_RAD * heading for heading in range(HEADINGS))

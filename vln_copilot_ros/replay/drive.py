@@ -3,6 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import InputError, WorldError
 from vln_copilot_ros.core.progress import progress
-from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.core.records import Array, ViewGeometry
 from vln_copilot_ros.messages.sensors import (
     read_colour,
     read_depth,
@@ -20,6 +21,12 @@ from vln_copilot_ros.messages.sensors import (
     read_transform,
 )
 from vln_copilot_ros.messages.topics import is_static
+from vln_copilot_ros.perception._camera_geometry import (
+    depth_points,
+    gaze,
+    make_upright,
+    view_geometry,
+)
 from vln_copilot_ros.perception.images import CameraImage, Intrinsics
 from vln_copilot_ros.replay.survey import Survey
 from vln_copilot_ros.robot.sensors import Sensors
@@ -32,6 +39,7 @@ _PERIOD_NS = 190_000_000  # At most five readings a second are used.
 # A reading waits this long, since it may be recorded before the odometry of its time.
 _LAG_NS = 10**9
 _MAX_WAITING = 20
+_DEPTH_GAP_NS = 500_000_000  # A view takes its depths from an image that is this near in time.
 # The quaternions and the position of a sensor that has no transform, with --assume-mounts.
 _OPTICAL = (-0.5, 0.5, -0.5, 0.5)
 _LEVEL = (0, 0, 0, 1)
@@ -47,7 +55,8 @@ class PosedImage(NamedTuple):
         yaw: The camera's, in radians.
         elevation: The camera's, in radians above the horizon.
         field_rad: The horizontal field of view, or 0 if it is unknown.
-        pixels: Decodes the image to RGB.
+        pixels: Decodes the image to RGB, and turns it upright.
+        geometry: Works out its geometry, with an offset from `pose`, if the camera is calibrated.
     """
 
     stamp: float
@@ -56,6 +65,7 @@ class PosedImage(NamedTuple):
     elevation: float
     field_rad: float
     pixels: Callable[[], Array]
+    geometry: Callable[[], ViewGeometry] | None = None
 
 
 class ObstaclePoints(NamedTuple):
@@ -73,9 +83,11 @@ class Drive:
         self._survey = found
         frames = {"odom_frame": found.odom_frame, "base_frame": found.base_frame}
         ranging = {"laser_topic": found.laser, "depth_topic": found.depth}
-        self._sensors = Sensors(BodySettings.model_validate(frames | ranging))
+        axes = {"camera_axes": found.camera_axes}
+        self._sensors = Sensors(BodySettings.model_validate(frames | ranging | axes))
+        self._depths = deque[Entry](maxlen=_MAX_WAITING)
         self._intrinsics = {found.camera: self._read_intrinsics(found.camera_info)}
-        self._intrinsics[found.depth] = self._read_intrinsics(found.depth_info)
+        self._intrinsics[found.depth or found.view_depth] = self._read_intrinsics(found.depth_info)
         self._dropped = Counter[str]()
         self._reasons = dict[str, str]()
         for entry in bag.entries({topic for topic in found.transforms if is_static(topic)}):
@@ -98,7 +110,8 @@ class Drive:
         survey = self._survey
         waiting = deque[Entry]()
         used_at = dict[str, int]()
-        sensors = {survey.camera, survey.laser or survey.depth}
+        mapped = {survey.camera, survey.laser or survey.depth}
+        sensors = mapped | {survey.view_depth}
         wanted = sensors | {survey.odometry, *(t for t in survey.transforms if not is_static(t))}
         total = sum(topic.messages for topic in self._bag.topics if topic.name in wanted)
         for entry in progress(self._bag.entries(wanted), "mapping", total=total, unit="message"):
@@ -111,7 +124,10 @@ class Drive:
                 self._add_transforms(entry)
             elif abs(now - used_at.get(entry.topic, -math.inf)) >= _PERIOD_NS:
                 used_at[entry.topic] = now
-                waiting.append(entry)
+                if entry.topic in mapped:
+                    waiting.append(entry)
+                if entry.topic == survey.view_depth:
+                    self._depths.append(entry)
         for entry in waiting:
             yield from self._read_entry(entry)
 
@@ -133,9 +149,11 @@ class Drive:
     def _read_entry(self, entry: Entry) -> Iterator[PosedImage | ObstaclePoints]:
         if not (message := self._bag.decoded(entry)):
             return
-        read = self._read_image if entry.topic == self._survey.camera else self._read_obstacles
         try:
-            yield read(message)
+            if entry.topic == self._survey.camera:
+                yield self._read_image(message, entry.nanoseconds)
+            else:
+                yield self._read_obstacles(message)
         except (WorldError, InputError) as error:
             self.drop(entry.topic, error)
 
@@ -144,24 +162,41 @@ class Drive:
         self._dropped[topic] += 1
         self._reasons[topic] = str(reason)
 
-    def _read_image(self, message: Any) -> PosedImage:
+    def _read_image(self, message: Any, nanoseconds: int) -> PosedImage:
         survey = self._survey
         lookup = self._sensors.transforms.lookup
-        (stamp, frame) = read_header(message.header)
-        intrinsics = self._intrinsics[survey.camera]
-        map_from_odom = lookup(survey.map_frame, survey.odom_frame)
-        camera = map_from_odom @ lookup(survey.odom_frame, frame, stamp)
-        pose = Pose.of(map_from_odom @ lookup(survey.odom_frame, survey.base_frame, stamp))
-        x, y, z = camera[:3, 0 if abs(camera[2, 2]) > 0.95 else 2]  # A body's frame, or optical.
         pixels = partial(read_colour, message)
+        image = CameraImage(*read_header(message.header), pixels, self._intrinsics[survey.camera])
+        map_from_odom = lookup(survey.map_frame, survey.odom_frame)
+        image, camera = make_upright(image, map_from_odom @ self._sensors.place(image))
+        base = map_from_odom @ lookup(survey.odom_frame, survey.base_frame, image.stamp)
+        if (lens := image.lens) is None:
+            return PosedImage(image.stamp, Pose.of(base), *gaze(camera), 0.0, image.pixels)
+        depth = self._find_depth(nanoseconds)
+
+        def geometry() -> ViewGeometry:
+            points = None
+            with suppress(InputError):  # A damaged depth image is no reason to lose the view.
+                points = depth_points(depth[0], map_from_odom @ depth[1]) if depth else None
+            return view_geometry(lens, camera, (camera - base)[:3, 3], points)
+
         return PosedImage(
-            stamp=stamp,
-            pose=pose,
-            yaw=math.atan2(y, x),
-            elevation=math.atan2(z, math.hypot(x, y)),
-            field_rad=intrinsics.field_rad if intrinsics else 0.0,
-            pixels=pixels,
+            image.stamp, Pose.of(base), *gaze(camera), lens.field_rad, image.pixels, geometry
         )
+
+    def _find_depth(self, nanoseconds: int) -> tuple[CameraImage, Array] | None:
+        """The depth image recorded nearest to a time, if it is usable, and its odom_from_camera."""
+        entry = min(self._depths, key=lambda e: abs(e.nanoseconds - nanoseconds), default=None)
+        if entry is None or abs(entry.nanoseconds - nanoseconds) > _DEPTH_GAP_NS:
+            return None
+        lens = self._intrinsics[entry.topic]
+        if not (lens and (message := self._bag.decoded(entry))):
+            return None
+        depth = CameraImage(*read_header(message.header), partial(read_depth, message), lens)
+        try:
+            return depth, self._sensors.place(depth)
+        except WorldError:
+            return None
 
     def _read_obstacles(self, message: Any) -> ObstaclePoints:
         survey = self._survey

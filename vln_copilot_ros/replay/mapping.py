@@ -5,7 +5,7 @@ Two places are joined only if the robot drove from one to the other.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.geometry import Position, direction, wrap
 from vln_copilot_ros.core.limits import MAX_PLACES, MAX_WAYPOINTS
-from vln_copilot_ros.core.records import Array, Waypoint
+from vln_copilot_ros.core.records import Array, ViewGeometry, Waypoint
 from vln_copilot_ros.perception.images import decompress_colour, jpeg, shrink
 from vln_copilot_ros.perception.panorama import (
     HEADINGS,
@@ -45,6 +45,7 @@ class _Place:
     number: int
     pose: Pose
     views: dict[int, tuple[float, float, float, float]] = field(default_factory=dict)
+    geometries: dict[int, ViewGeometry | None] = field(default_factory=dict)
     ranges: Array = field(default_factory=lambda: np.zeros(BEARINGS))
     neighbours: dict["_Place", None] = field(default_factory=dict)
 
@@ -125,7 +126,11 @@ class Mapper:
         """Yield each place's panorama. That of the place where the drive ended comes last."""
         for place in sorted(self._places, key=lambda place: place is self._here):
             shots = tuple(
-                Shot(*view[1:], decompress_colour(self._file(place, heading).read_bytes()))
+                Shot(
+                    *view[1:],
+                    decompress_colour(self._file(place, heading).read_bytes()),
+                    place.geometries[heading],
+                )
                 for heading, view in sorted(place.views.items())
             )
             waypoints = tuple(
@@ -173,6 +178,7 @@ class Mapper:
         if cost < place.views.get(heading, (math.inf,))[0] - _MIN_GAIN:
             self._file(place, heading).write_bytes(jpeg(shrink(image.pixels(), VIEW_WIDTH_PX)))
             place.views[heading] = cost, image.yaw, image.elevation, image.field_rad
+            place.geometries[heading] = _geometry_from(place, image)
 
     def _file(self, place: _Place, heading: int) -> Path:
         return self._scratch / f"{place.number}-{heading}.jpg"
@@ -180,6 +186,15 @@ class Mapper:
 
 def _heading(image: PosedImage) -> int:
     return round(image.yaw / SPACING_RAD) % HEADINGS
+
+
+def _geometry_from(place: _Place, image: PosedImage) -> ViewGeometry | None:
+    """An image's geometry, with its offset from a place and not from the robot."""
+    if image.geometry is None:
+        return None
+    geometry = image.geometry()
+    x, y = (image.pose.xy - place.pose.xy + geometry.offset[:2]).tolist()
+    return replace(geometry, offset=(x, y, geometry.offset[2]))
 
 
 def _bearing(source: _Place, target: _Place) -> float:

@@ -16,6 +16,7 @@ from vln_copilot_ros.core.settings import (
     Settings,
     Window,
 )
+from vln_copilot_ros.perception._camera_geometry import CameraAxes
 
 
 class ReplaySettings(Settings):
@@ -74,9 +75,7 @@ class DriveSettings(Settings):
     laser_topic: str = Field(
         default="", description="the topic of laser scans; none ignores the laser"
     )
-    depth_topic: str = Field(
-        default="", description="the topic of depth images, used if there is no laser"
-    )
+    depth_topic: str = Field(default="", description="the topic of depth images; none ignores them")
     depth_info_topic: str = Field(
         default="", description="the topic of the depth camera's calibration"
     )
@@ -88,6 +87,9 @@ class DriveSettings(Settings):
     )
     map_frame: str = Field(default="", description="the frame of the map, and of goals")
     base_frame: str = Field(default="", description="the frame of the robot's base")
+    camera_axes: Annotated[CameraAxes, AnyCase] = Field(
+        default="auto", description="of the images' frames: optical has z forward, and body x"
+    )
     assume_mounts: bool = Field(
         default=False, description="assume that a sensor with no transform faces straight ahead"
     )

@@ -5,6 +5,7 @@ from itertools import islice, takewhile
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.messages import topics
+from vln_copilot_ros.perception._camera_geometry import CameraAxes
 from vln_copilot_ros.replay.settings import DriveSettings
 from vln_copilot_ros.worlds.bags.bag import Bag
 
@@ -23,6 +24,8 @@ class Survey:
         odometry: The Odometry topic, only if the transforms do not already move the base.
         transforms: The topics of the moving and the static transforms.
         unmounted: The frame of each sensor that no transform joins to the base, by its topic.
+        view_depth: The depth topic that gives the views their depths. Unlike `depth`, which finds
+            obstacles, it is used beside a laser too.
         missing: A phrase for each thing without which the bag cannot be mapped.
     """
 
@@ -38,10 +41,12 @@ class Survey:
     base_frame: str = ""
     unmounted: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
+    view_depth: str = ""
+    camera_axes: CameraAxes = "auto"
 
     def roles(self) -> dict[str, str]:
         """The topics and frames that were found, by role, for a report."""
-        named = vars(self) | {"transforms": ", ".join(self.transforms)}
+        named = vars(self) | {"transforms": ", ".join(self.transforms), "camera_axes": ""}
         return {name: value for name, value in named.items() if value and isinstance(value, str)}
 
 
@@ -57,7 +62,7 @@ def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
         InputError: A named topic is absent, or no transform joins the named map frame to the base.
     """
     find = _Finder(bag, namespace)
-    found = Survey()
+    found = Survey(camera_axes=given.camera_axes)
     encodings = {topic: _read_encoding(bag, topic) for topic in find.all(*_IMAGE_TYPES)}
     depths = [t for t, encoding in encodings.items() if _is_depth(t, encoding)]
     colours = sorted(
@@ -67,9 +72,10 @@ def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
     found.camera = find.one(given.camera_topic, *_IMAGE_TYPES, among=colours)
     found.camera_info = find.beside(given.camera_info_topic, found.camera)
     found.laser = find.one(given.laser_topic, topics.LASER_SCAN)
+    found.view_depth = find.one(given.depth_topic, *_IMAGE_TYPES, among=depths)
+    found.depth_info = find.beside(given.depth_info_topic, found.view_depth)
     if given.depth_topic or not found.laser:
-        found.depth = find.one(given.depth_topic, *_IMAGE_TYPES, among=depths)
-        found.depth_info = find.beside(given.depth_info_topic, found.depth)
+        found.depth = found.view_depth
         found.laser = "" if found.depth and not given.laser_topic else found.laser
     found.transforms = find.transforms(given.tf_topic)
     _find_frames(bag, found, given, find.one(given.odom_topic, topics.ODOMETRY))

@@ -4,15 +4,24 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from vln_copilot_ros.core.errors import WorldError
-from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception import panorama
-from vln_copilot_ros.perception.images import CameraImage, sharpness, shrink
+from vln_copilot_ros.perception._camera_geometry import (
+    BODY_FROM_OPTICAL,
+    depth_points,
+    gaze,
+    level_pose,
+    make_upright,
+    view_geometry,
+)
+from vln_copilot_ros.perception.images import CameraImage, Intrinsics, sharpness, shrink
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, VIEW_WIDTH_PX, Shot
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.robot.sensors import Sensors
@@ -63,12 +72,13 @@ class Capture:
         self.floor = SweepBuffer(settings.range_topics)
         self.hits: Array = np.empty((0, 2))
         self.all_round = bool(settings.laser_topic)
+        self._points: dict[float, Array] = {}  # What the depth camera saw, by a photograph's stamp.
         self._measure(body.now() - _RECENT_S)
 
     def turn_round(self, photograph: bool = False) -> list[tuple[CameraImage, Array]]:
         """Turns a full circle, and stops every 30 degrees to measure.
 
-        With `photograph`, returns each image with its 4 x 4 odom_from_camera.
+        With `photograph`, returns each image, made upright, with its 4 x 4 odom_from_camera.
         """
         start = self._sensors.pose().yaw
         taken = []
@@ -78,24 +88,84 @@ class Capture:
             since = self._mount.now()
             taken += [self._take_sharpest(0.0)] if photograph else []
             self._measure(since)
+            if self._settings.camera == "equirectangular":
+                self._keep_points(since)
             if photograph and self._settings.camera == "tilting":
                 taken += self._take_tilted()
         self.all_round = True
         return taken
 
     def shots(self, frame: str) -> tuple[Shot, ...]:
-        """Takes a panorama, and returns its views with their directions in `frame`."""
+        """Takes a panorama, and returns its views with their directions in `frame`.
+
+        Their offsets are from where the robot stands at the end.
+        """
         if self._settings.camera != "equirectangular":
             taken = self.turn_round(photograph=True)
-            turn = -self._sensors.odom_from(frame).yaw
-            return tuple(_make_shot(image, pose, turn) for image, pose in taken)
+            return tuple(self._make_shot(image, pose, frame) for image, pose in taken)
         if self._settings.depth_topic:
             self.turn_round()
+        return self._cut_sphere(frame)
+
+    def shot_ahead(self, frame: str, origin: Position | None = None) -> Shot:
+        """Takes one level view without turning, and returns it with its direction in `frame`.
+
+        Its offset is from `origin`, a position in `frame`, or else from the robot. It looks where
+        the camera does, which on most robots is ahead.
+        """
+        if self._settings.camera != "equirectangular":
+            return self._make_shot(*self._take_sharpest(0.0), frame, origin)
+        self._keep_points(self._mount.now())
+        shots = self._cut_sphere(frame, origin)
+        ahead = self._sensors.pose().yaw - self._sensors.odom_from(frame).yaw
+        return shots[panorama.shot_towards(shots, ahead)]
+
+    def _make_shot(
+        self, image: CameraImage, pose: Array, frame: str, origin: Position | None = None
+    ) -> Shot:
+        assert image.lens
+        map_from_camera = self._sensors.odom_from(frame).inverse().matrix @ pose
+        offset = self._find_offset(pose, frame, origin)
+        geometry = view_geometry(image.lens, pose, offset, self._points.get(image.stamp))
+        pixels = shrink(image.pixels(), VIEW_WIDTH_PX)
+        return Shot(*gaze(map_from_camera), geometry.width_rad, pixels, geometry)
+
+    def _cut_sphere(self, frame: str, origin: Position | None = None) -> tuple[Shot, ...]:
         image, pose = self._take_sharpest(0.0)
-        # Its frame may be a body's (x forward, z up) or an optical one (z forward).
-        yaw = Pose.of(pose).yaw if abs(pose[2, 2]) > 0.7 else _direction(pose)[0]
-        yaw -= self._sensors.odom_from(frame).yaw
-        return panorama.cut_equirectangular(image.pixels(), yaw)
+        yaw = gaze(pose)[0]
+        turn = self._sensors.odom_from(frame).yaw
+        level_from_image = Pose(0, 0, -yaw).matrix @ pose @ BODY_FROM_OPTICAL.T
+        offset = self._find_offset(pose, frame, origin)
+        points = np.vstack([*self._points.values()]) if self._points else None
+        shots = []
+        for shot in panorama.cut_equirectangular(
+            image.pixels(), yaw - turn, level_from_image[:3, :3]
+        ):
+            height, width = shot.pixels.shape[:2]
+            focal = 0.5 / math.tan(shot.field_rad / 2)
+            lens = Intrinsics(focal, focal * width / height, 0.5, 0.5)
+            view = level_pose(pose[:3, 3], shot.yaw + turn, shot.elevation)
+            shots.append(replace(shot, geometry=view_geometry(lens, view, offset, points)))
+        return tuple(shots)
+
+    def _find_offset(self, odom_from_camera: Array, frame: str, origin: Position | None) -> Array:
+        """Returns a camera's position less `origin` or the robot's, along the axes of `frame`."""
+        settings = self._settings
+        base = self._sensors.transforms.lookup(settings.odom_frame, settings.base_frame)[:3, 3]
+        to_map = self._sensors.odom_from(frame).inverse().apply
+        across = to_map(odom_from_camera[:2, 3]) - (origin[:2] if origin else to_map(base[:2]))
+        return np.array([*across, odom_from_camera[2, 3] - base[2]])
+
+    def _keep_points(self, since: float, key: float | None = None) -> None:
+        """Keeps the points of a depth image that is no older than `since`, if there is a camera."""
+
+        def attempt(topic: str) -> Array:
+            depth, pose = self._sensors.newest(topic, self._sensors.depths)
+            _check_after(topic, depth.stamp, since)
+            return depth_points(depth, pose)
+
+        if topic := self._settings.depth_topic:
+            self._points[since if key is None else key] = self._retry(attempt, topic)
 
     def _take_tilted(self) -> list[tuple[CameraImage, Array]]:
         try:
@@ -125,9 +195,13 @@ class Capture:
             image, pose = self._retry(self._take_still_image, image.stamp + 1e-4, elevation)
             burst.append((_decode(image), pose))
         best = max(burst, key=lambda taken: sharpness(taken[0].pixels()))
-        if self._settings.camera != "equirectangular":
-            self._mount.preview(shrink(best[0].pixels(), VIEW_WIDTH_PX))
-        return best
+        if self._settings.camera == "equirectangular":
+            return best
+        image, pose = make_upright(*best)
+        image = _decode(image)
+        self._mount.preview(shrink(image.pixels(), VIEW_WIDTH_PX))
+        self._keep_points(burst[0][0].stamp - _STILL_S, image.stamp)
+        return image, pose
 
     def _take_still_image(self, since: float, elevation: float) -> tuple[CameraImage, Array]:
         settings = self._settings
@@ -136,10 +210,10 @@ class Capture:
         _check_after(settings.camera_topic, image.stamp, since)
         if image.lens is None and settings.camera != "equirectangular":
             raise WorldError(f"no calibration has come on `{settings.camera_info_topic}`")
-        before = sensors.transforms.lookup(settings.odom_frame, image.frame, image.stamp - _STILL_S)
+        before = sensors.place(replace(image, stamp=image.stamp - _STILL_S))
         if np.abs(pose - before)[:3, :3].max() > _STILL_RAD:
             raise WorldError("the camera does not come to rest")
-        if settings.camera == "tilting" and abs(_direction(pose)[1] - elevation) > _TILTED_RAD:
+        if settings.camera == "tilting" and abs(gaze(pose)[1] - elevation) > _TILTED_RAD:
             raise WorldError(f"the head does not tilt to {math.degrees(elevation):.0f} degrees")
         return image, pose
 
@@ -171,17 +245,3 @@ def _check_after(topic: str, stamp: float, since: float) -> None:
 def _decode(image: CameraImage) -> CameraImage:
     pixels = image.pixels()
     return CameraImage(image.stamp, image.frame, lambda: pixels, image.lens)
-
-
-def _direction(odom_from_camera: Array) -> tuple[float, float]:
-    """Returns the yaw and the elevation of an optical frame's z axis."""
-    x, y, z = odom_from_camera[:3, 2]
-    return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-
-
-def _make_shot(image: CameraImage, odom_from_camera: Array, turn: float) -> Shot:
-    yaw, elevation = _direction(odom_from_camera)
-    if abs(elevation) > 1.2:
-        raise WorldError(f"{image.frame!r} is no optical frame: its z axis is not forward")
-    field_rad = image.lens.field_rad if image.lens else 0.0
-    return Shot(wrap(yaw + turn), elevation, field_rad, shrink(image.pixels(), VIEW_WIDTH_PX))

@@ -9,6 +9,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import TransformError, WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, RobotPose
+from vln_copilot_ros.perception._camera_geometry import frame_from_optical, turn_by_quarters
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan, Sweep, depth_sweep, laser_sweep
 from vln_copilot_ros.robot.settings import BodySettings
@@ -55,17 +56,27 @@ class Sensors:
     def newest(self, topic: str, readings: deque[Reading]) -> tuple[Reading, Array]:
         """Returns the latest reading that has a transform, and its 4 x 4 odom_from_sensor.
 
+        A camera's has optical axes, whichever its frame has.
+
         Raises:
             WorldError: There is no such reading. The message names `topic`.
         """
         failure: WorldError = WorldError(f"nothing has come on `{topic}`")
         for reading in reversed(readings.copy()):
             try:
-                frames = self._settings.odom_frame, reading.frame
-                return reading, self.transforms.lookup(*frames, reading.stamp)
+                return reading, self.place(reading)
             except TransformError as error:
                 failure = TransformError(f"`{topic}` cannot be placed: {error}")
         raise failure
+
+    def place(self, reading: Reading) -> Array:
+        """Returns the 4 x 4 odom_from_sensor at a reading's stamp. A camera's has optical axes."""
+        settings = self._settings
+        pose = self.transforms.lookup(settings.odom_frame, reading.frame, reading.stamp)
+        if isinstance(reading, LaserScan):
+            return pose
+        mount = self.transforms.lookup(settings.base_frame, reading.frame)
+        return np.asarray(pose @ frame_from_optical(reading.frame, mount, settings.camera_axes))
 
     def stamp(self, topic: str) -> float:
         """Returns the time stamp of the reading that `sweep` would use."""
@@ -77,7 +88,7 @@ class Sensors:
         """Returns a range sensor's latest obstacles and free space, in the odometry's frame."""
         if topic == self._settings.laser_topic:
             return laser_sweep(*self._remove_own_body(*self.newest(topic, self.scans)))
-        depth, odom_from_camera = self.newest(topic, self.depths)
+        depth, odom_from_camera = turn_by_quarters(*self.newest(topic, self.depths))
         if depth.lens is None:
             raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
         return depth_sweep(depth.pixels(), depth.lens, odom_from_camera, self._settings.height_m)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from vln_copilot_ros.core.settings import AnyCase, Seconds, Settings
+from vln_copilot_ros.perception._camera_geometry import CameraAxes
 
 Camera = Literal["fixed", "tilting", "equirectangular"]
 Name = Annotated[str, Field(min_length=1)]
@@ -32,6 +33,9 @@ class BodySettings(Settings):
         default="camera/depth/image_raw", description="none for no depth"
     )
     depth_info_topic: Name = Field(default="camera/depth/camera_info", description="its CameraInfo")
+    camera_axes: Annotated[CameraAxes, AnyCase] = Field(
+        default="auto", description="of the images' frames: optical has z forward, and body x"
+    )
 
     @property
     def range_topics(self) -> list[str]:

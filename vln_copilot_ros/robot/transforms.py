@@ -47,6 +47,12 @@ class Pose(NamedTuple):
     def quaternion(self) -> tuple[float, float, float, float]:
         return 0.0, 0.0, math.sin(self.yaw / 2), math.cos(self.yaw / 2)
 
+    @property
+    def matrix(self) -> Array:
+        """The same transform as a 4 x 4."""
+        link = self.as_transform("", "", None)
+        return _interpolate(link, link, 0)
+
     def apply(self, points: Array) -> Array:
         """Takes points (..., 2) from this pose's own frame to the frame that it is given in."""
         cos = math.cos(self.yaw)
