@@ -43,7 +43,9 @@ def run(cli, house, tmp_path):
     captions = read(house / f"captions/{SCAN}.json")
     captions["bathroom"]["12"]["global_cap"] = MARKUP
     write(house / f"captions/{SCAN}.json", captions)
-    rows = [row(id=1, objId=2), row(id=2, objId=1, instructions=[f"the toilet {MARKUP}"])]
+    # The second fails, whether or not the parser takes it: the stove is at neither of its ends.
+    to_stove = ["bedroom", "hall2", "hall1", "kitchen"]
+    rows = [row(id=1, objId=2), row(to_stove, [f"go to the toilet {MARKUP}"], id=2, objId=1)]
     options = ["--episodes", write(tmp_path / "mine.json", rows), "--policy", "match"]
     cli("eval", "--data", house, *options, "--out", tmp_path / "run")
     return tmp_path / "run"
@@ -53,8 +55,11 @@ def run(cli, house, tmp_path):
 def test_failures_come_first_markup_is_text_and_the_controls_work(cli, run, visit):
     cli("report", run)
     page = visit(run / "report.html")
-    assert page.locator("#episodes small").all_inner_texts() == ["failure 2_0", "success 1_0"]
+    labels = page.locator("#episodes small").all_inner_texts()
+    assert [label.partition(" · ")[0] for label in labels] == ["failure 2_0", "success 1_0"]
     assert MARKUP in page.inner_text("#instruction")
+    assert MARKUP in page.inner_text("#episodes")
+    assert page.locator("img").count() == 0
     page.select_option("#show", "Successes")
     page.click("#episodes button")
     assert page.inner_text(".action") == "Stops here"
