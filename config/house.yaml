@@ -13,6 +13,7 @@ house_sim:
     localiser: true                 # Publish a noisy map frame, in place of AMCL
     lockstep: false                 # true steps at each velocity command, not in real time
     episodes: 0                     # Run this many episodes, score them and end
+    requests: usual                 # Or all that ask for colours, small or absent things; or things
     instruction: ""                 # Or run this one instruction
     instructions: ""                # And then these, one on each line
     out: ""                         # The folder for their report; empty: a new one in runs/

@@ -254,6 +254,11 @@ class HouseSettings(Settings):
     episodes: int = Field(
         default=3, ge=1, le=1000, description="how many random instructions to follow"
     )
+    requests: Annotated[Literal["usual", "colours", "small", "absent", "things"], AnyCase] = Field(
+        default="usual",
+        description="usual draws rooms and furniture. The others ask, however many that makes, for "
+        "each seat by its colour, each small thing, some absent things, or all of these",
+    )
     start: int = Field(
         default=0, ge=0, description="the seed of the robot's starting pose; 0 is in the hallway"
     )
@@ -264,6 +269,12 @@ class HouseSettings(Settings):
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> "HouseSettings":
+        if self.requests != "usual" and (self.instruction or self.own_instructions):
+            raise ValueError("give requests or instructions of your own, not both")
+        return self
 
     @property
     def reads_terminal(self) -> bool:

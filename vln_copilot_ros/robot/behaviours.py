@@ -44,12 +44,14 @@ class DriveState:
         pose: The robot, in the odometry's frame.
         floor: The obstacles and free space around it, in the odometry's frame.
         odom_from: Gives the transform from a named frame to the odometry's.
+        sees_to: Is `Sensors.sees_to`.
     """
 
     now: float
     pose: Pose
     floor: OccupancyGrid
     odom_from: Callable[[str], Pose]
+    sees_to: Callable[[Array, float], bool] = lambda point, within_m: True
 
 
 class Behaviour:

@@ -15,6 +15,7 @@ from vln_copilot_ros.core.limits import MAX_MOVE_M
 from vln_copilot_ros.core.records import Decision
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
+from vln_copilot_ros.robot._object_approach import ObjectApproach
 from vln_copilot_ros.robot.behaviours import (
     Approach,
     Behaviour,
@@ -37,6 +38,7 @@ _SILENCE_S = 3.0  # The robot waits this long, at rest, for fresh readings.
 _STUCK_M = 0.6  # It is stuck if told to move this far while its odometry stands still.
 _JUMP_M = 0.5  # Odometry that moves this much more than the robot could has jumped.
 _MAX_TURN_RAD = 2 * math.tau  # Of a relative move.
+_MAX_OBJECT_M = 15.0  # From the end of the route.
 _TASK_S = 1800.0  # The deadline of one move.
 
 
@@ -62,20 +64,28 @@ def plan_behaviours(
     """Returns the behaviours that drive a decision's route, and approach its object if any.
 
     Args:
-        decision: The route, and perhaps a direction to face at its end.
+        decision: The route, and perhaps an object to drive to or a direction to face at its end.
         frame: The frame of the decision's positions.
         settings: The robot's size and limits.
         follow: Makes the behaviour that drives the route, from the arguments of `Follow`.
 
     Raises:
-        WorldError: A place has no finite position.
+        WorldError: A place has no finite position, or the object is too far from the route's end.
     """
     places = (decision.place, *decision.route)
     points = np.reshape(decision.positions, (-1, 3))
     if len(points) != len(places) or not np.isfinite(points).all():
         raise WorldError("a decision must give a finite position for each of its places")
-    facing = [] if decision.facing is None else [Turn(frame, decision.facing), Approach(settings)]
-    return deque([follow(settings, frame, places, points[:, :2]), *facing])
+    legs = deque([follow(settings, frame, places, points[:, :2])])
+    if (position := decision.object_position) is not None:
+        if not math.dist(position, points[-1]) <= _MAX_OBJECT_M:
+            raise WorldError(
+                f"an object must be within {_MAX_OBJECT_M:g} m of the route's end, got {position}"
+            )
+        legs.append(ObjectApproach(settings, frame, position, follow))
+    elif decision.facing is not None:
+        legs += [Turn(frame, decision.facing), Approach(settings)]
+    return legs
 
 
 def plan_move(forward_m: float, turn_rad: float, settings: MotionSettings) -> deque[Behaviour]:
@@ -187,9 +197,7 @@ class Driver:
             self.velocity = Velocity()
             return None
         self._read_at = now
-        return DriveState(
-            now=now, pose=pose, floor=self._floor.floor(now), odom_from=sensors.odom_from
-        )
+        return DriveState(now, pose, self._floor.floor(now), sensors.odom_from, sensors.sees_to)
 
     def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame

@@ -11,7 +11,13 @@ from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, RobotPose
 from vln_copilot_ros.perception._camera_geometry import frame_from_optical, turn_by_quarters
 from vln_copilot_ros.perception.images import CameraImage
-from vln_copilot_ros.perception.ranging.sweeps import LaserScan, Sweep, depth_sweep, laser_sweep
+from vln_copilot_ros.perception.ranging.sweeps import (
+    LaserScan,
+    Sweep,
+    depth_sweep,
+    laser_sweep,
+    shortfall_m,
+)
 from vln_copilot_ros.robot.settings import BodySettings
 from vln_copilot_ros.robot.transforms import Pose, TransformBuffer
 
@@ -92,6 +98,18 @@ class Sensors:
         if depth.lens is None:
             raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
         return depth_sweep(depth.pixels(), depth.lens, odom_from_camera, self._settings.height_m)
+
+    def sees_to(self, point: Array, within_m: float) -> bool:
+        """Returns whether the depth camera sees to `within_m` of a point's range, at any height.
+
+        `point` is an x and y in the odometry's frame. Without a depth camera, the answer is yes.
+        """
+        if not self._settings.depth_topic:
+            return True
+        depth, odom_from_camera = self.newest(self._settings.depth_topic, self.depths)
+        if depth.lens is None:
+            return False
+        return shortfall_m(depth.pixels(), depth.lens, odom_from_camera, point) <= within_m
 
     def _remove_own_body(self, scan: LaserScan, odom_from_laser: Array) -> tuple[LaserScan, Array]:
         """Drops the beams that end inside the robot, since a laser may see its own mast."""

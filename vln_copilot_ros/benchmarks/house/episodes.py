@@ -1,6 +1,7 @@
 """The record of one episode in the simulated house, and its metrics."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class HouseEpisode:
         room: The kind of room in which the robot ended.
         metrics: See `measure_episode`.
         is_own: Whether the instruction is a person's own, and not a drawn one.
+        thing: For a request for one particular thing, what the robot faces and how far off it was.
     """
 
     label: str
@@ -57,6 +59,7 @@ class HouseEpisode:
     room: str = ""
     metrics: dict[str, float] = field(default_factory=dict)
     is_own: bool = False
+    thing: dict[str, Any] = field(default_factory=dict)
 
     @property
     def counts_as_stop(self) -> bool:
@@ -82,6 +85,10 @@ class HouseEpisode:
     @property
     def verdict(self) -> str:
         """The `ending`, and whether the stop was right, if that can be judged."""
+        if self.thing:
+            faced = f", facing the {' and the '.join(self.thing['faced'])}"
+            judgement = ": success" if self.thing["right"] else ": wrong"
+            return self.ending + (faced if self.thing["faced"] else "") + judgement
         judgement = {1.0: ": success", 0.0: ": wrong"}.get(self.metrics.get("sr", -1), "")
         return self.ending + judgement if self.counts_as_stop else self.ending
 
@@ -129,6 +136,7 @@ def episode_row(trip: HouseEpisode) -> dict[str, object]:
         "room": trip.room,
         "collisions": trip.collisions,
         **trip.metrics,
+        **({"thing": trip.thing} if trip.thing else {}),
         "goals": trip.request.goals,
         "poses": np.round(trip.poses, 3).tolist(),
     }

@@ -7,7 +7,15 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+
 from vln_copilot_ros import __version__
+from vln_copilot_ros.benchmarks.house._things import (
+    describe_things,
+    draw_thing_goals,
+    score_thing,
+    summarise_things,
+)
 from vln_copilot_ros.benchmarks.house.episodes import (
     HouseEpisode,
     HouseStep,
@@ -20,7 +28,7 @@ from vln_copilot_ros.benchmarks.scores.copilot_usage import question_metrics
 from vln_copilot_ros.benchmarks.scores.scoring import FORMAT_VERSION, Report, count_statuses
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
+from vln_copilot_ros.core.records import Array, Decision, Guidance, Observation, Outcome
 from vln_copilot_ros.core.settings import HouseSettings
 from vln_copilot_ros.events import Decided, EpisodeStarted, Event, Guided, Observed
 from vln_copilot_ros.language.intents import Intent, Resume, Stop
@@ -67,7 +75,9 @@ class HouseEvaluation:
         self.requests = [goal_regions(plan, instruction) for instruction in own]
         if settings.reads_terminal:
             parse("go to the kitchen")  # This loads its model, for which no typed line should wait.
-        if not self.may_ask:
+        if settings.requests != "usual":
+            self.requests = draw_thing_goals(plan, settings.requests)
+        elif not self.may_ask:
             self.requests = draw_goals(plan, settings.episodes)
         if self.requests or self.may_ask:
             make_folder(self.out)
@@ -126,8 +136,11 @@ class HouseEvaluation:
             recalled = taken_at < self._started or taken_at in self._panorama_times
             self._panorama_times.add(taken_at)
             steps[number] = HouseStep(self.simulator.pose, observation, recalled)
-            verb = "recalls" if recalled else "sees"
-            print(f"  {number:2}. {verb} {observation.caption}", flush=True)
+            sight = f"{'recalls' if recalled else 'sees'} {observation.caption}"
+            before = steps.get(number - 1)
+            if before and before.decision and before.decision.object_position:
+                sight = f"looks again, and sees {observation.views[-1].caption}"
+            print(f"  {number:2}. {sight}", flush=True)
 
     def _note_guidance(self, number: int, guidance: Guidance) -> None:
         if self.trips[-1].heard.setdefault(number, guidance) is guidance:
@@ -172,7 +185,17 @@ class HouseEvaluation:
         episode.collisions = simulator.collisions - collisions
         episode.room = self.plan.room_at(*episode.poses[-1].xy).kind
         episode.metrics = measure_episode(episode, self._free_space)
+        if goal.kind:
+            ending = episode.outcome.status, simulator.pose, self._believed_position(episode)
+            episode.thing = score_thing(self.plan, goal, *ending)
         return episode
+
+    def _believed_position(self, episode: HouseEpisode) -> Array | None:
+        """The x and y of the last object that the agent set out for, in the house's frame."""
+        for step in reversed(episode.stops.values()):
+            if step.decision and (position := step.decision.object_position):
+                return self._map_from_house.inverse().apply(np.array(position[:2]))
+        return None
 
     def _meant_goal(self, instruction: str, outcome: Outcome) -> HouseGoal:
         """What a person's instruction is judged by. One that was not followed to its end is not."""
@@ -193,6 +216,7 @@ class HouseEvaluation:
             return scale * fmean(values) if values else None
 
         guidance = [episode.outcome.guidance for episode in self.trips]
+        things = summarise_things(episode.thing for episode in self.trips if episode.thing)
         return {
             "episodes": len(self.trips),
             **{key: mean(key, 100) for key in ("sr", "osr", "spl")},
@@ -203,6 +227,7 @@ class HouseEvaluation:
             ),
             **count_statuses(episode.outcome.status for episode in self.trips),
             **({"copilot": question_metrics(guidance)} if any(guidance) else {}),
+            **({"things": things} if things else {}),
             "format_version": FORMAT_VERSION,
             "produced_by": {
                 "package": f"vln_copilot_ros {__version__}",
@@ -217,4 +242,5 @@ class HouseEvaluation:
 def summary(report: Report, out: Path) -> str:
     """The line to print after an evaluation: SR, SPL, collisions and the report page's path."""
     judged = "" if report["sr"] is None else f"SR {report['sr']:.0f}, SPL {report['spl']:.0f}, "
-    return f"\n{judged}collisions {report['collisions']}. Open {out / 'report.html'}"
+    things = f"{describe_things(report['things'])}\n" if "things" in report else ""
+    return f"\n{things}{judged}collisions {report['collisions']}. Open {out / 'report.html'}"

@@ -12,6 +12,7 @@ from vln_copilot_ros.language.intents import Intent, Mention, Search, subgoals
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.vocabulary import OBJECTS
 from vln_copilot_ros.language.words import find_phrase
+from vln_copilot_ros.worlds.house.decor import DECORS, PAIRED
 from vln_copilot_ros.worlds.house.plan import FloorPlan, Item, Room
 
 Polygon = list[tuple[float, float]]
@@ -27,10 +28,14 @@ class HouseGoal:
         instruction: The text that the agent is given.
         goals: Polygons, in metres in the house's frame. Stopping in any is a success. With none,
             the episode cannot be judged.
+        kind: For a request for one particular thing, "colours", "small" or "absent". Else empty.
+        thing: That thing, such as "red sofa".
     """
 
     instruction: str
     goals: list[Polygon]
+    kind: str = ""
+    thing: str = ""
 
     def is_met(self, x: float, y: float) -> bool:
         """Whether the point lies in a goal region, or on its border."""
@@ -49,12 +54,14 @@ def draw_goals(plan: FloorPlan, count: int) -> list[HouseGoal]:
     goals = []
     for number in range(count):
         room = rooms[number % len(rooms)]
-        names = sorted({item.name for item in room.items} - {""})
+        names = sorted({item.name for item in room.items} & DECORS[room.kind].names)
         if number % 2 and names:
             name = rng.choice(names)
             thing = rng.choice(OBJECTS[name][:2])
-            instruction = rng.choice(OBJECT_TEMPLATES).format(thing=thing, room=room.kind)
-            goals.append(HouseGoal(instruction, _regions_near([room], name)))
+            template = rng.choice(OBJECT_TEMPLATES)
+            has_twin = "{room}" not in template and any(name == piece.name for piece in PAIRED)
+            regions = _regions_near(rooms if has_twin else [room], name)
+            goals.append(HouseGoal(template.format(thing=thing, room=room.kind), regions))
         else:
             instruction = rng.choice(ROOM_TEMPLATES).format(room=room.kind)
             goals.append(HouseGoal(instruction, [room.area.corners]))
@@ -120,10 +127,10 @@ def _rooms_of(rooms: Sequence[Room], mention: Mention) -> list[Room]:
 
 
 def _regions_near(rooms: list[Room], name: str) -> list[Polygon]:
-    return [_region_near(room, item) for room in rooms for item in room.items if item.name == name]
+    return [region_near(room, item) for room in rooms for item in room.items if item.name == name]
 
 
-def _region_near(room: Room, item: Item) -> Polygon:
+def region_near(room: Room, item: Item) -> Polygon:
     """The part of the room that is near the item's footprint."""
     angles = np.radians(np.arange(0, 360, 10))
     circle = NEAR_OBJECT_M * np.stack([np.cos(angles), np.sin(angles)], axis=1)

@@ -115,6 +115,18 @@ def depth_sweep(
     return Sweep(origin=origin, hits=origin + offsets[hit], free_m=free_m, blind_m=blind_m)
 
 
+def shortfall_m(depth_m: Array, lens: Intrinsics, world_from_camera: Array, point: Array) -> float:
+    """Returns how far short of `point` (x, y) the farthest thing seen on its bearing is.
+
+    It is negative if the camera sees past the point. The other arguments are `depth_sweep`'s.
+    """
+    depth_m, rays = _subsample(depth_m, lens, world_from_camera[:3, :3])
+    offset = complex(*(point - world_from_camera[:2, 3]))
+    level = rays[..., 0] + 1j * rays[..., 1]
+    towards = np.isfinite(depth_m) & (np.abs(np.angle(level * offset.conjugate())) < 0.04)
+    return abs(offset) - float((np.abs(level[towards]) * depth_m[towards]).max(initial=0))
+
+
 def bearing_bins(offsets: Array) -> Array:
     """Returns the bearing of each offset (..., 2), in whole degrees from 0 to 359."""
     turns = np.arctan2(offsets[..., 1], offsets[..., 0]) / math.tau

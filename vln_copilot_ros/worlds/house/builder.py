@@ -6,19 +6,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from vln_copilot_ros.worlds.house.decor import DECORS, OTHER_ROOMS, USUAL_ROOMS, Piece
+from vln_copilot_ros.worlds.house._dressing import add_small_things, paint
+from vln_copilot_ros.worlds.house.decor import (
+    DECORS,
+    OTHER_ROOMS,
+    PAIRED,
+    USUAL_ROOMS,
+    Piece,
+    dressing_of,
+)
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.plan import WALL_M, FloorPlan, Item, Rectangle, Room
 
 _DOOR_M = (0.9, 1.1)  # The range of a doorway's width.
 _BEFORE_DOORS_M = 0.9  # No furniture stands this near a doorway, on either side.
 _TRIES = 60  # Random positions tried for each row of furniture.
+_SEAT_TRIES = 6
+_GANGWAY_M = 0.8  # An added seat leaves this much floor free before itself and the others.
 
 
 def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
     """Draw the house of a seed: a hallway, and six or seven furnished rooms that open on it.
 
-    Some rooms also open on their neighbour.
+    Some rooms also open on their neighbour. Seats come in pairs of two known colours, and small
+    things stand on tables.
     """
     rng = random.Random(f"house {seed}")
     kinds = [*USUAL_ROOMS, *rng.sample(OTHER_ROOMS, rng.choice((1, 2)))]
@@ -39,8 +50,13 @@ def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
                 width = rng.uniform(*_DOOR_M)
                 doorways.append(Rectangle.around(left.area.x1, y_door, 2 * WALL_M, width))
     rooms = [Room("hallway", hallway, ()), *south, *north]
-    furnished = (_furnish(room, doorways, furniture, rng) for room in rooms)
-    return FloorPlan(seed, tuple(furnished), tuple(doorways))
+    rooms = [_furnish(room, doorways, furniture, rng) for room in rooms]
+    for piece in PAIRED:
+        rooms = _complete_pair(rooms, piece, doorways, furniture, rng)
+    dressing = dressing_of(seed)
+    rooms = paint(rooms, dressing.colours, rng)
+    rooms = add_small_things(rooms, dressing.small_things, furniture, rng)
+    return FloorPlan(seed, tuple(rooms), tuple(doorways))
 
 
 def _draw_rooms(kinds: list[str], y0: float, y1: float, rng: random.Random) -> list[Room]:
@@ -56,25 +72,73 @@ def _furnish(
 ) -> Room:
     """Furnish a room. A row of furniture that finds no space is left out."""
     decor = DECORS[room.kind]
-    inside = room.area.grown(-WALL_M - 0.02)
     taken = [_clearance_around(doorway) for doorway in doorways]
     items: list[Item] = []
     if decor.table:
-        items += _move(_lay_table(decor.table, furniture, rng), *inside.centre, quarters=0)
+        items += _move(_lay_table(decor.table, furniture, rng), *_inside(room).centre, quarters=0)
         taken += [item.area.grown(0.3) for item in items]
     for pieces in decor.rows:
-        row = _line_up(pieces, furniture, rng)
-        for _ in range(_TRIES):
-            placed = _put_against_wall(row, inside, rng)
-            if all(
-                inside.grown(1e-3).shared(item.area) == item.area
-                and not any(item.area.shared(area) for area in taken)
-                for item in placed
-            ):
-                items += placed
-                taken += [item.area.grown(0.15) for item in placed]
-                break
+        placed = _find_space(_line_up(pieces, furniture, rng), room, taken, rng)
+        items += placed
+        taken += [item.area.grown(0.15) for item in placed]
     return replace(room, items=tuple(items))
+
+
+def _complete_pair(
+    rooms: list[Room],
+    piece: Piece,
+    doorways: list[Rectangle],
+    furniture: Furniture,
+    rng: random.Random,
+) -> list[Room]:
+    """Add a piece to rooms that have space for it, until two rooms have one."""
+    by_kind = {room.kind: room for room in rooms}
+    for room in filter(None, map(by_kind.get, PAIRED[piece])):
+        holders = [r for r in by_kind.values() if any(i.name == piece.name for i in r.items)]
+        if len(holders) < 2 and room not in holders:
+            added = _add_seat(room, piece, doorways, furniture, rng)
+            by_kind[room.kind] = replace(room, items=(*room.items, *added))
+    return list(by_kind.values())
+
+
+def _add_seat(
+    room: Room, piece: Piece, doorways: list[Rectangle], furniture: Furniture, rng: random.Random
+) -> list[Item]:
+    """Find a seat a stretch of wall where it bars no way. The list is empty if there is none."""
+    taken = [_clearance_around(doorway) for doorway in doorways]
+    taken += [_with_gangway(item).grown(0.1) for item in room.items]
+    for _ in range(_SEAT_TRIES):
+        for seat in _find_space(_line_up((piece,), furniture, rng), room, taken, rng):
+            if not any(_with_gangway(seat).shared(item.area) for item in room.items):
+                return [seat]
+    return []
+
+
+def _with_gangway(item: Item) -> Rectangle:
+    """The item's footprint, and the floor before it."""
+    x, y = -_GANGWAY_M * math.sin(item.yaw), _GANGWAY_M * math.cos(item.yaw)
+    x0, y0, x1, y1 = item.area
+    return Rectangle(x0 + min(x, 0), y0 + min(y, 0), x1 + max(x, 0), y1 + max(y, 0))
+
+
+def _find_space(
+    row: list[Item], room: Room, taken: list[Rectangle], rng: random.Random
+) -> list[Item]:
+    """Move a row to a free stretch of wall. The list is empty if none is found."""
+    inside = _inside(room)
+    for _ in range(_TRIES):
+        placed = _put_against_wall(row, inside, rng)
+        if all(
+            inside.grown(1e-3).shared(item.area) == item.area
+            and not any(item.area.shared(area) for area in taken)
+            for item in placed
+        ):
+            return placed
+    return []
+
+
+def _inside(room: Room) -> Rectangle:
+    return room.area.grown(-WALL_M - 0.02)
 
 
 def _clearance_around(doorway: Rectangle) -> Rectangle:
@@ -115,7 +179,8 @@ def _companions(
             y = area.y1 + 0.2 + depth / 2
             elevation = 0.0
             yaw = math.pi
-        yield Item(model, "", Rectangle.around(area.centre[0], y, width, depth), elevation, yaw)
+        footprint = Rectangle.around(area.centre[0], y, width, depth)
+        yield Item(model, other.name, footprint, elevation, yaw)
 
 
 def _lay_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[Item]:
@@ -125,14 +190,14 @@ def _lay_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[I
     items = [Item(model, table.name, Rectangle.around(0, 0, width, depth), 0, 0)]
     if table.on_top:
         bowl = rng.choice(table.on_top.models)
-        items.append(Item(bowl, "", Rectangle.around(0, 0, *furniture.size(bowl)[:2]), height, 0))
+        area = Rectangle.around(0, 0, *furniture.size(bowl)[:2])
+        items.append(Item(bowl, table.on_top.name, area, height, 0))
     if table.facing:
         chair = rng.choice(table.facing.models)
         for x in (-width / 4.5, width / 4.5):
             for y, yaw in ((-depth / 2, 0), (depth / 2, math.pi)):
-                items.append(
-                    Item(chair, "", Rectangle.around(x, y, *furniture.size(chair)[:2]), 0, yaw)
-                )
+                area = Rectangle.around(x, y, *furniture.size(chair)[:2])
+                items.append(Item(chair, table.facing.name, area, 0, yaw))
     return items
 
 

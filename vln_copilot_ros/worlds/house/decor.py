@@ -1,4 +1,4 @@
-"""The furniture and the floor of each kind of room."""
+"""The furniture and the floor of each kind of room, and the colours and things of a house."""
 
 from dataclasses import dataclass
 
@@ -48,11 +48,21 @@ class Decor:
     rows: tuple[tuple[Piece, ...], ...]
     table: Piece | None = None
 
+    @property
+    def names(self) -> set[str]:
+        """Those of its main pieces, and not of what goes with them."""
+        pieces = [self.table, *(piece for row in self.rows for piece in row)]
+        return {piece.name for piece in pieces if piece and piece.name}
+
 
 _CUPBOARD = Piece("0:upperCabinet 0:glassDoorCabinet", elevation=1.45)
 _NIGHTSTAND = Piece("0:bedsideTable2 B:bedsideTable", on_top=Piece("S:little_lamp2 B:lamp"))
 _BOOKCASE = Piece("K:full-bookcase", "bookcase")
 _PLANT = Piece("0:plant B:yuccaPlant", "plant")
+_FRUIT = Piece("S:bowlWithFruits", "fruit bowl")
+_ARMCHAIR = Piece("0:armchair2 B:armchair1 S:armchair K:mid-century-chair", "armchair")
+_CHAIR = Piece("S:chair S:chair4 0:chair2 K:dining-chair B:chair3", "chair")
+_COFFEE_TABLE = Piece("S:coffee_table S:coffee-table2")
 
 DECORS = {
     "hallway": Decor("wood", (1.6, 1.9), ()),
@@ -61,14 +71,18 @@ DECORS = {
         (3.6, 4.2),
         (
             (
-                Piece("0:lowerCabinet", on_top=Piece("K:coffee-maker"), above=_CUPBOARD),
+                Piece(
+                    "0:lowerCabinet",
+                    on_top=Piece("K:coffee-maker", "coffee maker"),
+                    above=_CUPBOARD,
+                ),
                 Piece("B:largeStove", "stove", above=Piece("B:hood", elevation=1.55)),
-                Piece("0:drawersCabinet", on_top=Piece("S:toaster"), above=_CUPBOARD),
+                Piece("0:drawersCabinet", on_top=Piece("S:toaster", "toaster"), above=_CUPBOARD),
             ),
             (
-                Piece("0:lowerCabinet", on_top=Piece("B:microwave"), above=_CUPBOARD),
+                Piece("0:lowerCabinet", on_top=Piece("B:microwave", "microwave"), above=_CUPBOARD),
                 Piece("0:sinkCabinet"),
-                Piece("0:drawersCabinet", on_top=Piece("S:bowlWithFruits"), above=_CUPBOARD),
+                Piece("0:drawersCabinet", on_top=_FRUIT, above=_CUPBOARD),
             ),
             (Piece("0:refrigerator 0:largeFridge", "refrigerator"),),
         ),
@@ -81,13 +95,13 @@ DECORS = {
                 Piece(
                     "S:clear_sofa 0:sofa2 B:sofa2 K:mid-century-sofa B:couch3 S:simple_sofa",
                     "sofa",
-                    facing=Piece("S:coffee_table S:coffee-table2"),
+                    facing=_COFFEE_TABLE,
                 ),
                 Piece("S:living_lamp"),
             ),
             (Piece("B:tvStand", "television", on_top=Piece("S:wall-flat-tv 0:led_tv")),),
             (Piece("S:fireplace1 S:fireplace2", "fireplace"),),
-            (Piece("0:armchair2 B:armchair1 S:armchair K:mid-century-chair", "armchair"),),
+            (_ARMCHAIR,),
         ),
     ),
     "bedroom": Decor(
@@ -117,10 +131,10 @@ DECORS = {
                 Piece(
                     "S:desk_table 0:lbDesk S:wooden_office_pear_table_rect",
                     "desk",
-                    on_top=Piece("S:apple_pc B:laptop"),
-                    facing=Piece("S:office_chair 0:armchair"),
+                    on_top=Piece("S:apple_pc B:laptop", "computer"),
+                    facing=Piece("S:office_chair 0:armchair", "chair"),
                 ),
-                Piece("K:filing-cabinet", on_top=Piece("S:inkjet_and_scanner_printer")),
+                Piece("K:filing-cabinet", on_top=Piece("S:inkjet_and_scanner_printer", "printer")),
             ),
             (_BOOKCASE, _BOOKCASE),
             (Piece("0:whiteBoard"),),
@@ -129,12 +143,12 @@ DECORS = {
     "dining room": Decor(
         "wood",
         (4.4, 5.0),
-        ((Piece("S:box_room", on_top=Piece("S:vase1 S:jar")),), (_PLANT,)),
+        ((Piece("S:box_room", on_top=Piece("S:vase1 S:jar", "vase")),), (_PLANT,)),
         table=Piece(
             "S:table4 B:table S:black_table",
             "dining table",
-            on_top=Piece("S:bowlWithFruits"),
-            facing=Piece("S:chair S:chair4 0:chair2 K:dining-chair B:chair3"),
+            on_top=_FRUIT,
+            facing=_CHAIR,
         ),
     ),
     "laundry room": Decor(
@@ -158,3 +172,75 @@ DECORS = {
 }
 USUAL_ROOMS = ("kitchen", "living room", "bedroom", "bathroom", "office")
 OTHER_ROOMS = ("dining room", "laundry room", "gym")
+
+# Red, green and blue, from 0 to 1.
+COLOURS = {
+    "red": (0.75, 0.06, 0.06),
+    "yellow": (1.0, 0.88, 0.08),
+    "green": (0.1, 0.55, 0.15),
+    "blue": (0.08, 0.25, 0.8),
+    "white": (1.0, 1.0, 1.0),
+    "black": (0.08, 0.08, 0.08),
+    "orange": (1.0, 0.45, 0.03),
+    "purple": (0.48, 0.14, 0.68),
+    "pink": (1.0, 0.52, 0.72),
+    "turquoise": (0.1, 0.8, 0.78),
+    "brown": (0.4, 0.22, 0.1),
+    "grey": (0.5, 0.5, 0.5),
+}
+# A house has each of these in two rooms, if there is space. One is added to the first that has it.
+PAIRED = {
+    Piece("0:sofa2 B:sofa2 S:simple_sofa", "sofa"): ("office", "bedroom", "dining room", "gym"),
+    _ARMCHAIR: ("bedroom", "office", "dining room", "gym", "laundry room"),
+    _CHAIR: ("kitchen", "bedroom", "laundry room", "gym"),
+}
+
+# The models with a flat top, each of which is given a small thing.
+TABLETOPS = (
+    *_COFFEE_TABLE.models,
+    *Piece("S:table4 B:table S:black_table B:dresserWithDrawers S:dryer_machine").models,
+    *Piece("S:desk_table 0:lbDesk S:wooden_office_pear_table_rect").models,
+)
+
+
+@dataclass(frozen=True)
+class Dressing:
+    """What makes a house's things differ from one another.
+
+    Attributes:
+        colours: Six keys of `COLOURS`, for its seats.
+        small_things: What may stand on its tables.
+        absent: The names of things that no house has.
+    """
+
+    colours: tuple[str, ...]
+    small_things: tuple[Piece, ...]
+    absent: tuple[str, ...]
+
+
+DEVELOPMENT_HOUSES = (1, 2, 3)
+_DEVELOPMENT = Dressing(
+    ("orange", "purple", "pink", "turquoise", "brown", "grey"),
+    (
+        Piece("0:basketball", "basketball"),
+        Piece("0:tableFan", "fan"),
+        Piece("B:gift", "gift box"),
+        Piece("0:briefcase", "briefcase"),
+    ),
+    ("violin", "aquarium", "skateboard", "sewing machine", "ladder", "drum"),
+)
+_REPORTED = Dressing(
+    ("red", "yellow", "green", "blue", "white", "black"),
+    (
+        Piece("0:teddyBear", "teddy bear"),
+        Piece("B:backpack", "backpack"),
+        Piece("S:teapot", "teapot"),
+        Piece("B:radio", "radio"),
+    ),
+    ("guitar", "piano", "umbrella", "christmas tree", "wheelchair", "birdcage"),
+)
+
+
+def dressing_of(seed: int) -> Dressing:
+    """The development houses share no colour, small thing or absent thing with the others."""
+    return _DEVELOPMENT if seed in DEVELOPMENT_HOUSES else _REPORTED

@@ -58,6 +58,7 @@ class Item:
         area: Its footprint.
         elevation: The height of its underside, in metres.
         yaw: In radians. Its front faces a quarter turn counter-clockwise from this.
+        colour: The key in `decor.COLOURS` of its paint. Empty if it has its model's own colours.
     """
 
     model: str
@@ -65,6 +66,7 @@ class Item:
     area: Rectangle
     elevation: float
     yaw: float
+    colour: str = ""
 
 
 @dataclass(frozen=True)

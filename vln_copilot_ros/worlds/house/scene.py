@@ -11,7 +11,7 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.worlds.house import turtlebot
-from vln_copilot_ros.worlds.house.decor import DECORS
+from vln_copilot_ros.worlds.house.decor import COLOURS, DECORS
 from vln_copilot_ros.worlds.house.furniture import Furniture, Surface
 from vln_copilot_ros.worlds.house.plan import (
     CEILING_M,
@@ -26,6 +26,7 @@ from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
 # MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
 WALLS, TRIM, SEEN, UNSEEN, SOLIDS = range(5)
 _CELL_M = 0.03  # The resolution of the furniture's collision boxes.
+_PAINTED_SHARE = 0.1  # A surface is painted if it has this much of the area of the largest.
 _BASE = f"""
 <mujoco>
   <option timestep="0.01" gravity="0 0 0" integrator="implicitfast"/>
@@ -100,6 +101,7 @@ class _Scene:
         self.spec = mujoco.MjSpec.from_string(_BASE)
         self._surfaces = cache(furniture.surfaces)
         self._meshes = cache(self._add_meshes)
+        self._finishes = cache(self._add_finishes)
         self._materials = 0
 
     def add_shell(self, body: Any, plan: FloorPlan, room: Room, rng: np.random.Generator) -> None:
@@ -120,7 +122,8 @@ class _Scene:
         """Add a piece of furniture: meshes to see, and boxes where the robot could touch it."""
         quat = (math.cos(item.yaw / 2), 0, 0, math.sin(item.yaw / 2))
         frame = body.add_frame(pos=(*item.area.centre, item.elevation), quat=quat)
-        for mesh, material in self._meshes(item.model):
+        materials = self._finishes(item.model, item.colour)
+        for mesh, material in zip(self._meshes(item.model), materials, strict=True):
             geom = body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, material=material)
             geom.group = SEEN
             geom.contype = 0
@@ -129,7 +132,7 @@ class _Scene:
         for area in _solid_parts(self._surfaces(item.model), turtlebot.HEIGHT_M - item.elevation):
             _add_box(body, area, 0, turtlebot.HEIGHT_M, SOLIDS).set_frame(frame)
 
-    def _add_meshes(self, model: str) -> list[tuple[str, str]]:
+    def _add_meshes(self, model: str) -> list[str]:
         meshes = []
         for number, surface in enumerate(self._surfaces(model)):
             mesh = self.spec.add_mesh(name=f"{model}/{number}")
@@ -138,8 +141,19 @@ class _Scene:
             mesh.userface = surface.faces.ravel()
             if surface.uv is not None:
                 mesh.usertexcoord = surface.uv.ravel()
-            meshes.append((mesh.name, self._add_material(surface.texture, surface.colour)))
+            meshes.append(mesh.name)
         return meshes
+
+    def _add_finishes(self, model: str, colour: str) -> list[str]:
+        """Add a material for each surface. Paint spares the small ones, such as a sofa's feet."""
+        surfaces = self._surfaces(model)
+        least = _PAINTED_SHARE * max(map(_area, surfaces)) if colour else 0
+        return [
+            self._add_material(colour=(*COLOURS[colour], 1))
+            if colour and _area(surface) >= least
+            else self._add_material(surface.texture, surface.colour)
+            for surface in surfaces
+        ]
 
     def _add_material(
         self,
@@ -174,6 +188,11 @@ def _add_box(
         contype=0,
         conaffinity=int(group != TRIM),
     )
+
+
+def _area(surface: Surface) -> float:
+    a, b, c = surface.vertices[surface.faces.T]
+    return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
 
 
 def _solid_parts(surfaces: list[Surface], below_m: float) -> Iterator[Rectangle]:
