@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from vln_copilot_ros.core import errors
@@ -50,6 +51,8 @@ def boot(tiny_blip, tmp_path_factory):
             places=lambda: {p.id: p for p in memory.directory().places},
             panoramas=lambda: len({seen.taken_at for seen in memory.store.observations()}),
             follow=robot.follow,
+            look=partial(robot.look, Step("looks", 1)),
+            look_again=partial(robot.look_again, Step("looks", 1)),
             move=partial(robot.move, Step("moves", 1)),
             pose=robot.pose,
             memory=memory,
@@ -164,6 +167,63 @@ def test_it_turns_to_the_object_and_draws_near_but_keeps_its_distance(boot, save
         robot.follow(Decision(Step("", 1), "", (), True, Scores(0, {}, 1), ((1.3, 1.2, 0),), yaw))
         assert robot.simulator.pose.xy == pytest.approx(end, abs=0.3)
         assert math.cos(robot.simulator.pose.yaw - yaw) > 0.98
+
+
+def drive_to_object(robot, position):
+    here = (*robot.simulator.pose.xy, 0)
+    robot.look()
+    decision = Decision(Step("", 1), "here", (), True, Scores(0, {}, 1), (here,))
+    robot.follow(replace(decision, object_position=position))
+
+
+@pytest.mark.parametrize(
+    ("start", "position", "distance_m", "laser"),
+    [
+        (Pose(1.3, 1.2, 0), (3.1, 1.2, 0.2), 1.0, True),
+        (Pose(3.9, 1.2, 0), (2.62, 3.5, 0.9), 1.6, False),
+    ],
+    ids=["just inside a door", "high on a wall, and placed a little within it"],
+)
+def test_it_faces_an_object_from_the_objects_own_room(boot, start, position, distance_m, laser):
+    robot = boot(pose=start, laser=laser)
+    drive_to_object(robot, position)
+    end = robot.simulator.pose
+    assert PLAN.room_at(*end.xy).kind == "gym"
+    assert end.inverse().apply(np.array(position[:2])) == pytest.approx((distance_m, 0), abs=0.35)
+    assert robot.simulator.collisions == 0
+
+
+def test_an_object_behind_a_wall_or_nowhere_is_not_arrived_at(boot):
+    robot = boot(plan=replace(PLAN, doorways=()), pose=Pose(1.3, 3, 0))
+    with pytest.raises(errors.BlockedError, match=r"no clear spot .* something in between") as told:
+        drive_to_object(robot, (3.2, 3, 0.3))
+    assert (told.value.edge, robot.simulator.collisions) == (None, 0)
+    decision = Decision(Step("", 1), "here", (), True, Scores(0, {}, 1), ((1.3, 3, 0),))
+    for x in (math.nan, 99):
+        with pytest.raises(errors.WorldError, match="an object must be within 15 m"):
+            robot.follow(replace(decision, object_position=(x, 3, 0)))
+
+
+def test_a_close_view_joins_its_place_and_a_far_object_leaves_the_map_in_one_piece(boot):
+    plan = FloorPlan(0, (Room("gym", Rectangle(0, 0, 8, 2), ()),), ())
+    robot = boot(plan=plan, pose=Pose(0.7, 1, 0))
+    robot.navigator.max_steps = 1
+    (place,) = robot.go("find the vase").path
+    drive_to_object(robot, (7.9, 1, 0.3))
+    end = robot.simulator.pose
+    before = robot.memory.observation(0)
+    seen = robot.look_again(place)
+    assert math.dist(end, robot.simulator.pose) < 0.05
+    assert (
+        replace(seen, views=seen.views[:-1], yaw=before.yaw, embeddings=before.embeddings) == before
+    )
+    view = seen.views[-1]
+    assert view.taken_at > before.taken_at
+    assert np.add(seen.position, view.geometry.offset) == pytest.approx((*end.xy, 0.3), abs=0.25)
+    assert math.cos(view.yaw - end.yaw) > 0.99
+    assert place in [waypoint.place for waypoint in robot.look().waypoints]
+    with pytest.raises(errors.MapError, match="'nowhere', which is not mapped"):
+        robot.look_again("nowhere")
 
 
 def test_stuck_odometry_ends_the_goal(boot, monkeypatch):

@@ -22,6 +22,7 @@ MAX_RULES = 100
 MAX_MOVE_M = 5.0  # The longest straight drive that words alone can ask for.
 MAX_IMAGE_PIXELS = 2**26
 MAX_VIEWS = 72
+MAX_CLOSE_VIEWS = 8  # Of the views of one place, those that were added later.
 MAX_WAYPOINTS = 64
 MAX_BOXES = 200
 MAX_FEATURE_WIDTH = 8192

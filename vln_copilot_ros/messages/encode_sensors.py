@@ -6,6 +6,7 @@ from vln_copilot_ros.messages.encode import (
     Fields,
     geometry_fields,
     header_fields,
+    observation_fields,
     point_fields,
     waypoint_fields,
 )
@@ -26,6 +27,7 @@ def panorama_fields(panorama: Panorama) -> Fields:
         "waypoints": [*map(waypoint_fields, panorama.waypoints)],
         "ranges": panorama.ranges,
         "warning": panorama.warning,
+        "earlier": [observation_fields(panorama.earlier)] if panorama.earlier else [],
     }
 
 

@@ -7,7 +7,12 @@ import numpy as np
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_VIEWS
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.messages.decode import read_geometry, read_point, read_waypoint
+from vln_copilot_ros.messages.decode import (
+    read_geometry,
+    read_observation,
+    read_point,
+    read_waypoint,
+)
 from vln_copilot_ros.perception import images
 from vln_copilot_ros.perception.panorama import Panorama, Shot
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
@@ -75,6 +80,7 @@ def read_panorama(message: Any) -> Panorama:
         waypoints=tuple(map(read_waypoint, message.waypoints)),
         ranges=tuple(message.ranges.tolist()),
         warning=message.warning,
+        earlier=next(map(read_observation, message.earlier), None),
     )
 
 

@@ -60,7 +60,8 @@ class PanoramaNode(AnsweringNode):
 
     def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation:
         self._step = request.step
-        seen = self._place_sensor.look()
+        sensor = self._place_sensor
+        seen = sensor.look_again(request.place) if request.again else sensor.look()
         header = self.header(self._place_sensor.frame)
         self.facts.update(frame=header.frame_id, place=seen.place)
         if isinstance(seen, Observation):

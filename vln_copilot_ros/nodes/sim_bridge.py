@@ -37,6 +37,7 @@ class SimBridgeNode(BaseNode):
         self._moved = msg.MoveResult()
         self._agent = RemoteAgent(self, self._settings, self._stage)
         self._observations = self.create_publisher(msg.Observation, "observation", DEPTH)
+        self._failures = self.create_publisher(msg.Place, "look_failure", DEPTH)
         self._arrivals = self.create_publisher(msg.Place, "arrival", DEPTH)
         self._moves = self.create_publisher(msg.MoveResult, "move_result", DEPTH)
         self._poses = self.create_publisher(msg.RobotPose, "robot_pose", 1)
@@ -102,7 +103,9 @@ class SimBridgeNode(BaseNode):
         if not (world := self._world_for(look.step)):
             return
         seen = world.observation()
-        if self._photographer and not seen.taken_at:
+        if look.again:  # A failure with no fault says that this world takes no close views.
+            self._failures.publish(msg.Place(header=self.header(), step=look.step))
+        elif self._photographer and not seen.taken_at:
             self._photographer.show(self._folder.building(world.scan), world, look.step)
         else:
             self._observations.publish(messages.write_observation(seen, look.step, self.header()))

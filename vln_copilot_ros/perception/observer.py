@@ -8,6 +8,7 @@ from importlib import import_module
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array, Features, Observation, View
 from vln_copilot_ros.core.settings import CaptionSettings
+from vln_copilot_ros.perception._close_views import add_close_view
 from vln_copilot_ros.perception.captioners.base import Captioner
 from vln_copilot_ros.perception.images import jpeg, shrink
 from vln_copilot_ros.perception.objects import find_objects
@@ -90,7 +91,7 @@ class Observer:
             rows = self._encoder.encode(images)
             box_rows = rows[[shot_towards(panorama.shots, box.yaw) for box in boxes]]
             features = Features(self._encoder.name, rows, box_rows)
-        return Observation(
+        seen = Observation(
             place=panorama.place,
             position=panorama.position,
             yaw=panorama.yaw,
@@ -104,3 +105,4 @@ class Observer:
             taken_at=time.time(),
             warning=panorama.warning,
         )
+        return add_close_view(panorama.earlier, seen) if panorama.earlier else seen

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from vln_copilot_ros.core.geometry import Position, wrap
-from vln_copilot_ros.core.records import Array, ViewGeometry, Waypoint
+from vln_copilot_ros.core.records import Array, Observation, ViewGeometry, Waypoint
 
 HEADINGS = 12
 SPACING_RAD = math.tau / HEADINGS
@@ -42,6 +42,7 @@ class Panorama:
     """The images taken at one place, before they are captioned.
 
     Every field but `shots` passes unchanged into the Observation that is made from it.
+    With `earlier`, the place's stored observation, it is one close view to be added to that.
     """
 
     place: str
@@ -51,6 +52,7 @@ class Panorama:
     waypoints: tuple[Waypoint, ...] = ()
     ranges: tuple[float, ...] = ()
     warning: str = ""
+    earlier: Observation | None = None
 
 
 def cut_equirectangular(

@@ -169,13 +169,20 @@ class _RecordedWorld:
         return self._recording.recalled(self._episode.recall.map_id, first, end)
 
     def look(self, step: Step) -> Observation:
+        seen = self._observe(step)
+        self._pose = self._pose and _reckoning.pose_after_look(self._pose, seen)
+        return seen
+
+    def look_again(self, step: Step, place: str) -> Observation | None:
+        return self._observe(step) if self._recording.has_close_view(step, place) else None
+
+    def _observe(self, step: Step) -> Observation:
         recording = self._recording
         if not (recorded := recording.observation(step)):
             raise errors.CancelledError("the recording ends here")
-        if self._perceive and (panorama := recording.message("panorama", step)):
+        if self._perceive and (panorama := recording.panorama(step)):
             recording.revise(recorded, self._perceive(panorama))
         seen = self.attempt.seen[step.number] = recording.revised(recorded)
-        self._pose = self._pose and _reckoning.pose_after_look(self._pose, seen)
         return seen
 
     def overrule(self, decision: Decision) -> Decision:

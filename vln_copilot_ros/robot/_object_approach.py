@@ -19,7 +19,7 @@ _FRONT_M = 0.15  # Lines of sight end this far before the object, lest an error 
 _OWN_M = 0.3  # An obstacle this near to the object is the object, or what it stands on.
 _LOW_FURNITURE_M = 1.2  # One that is up to this near may be something that the camera sees over.
 _MAX_DRIVES = 5
-_WORTH_A_DRIVE = 0.3  # The least gain in a viewpoint's cost.
+_WORTH_A_DRIVE = 0.35  # The least gain in a viewpoint's cost. It grows with each drive.
 
 
 class ObjectApproach(Behaviour):
@@ -47,6 +47,7 @@ class ObjectApproach(Behaviour):
         self._object = np.array(position[:2])
         self._distance_m = float(np.clip(_DISTANCE_PER_HEIGHT * position[2], *_DISTANCE_M))
         self._follow = follow
+        self._harmless_m = _OWN_M  # An obstacle this near to the object does not hide it.
         self._legs = self._plan_legs()
         self._leg: Behaviour | None = None
         self._state: DriveState
@@ -79,18 +80,18 @@ class ObjectApproach(Behaviour):
             yield Turn(self._frame, math.atan2(y, x))
             state = self._state
             odom_from_map = state.odom_from(self._frame)
-            spots = Viewpoints(
-                state.floor, odom_from_map.apply(front), self._distance_m, self._settings.radius_m
-            )
+            target = odom_from_map.apply(front)
+            spots = Viewpoints(state.floor, target, self._distance_m, self._settings.radius_m)
             here = spots.at(state.pose.xy)
             is_near = math.hypot(x, y) <= _MAX_DISTANCE_M
-            has_arrived = is_near and self._is_in_sight(here, odom_from_map.apply(front))
+            has_arrived = is_near and self._is_in_sight(here, target)
             if is_near and not has_arrived and tried:
-                max_hidden_m = _OWN_M
+                max_hidden_m = self._harmless_m
             barred = odom_from_map.apply(np.reshape(tried, (-1, 2)))
             best = spots.best(state.pose.xy, barred, max_hidden_m)
-            gain = here.cost - best.cost if best else -math.inf
-            if not best or len(tried) == _MAX_DRIVES or (has_arrived and gain < _WORTH_A_DRIVE):
+            if not best or len(tried) == _MAX_DRIVES:
+                break
+            if has_arrived and here.cost - best.cost < _WORTH_A_DRIVE * (1 + len(tried)):
                 break
             tried.append(odom_from_map.inverse().apply(best.point))
             yield self._follow(self._settings, self._frame, ["the object"], tried[-1][None])
@@ -103,9 +104,10 @@ class ObjectApproach(Behaviour):
 
     def _is_in_sight(self, here: Viewpoint, target: Array) -> bool:
         """The grid cannot tell a table from a wall, but the depth camera sees over a table."""
-        if here.hidden_m <= _OWN_M:
-            return True
-        return here.hidden_m <= _LOW_FURNITURE_M and self._state.sees_to(target, _OWN_M)
+        is_in_doubt = self._harmless_m < here.hidden_m <= _LOW_FURNITURE_M
+        if is_in_doubt and self._state.sees_to(target, _OWN_M):
+            self._harmless_m = here.hidden_m + 0.1
+        return here.hidden_m <= self._harmless_m
 
     def _robot(self) -> Array:
         return self._state.odom_from(self._frame).inverse().apply(self._state.pose.xy)

@@ -67,7 +67,7 @@ class Viewpoints:
         allowed &= hidden_m <= max_hidden_m
         for point in barred:
             allowed &= np.linalg.norm(rays - point, axis=-1) > 0.4
-        totals = np.where(allowed, costs + 0.1 * travel_m, np.inf)
+        totals = np.where(allowed, costs + 0.15 * travel_m, np.inf)
         best = np.unravel_index(totals.argmin(), totals.shape)
         if math.isinf(totals[best]):
             return None
@@ -81,7 +81,7 @@ class Viewpoints:
         doorway_m = np.maximum.accumulate(ranges * self._narrow[cells], axis=-1)
         spare_m = self._floor.clearance_m[cells] - self._radius_m
         costs = np.maximum(ranges - self._distance_m, 2 * (self._distance_m - ranges))
-        costs += 1.5 * hidden_m + 0.6 * (doorway_m + 1) * (doorway_m > _OWN_GAP_M)
+        costs += hidden_m + 0.6 * (doorway_m + 1) * (doorway_m > _OWN_GAP_M)
         return costs + 2 * np.maximum(_ROOMY_M - spare_m, 0), hidden_m
 
 

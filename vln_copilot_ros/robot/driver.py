@@ -13,7 +13,7 @@ from vln_copilot_ros.core.errors import CancelledError, HaltedError, VlnError, W
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.limits import MAX_MOVE_M
 from vln_copilot_ros.core.records import Decision
-from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
+from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid, SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
 from vln_copilot_ros.robot._object_approach import ObjectApproach
 from vln_copilot_ros.robot.behaviours import (
@@ -189,6 +189,7 @@ class Driver:
                 if stamp != self._swept.get(topic):
                     self._floor.add(topic, sensors.sweep(topic), now)
                     self._swept[topic] = stamp
+                    self._grid = None
         except HaltedError:
             raise
         except WorldError as error:
@@ -197,7 +198,8 @@ class Driver:
             self.velocity = Velocity()
             return None
         self._read_at = now
-        return DriveState(now, pose, self._floor.floor(now), sensors.odom_from, sensors.sees_to)
+        self._grid = self._grid or self._floor.floor(now)
+        return DriveState(now, pose, self._grid, sensors.odom_from, sensors.sees_to)
 
     def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame
@@ -248,9 +250,11 @@ class Driver:
             arc = np.stack([np.cos(angles), np.sin(angles)], 1) * (self._settings.radius_m + 0.05)
             felt = Sweep(pose.xy, pose.apply(arc), np.zeros(BEARINGS), math.inf)
             self._floor.add(self._settings.range_topics[-1], felt, now)
+            self._grid = None
 
     def _forget_floor(self) -> None:
         self._floor = SweepBuffer(self._settings.range_topics)
+        self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
         self._swept: dict[str, float] = {}
 
 

@@ -59,6 +59,7 @@ class PlaceSensor:
         self._map = atlas
         self.frame = ""
         self._matched = ""  # The id of the map that was last found to fit this building.
+        self._last_close_view: tuple[KnownPlace, Array] | None = None  # Its place, and its spot.
 
     def look(self) -> Panorama | Observation:
         """Returns the stored observation at an unchanged mapped place, or else a new panorama.
@@ -73,7 +74,7 @@ class PlaceSensor:
         mapped = [place for place in directory.places if place.stood_on]
         here = self._find_place_here(directory.places)
         if mapped and (here is None or self._matched != directory.map_id):
-            self._check_match(capture, mapped)
+            self._check_match(capture, mapped, known=bool(self._came_from(mapped)))
         self._matched = directory.map_id
 
         if here is None and (near := self._find_place_in_reach(capture, mapped)):
@@ -81,6 +82,35 @@ class PlaceSensor:
         if here and here.stood_on and not self._has_changed(capture, self._recall(here)):
             return self._recall(here)
         return self._take_panorama(capture, here, directory.places)
+
+    def look_again(self, place: str) -> Panorama:
+        """Returns one view straight ahead, to be added to the observation of a mapped place.
+
+        Raises:
+            MapError: The place is not mapped.
+            WorldError: The camera gives no good image.
+        """
+        directory = self._map.directory()
+        known = next((p for p in directory.places if p.id == place and p.stood_on), None)
+        if known is None:
+            raise MapError(f"a close view cannot be added to {place!r}, which is not mapped")
+        capture = Capture(self._settings, self._sensors, self._mount)
+        self._choose_frame(directory.saved)
+        self._last_close_view = known, self._position()
+        earlier = self._map.observation(known.observation)
+        shot = capture.shot_ahead(self.frame, earlier.position)
+        return Panorama(place, earlier.position, self._yaw(), (shot,), earlier=earlier)
+
+    def _came_from(self, places: list[KnownPlace]) -> list[KnownPlace]:
+        """Returns the one of `places` that the robot left for an object, if it still stands there.
+
+        The object may be beyond the reach of every place.
+        """
+        if self._last_close_view is None:
+            return []
+        left, spot = self._last_close_view
+        is_there = math.dist(spot, self._position()) < _AT_M
+        return [p for p in places if is_there and (p.id, p.position) == (left.id, left.position)]
 
     def _choose_frame(self, saved: bool) -> None:
         settings = self._settings
@@ -192,6 +222,8 @@ class PlaceSensor:
         joined = [
             others[i] for i in travel_m.argsort()[:MAX_NEW_WAYPOINTS] if travel_m[i] < REACH_M + 1
         ]
+        if here is None and not any(place.stood_on for place in joined):
+            joined += self._came_from(others)
         points = {place.id: place.position for place in joined}
         for x, y in self._to_map(new_waypoints(reach, known, self._settings.spacing_m)).tolist():
             points[place_id(x, y)] = (x, y, 0.0)

@@ -13,6 +13,7 @@ from vln_copilot_ros.messages.decode import read_observation, read_pose, read_st
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.perception._close_views import ends_in_close_view
 from vln_copilot_ros.profiles.parameters import PolicyParameters
 from vln_copilot_ros.worlds import _reckoning
 
@@ -28,7 +29,9 @@ _DISCOVERY_S = 5.0  # A world that has not subscribed to `move` by then cannot m
 
 
 class RemoteWorld:
-    """A `MobileWorld` behind `look`, `decision` and `move`. `check` raises to interrupt a wait.
+    """A `MobileWorld` and `InspectingWorld` behind `look`, `decision` and `move`.
+
+    `check` raises to interrupt a wait.
 
     A robot's pose is the latest on `robot_pose`. A simulator on a graph, or a replay, moves faster
     than that topic could tell. Its pose is therefore reckoned from where the episode began.
@@ -41,6 +44,7 @@ class RemoteWorld:
         self._settings = settings
         self._waiter = Waiter(check)
         self._step = Step("", 0)
+        self._close_view_of = ""  # The place, if the present look is for a close view.
         self._frame = ""  # That of the latest observation.
         self._heard: tuple[float, msg.RobotPose] | None = None  # With its time of arrival.
         self._reckoned: RobotPose | None = None
@@ -78,22 +82,15 @@ class RemoteWorld:
         return read_pose([message]) if is_fresh and message.header.frame_id == self.frame else None
 
     def look(self, step: Step) -> Observation:
-        self._step = step
-        self._replies = {}
-        timeout_s = self._settings.look_timeout_s
-        silence = WorldError(f"nothing came on `observation` within {timeout_s:g} s")
-        seen = self._reply("observation")
-        failed = self._reply("look_failure")
-        message = self._waiter.until(lambda: seen() or failed(), timeout_s, silence, self._look)
-        if isinstance(message, msg.Place):
-            messages.raise_fault(message.fault)
-        self._frame = message.header.frame_id
-        try:
-            observation = read_observation(message)
-        except InputError as error:
-            raise WorldError(str(error)) from error
+        observation = self._observe(step, "")
+        assert observation
         self._reckoned = self._reckoned and _reckoning.pose_after_look(self._reckoned, observation)
         return observation
+
+    def look_again(self, step: Step, place: str) -> Observation | None:
+        """None if the world declines, by a `look_failure` with no fault, or ignores `again`."""
+        observation = self._observe(step, place)
+        return observation if observation and ends_in_close_view(observation, place) else None
 
     def follow(self, decision: Decision) -> None:
         timeout_s = self._settings.move_timeout_s
@@ -138,9 +135,29 @@ class RemoteWorld:
         place = self._waiter.until(self._reply("place"), timeout_s, silence, self._look, asked=True)
         messages.raise_fault(place.fault)
 
+    def _observe(self, step: Step, close_view_of: str) -> Observation | None:
+        self._step = step
+        self._close_view_of = close_view_of
+        self._replies = {}
+        timeout_s = self._settings.look_timeout_s
+        silence = WorldError(f"nothing came on `observation` within {timeout_s:g} s")
+        seen = self._reply("observation")
+        failed = self._reply("look_failure")
+        message = self._waiter.until(lambda: seen() or failed(), timeout_s, silence, self._look)
+        if isinstance(message, msg.Place):
+            messages.raise_fault(message.fault)
+            return None
+        self._frame = message.header.frame_id
+        try:
+            return read_observation(message)
+        except InputError as error:
+            raise WorldError(str(error)) from error
+
     def _look(self) -> None:
         step = messages.write_step(self._step)
-        self._looks.publish(msg.Look(header=self._node.header(), step=step))
+        place = self._close_view_of
+        look = msg.Look(header=self._node.header(), step=step, again=bool(place), place=place)
+        self._looks.publish(look)
 
     def _reply(self, topic: str) -> Callable[[], Any]:
         return partial(self._replies.get, (self._step, topic))
@@ -149,6 +166,8 @@ class RemoteWorld:
         self._heard = self._node.now(), message
 
     def _on_reply(self, topic: str, message: Any) -> None:
+        if topic == "look_failure" and not (message.fault.message or self._close_view_of):
+            return  # It declines a close view, whose step has since passed to a look.
         # The key holds the step as well, since the other thread may move on after this test.
         if (step := read_step(message.step)) == self._step:
             self._replies.setdefault((step, topic), message)

@@ -78,14 +78,18 @@ class RecordedWorld:
         return not self._bag.has(topic, step) and not self._bag.is_whole(self._number)
 
     def _look(self, step: Step, look: msg.Look) -> bool:
-        # The decision comes well after the panorama, if there was one.
-        if self._awaits("observation", step) or self._awaits("decision", step):
+        # The decision comes well after the panorama, if there was one. A close view may have none.
+        following = replace(step, number=step.number + 1)
+        is_undecided = self._awaits("decision", step) and self._awaits("decision", following)
+        if self._awaits("observation", step) or is_undecided:
             return False
         recorded = self._recording.observation(step)
         header = self._node.header()
-        if recorded is None:
+        if look.again and not self._recording.has_close_view(step, look.place):
+            self._failures.publish(self._place_message(look.step, "", None))
+        elif recorded is None:
             self._failures.publish(self._place_message(look.step, "", _ENDED))
-        elif panorama := self._recording.message("panorama", step):
+        elif panorama := self._recording.panorama(step):
             # Serialised anew, since the recording may have an earlier format.
             self._panoramas.publish(cdr.encode(OWN_TOPICS["panorama"], panorama))
         else:

@@ -25,6 +25,7 @@ from vln_copilot_ros.messages.encode import observation_fields
 from vln_copilot_ros.messages.episodes import RECORDING_FORMAT, EpisodeNote, read_episode_snapshot
 from vln_copilot_ros.messages.faults import read_fault
 from vln_copilot_ros.messages.topics import OWN_TOPICS
+from vln_copilot_ros.perception._close_views import ends_in_close_view
 
 _SCHEMA = """
 CREATE TABLE messages (topic, owner, number, data, PRIMARY KEY (topic, owner, number));
@@ -139,6 +140,13 @@ class Recording:
         message = self.message("observation", step)
         return message and _read_checked(message)
 
+    def has_close_view(self, step: Step, place: str) -> bool:
+        """Whether the robot, having driven to an object, added a view to `place` at this step."""
+        before = self.decision(replace(step, number=step.number - 1))
+        if not (before and before.object_position and (seen := self.observation(step))):
+            return False
+        return ends_in_close_view(seen, place)
+
     def decision(self, step: Step) -> Decision | None:
         message = self.message("decision", step)
         return message and read_decision(message)
@@ -187,9 +195,22 @@ class Recording:
 
     def revise(self, recorded: Observation, new: Observation) -> None:
         """Replace a recorded panorama's captions and features, wherever it is recalled later."""
-        fields = observation_fields(replace(new, taken_at=recorded.taken_at))
+        views = new.views
+        if len(views) == len(recorded.views):
+            pairs = zip(views, recorded.views, strict=True)
+            views = tuple(replace(view, taken_at=then.taken_at) for view, then in pairs)
+        fields = observation_fields(replace(new, views=views, taken_at=recorded.taken_at))
         row = *_panorama_key(recorded), encode(OWN_TOPICS["observation"], fields)
         self._run("INSERT OR IGNORE INTO revisions VALUES (?,?,?,?)", *row)
+
+    def panorama(self, step: Step) -> Any:
+        """A step's Panorama message, or None. That of a close view has its `earlier` as revised."""
+        message = self.message("panorama", step)
+        if message and message.earlier:
+            kind = OWN_TOPICS["observation"]
+            earlier = self.revised(_read_checked(message.earlier[0]))
+            message.earlier = [decode(kind, encode(kind, observation_fields(earlier)))]
+        return message
 
     def revised(self, seen: Observation) -> Observation:
         """An observation as `revise` has changed it, or else as it is."""

@@ -18,7 +18,7 @@ from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
 
 
 class LocalRobot:
-    """A `MobileWorld` that drives the simulated robot with the code that drives a real one.
+    """A `MobileWorld` and `InspectingWorld` that runs the code of a real robot on the simulator.
 
     It is also its `PlaceSensor`'s `CameraMount`. Of the simulator it reads only the `Readings`.
     Simulated time passes while the robot waits or moves, and not while it computes.
@@ -59,6 +59,9 @@ class LocalRobot:
     def look(self, step: Step) -> Observation:
         seen = self._place_sensor.look()
         return self._observe(seen) if isinstance(seen, Panorama) else seen
+
+    def look_again(self, step: Step, place: str) -> Observation:
+        return self._observe(self._place_sensor.look_again(place))
 
     def follow(self, decision: Decision) -> None:
         self._carry_out(plan_behaviours(decision, self._place_sensor.frame, self._motion))

@@ -80,8 +80,12 @@ class SimulatedHouse:
         """Turn a full circle and caption the views, or recall a place that the map knows."""
         return self._robot.look(step)
 
+    def look_again(self, step: Step, place: str) -> Observation:
+        """Take one picture straight ahead, and add it to a mapped place's observation."""
+        return self._robot.look_again(step, place)
+
     def follow(self, decision: Decision) -> None:
-        """Drive the decision's route."""
+        """Drive the decision's route, and on to its object if it has one."""
         self._robot.follow(decision)
 
     def pose(self) -> RobotPose | None:
