@@ -124,8 +124,8 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(path):
 
 def test_a_newer_format_is_refused(path):
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert_refused_and_unharmed(path, "map format 2, and this release reads 1")
+        database.execute("PRAGMA user_version = 3")
+    assert_refused_and_unharmed(path, "map format 3, and this release reads 1 to 2")
 
 
 def test_a_file_that_is_no_map_is_refused(tmp_path):

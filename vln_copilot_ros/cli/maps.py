@@ -69,7 +69,7 @@ def info(arguments: Namespace) -> None:
     """Count the map's places, edges and episodes, and list what it was taught."""
     with closing(MapStore(arguments.map, read_only=True)) as store:
         overview = MapOverview(store)
-        episodes = sum(1 for _ in store.episodes())
+        episodes = store.episode_count()
         mapped = sum(place.stood_on for place in overview.places.values())
         print(f"places: {mapped:,} stood on, {len(overview.places) - mapped:,} only seen")
         print(f"edges: {len(overview.edges):,}, {overview.length_m():,.0f} m in all")

@@ -27,6 +27,7 @@ MAX_WAYPOINTS = 64
 MAX_BOXES = 200
 MAX_FEATURE_WIDTH = 8192
 MAX_EMBEDDING_BYTES = 2**21  # Of all the views of one observation.
+MAX_LEARNT_BYTES = 64 * 2**20  # Of what one reranker stores in a map.
 MAX_PLACES = 5000
 MAX_STEPS = 99  # DUET embeds the step number in a table of 100 rows.
 MAX_FILE_BYTES = 512 * 2**20

@@ -40,9 +40,9 @@ class MapSearch:
             self._map_id = store.id
             self._end = 0
             self._rooms = RoomMap()
-        for observation in store.observations(self._end):
-            self._rooms.add(self._end, observation)
-            self._end += 1
+        for number, observation in store.current_observations(self._end):
+            self._rooms.add(number, observation)
+            self._end = number + 1
         self._rooms.names = store.names()
         return self._rooms
 

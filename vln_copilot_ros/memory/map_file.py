@@ -1,4 +1,4 @@
-"""Defines a map's SQLite file, and opens one without ever harming it."""
+"""Defines a map's SQLite file, and opens or upgrades one without ever harming it."""
 
 import fcntl
 import os
@@ -10,21 +10,28 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 
+from pydantic import ValidationError
+
 from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.files import replacing
 from vln_copilot_ros.core.user_input import check_path
+from vln_copilot_ros.memory._present import has_table, update_index
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"VLNM", "big")
 _SQLITE_HEADER = struct.Struct(">16s44xI4xI")  # magic, user_version, application_id
 _BUSY_TIMEOUT_S = 5
+_WHOLE_CHECK_BYTES = 32 * 2**20  # A larger file's history is checked only as it is read.
 
+CREATE_TAUGHT_TABLE = (
+    "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
+)
+# Creates what a map lacks. Format 1 had the tables down to `blocks`, and perhaps the next three.
 _SCHEMA = f"""
-BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE map (id TEXT NOT NULL);
-CREATE TABLE episodes (
+CREATE TABLE IF NOT EXISTS map (id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS episodes (
     id TEXT PRIMARY KEY,
     label TEXT NOT NULL,
     instruction TEXT NOT NULL,
@@ -33,7 +40,7 @@ CREATE TABLE episodes (
     ending TEXT,
     outcome TEXT
 );
-CREATE TABLE panoramas (
+CREATE TABLE IF NOT EXISTS panoramas (
     id INTEGER PRIMARY KEY,
     digest BLOB NOT NULL UNIQUE,
     content TEXT NOT NULL,
@@ -41,16 +48,16 @@ CREATE TABLE panoramas (
     view_features BLOB,
     box_features BLOB
 );
-CREATE TABLE observations (
+CREATE TABLE IF NOT EXISTS observations (
     number INTEGER PRIMARY KEY,
-    episode TEXT NOT NULL REFERENCES episodes,
-    step INTEGER NOT NULL,
+    episode TEXT REFERENCES episodes,
+    step INTEGER,
     yaw REAL NOT NULL,
     elevation REAL NOT NULL,
     panorama INTEGER NOT NULL REFERENCES panoramas,
     UNIQUE (episode, step)
 );
-CREATE TABLE decisions (
+CREATE TABLE IF NOT EXISTS decisions (
     episode TEXT NOT NULL REFERENCES episodes,
     step INTEGER NOT NULL,
     place TEXT NOT NULL,
@@ -59,27 +66,60 @@ CREATE TABLE decisions (
     confidence REAL NOT NULL,
     PRIMARY KEY (episode, step)
 );
-CREATE TABLE names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
-CREATE TABLE blocks (a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b));
+CREATE TABLE IF NOT EXISTS names (place TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS blocks (
+    a TEXT NOT NULL, b TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (a, b)
+);
+{CREATE_TAUGHT_TABLE};
+CREATE TABLE IF NOT EXISTS rules (words TEXT PRIMARY KEY, kind TEXT NOT NULL, places TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS home (place TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS embeddings (
+    panorama INTEGER PRIMARY KEY REFERENCES panoramas, encoder TEXT NOT NULL, vectors BLOB NOT NULL
+);
+CREATE TABLE places (
+    id TEXT PRIMARY KEY,
+    x REAL NOT NULL,
+    y REAL NOT NULL,
+    z REAL NOT NULL,
+    yaw REAL NOT NULL DEFAULT 0,
+    moved_after INTEGER,
+    first_observation INTEGER,
+    latest_observation INTEGER
+);
+CREATE INDEX places_by_latest ON places (latest_observation);
+CREATE INDEX moved_places ON places (moved_after) WHERE moved_after IS NOT NULL;
+CREATE TABLE edges (
+    a TEXT NOT NULL REFERENCES places,
+    b TEXT NOT NULL REFERENCES places,
+    first_observation INTEGER NOT NULL,
+    PRIMARY KEY (a, b)
+) WITHOUT ROWID;
+CREATE TABLE panorama_poses (
+    panorama INTEGER PRIMARY KEY REFERENCES panoramas,
+    place TEXT NOT NULL REFERENCES places,
+    x REAL NOT NULL,
+    y REAL NOT NULL,
+    z REAL NOT NULL,
+    yaw REAL NOT NULL
+);
+CREATE INDEX panoramas_by_place ON panorama_poses (place);
+CREATE TABLE learnt (learner TEXT PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE checkpoint (first_observation INTEGER NOT NULL);
+INSERT INTO checkpoint VALUES (0);
 """
-# A map gets each of these tables when it is first needed.
-CREATE_TAUGHT_TABLE = (
-    "CREATE TABLE IF NOT EXISTS meanings (request TEXT PRIMARY KEY, place TEXT NOT NULL)"
-)
-CREATE_RULES_TABLE = (
-    "CREATE TABLE IF NOT EXISTS rules "
-    "(words TEXT PRIMARY KEY, kind TEXT NOT NULL, places TEXT NOT NULL)"
-)
-CREATE_EMBEDDINGS_TABLE = (
-    "CREATE TABLE IF NOT EXISTS embeddings "
-    "(panorama INTEGER PRIMARY KEY, encoder TEXT NOT NULL, vectors BLOB NOT NULL)"
-)
-CREATE_HOME_TABLE = "CREATE TABLE IF NOT EXISTS home (place TEXT NOT NULL)"
+# Format 1 required an episode and a step of each observation, which only a new table can undo.
+_FROM_FORMAT_1 = f"""
+ALTER TABLE observations RENAME TO format_1_observations;
+{_SCHEMA}
+INSERT INTO observations SELECT * FROM format_1_observations;
+DROP TABLE format_1_observations;
+"""
+_PRESENT_STATE = ("map", "places", "edges", "names", "blocks", "meanings", "rules", "home")
 
 
 @contextmanager
 def as_map_error(name: object) -> Iterator[None]:
-    """Turns the errors of SQLite and the file system into a MapError."""
+    """Turns the errors of SQLite, of the file system and of damaged rows into a MapError."""
     try:
         yield
     except (sqlite3.Error, OSError, UnicodeEncodeError) as error:
@@ -90,6 +130,8 @@ def as_map_error(name: object) -> Iterator[None]:
                 "the map keeps all that was committed before"
             ) from error
         raise MapError(f"cannot use the map {name}: {reason}") from error
+    except (ValidationError, EOFError) as error:
+        raise MapError(f"the map {name} holds a damaged observation") from error
 
 
 def open_in_memory() -> sqlite3.Connection:
@@ -100,7 +142,7 @@ def open_in_memory() -> sqlite3.Connection:
 
 
 def open_to_read(path: Path) -> sqlite3.Connection:
-    """Opens an existing map for queries only, even while it has a writer."""
+    """Opens an existing map for queries only, even while it has a writer. It is not upgraded."""
     with as_map_error(path):
         _check_is_file(path)
         _check_header(path)
@@ -110,7 +152,7 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 
 def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
-    """Opens a map for writing, and creates it if need be.
+    """Opens a map for writing, and creates or upgrades it if need be.
 
     Returns:
         The database, and the lock file, which keeps other writers out until it is closed.
@@ -129,7 +171,7 @@ def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
             if not _has_content(path):
                 with replacing(path.resolve()) as draft, closing(sqlite3.connect(draft)) as new:
                     _initialise(new)
-            return _connect(path), lock
+            return _brought_up_to_date(_connect(path), path), lock
         except BaseException:
             lock.close()
             raise
@@ -163,9 +205,37 @@ def _has_content(path: Path) -> bool:
 
 
 def _initialise(database: sqlite3.Connection) -> None:
-    database.executescript(_SCHEMA)
+    database.executescript(f"BEGIN; {_SCHEMA}")
     database.execute("INSERT INTO map VALUES (?)", (uuid.uuid4().hex,))
     database.commit()
+
+
+def _brought_up_to_date(database: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """Upgrades a map of format 1 in one transaction, so that a kill leaves it as it was.
+
+    A copy that replaced the file would be worse: readers would keep the old one open, and take the
+    new one's journal for theirs.
+    """
+    try:
+        with database:
+            # The file's header may be that of a commit which SQLite has just undone.
+            if database.execute("PRAGMA user_version").fetchall() == [(1,)]:
+                _check_intact(database, path, ())
+                database.executescript(f"BEGIN IMMEDIATE; {_FROM_FORMAT_1}")
+            update_index(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _check_intact(database: sqlite3.Connection, path: Path, tables: tuple[str, ...]) -> None:
+    """Checks those of these tables that the map has, or with none given the whole file."""
+    parts = [table for table in tables if has_table(database, table)] or ["1"]
+    for part in parts:
+        verdict = database.execute(f"PRAGMA quick_check({part})").fetchall()[0][0]
+        if verdict != "ok":
+            raise MapError(f"the map {path} is damaged: {verdict.splitlines()[-1]}")
 
 
 def _check_header(path: Path) -> None:
@@ -175,9 +245,9 @@ def _check_header(path: Path) -> None:
     magic, version, application = _SQLITE_HEADER.unpack(header)
     if magic != b"SQLite format 3\0" or application != _APPLICATION_ID:
         raise MapError(f"{path} is not a vln_copilot_ros map, and was left as it is")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise MapError(
-            f"{path} has map format {version}, and this release reads {FORMAT_VERSION}; "
+            f"{path} has map format {version}, and this release reads 1 to {FORMAT_VERSION}; "
             "a newer format needs a newer vln_copilot_ros"
         )
 
@@ -213,9 +283,8 @@ def _connect(path: Path) -> sqlite3.Connection:
     try:
         database.execute("PRAGMA synchronous = EXTRA")
         database.execute("PRAGMA secure_delete = ON")  # A forgotten place leaves no image.
-        (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise MapError(f"the map {path} is damaged: {verdict.splitlines()[-1]}")
+        is_large = path.stat().st_size > _WHOLE_CHECK_BYTES
+        _check_intact(database, path, _PRESENT_STATE if is_large else ())
     except BaseException:
         database.close()
         raise

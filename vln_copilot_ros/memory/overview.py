@@ -41,7 +41,9 @@ class MapOverview:
         self.home = store.home()
         self._edges: dict[Edge, None] = {}
         index = PlaceIndex(store.id, 0)
-        index.extend(self._collect(store))
+        for number, observation in store.current_observations():
+            index.add(number, observation)
+            self._collect(number, observation)
         self.places = {place.id: place for place in index.places(store.names())}
         self.edges = list(self._edges)
 
@@ -106,17 +108,13 @@ class MapOverview:
                 )
         return sorted(found, key=lambda hit: -hit[0])
 
-    def _collect(self, store: MapStore) -> Iterator[Observation]:
-        """Yield the store's observations, and note their captions and edges on the way."""
-        for number, observation in enumerate(store.observations()):
-            self.rooms.add(number, observation)
-            self.ranges[observation.place] = observation.ranges
-            self.captions[observation.place] = [view.caption for view in observation.views]
-            for waypoint in observation.waypoints:
-                self._edges[
-                    min(observation.place, waypoint.place), max(observation.place, waypoint.place)
-                ] = None
-            yield observation
+    def _collect(self, number: int, observation: Observation) -> None:
+        here = observation.place
+        self.rooms.add(number, observation)
+        self.ranges[here] = observation.ranges
+        self.captions[here] = [view.caption for view in observation.views]
+        for waypoint in observation.waypoints:
+            self._edges[min(here, waypoint.place), max(here, waypoint.place)] = None
 
 
 def _count_places(places: Collection[str]) -> str:

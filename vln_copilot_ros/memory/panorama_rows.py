@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import Array, Box, Features, Observation, View, Waypoint
+from vln_copilot_ros.core.records import (
+    Array,
+    Box,
+    Features,
+    Observation,
+    View,
+    ViewEmbeddings,
+    Waypoint,
+)
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -30,7 +38,7 @@ _PANORAMA = TypeAdapter(_Panorama)
 
 
 def write_row(observation: Observation) -> tuple[str | bytes | None, ...]:
-    """Serialise an observation, all but the agent's yaw and elevation.
+    """Serialise an observation, all but its embeddings and the agent's yaw and elevation.
 
     Returns:
         The row's columns: a SHA-256 of the others, the JSON content, the encoder's name, and the
@@ -55,6 +63,15 @@ def read_row(
     if encoder is None:
         return observation
     return replace(observation, features=Features(encoder, _unpack(views), _unpack(boxes)))
+
+
+def write_embeddings(embeddings: ViewEmbeddings) -> tuple[str, bytes]:
+    """The columns of a row of `embeddings`: the encoder's name, and the vectors as .npy bytes."""
+    return embeddings.encoder, _pack(embeddings.vectors)
+
+
+def read_embeddings(encoder: str, vectors: bytes) -> ViewEmbeddings:
+    return ViewEmbeddings(encoder, _unpack(vectors))
 
 
 def _pack(array: Array) -> bytes:

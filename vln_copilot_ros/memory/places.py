@@ -40,7 +40,7 @@ class PlaceList:
     """The places of one map.
 
     Attributes:
-        map_id: Identifies the map. It changes when a place is forgotten.
+        map_id: Identifies the map. It changes when a place is forgotten or moved.
         saved: Whether the map is in a file, and so outlives the process.
         places: In the order in which they were first seen.
     """
@@ -62,18 +62,19 @@ class PlaceIndex:
     def extend(self, observations: Iterable[Observation]) -> None:
         """Take in the observations that follow, the first of which has the number `end`."""
         for observation in observations:
-            for point in (
-                Waypoint(observation.place, observation.position, 0),
-                *observation.waypoints,
-            ):
-                self._places.setdefault(point.place, KnownPlace(point.place, point.position))
-            self._places[observation.place] = replace(
-                self._places[observation.place],
-                observation=self.end,
-                caption=observation.caption,
-                neighbours=tuple(waypoint.place for waypoint in observation.waypoints),
-            )
-            self.end += 1
+            self.add(self.end, observation)
+
+    def add(self, number: int, observation: Observation) -> None:
+        """Take in a later observation, which has this number."""
+        for point in (Waypoint(observation.place, observation.position, 0), *observation.waypoints):
+            self._places.setdefault(point.place, KnownPlace(point.place, point.position))
+        self._places[observation.place] = replace(
+            self._places[observation.place],
+            observation=number,
+            caption=observation.caption,
+            neighbours=tuple(waypoint.place for waypoint in observation.waypoints),
+        )
+        self.end = number + 1
 
     def places(self, names: Mapping[str, str]) -> list[KnownPlace]:
         """List the places, each with the name that `names` gives for its id, if any."""

@@ -117,6 +117,7 @@ class LocalMemory:
         self._building: str | None = None
         self._store: MapStore | None = None
         self._first = 0
+        self._has_begun = False
         self._index = PlaceIndex("", 0)
 
     def open(self, building: str, file: Path | None = None) -> int:
@@ -129,7 +130,7 @@ class LocalMemory:
                 With neither, the map lasts until it is closed.
 
         Returns:
-            The number of stored observations that the next episode starts from.
+            The number of stored observations, or 0 if episodes start from an empty map.
 
         Raises:
             MapError: The name is invalid, or the file is no map, cannot be written or has another
@@ -147,6 +148,7 @@ class LocalMemory:
             self._building = building
             self._store = store
             self._first = 0
+            self._has_begun = False
         return self.store.observation_count() if self.settings.memory != "fresh" else 0
 
     def close(self) -> None:
@@ -163,13 +165,17 @@ class LocalMemory:
         return self._store
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
-        end = self.store.begin_episode(episode, label, instruction)
         if self.settings.memory == "fresh":
-            self._first = end
+            self._first = end = self.store.begin_episode(episode, label, instruction)
             return MapSnapshot(self.store.id, end, end, recent=())
+        # A new checkpoint makes a running agent read the map again, and ends its conversation.
+        if not (self._has_begun and self._recent_instructions()):
+            self.store._renew_checkpoint()
+        self._has_begun = True
+        end = self.store.begin_episode(episode, label, instruction)
         return MapSnapshot(
             map_id=self.store.id,
-            first=0,
+            first=self.store._checkpoint(),
             end=end,
             names=self.store.names(),
             blocked=tuple(self.store.blocks(since=time.time() - _BLOCKED_S)),
@@ -180,7 +186,7 @@ class LocalMemory:
         )
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
-        return self.store.observations(first, end)
+        return self.store._recall(first, end)
 
     def add_observation(self, step: Step, observation: Observation) -> None:
         self.store.add_observation(step, observation)
@@ -208,7 +214,11 @@ class LocalMemory:
         """List the mapped places and frontiers. A fresh memory lists the latest episode's alone."""
         if (self._index.map_id, self._index.first) != (self.store.id, self._first):
             self._index = PlaceIndex(self.store.id, self._first)
-        self._index.extend(self.store.observations(self._index.end))
+        if self._first:
+            self._index.extend(self.store._recall(self._index.end, self.store.observation_count()))
+        else:
+            for numbered in self.store.current_observations(self._index.end, embeddings=False):
+                self._index.add(*numbered)
         places = self._index.places(self.store.names())
         return PlaceList(self.store.id, self.store.path is not None, places)
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,9 +13,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from vln_copilot_ros.core.errors import MapError
+from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.files import validate
-from vln_copilot_ros.core.limits import check_observation
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.limits import MAX_LEARNT_BYTES, check_observation
 from vln_copilot_ros.core.records import (
     Decision,
     Edge,
@@ -26,10 +27,31 @@ from vln_copilot_ros.core.records import (
     ViewEmbeddings,
 )
 from vln_copilot_ros.core.settings import UserPath
-from vln_copilot_ros.memory import map_file
-from vln_copilot_ros.memory.panorama_rows import _pack, _unpack, read_row, write_row
+from vln_copilot_ros.memory import _place_poses, _present, map_file
+from vln_copilot_ros.memory._forgetting import erase_place
+from vln_copilot_ros.memory.panorama_rows import (
+    read_embeddings,
+    read_row,
+    write_embeddings,
+    write_row,
+)
 
-_PAGE = 64  # Observations read in one query.
+_PAGE = 64  # Episodes read in one query.
+_MAX_SUPERSEDED = 256  # An agent reads up to this many such observations, in about 0.3 s.
+
+_OBSERVATION = (
+    "SELECT id, yaw, elevation, content, encoder, view_features, box_features "
+    "FROM observations JOIN panoramas ON panorama = id WHERE number = ?"
+)
+_OF_PANORAMA = (
+    "SELECT encoder, vectors FROM observations JOIN embeddings USING (panorama) WHERE number = ?"
+)
+_OF_LATEST = f"{_OF_PANORAMA} AND EXISTS (SELECT 1 FROM places WHERE latest_observation = number)"
+_SET_EMBEDDINGS = (  # A robot recalls an unchanged panorama at each visit, which writes nothing.
+    "INSERT INTO embeddings VALUES (?,?,?) ON CONFLICT (panorama) "
+    "DO UPDATE SET encoder = excluded.encoder, vectors = excluded.vectors "
+    "WHERE encoder != excluded.encoder OR vectors != excluded.vectors"
+)
 
 
 @dataclass(frozen=True)
@@ -81,12 +103,13 @@ class MapStore:
     block closes the file.
 
     Args:
-        path: The file, which a writer creates if need be. With None the map lasts until `close`.
+        path: The file, which a writer creates, or upgrades from format 1, if need be. With None the
+            map lasts until `close`.
         read_only: Open it for reading alone. A file has one writer at a time, and any number of
             readers.
 
     Attributes:
-        id: Identifies the map. It changes when a place is forgotten.
+        id: Identifies the map. It changes when a place is forgotten or moved.
 
     Raises:
         MapError: The file is no map, is damaged or has a newer format; or, for a writer, it cannot
@@ -123,6 +146,10 @@ class MapStore:
         """The number of stored observations, which is also the number that the next one gets."""
         return int(self._rows("SELECT coalesce(max(number) + 1, 0) FROM observations")[0][0])
 
+    def episode_count(self) -> int:
+        """The number of stored episodes."""
+        return int(self._rows("SELECT coalesce(max(rowid), 0) FROM episodes")[0][0])
+
     def begin_episode(self, episode: str, label: str, instruction: str) -> int:
         """Store a new episode.
 
@@ -139,17 +166,25 @@ class MapStore:
             database.execute("INSERT OR IGNORE INTO episodes VALUES (?,?,?,?,?,NULL,NULL)", row)
         return int(self._rows("SELECT first_observation FROM episodes WHERE id = ?", episode)[0][0])
 
-    def add_observation(self, step: Step, observation: Observation) -> None:
-        """Store what was seen at a step, under the next number.
+    def add_observation(self, step: Step | None, observation: Observation) -> None:
+        """Store what was seen under the next number. It replaces what was known of its place.
+
+        Args:
+            step: The step that looked, or None for what was seen between episodes.
+            observation: What was seen.
 
         Raises:
             InputError: The observation is malformed or exceeds a size limit.
             MapError: The step's episode was not begun.
         """
         check_observation(observation)
-        self._check_begun(step.episode)
+        if step:
+            self._check_begun(step.episode)
+            query = "SELECT 1 FROM observations WHERE episode = ? AND step = ?"
+            if self._rows(query, step.episode, step.number):
+                return
         with self._commit():
-            self._insert(self.observation_count(), step, observation)
+            self._insert(step, observation)
 
     def add_decision(self, decision: Decision) -> None:
         """Store a decision, as an `Action`.
@@ -182,7 +217,9 @@ class MapStore:
             )
 
     def observations(self, first: int = 0, end: int | None = None) -> Iterator[Observation]:
-        """Yield stored observations in order, page by page, so as never to hold up the writer.
+        """Yield stored observations in order, one by one, so as never to hold up the writer.
+
+        Only a place's latest panorama keeps its embeddings.
 
         Args:
             first: The number of the first.
@@ -191,18 +228,47 @@ class MapStore:
         Raises:
             MapError: One of them is damaged.
         """
-        end = self.observation_count() if end is None else min(end, self.observation_count())
-        query = (
-            "SELECT id, yaw, elevation, content, encoder, view_features, box_features "
-            "FROM observations JOIN panoramas ON panorama = id "
-            "WHERE number >= ? AND number < ? ORDER BY number"
+        for _, observation in self._read(self._numbers(first, end), _OF_PANORAMA):
+            yield observation
+
+    def current_observations(
+        self, first: int = 0, *, embeddings: bool = True
+    ) -> Iterator[tuple[int, Observation]]:
+        """Yield the observations that make up the map as it is now, in order, with their numbers.
+
+        They are the latest of each place, and the first to show each place and each edge. So they
+        give the same graph as the whole history, and are no more however long that is.
+
+        Args:
+            first: The lowest number to yield. Give the last `observation_count` to get the changes.
+            embeddings: Whether each place's latest observation comes with its embeddings.
+
+        Raises:
+            MapError: One of them is damaged.
+        """
+        with map_file.as_map_error(self._name):
+            numbers = _present.current_numbers(self._database, first)
+        return self._read(numbers, _OF_LATEST if embeddings else "")
+
+    def set_embeddings(self, place: str, embeddings: ViewEmbeddings) -> None:
+        """Give the latest panorama of the place with this id these embeddings, in place of any.
+
+        Raises:
+            InputError: They do not fit its views.
+            MapError: The place is not mapped.
+        """
+        rows = self._rows(
+            "SELECT number, panorama FROM places JOIN observations ON number = latest_observation "
+            "WHERE id = ?",
+            place,
         )
-        for start in range(first, end, _PAGE):
-            for panorama, *row in self._rows(query, start, min(start + _PAGE, end)):
-                try:
-                    yield replace(read_row(*row), embeddings=self._embeddings(panorama))
-                except (ValueError, EOFError) as error:
-                    raise MapError(f"the map {self._name} holds a damaged observation") from error
+        if not rows:
+            raise MapError(f"the map {self._name} has no panorama of {place[:100]!r}")
+        ((number, panorama),) = rows
+        for _, seen in self._read([number], ""):
+            check_observation(replace(seen, embeddings=embeddings))
+        with self._commit() as database:
+            database.execute(_SET_EMBEDDINGS, (panorama, *write_embeddings(embeddings)))
 
     def observations_of(self, episode: str) -> list[Observation]:
         """The observations of the episode with this id, in order. An unknown id has none."""
@@ -215,12 +281,14 @@ class MapStore:
         """Yield the episodes in the order in which they began, skipping the `first` oldest."""
         query = (
             "SELECT id, label, instruction, ending, outcome FROM episodes "
-            "ORDER BY rowid LIMIT -1 OFFSET ?"
+            "WHERE rowid > ? ORDER BY rowid LIMIT ?"
         )
+        starts = range(first, self.episode_count(), _PAGE)
+        rows = (row for start in starts for row in self._rows(query, start, _PAGE))
         steps = (
             "SELECT place, route, stop, confidence FROM decisions WHERE episode = ? ORDER BY step"
         )
-        for episode, label, instruction, ending, outcome in self._rows(query, first):
+        for episode, label, instruction, ending, outcome in rows:
             actions = tuple(
                 Action(
                     place=place,
@@ -265,7 +333,6 @@ class MapStore:
         It checks neither argument, as `LocalMemory.teach` does.
         """
         with self._commit() as database:
-            database.execute(map_file.CREATE_TAUGHT_TABLE)
             database.execute("INSERT OR REPLACE INTO meanings VALUES (?,?)", (request, place))
             database.execute("DELETE FROM meanings WHERE place = ''")
 
@@ -279,13 +346,11 @@ class MapStore:
         """Store a rule, in place of one with exactly the same words."""
         row = rule.words, rule.kind, json.dumps(rule.places)
         with self._commit() as database:
-            database.execute(map_file.CREATE_RULES_TABLE)
             database.execute("INSERT OR REPLACE INTO rules VALUES (?,?,?)", row)
 
     def remove_rule(self, words: str) -> None:
         """Remove the rule that has exactly these words, if there is one."""
         with self._commit() as database:
-            database.execute(map_file.CREATE_RULES_TABLE)
             database.execute("DELETE FROM rules WHERE words = ?", (words,))
 
     def home(self) -> str:
@@ -296,7 +361,6 @@ class MapStore:
     def set_home(self, place: str) -> None:
         """Store the id of the robot's home. An empty one unsets it."""
         with self._commit() as database:
-            database.execute(map_file.CREATE_HOME_TABLE)
             database.execute("DELETE FROM home")
             database.execute("INSERT INTO home VALUES (?)", (place,))
 
@@ -314,59 +378,105 @@ class MapStore:
         """The edges that were found blocked after the Unix time `since`, the latest first."""
         return self._rows("SELECT a, b FROM blocks WHERE time > ? ORDER BY time DESC", since)
 
+    def learnt(self, learner: str) -> bytes:
+        """What a reranker of this name has stored of the building. Empty if nothing."""
+        query = "SELECT content FROM learnt WHERE learner = ?"
+        rows = self._rows(query, learner) if self._has_table("learnt") else []
+        return bytes(rows[0][0]) if rows else b""
+
+    def set_learnt(self, learner: str, content: bytes) -> None:
+        """Store what a reranker has learnt, in its own encoding. Forgetting a place erases it.
+
+        Raises:
+            InputError: It exceeds 64 MiB.
+        """
+        if len(content) > MAX_LEARNT_BYTES:
+            raise InputError(
+                f"{learner} has learnt {len(content):,} bytes; the limit is {MAX_LEARNT_BYTES:,}"
+            )
+        with self._commit() as database:
+            database.execute("INSERT OR REPLACE INTO learnt VALUES (?,?)", (learner, content))
+
+    def move_places(self, moves: Mapping[str, tuple[Position, float]]) -> None:
+        """Move places, as after a loop closure, with all that was ever seen from them.
+
+        A frontier that is not given moves with a neighbour that is. The map gets a new `id`, so
+        that whoever holds its observations reads them again.
+
+        Args:
+            moves: By a place's id, its new position, and the radians by which it turns to the left.
+
+        Raises:
+            MapError: A place is unknown, or a number is not finite. Nothing has moved.
+        """
+        with self._commit_under_new_id() as database:
+            _place_poses.move_places(database, moves)
+
     def forget(self, place: str) -> None:
         """Erase the place with this id: its observations, edges, name and taught requests.
 
         The other observations are numbered anew. The map gets a new `id`, so that whoever holds its
         observations reads them again.
         """
-        steps = self._rows("SELECT episode, step FROM observations ORDER BY number")
-        kept = [
-            (Step(*step), observation)
-            for step, observation in zip(steps, self.observations(), strict=True)
-            if observation.place != place
-        ]
-        new_id = uuid.uuid4().hex
-        with self._commit() as database:
-            database.execute("DELETE FROM observations")
-            database.execute("DELETE FROM panoramas")
-            database.execute("DROP TABLE IF EXISTS embeddings")
-            database.execute("DELETE FROM names WHERE place = ?", (place,))
-            database.execute(map_file.CREATE_TAUGHT_TABLE)
-            database.execute("DELETE FROM meanings WHERE place = ?", (place,))
-            database.execute(map_file.CREATE_HOME_TABLE)
-            database.execute("DELETE FROM home WHERE place = ?", (place,))
-            database.execute("DELETE FROM blocks WHERE ? IN (a, b)", (place,))
-            database.execute("UPDATE map SET id = ?", (new_id,))
-            for number, (step, observation) in enumerate(kept):
-                others = tuple(
-                    waypoint for waypoint in observation.waypoints if waypoint.place != place
-                )
-                self._insert(number, step, replace(observation, waypoints=others))
-        self.id = new_id
+        with self._commit_under_new_id() as database:
+            erase_place(database, place)
 
-    def _insert(self, number: int, step: Step, observation: Observation) -> None:
+    def _checkpoint(self) -> int:
+        """The number from which the observations give the whole map."""
+        return int(self._rows("SELECT first_observation FROM checkpoint")[0][0])
+
+    def _renew_checkpoint(self) -> None:
+        """Write a new checkpoint, if many of the observations since the last are superseded."""
+        since = self.observation_count() - self._checkpoint()
+        if since > _MAX_SUPERSEDED:
+            with self._commit() as database:
+                current = _present.current_numbers(database)
+                if since - len(current) > max(_MAX_SUPERSEDED, len(current) // 2):
+                    _present.write_checkpoint(database, current)
+
+    def _recall(self, first: int, end: int) -> Iterator[Observation]:
+        """As `observations`, but a place's embeddings come once, with its latest observation."""
+        return (seen for _, seen in self._read(self._numbers(first, end), _OF_LATEST))
+
+    def _numbers(self, first: int, end: int | None) -> range:
+        count = self.observation_count()
+        return range(first, count if end is None else min(end, count))
+
+    def _read(self, numbers: Iterable[int], embeddings: str) -> Iterator[tuple[int, Observation]]:
+        """`embeddings` is the query that finds those of an observation, or is empty for none."""
+        is_indexed = self._has_table("places")
+        moved = "SELECT 1 FROM places WHERE moved_after IS NOT NULL LIMIT 1"
+        has_moved = is_indexed and self._rows(moved)
+        for number in numbers:
+            for panorama, *row in self._rows(_OBSERVATION, number):
+                found = self._rows(embeddings, number) if embeddings and is_indexed else []
+                try:
+                    seen = read_row(*row)
+                    if found:
+                        seen = replace(seen, embeddings=read_embeddings(*found[0]))
+                except (ValueError, EOFError) as error:
+                    raise MapError(f"the map {self._name} holds a damaged observation") from error
+                if has_moved:
+                    with map_file.as_map_error(self._name):
+                        seen = _place_poses.at_present_poses(self._database, panorama, seen)
+                yield number, seen
+
+    def _insert(self, step: Step | None, observation: Observation) -> None:
         row = write_row(observation)
         self._database.execute("INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", row)
+        ((panorama,),) = self._rows("SELECT id FROM panoramas WHERE digest = ?", row[0])
+        when = (step.episode, step.number) if step else (None, None)
         self._database.execute(
-            "INSERT OR IGNORE INTO observations SELECT ?,?,?,?,?,id FROM panoramas "
-            "WHERE digest = ?",
-            (number, step.episode, step.number, observation.yaw, observation.elevation, row[0]),
+            "INSERT INTO observations VALUES (?,?,?,?,?,?)",
+            (self.observation_count(), *when, observation.yaw, observation.elevation, panorama),
         )
         if embeddings := observation.embeddings:
-            self._database.execute(map_file.CREATE_EMBEDDINGS_TABLE)
-            self._database.execute(
-                "INSERT OR IGNORE INTO embeddings SELECT id,?,? FROM panoramas WHERE digest = ?",
-                (embeddings.encoder, _pack(embeddings.vectors), row[0]),
-            )
-
-    def _embeddings(self, panorama: int) -> ViewEmbeddings | None:
-        query = "SELECT encoder, vectors FROM embeddings WHERE panorama = ?"
-        rows = self._rows(query, panorama) if self._has_table("embeddings") else []
-        return ViewEmbeddings(rows[0][0], _unpack(rows[0][1])) if rows else None
+            self._database.execute(_SET_EMBEDDINGS, (panorama, *write_embeddings(embeddings)))
+        _present.update_index(self._database)
 
     def _has_table(self, name: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+        with map_file.as_map_error(self._name):
+            return _present.has_table(self._database, name)
 
     def _check_begun(self, episode: str) -> None:
         if not self._rows("SELECT 1 FROM episodes WHERE id = ?", episode):
@@ -380,3 +490,11 @@ class MapStore:
     def _commit(self) -> Iterator[sqlite3.Connection]:
         with map_file.as_map_error(self._name), self._database:
             yield self._database
+
+    @contextmanager
+    def _commit_under_new_id(self) -> Iterator[sqlite3.Connection]:
+        new_id = uuid.uuid4().hex
+        with self._commit() as database:
+            database.execute("UPDATE map SET id = ?", (new_id,))
+            yield database
+        self.id = new_id

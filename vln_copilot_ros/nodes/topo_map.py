@@ -31,6 +31,7 @@ from vln_copilot_ros.nodes.conversions.markers import draw_map
 from vln_copilot_ros.profiles.parameters import TopoMapParameters
 
 _PAGE = 16  # The most observations in one response of `map/read`.
+_PAGE_BYTES = 2**20  # A response ends once its thumbnails and embeddings exceed this.
 
 
 class TopoMapNode(BaseNode):
@@ -130,10 +131,15 @@ class TopoMapNode(BaseNode):
 
     def _read(self, request: srv.ReadMap.Request, response: srv.ReadMap.Response) -> None:
         page = self._memory.observations(request.first, min(request.end, request.first + _PAGE))
-        response.observations = [
-            messages.write_observation(observation, msg.Step(), self.header())
-            for observation in page
-        ]
+        observations = []
+        size = 0
+        for seen in page:
+            observations.append(messages.write_observation(seen, msg.Step(), self.header()))
+            size += sum(len(view.thumbnail) for view in seen.views)
+            size += seen.embeddings.vectors.size if seen.embeddings else 0
+            if size > _PAGE_BYTES:
+                break
+        response.observations = observations
 
     def _begin_episode(
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response

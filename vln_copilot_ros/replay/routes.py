@@ -110,7 +110,8 @@ class Router:
         index = PlaceIndex(store.id, 0)
         self._store = store
         self._tracer = to
-        index.extend(store.observations())
+        for numbered in store.current_observations(embeddings=False):
+            index.add(*numbered)
         self.places = {place.id: place for place in index.places({}) if place.stood_on}
         if not self.places:
             raise MapError("the bag holds no observation to make a map of")
