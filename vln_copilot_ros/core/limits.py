@@ -53,7 +53,8 @@ def check_observation(observation: Observation) -> None:
     if not fault and observation.embeddings is not None:
         fault = _find_embeddings_fault(len(observation.views), observation.embeddings)
     for view in observation.views:
-        fault = fault or (view.geometry and _find_geometry_fault(view.geometry))
+        if not fault and view.geometry is not None:
+            fault = _find_geometry_fault(view.geometry)
     if fault:
         raise InputError(f"the observation at {observation.place[:64]!r} has {fault}")
     captions = [seen.caption for seen in observation.views + observation.boxes]

@@ -95,7 +95,7 @@ def _index_panorama(database: Connection, number: int, panorama: int) -> str:
     seen = read_row(0, 0, content, None, b"", b"")
     database.executemany(
         "INSERT OR IGNORE INTO places (id, x, y, z) VALUES (?,?,?,?)",
-        [(point.place, *point.position) for point in (seen, *seen.waypoints)],
+        [(seen.place, *seen.position), *((w.place, *w.position) for w in seen.waypoints)],
     )
     database.executemany(
         "INSERT OR IGNORE INTO edges VALUES (?,?,?)",
