@@ -27,6 +27,13 @@ def test_bench_times_the_nodes_start_up_and_decisions(cli, tiny_blip):
     assert all(words in names for words in ("start policy", "memory", "new place", "known place"))
 
 
+@pytest.mark.slow
+def test_the_nodes_decide_on_a_map_of_36500_episodes_and_forgetting_takes_little_memory(cli):
+    figures = read_figures(cli("bench", "--sections", "long-life"))
+    assert figures["peak memory of both (MB)"] < 400
+    assert figures["from the nodes being ready to the first decision (ms)"] > 0
+
+
 def test_the_policy_and_the_map_start_without_pytorch_in_little_memory(graph):
     names = ("policy", "topo_map")
     folders = [Path(f"/proc/{graph.start(name).pid}") for name in names]

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = f"any of {', '.join(_SECTIONS)} (default: all; the last two need ROS 2)"
+    text = f"any of {', '.join(_SECTIONS)} (default: all; the last three need ROS 2)"
     parser.add_argument(
         "--sections", nargs="+", type=str.lower, choices=_SECTIONS, metavar="NAME", help=text
     )
@@ -145,6 +145,12 @@ def _show_nodes(arguments: Namespace, models: CaptionSettings, scratch: Path) ->
     _show("The nodes, over ROS", time_nodes("nodes", models))
 
 
+def _show_long_life(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.nodes._timing.sections import time_nodes
+
+    _show("A map of 40 places and 36,500 episodes, over ROS", time_nodes("long-life", models))
+
+
 def _show(title: str, figures: dict[str, float]) -> None:
     print(title, *(f"{value:10,.1f}  {name}" for name, value in figures.items()), sep="\n")
 
@@ -156,4 +162,5 @@ _SECTIONS = {
     "perception": _show_perception,
     "stopping": _show_stopping,
     "nodes": _show_nodes,
+    "long-life": _show_long_life,
 }

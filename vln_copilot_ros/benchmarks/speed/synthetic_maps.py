@@ -35,6 +35,11 @@ def synthetic_graph(size: int, folder: DataFolder) -> nx.Graph:
         except InputError:
             note = "%d places: a synthetic graph, since `vln-copilot data fetch` has not been run"
             logging.getLogger(__name__).warning(note, size)
+    return grid_graph(size)
+
+
+def grid_graph(size: int) -> nx.Graph:
+    """Returns `size` places about 2 m apart, each with a `position`."""
     side = math.ceil(math.sqrt(size))
     rng = random.Random(size)
     grid = nx.grid_2d_graph(side, side)

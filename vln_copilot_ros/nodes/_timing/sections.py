@@ -18,7 +18,9 @@ from vln_copilot_ros.nodes.common.availability import require_ros
 _DEADLINE_S = 1800  # The captioner may have a model to download.
 
 
-def time_nodes(section: Literal["stopping", "nodes"], models: CaptionSettings) -> dict[str, float]:
+def time_nodes(
+    section: Literal["stopping", "nodes", "long-life"], models: CaptionSettings
+) -> dict[str, float]:
     """Returns the section's figures by name, and logs why any was left out."""
     require_ros()
     require_extra("vision", "timing the nodes")
