@@ -73,8 +73,11 @@ def along(*corners):
             yield Pose(x, y, yaw)
 
 
-def drive(bag, *laps, range_m=3.0, size=(24, 32)):
-    """Each lap's stamps start anew, as when a player loops. Every echo is `range_m` away."""
+def drive(bag, *laps, range_m=3.0, size=(24, 32), picture=None):
+    """Each lap's stamps start anew, as when a player loops. Every echo is `range_m` away.
+
+    `picture` gives the image at a pose, in place of noise.
+    """
     rng, angles = np.random.default_rng(0), np.linspace(-math.pi, math.pi, 360, endpoint=False)
     with closing(BagWriter(bag)) as writer:
         clock, write = count(0, 0.05), writer.write
@@ -83,6 +86,7 @@ def drive(bag, *laps, range_m=3.0, size=(24, 32)):
             tape = SensorRecorder(writer, 5)
             for number, pose in enumerate(poses, 1):
                 now, pixels = 0.2 * number, rng.integers(0, 255, (*size, 3), np.uint8)
+                pixels = picture(pose) if picture else pixels
                 scan = LaserScan(now, LASER, angles, np.full(360, range_m), 0.1, 12)
                 colour = CameraImage(now, CAMERA, pixels.copy, LENS)
                 depth = CameraImage(now, CAMERA, np.full(size, range_m).copy, LENS)

@@ -1,15 +1,17 @@
-"""An empty room with a red stripe on one wall, as a robot's sensors would see it."""
+"""An empty room with a brown floor and a red stripe on one wall, as a robot senses it."""
 
 import math
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vln_copilot_ros.perception.images import Intrinsics
-from vln_copilot_ros.robot.transforms import Transform
+from vln_copilot_ros.robot.transforms import Pose, Transform
 
 LOW, HIGH = np.array([-1.0, -2.0, 0.0]), np.array([6.0, 1.5, 2.5])
 STRIPE_RAD = 1.0  # Seen from the origin.
+FLOOR = (150, 110, 40)
 LENS = Intrinsics(0.8, 0.8 * 4 / 3, 0.5, 0.5)
 
 
@@ -44,12 +46,35 @@ def depth_m(pose, elevation=0.0, height_m=0.3):
 
 
 def colour(pose, elevation=0.0):
-    rays = camera_rays(pose, elevation, 128)
-    return _painted(np.arctan2(rays[..., 1], rays[..., 0]))
+    return painted(pose, camera_rays(pose, elevation, 128))
 
 
-def equirectangular(pose):
-    return _painted(np.tile(pose.yaw + np.linspace(math.pi, -math.pi, 720), (360, 1)))
+def equirectangular(pose, rotation=None):
+    """`rotation` is the camera's pitch and roll."""
+    yaws, ups = np.meshgrid(np.linspace(math.pi, -math.pi, 720), np.linspace(1.57, -1.57, 360))
+    rays = np.stack([np.cos(yaws), np.sin(yaws), np.tan(ups)], axis=-1)
+    world = Rotation.from_euler("z", pose.yaw) * (rotation or Rotation.identity())
+    return painted(pose, rays @ world.as_matrix().T)
+
+
+def _add_noise(levels):
+    noise = np.random.default_rng(0).normal(0, 3, levels.shape[:2])[..., None]
+    return np.clip(levels + noise, 0, 255).astype(np.uint8)
+
+
+def _cover(pixels):
+    """A finger: red, and darker towards one side."""
+    shade = np.linspace(0.6, 1, pixels.shape[1])[:, None]
+    return _add_noise(np.ones(pixels.shape) * shade * (170, 70, 50))
+
+
+# What each fault makes of a picture.
+FAULTS = {
+    "dark": lambda pixels: _add_noise(pixels * 0.05),
+    "washed out": lambda pixels: _add_noise(pixels * 8.0),
+    "covered": _cover,
+    "frozen": lambda pixels: cv2.resize(colour(Pose(4, 0, 1.3)), pixels.shape[1::-1]),
+}
 
 
 def stripe_bearings(shots):
@@ -64,6 +89,8 @@ def stripe_bearings(shots):
     return bearings
 
 
-def _painted(bearings):
-    stripe = np.cos(bearings - STRIPE_RAD) > math.cos(0.04)
-    return np.where(stripe[..., None], (255, 0, 0), (200, 200, 200)).astype(np.uint8)
+def painted(pose, rays, height_m=0.3):
+    """The colour along each ray."""
+    stripe = np.cos(np.arctan2(rays[..., 1], rays[..., 0]) - STRIPE_RAD) > math.cos(0.04)
+    floor = height_m + rays[..., 2] * distances(np.array([pose.x, pose.y, height_m]), rays) < 1e-6
+    return np.array([(200, 200, 200), (255, 0, 0), FLOOR], np.uint8)[np.where(floor, 2, stripe)]

@@ -3,8 +3,10 @@
 from contextlib import closing
 
 import networkx as nx
+import numpy as np
 import pytest
 
+import box_room
 from bags import along, drive, entries, rewritten, without
 from support import read
 from vln_copilot_ros.memory.overview import MapOverview
@@ -20,6 +22,11 @@ def mapped(cli, tiny_blip, tmp_path):
             return nx.Graph(MapOverview(store).edges), " ".join(read(out / "metrics.json")["notes"])
 
     return run
+
+
+def stored(tmp_path):
+    with closing(MapStore(tmp_path / "out/map.sqlite", read_only=True)) as store:
+        return list(store.observations())
 
 
 @pytest.fixture
@@ -59,6 +66,40 @@ def test_a_start_offset_that_lost_the_static_transforms_has_the_frame_named(cli,
 
 def test_depth_and_odometry_serve_without_a_laser_or_moving_transforms(mapped, bag):
     assert mapped(without(bag, "/tf", "/scan"))[0].edges == mapped(bag)[0].edges
+
+
+def test_views_get_depths_beside_a_laser_and_an_offset_from_their_place(mapped, bag, tmp_path):
+    mapped(bag)
+    for seen in stored(tmp_path):
+        (view,) = seen.views
+        assert view.geometry.offset == pytest.approx((-0.087, 0, 0.3), abs=0.01)
+        assert view.geometry.depths == pytest.approx([3.0] * 192, abs=0.01)
+    mapped(bag, "--depth-topic", "none")
+    assert stored(tmp_path)[0].views[0].geometry.depths == ()
+
+
+@pytest.mark.parametrize("fault", box_room.FAULTS)
+def test_bad_pictures_are_counted_and_make_no_place(mapped, tmp_path, fault):
+    def picture(pose):
+        pixels = np.roll(box_room.colour(pose._replace(yaw=1)), round(50 * pose.x), axis=1)
+        return box_room.FAULTS[fault](pixels) if pose.x > 1.7 else pixels
+
+    graph, notes = mapped(drive(tmp_path / "bag", along((0, 0), (5, 0)), picture=picture))
+    assert len(graph) == 2
+    assert f"the camera on /camera/color/image_raw is {fault} in " in notes
+
+
+def test_a_drive_that_shows_nothing_is_refused(cli, tmp_path):
+    grey = np.full((24, 32, 3), 128, np.uint8)
+    bag = drive(tmp_path / "bag", along((0, 0), (2, 0)), range_m=0.5, picture=lambda _: grey)
+    assert "image_raw is covered" in cli("replay", bag, "--out", tmp_path / "out", status=2)
+
+
+def test_one_picture_throughout_is_mapped_with_a_note(mapped, tmp_path):
+    still = box_room.FAULTS["frozen"](np.zeros((24, 32)))
+    graph, notes = mapped(drive(tmp_path / "bag", along((0, 0), (5, 0)), picture=lambda _: still))
+    assert len(graph) == 4
+    assert "image_raw may be frozen" in notes
 
 
 def test_topics_are_found_by_type_or_given(cli, bag, tmp_path):

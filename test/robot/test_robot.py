@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import box_room
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.records import Decision, Scores, Step
 from vln_copilot_ros.core.settings import CaptionSettings, MapSettings
@@ -89,6 +90,54 @@ def test_a_restarted_robot_finds_a_named_place_and_adds_none(boot, saved):
     assert robot.go("please wait in grandma\u2019s Room").confidence == 1
     assert PLAN.room_at(*robot.simulator.pose.xy).kind == "gym"
     assert (robot.places().keys(), robot.panoramas()) == (places, panoramas)
+
+
+def spoil_camera(robot, fault, where=lambda pose: True):
+    simulator, colour = robot.simulator, robot.simulator.camera.colour
+    simulator.camera.colour = lambda pose, turn: (
+        box_room.FAULTS[fault](colour(pose, turn)) if where(pose) else colour(pose, turn)
+    )
+    robot.navigator.max_steps = 1
+
+
+def is_east(pose):
+    return math.cos(pose.yaw) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("fault", "where"), [("dark", bool), ("frozen", bool), ("washed out", is_east)]
+)
+def test_bad_pictures_never_replace_good_ones(boot, saved, fault, where):
+    robot = boot(saved, refresh_days=0)
+    panoramas = robot.panoramas()
+    spoil_camera(robot, fault, where)
+    assert f"`camera/color/image_raw` is {fault}" in robot.go("this is the dock").reply
+    assert robot.panoramas() == panoramas
+    assert fault != "dark" or robot.simulator.now < 2  # It did not turn for nothing.
+
+
+def test_a_new_place_in_the_dark_is_not_mapped(boot):
+    robot = boot()
+    spoil_camera(robot, "dark")
+    with pytest.raises(errors.WorldError):
+        robot.go("explore")
+    assert robot.navigator.outcome.reply.endswith("`camera/color/image_raw` is dark.")
+    assert not robot.places()
+
+
+def test_views_that_were_left_out_are_taken_at_a_later_visit(boot, monkeypatch):
+    def views():
+        return [*robot.memory.store.observations()][-1].views
+
+    robot, is_lit = boot(), False
+    spoil_camera(robot, "dark", lambda pose: is_east(pose) and not is_lit)
+    assert "is dark in 3 of 12 views" in robot.go("this is the dock").reply
+    assert len(views()) == 9
+    assert not any(map(is_east, views()))
+    is_lit = True
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 7200)
+    assert "camera" not in robot.go("this is the dock").reply
+    assert len(views()) == 12
 
 
 def test_pose_noise_makes_no_new_place_and_no_flicker(boot, saved):

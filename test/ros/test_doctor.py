@@ -1,3 +1,4 @@
+import box_room
 from fake_base import MAKES, FakeBase
 
 
@@ -11,11 +12,15 @@ def test_the_doctor_says_what_to_fix(graph, cli, tiny_blip, tmp_path):
         )
         return ["doctor", "--namespace", graph.namespace, "--params-file", own]
 
-    FakeBase(graph.node, MAKES["locobot", "create3"])
+    base = FakeBase(graph.node, MAKES["locobot", "create3"])
     lines = cli(*options(60), "--robot", "locobot")
     assert "FIX" not in lines
     assert "/scan` (best effort)" in lines
     assert "no map can be saved" in lines
+    assert "mounted at yaw 0, elevation 0, roll 0" in lines
+    assert "repeats one picture exactly" in lines
+    base.colour = lambda *view: box_room.FAULTS["covered"](box_room.colour(*view))
+    assert "image_raw` is covered: " in cli(*options(3), "--robot", "locobot", status=2)
     advice = cli(*options(5), status=2)
     assert "set odom_frame and base_frame" in advice
     assert "start the base, or set velocity_topic" in advice

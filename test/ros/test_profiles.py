@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 from visualization_msgs.msg import MarkerArray
 from vln_copilot_interfaces import msg, srv
@@ -65,7 +67,7 @@ def resident_mb(process):
 
 def test_720p_images_keep_memory_flat_with_no_captioner_to_keep_up(graph):
     robot = Lockstep(graph)
-    robot.base.colour = lambda pose, elevation: np.zeros((720, 1280, 3), np.uint8)
+    robot.base.colour = lambda *view: cv2.resize(box_room.colour(*view), (1280, 720))
     panoramas = graph.listen(msg.Panorama, "panorama")
     _, parameters = robot_parameters("turtlebot2", "", "", "")
     for name in ("panorama", "motion", "policy", "topo_map"):
@@ -76,3 +78,22 @@ def test_720p_images_keep_memory_flat_with_no_captioner_to_keep_up(graph):
     robot.advance(60)  # 165 MB of images.
     assert resident_mb(robot.nodes["panorama"]) < before + 30
     assert [shot.pixels.shape for shot in read_panorama(panoramas[0]).shots] == [(360, 640, 3)] * 12
+
+
+def test_a_dark_camera_is_named_in_the_diagnostics_and_the_reply(graph):
+    def is_reported(level):
+        statuses = (status for array in diagnostics for status in array.status)
+        return (f"{graph.namespace}/panorama", level, fault) in {
+            (status.name, status.level, status.message) for status in statuses
+        }
+
+    fault = "the camera on `camera/color/image_raw` is dark"
+    robot = Lockstep(graph)
+    robot.base.colour = lambda *view: box_room.FAULTS["dark"](box_room.colour(*view))
+    diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
+    _, parameters = robot_parameters("turtlebot2", "", "", "")
+    for name in ("panorama", "motion", "policy", "topo_map"):
+        robot.start(name, **parameters[name])
+    robot.run_until(lambda: is_reported(DiagnosticStatus.WARN))
+    assert fault in robot.result(robot.send("explore")).error_msg
+    robot.run_until(lambda: is_reported(DiagnosticStatus.ERROR))

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from vln_copilot_ros._dialogue.context import EpisodeContext, Reply
 from vln_copilot_ros._dialogue.dialogue import Dialogue
-from vln_copilot_ros._dialogue.wording import as_sentence
+from vln_copilot_ros._dialogue.wording import as_sentence, with_warning
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.cancellation import EpisodeHandle
 from vln_copilot_ros.core.records import MapSnapshot, Outcome, RobotPose, Status, Step
-from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Guided, Listener
+from vln_copilot_ros.events import EpisodeEnded, EpisodeStarted, Event, Guided, Listener, Observed
 from vln_copilot_ros.language.intents import (
     Correct,
     Decline,
@@ -52,6 +52,7 @@ class EpisodeRunner:
         self._dialogue = Dialogue()
         self._map: tuple[str, int] | None = None
         self._last_place = ""
+        self._warning = ""  # The episode's first, about a sensor.
 
     def run(self, handle: EpisodeHandle, world: World, publish: Listener) -> None:
         """Raises the error that cuts the episode short, once the outcome says so too."""
@@ -91,12 +92,19 @@ class EpisodeRunner:
             self._map = snapshot.map_id, snapshot.first
             self._dialogue = Dialogue()
             self._last_place = ""
+        self._warning = ""
+
+        def note_and_publish(event: Event) -> None:
+            if isinstance(event, Observed):
+                self._warning = self._warning or event.observation.warning
+            publish(event)
+
         return EpisodeContext(
             id=handle.episode,
             navigator=self._navigator,
             world=world,
             snapshot=snapshot,
-            publish=publish,
+            publish=note_and_publish,
             may_ask=handle.may_ask,
             last_place=self._last_place,
         )
@@ -158,7 +166,7 @@ class EpisodeRunner:
             path=navigator.outcome.path or tuple(filter(None, [here])),
             guidance=tuple(navigator.asker.heard),
             status=reply.status,
-            reply=as_sentence(reply.text),
+            reply=as_sentence(with_warning(reply.text, self._warning)),
             room=navigator.rooms.label_of(here),
             pose=episode.pose() or self._pose_at(here),
             sightings=reply.sightings,

@@ -17,6 +17,13 @@ def as_sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
 
 
+def with_warning(text: str, warning: str) -> str:
+    """A reply and a warning in one sentence. A question stays last."""
+    if not warning:
+        return text
+    return f"{warning}; {text}" if text.endswith("?") else f"{text.rstrip('.')}; {warning}"
+
+
 def join(items: Sequence[str], conjunction: str = "and") -> str:
     """Such as "a, b and c"."""
     return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

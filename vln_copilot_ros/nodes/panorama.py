@@ -22,12 +22,15 @@ from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.panorama_messages import write_panorama
 from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber
+from vln_copilot_ros.perception._picture_faults import describe
 from vln_copilot_ros.perception.images import jpeg
 from vln_copilot_ros.profiles.parameters import PanoramaParameters
+from vln_copilot_ros.robot._camera_check import find_present_fault
 from vln_copilot_ros.robot.place_sensor import PlaceSensor
 
 _TURN_S = 60.0
 _PAUSE_S = 0.01
+_CAMERA_CHECK_S = 1.0
 
 
 class PanoramaNode(AnsweringNode):
@@ -42,6 +45,9 @@ class PanoramaNode(AnsweringNode):
         subscriber = SensorSubscriber(self, settings)
         subscriber.add_camera(settings.camera_topic, settings.camera_info_topic)
         self._place_sensor = PlaceSensor(settings, subscriber.sensors, self, self)
+        self._sensors = subscriber.sensors
+        self._checked_at = 0.0
+        self._look_warning = ""
         self._step = msg.Step()
         self._waiter = Waiter(self._check_wanted)
         self._policy = HeartbeatMonitor(self, "policy/heartbeat", self._waiter.notify)
@@ -58,10 +64,19 @@ class PanoramaNode(AnsweringNode):
     def close(self) -> None:
         self._turns.destroy()
 
+    def idle(self) -> None:
+        """Checks the camera between looks too, for /diagnostics."""
+        if time.monotonic() > self._checked_at + _CAMERA_CHECK_S:
+            self._checked_at = time.monotonic()
+            fault = find_present_fault(self._settings, self._sensors)
+            self.warning = describe(self._settings.camera_topic, [fault]) or self._look_warning
+        super().idle()
+
     def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation:
         self._step = request.step
         sensor = self._place_sensor
         seen = sensor.look_again(request.place) if request.again else sensor.look()
+        self.warning = self._look_warning = seen.warning
         header = self.header(self._place_sensor.frame)
         self.facts.update(frame=header.frame_id, place=seen.place)
         if isinstance(seen, Observation):

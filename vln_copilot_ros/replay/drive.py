@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,9 @@ from vln_copilot_ros.perception._camera_geometry import (
     make_upright,
     view_geometry,
 )
+from vln_copilot_ros.perception._picture_faults import BadPictureError, PictureFault
 from vln_copilot_ros.perception.images import CameraImage, Intrinsics
+from vln_copilot_ros.replay._picture_filter import PictureFilter
 from vln_copilot_ros.replay.survey import Survey
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import BodySettings
@@ -76,7 +79,10 @@ class ObstaclePoints(NamedTuple):
 
 
 class Drive:
-    """Yields a bag's `PosedImage`s and `ObstaclePoints`, from the topics that `found` names."""
+    """Yields a bag's `PosedImage`s and `ObstaclePoints`, from the topics that `found` names.
+
+    Pictures that are dark, washed out, covered or frozen are left out, and counted in `notes`.
+    """
 
     def __init__(self, bag: Bag, found: Survey) -> None:
         self._bag = bag
@@ -88,6 +94,10 @@ class Drive:
         self._depths = deque[Entry](maxlen=_MAX_WAITING)
         self._intrinsics = {found.camera: self._read_intrinsics(found.camera_info)}
         self._intrinsics[found.depth or found.view_depth] = self._read_intrinsics(found.depth_info)
+        self._filter = PictureFilter()
+        self._faults = Counter[PictureFault]()
+        self._hits: Array = np.empty((0, 2))
+        self._is_placeholder = self._holds_one_picture()
         self._dropped = Counter[str]()
         self._reasons = dict[str, str]()
         for entry in bag.entries({topic for topic in found.transforms if is_static(topic)}):
@@ -101,10 +111,26 @@ class Drive:
     def notes(self) -> list[str]:
         """Notes for the user on the mounts that were assumed and the readings that were lost."""
         assumed = [f"{frame!r} is taken to face ahead" for frame in self._survey.unmounted.values()]
-        return assumed + [
+        camera = f"the camera on {self._survey.camera}"
+        faults = [
+            f"{camera} may be frozen: all its pictures are the same one, which is mapped as it is"
+            if fault == "frozen" and self._is_placeholder
+            else f"{camera} is {fault} in {count:,} pictures, which were left out"
+            for fault, count in self._faults.items()
+            if fault
+        ]
+        if self.is_blind and self._faults[""]:
+            faults.append(f"{camera} is covered: none of its pictures shows an edge")
+        lost = [
             f"{count:,} readings on {topic} were not used: {self._reasons[topic]}"
             for topic, count in self._dropped.items()
         ]
+        return assumed + faults + lost
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether no picture so far has shown anything."""
+        return not self._filter.saw_edges
 
     def __iter__(self) -> Iterator[PosedImage | ObstaclePoints]:
         survey = self._survey
@@ -131,6 +157,11 @@ class Drive:
         for entry in waiting:
             yield from self._read_entry(entry)
 
+    def _holds_one_picture(self) -> bool:
+        """Whether every image is the same, as in a made bag, which is mapped for its places."""
+        images = filter(None, map(self._bag.decoded, self._bag.entries({self._survey.camera})))
+        return all(np.array_equal(a.data, b.data) for a, b in pairwise(images))
+
     def _read_intrinsics(self, topic: str) -> Intrinsics | None:
         info = self._bag.first(topic) if topic else None
         try:
@@ -153,7 +184,11 @@ class Drive:
             if entry.topic == self._survey.camera:
                 yield self._read_image(message, entry.nanoseconds)
             else:
-                yield self._read_obstacles(message)
+                obstacles = self._read_obstacles(message)
+                self._hits = obstacles.hits
+                yield obstacles
+        except BadPictureError:
+            pass  # It is counted already.
         except (WorldError, InputError) as error:
             self.drop(entry.topic, error)
 
@@ -170,6 +205,7 @@ class Drive:
         map_from_odom = lookup(survey.map_frame, survey.odom_frame)
         image, camera = make_upright(image, map_from_odom @ self._sensors.place(image))
         base = map_from_odom @ lookup(survey.odom_frame, survey.base_frame, image.stamp)
+        self._check_picture(image, camera, floor_m=base[2, 3])
         if (lens := image.lens) is None:
             return PosedImage(image.stamp, Pose.of(base), *gaze(camera), 0.0, image.pixels)
         depth = self._find_depth(nanoseconds)
@@ -183,6 +219,14 @@ class Drive:
         return PosedImage(
             image.stamp, Pose.of(base), *gaze(camera), lens.field_rad, image.pixels, geometry
         )
+
+    def _check_picture(self, image: CameraImage, map_from_camera: Array, floor_m: float) -> None:
+        above_floor = map_from_camera.copy()
+        above_floor[2, 3] -= floor_m
+        fault = self._filter.find_fault(image, above_floor, self._hits)
+        self._faults[fault] += 1
+        if fault and not (fault == "frozen" and self._is_placeholder):
+            raise BadPictureError(fault)
 
     def _find_depth(self, nanoseconds: int) -> tuple[CameraImage, Array] | None:
         """The depth image recorded nearest to a time, if it is usable, and its odom_from_camera."""

@@ -65,7 +65,7 @@ def map_drive(
             except InputError as error:
                 drive.drop(found.camera, error)
         notes = drive.notes
-        if not len(mapper):
+        if drive.is_blind or not len(mapper):
             raise InputError("; ".join([f"no picture on {found.camera} can be used", *notes]))
         panoramas = progress(mapper.panoramas(), "captioning", total=len(mapper), unit="place")
         _save(map(Observer(captions).observe, panoramas), path, MapSnapshot("", 0, 0))

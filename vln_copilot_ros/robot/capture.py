@@ -21,9 +21,16 @@ from vln_copilot_ros.perception._camera_geometry import (
     make_upright,
     view_geometry,
 )
+from vln_copilot_ros.perception._picture_faults import (
+    BadPictureError,
+    PictureFault,
+    Sketch,
+    describe,
+)
 from vln_copilot_ros.perception.images import CameraImage, Intrinsics, sharpness, shrink
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, VIEW_WIDTH_PX, Shot
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
+from vln_copilot_ros.robot._camera_check import find_fault, remember
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -63,6 +70,8 @@ class Capture:
         floor: The range readings so far, from which an occupancy grid is made.
         hits: The obstacle points in metres, (n, 2), from the sensor with the widest view.
         all_round: Whether the readings cover every direction yet.
+        rejected: The views that `shots` left out, as dark, washed out, covered or frozen.
+        warning: Names the camera and its fault, if any were.
     """
 
     def __init__(self, settings: LookSettings, sensors: Sensors, body: CameraMount) -> None:
@@ -73,7 +82,12 @@ class Capture:
         self.hits: Array = np.empty((0, 2))
         self.all_round = bool(settings.laser_topic)
         self._points: dict[float, Array] = {}  # What the depth camera saw, by a photograph's stamp.
+        self._faults: dict[float, PictureFault] = {}  # Likewise.
+        self.rejected: tuple[Shot, ...] = ()
+        self.warning = ""
         self._measure(body.now() - _RECENT_S)
+        with suppress(WorldError):
+            remember(sensors, *sensors.newest(settings.camera_topic, sensors.pictures))
 
     def turn_round(self, photograph: bool = False) -> list[tuple[CameraImage, Array]]:
         """Turns a full circle, and stops every 30 degrees to measure.
@@ -96,29 +110,48 @@ class Capture:
         return taken
 
     def shots(self, frame: str) -> tuple[Shot, ...]:
-        """Takes a panorama, and returns its views with their directions in `frame`.
+        """Takes a panorama, and returns its good views with their directions in `frame`.
 
         Their offsets are from where the robot stands at the end.
+
+        Raises:
+            WorldError: Over half of the views are bad, a sensor is silent, or a turn failed.
         """
         if self._settings.camera != "equirectangular":
             taken = self.turn_round(photograph=True)
-            return tuple(self._make_shot(image, pose, frame) for image, pose in taken)
+            shots = [self._make_shot(image, pose, frame) for image, pose in taken]
+            return self._keep_good(
+                shots, _blame_all([self._faults[i.stamp] for i, _ in taken], shots)
+            )
         if self._settings.depth_topic:
             self.turn_round()
-        return self._cut_sphere(frame)
+        return self._keep_good(*self._cut_sphere(frame))
 
     def shot_ahead(self, frame: str, origin: Position | None = None) -> Shot:
         """Takes one level view without turning, and returns it with its direction in `frame`.
 
         Its offset is from `origin`, a position in `frame`, or else from the robot. It looks where
         the camera does, which on most robots is ahead.
+
+        Raises:
+            WorldError: The view is dark, washed out, covered or frozen, or a sensor is silent.
         """
         if self._settings.camera != "equirectangular":
-            return self._make_shot(*self._take_sharpest(0.0), frame, origin)
+            image, pose = self._take_sharpest(0.0)
+            shot = self._make_shot(image, pose, frame, origin)
+            return self._keep_good([shot], [self._faults[image.stamp]])[0]
         self._keep_points(self._mount.now())
-        shots = self._cut_sphere(frame, origin)
+        shots, faults = self._cut_sphere(frame, origin)
         ahead = self._sensors.pose().yaw - self._sensors.odom_from(frame).yaw
-        return shots[panorama.shot_towards(shots, ahead)]
+        index = panorama.shot_towards(shots, ahead)
+        return self._keep_good([shots[index]], [faults[index]])[0]
+
+    def _keep_good(self, shots: list[Shot], faults: list[PictureFault]) -> tuple[Shot, ...]:
+        self.rejected = tuple(shot for shot, fault in zip(shots, faults, strict=True) if fault)
+        self.warning = describe(self._settings.camera_topic, faults)
+        if 2 * len(self.rejected) > len(shots):
+            raise BadPictureError(self.warning)
+        return tuple(shot for shot in shots if shot not in self.rejected)
 
     def _make_shot(
         self, image: CameraImage, pose: Array, frame: str, origin: Position | None = None
@@ -130,7 +163,9 @@ class Capture:
         pixels = shrink(image.pixels(), VIEW_WIDTH_PX)
         return Shot(*gaze(map_from_camera), geometry.width_rad, pixels, geometry)
 
-    def _cut_sphere(self, frame: str, origin: Position | None = None) -> tuple[Shot, ...]:
+    def _cut_sphere(
+        self, frame: str, origin: Position | None = None
+    ) -> tuple[list[Shot], list[PictureFault]]:
         image, pose = self._take_sharpest(0.0)
         yaw = gaze(pose)[0]
         turn = self._sensors.odom_from(frame).yaw
@@ -146,7 +181,8 @@ class Capture:
             lens = Intrinsics(focal, focal * width / height, 0.5, 0.5)
             view = level_pose(pose[:3, 3], shot.yaw + turn, shot.elevation)
             shots.append(replace(shot, geometry=view_geometry(lens, view, offset, points)))
-        return tuple(shots)
+        whole = self._faults[image.stamp]
+        return shots, [whole or Sketch(shot.pixels).exposure_fault for shot in shots]
 
     def _find_offset(self, odom_from_camera: Array, frame: str, origin: Position | None) -> Array:
         """Returns a camera's position less `origin` or the robot's, along the axes of `frame`."""
@@ -195,6 +231,7 @@ class Capture:
             image, pose = self._retry(self._take_still_image, image.stamp + 1e-4, elevation)
             burst.append((_decode(image), pose))
         best = max(burst, key=lambda taken: sharpness(taken[0].pixels()))
+        self._judge(*best)
         if self._settings.camera == "equirectangular":
             return best
         image, pose = make_upright(*best)
@@ -202,6 +239,13 @@ class Capture:
         self._mount.preview(shrink(image.pixels(), VIEW_WIDTH_PX))
         self._keep_points(burst[0][0].stamp - _STILL_S, image.stamp)
         return image, pose
+
+    def _judge(self, image: CameraImage, pose: Array) -> None:
+        fault = find_fault(self._settings, self._sensors, image, pose)
+        if fault == "frozen" and self._faults:  # It may have frozen on the way to the last view.
+            last = max(self._faults)
+            self._faults[last] = self._faults[last] or fault
+        self._faults[image.stamp] = fault
 
     def _take_still_image(self, since: float, elevation: float) -> tuple[CameraImage, Array]:
         settings = self._settings
@@ -235,6 +279,13 @@ def retry_until(
             return attempt(*arguments)
         body.pause()
     return attempt(*arguments)
+
+
+def _blame_all(faults: list[PictureFault], shots: list[Shot]) -> list[PictureFault]:
+    """Some blank views may be of plain walls. If all are blank, the lens is covered."""
+    if all(Sketch(shot.pixels).is_blank for shot in shots):
+        return [fault or "covered" for fault in faults]
+    return faults
 
 
 def _check_after(topic: str, stamp: float, since: float) -> None:

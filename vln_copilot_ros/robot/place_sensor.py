@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -12,7 +13,8 @@ from vln_copilot_ros.core.errors import MapError, TransformError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, Observation, Waypoint
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
-from vln_copilot_ros.perception.panorama import Panorama, shot_towards
+from vln_copilot_ros.perception._picture_faults import BadPictureError, describe
+from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Panorama, Shot, shot_towards
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile, ScanMatch, match_scans
 from vln_copilot_ros.perception.ranging.waypoints import (
     MAX_NEW_WAYPOINTS,
@@ -20,6 +22,7 @@ from vln_copilot_ros.perception.ranging.waypoints import (
     Reach,
     new_waypoints,
 )
+from vln_copilot_ros.robot._camera_check import find_present_fault
 from vln_copilot_ros.robot.capture import CameraMount, Capture, retry_until
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
@@ -30,6 +33,7 @@ _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees wi
 _COMPARED_PLACES = 4  # The robot's scan is checked against this many of the nearest places.
 _MIN_AGREEMENT = 0.6  # The fraction of the compared outline that must agree with the map.
 _MIN_EVIDENCE_M = 2.0  # With less outline to compare, the check says nothing.
+_INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
 _log = logging.getLogger(__name__)
 
 
@@ -64,9 +68,11 @@ class PlaceSensor:
     def look(self) -> Panorama | Observation:
         """Returns the stored observation at an unchanged mapped place, or else a new panorama.
 
+        If the camera now fails to show what the stored one does, that is kept, with a warning.
+
         Raises:
             MapError: The surroundings do not match the map, or a saved map has no localiser.
-            WorldError: A sensor is silent, or a turn failed.
+            WorldError: A sensor is silent, a turn failed, or a new place's pictures are bad.
         """
         capture = Capture(self._settings, self._sensors, self._mount)
         directory = self._map.directory()
@@ -79,9 +85,25 @@ class PlaceSensor:
 
         if here is None and (near := self._find_place_in_reach(capture, mapped)):
             return self._recall(near)
-        if here and here.stood_on and not self._has_changed(capture, self._recall(here)):
-            return self._recall(here)
-        return self._take_panorama(capture, here, directory.places)
+        if not (here and here.stood_on):
+            return self._take_panorama(capture, here, directory.places)
+        if self._has_changed(capture, stored := self._recall(here)):
+            return self._retake(capture, stored, here, directory.places)
+        return stored
+
+    def _retake(
+        self, capture: Capture, stored: Observation, here: KnownPlace, places: list[KnownPlace]
+    ) -> Panorama | Observation:
+        """Returns a new panorama, unless it would lose a view of the `stored` one."""
+        if find_present_fault(self._settings, self._sensors) == "dark":  # At night, spare the turn.
+            warning = describe(self._settings.camera_topic, ["dark"])
+        else:
+            with suppress(BadPictureError):
+                panorama = self._take_panorama(capture, here, places)
+                if not any(_has_view(stored, shot) for shot in capture.rejected):
+                    return panorama
+            warning = capture.warning
+        return replace(stored, yaw=self._yaw(), warning=f"{warning}, so I kept my older pictures")
 
     def look_again(self, place: str) -> Panorama:
         """Returns one view straight ahead, to be added to the observation of a mapped place.
@@ -181,7 +203,9 @@ class PlaceSensor:
         return RangeProfile.of(self._position(), self._to_map(capture.hits))
 
     def _has_changed(self, capture: Capture, stored: Observation) -> bool:
-        if time.time() - stored.taken_at > self._settings.refresh_days * 86400:
+        age_s = time.time() - stored.taken_at
+        is_incomplete = sum(not view.taken_at for view in stored.views) % HEADINGS
+        if age_s > self._settings.refresh_days * 86400 or (is_incomplete and age_s > _INCOMPLETE_S):
             return True
         return self._compare(capture, stored).disputed_m > _CHANGED_M
 
@@ -241,7 +265,18 @@ class PlaceSensor:
             shots=shots,
             waypoints=waypoints,
             ranges=ranges,
+            warning=capture.warning and f"{capture.warning}, which I left out",
         )
+
+
+def _has_view(stored: Observation, shot: Shot) -> bool:
+    """Returns whether a stored panorama has a view in a shot's direction."""
+    return any(
+        max(abs(wrap(view.yaw - shot.yaw)), abs(view.elevation - shot.elevation))
+        < 0.6 * SPACING_RAD
+        for view in stored.views
+        if not view.taken_at
+    )
 
 
 def place_id(x: float, y: float) -> str:

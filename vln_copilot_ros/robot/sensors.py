@@ -39,6 +39,8 @@ class Sensors:
         self.scans: deque[LaserScan] = deque(maxlen=_BACKLOG)
         self.depths: deque[CameraImage] = deque(maxlen=_BACKLOG)
         self.pictures: deque[CameraImage] = deque(maxlen=_BACKLOG)
+        # Pictures from other poses, each with its odom_from_camera, which show up a frozen camera.
+        self.earlier_pictures: deque[tuple[CameraImage, Array]] = deque(maxlen=2)
 
     def pose(self) -> Pose:
         """Returns the robot's latest pose in the odometry's frame."""

@@ -4,27 +4,39 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from threading import Event
 from typing import Any
 
+import numpy as np
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 
-from vln_copilot_ros.core.errors import WorldError
+from vln_copilot_ros.core.errors import VlnError, WorldError
+from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.nodes.bringup.findings import Finding, attempt
 from vln_copilot_ros.nodes.common.base import BaseNode, serve
 from vln_copilot_ros.nodes.common.optional_messages import import_messages
 from vln_copilot_ros.nodes.hardware.hazards import hazard_topics
 from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber, image_type
 from vln_copilot_ros.nodes.hardware.velocity_publisher import explain_missing_subscriber
+from vln_copilot_ros.perception._camera_geometry import gaze, make_upright, roll
+from vln_copilot_ros.perception._picture_faults import Sketch, describe
 from vln_copilot_ros.profiles.layers import Parameters
 from vln_copilot_ros.profiles.parameters import (
     MotionParameters,
     PanoramaParameters,
     check_parameters,
 )
+from vln_copilot_ros.robot._camera_check import find_fault
 
 _CHECK_PERIOD_S = 2.0
+_REMEDIES = {
+    "dark": "turn on a light, uncover the lens, or raise its exposure",
+    "washed out": "lower its exposure, or turn it from the light",
+    "covered": "it shows no edge where the range sensors see a room, so clear its lens",
+    "frozen": "its picture stays the same as the robot moves, so restart its driver",
+}
 
 
 def examine_graph(namespace: str, parameters: Parameters, simulated: bool) -> list[Finding]:
@@ -71,7 +83,10 @@ class _Doctor(BaseNode):
         look = self._look
         yield attempt("odometry", self._check_odometry)
         yield self._find_localiser()
-        yield attempt("camera", self._check_camera)
+        yield (camera := attempt("camera", self._check_camera))
+        if camera.level == "ok":
+            with suppress(VlnError):  # The next round's check of the camera reports it.
+                yield from self._doubt_pictures()
         for name, topic in (("laser", look.laser_topic), ("depth", look.depth_topic)):
             if topic:
                 yield attempt(name, self._check_ranges, name, topic)
@@ -104,12 +119,34 @@ class _Doctor(BaseNode):
         topic = self._look.camera_topic
         images = self._sensors.pictures
         source = self._check_stream(topic, image_type(topic), "camera_topic", images)
-        image, _ = self._sensors.newest(topic, images)
+        image, pose = self._sensors.newest(topic, images)
         if image.lens is None and self._look.camera != "equirectangular":
             raise WorldError(f"no calibration has come on `{self._look.camera_info_topic}`")
+        if (age_s := self.now() - image.stamp) > _CHECK_PERIOD_S:
+            raise WorldError(
+                f"the latest picture on `{topic}` is {age_s:.1f} s old: restart a frozen driver, "
+                "or synchronise the computers' clocks"
+            )
+        if self._look.camera != "equirectangular":
+            make_upright(image, pose)  # It refuses a camera that looks straight up or down.
+        if fault := find_fault(self._look, self._sensors, image, pose):
+            raise WorldError(f"{describe(topic, [fault])}: {_REMEDIES[fault]}")
         height, width = image.pixels().shape[:2]
         field = math.degrees(image.lens.field_rad) if image.lens else 360
-        return f"{source}, {width} x {height}, {field:.0f} degrees"
+        yaw, elevation = gaze(pose)
+        angles = wrap(yaw - self._sensors.pose().yaw), elevation, roll(pose)
+        mount = "yaw {}, elevation {}, roll {}".format(*(round(math.degrees(a)) for a in angles))
+        return f"{source}, {width} x {height}, {field:.0f} degrees, mounted at {mount}"
+
+    def _doubt_pictures(self) -> Iterator[Finding]:
+        """Notes what may be a fault. To be sure of it, the robot would have to move."""
+        first, *later = self._sensors.pictures.copy()
+        camera = f"the camera on `{self._look.camera_topic}`"
+        if Sketch(first.pixels()).is_blank:
+            yield Finding("note", "camera", f"{camera} is covered, or faces a plain wall")
+        elif later and np.array_equal(first.pixels(), later[-1].pixels()):
+            text = f"{camera} repeats one picture exactly: it is frozen, unless it is simulated"
+            yield Finding("note", "camera", text)
 
     def _check_ranges(self, name: str, topic: str) -> str:
         kind = LaserScan if name == "laser" else image_type(topic)

@@ -39,6 +39,7 @@ class BaseNode(Node):
         stopping: Set when the process should end.
         facts: Values to publish on /diagnostics, once a second.
         fault: What is wrong, which makes the diagnostic level ERROR. Empty if all is well.
+        warning: What is amiss without stopping the node, which makes the level WARN.
     """
 
     def __init__(self, name: str, stopping: Event) -> None:
@@ -46,6 +47,7 @@ class BaseNode(Node):
         self.stopping = stopping
         self.facts: dict[str, object] = {}
         self.fault = ""
+        self.warning = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
         self.every(1.0, self._publish_diagnostics)
 
@@ -86,10 +88,11 @@ class BaseNode(Node):
         return settings
 
     def _publish_diagnostics(self) -> None:
+        level = DiagnosticStatus.WARN if self.warning else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if self.fault else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if self.fault else level,
             name=self.get_fully_qualified_name(),
-            message=self.fault or "OK",
+            message=self.fault or self.warning or "OK",
             values=[KeyValue(key=key, value=str(value)) for key, value in dict(self.facts).items()],
         )
         self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[status]))
