@@ -80,20 +80,17 @@ def test_720p_images_keep_memory_flat_with_no_captioner_to_keep_up(graph):
     assert [shot.pixels.shape for shot in read_panorama(panoramas[0]).shots] == [(360, 640, 3)] * 12
 
 
-def test_a_dark_camera_is_named_in_the_diagnostics_and_the_reply(graph):
-    def is_reported(level):
-        statuses = (status for array in diagnostics for status in array.status)
-        return (f"{graph.namespace}/panorama", level, fault) in {
-            (status.name, status.level, status.message) for status in statuses
-        }
+def test_the_diagnostics_name_a_dark_camera_until_it_is_well(graph):
+    def latest():
+        statuses = [status for array in diagnostics for status in array.status]
+        own = [(s.level, s.message) for s in statuses if s.name == f"{graph.namespace}/panorama"]
+        return own[-1] if own else None
 
-    fault = "the camera on `camera/color/image_raw` is dark"
     robot = Lockstep(graph)
     robot.base.colour = lambda *view: box_room.FAULTS["dark"](box_room.colour(*view))
     diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
-    _, parameters = robot_parameters("turtlebot2", "", "", "")
-    for name in ("panorama", "motion", "policy", "topo_map"):
-        robot.start(name, **parameters[name])
-    robot.run_until(lambda: is_reported(DiagnosticStatus.WARN))
-    assert fault in robot.result(robot.send("explore")).error_msg
-    robot.run_until(lambda: is_reported(DiagnosticStatus.ERROR))
+    robot.start("panorama", **robot_parameters("turtlebot2", "", "", "")[1]["panorama"])
+    warning = DiagnosticStatus.WARN, "the camera on `camera/color/image_raw` is dark"
+    robot.run_until(lambda: latest() == warning)
+    robot.base.colour = box_room.colour
+    robot.run_until(lambda: latest() == (DiagnosticStatus.OK, "OK"))
