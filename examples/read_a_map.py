@@ -12,7 +12,7 @@ from vln_copilot_ros import MapStore, VlnError
 
 def describe(store: MapStore) -> None:
     names = store.names()
-    latest = {observation.place: observation for observation in store.observations()}
+    latest = {seen.place: seen for _, seen in store.current_observations()}
     print(f"{len(latest)} mapped places")
     for place, observation in latest.items():
         x, y, _ = observation.position

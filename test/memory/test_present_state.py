@@ -22,6 +22,7 @@ from vln_copilot_ros.memory.places import PlaceIndex
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.robot.place_sensor import place_id
 
 AT = {place: (2.0 * x, 0.0, 0.0) for x, place in enumerate("abcdefgh")}
 
@@ -84,8 +85,10 @@ def test_a_long_history_is_kept_and_its_present_state_alone_is_read(memory, seed
 def test_a_working_agent_is_not_made_to_read_the_map_again_until_it_has_rested(memory):
     assert recalled(memory, "first") == []
     add(memory, visits(400))
+    memory._renew_checkpoint_if_idle()
     assert len(recalled(memory, "soon")) == 400
     with patch("time.time", return_value=time.time() + 7200):
+        memory._renew_checkpoint_if_idle()
         assert len(recalled(memory, "later")) < 30
 
 
@@ -213,6 +216,13 @@ def test_a_wrong_move_moves_nothing(memory, move, cause):
     with pytest.raises(MapError, match=cause):
         memory.store.move_places({"b": ((5, 5, 0), 0)} | move)
     assert memory.directory() == before
+
+
+def test_a_new_place_does_not_take_the_id_of_one_that_has_moved_away():
+    taken = []
+    for _ in range(3):
+        taken.append(place_id(1, -2, taken))
+    assert len(set(taken)) == 3
 
 
 def test_what_a_reranker_has_learnt_outlives_the_process(tmp_path):

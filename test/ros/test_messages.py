@@ -99,6 +99,15 @@ def test_rclpy_and_rosbags_build_the_same_message(event):
     assert from_bag == sent(build(kind, fields)) != kind()
 
 
+def test_a_format_1_reply_keeps_its_sightings():
+    old, kind = cdr._format_1_definitions(), OWN_TOPICS["reply"]
+    sightings = [Sighting(place, (1, 2, 0), "the hall", "a sofa", 5, b"jpg") for place in "ab"]
+    reply = cdr.decode(kind, cdr.encode(kind, {"sightings": map(sighting_fields, sightings)}))
+    data = bytes(old.serialize_cdr(reply, kind))
+    assert len(data) < len(cdr.encode(kind, reply))
+    assert [*map(read_sighting, cdr.decode(kind, data).sightings)] == sightings
+
+
 def test_faults_have_the_actions_codes_and_keep_their_kind():
     names = {
         errors.InstructionError: "INVALID_INSTRUCTION",

@@ -168,8 +168,8 @@ class LocalMemory:
         if self.settings.memory == "fresh":
             self._first = end = self.store.begin_episode(episode, label, instruction)
             return MapSnapshot(self.store.id, end, end, recent=())
-        # A new checkpoint makes a running agent read the map again, and ends its conversation.
-        if not (self._has_begun and self._recent_instructions()):
+        # Later, a new checkpoint would cost the agent its conversation and all it has learnt.
+        if not self._has_begun:
             self.store._renew_checkpoint()
         self._has_begun = True
         end = self.store.begin_episode(episode, label, instruction)
@@ -311,6 +311,11 @@ class LocalMemory:
         """
         self.store.forget(self._find(place))
         self._first = min(self._first, self.store.observation_count())
+
+    def _renew_checkpoint_if_idle(self) -> None:
+        """For a map whose agent is another process, which may restart at any time."""
+        if self.settings.memory != "fresh" and not self._recent_instructions():
+            self.store._renew_checkpoint()
 
     def _rules_called(self, words: str) -> set[str]:
         return {

@@ -37,7 +37,7 @@ from vln_copilot_ros.memory.panorama_rows import (
 )
 
 _PAGE = 64  # Episodes read in one query.
-_MAX_SUPERSEDED = 256  # An agent reads up to this many such observations, in about 0.3 s.
+_MAX_SUPERSEDED = 128  # Observations that a restarted agent may read in vain, at about 3 ms each.
 
 _OBSERVATION = (
     "SELECT id, yaw, elevation, content, encoder, view_features, box_features "

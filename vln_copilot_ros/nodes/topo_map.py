@@ -144,6 +144,7 @@ class TopoMapNode(BaseNode):
     def _begin_episode(
         self, request: srv.BeginEpisode.Request, response: srv.BeginEpisode.Response
     ) -> None:
+        self._memory._renew_checkpoint_if_idle()
         snapshot = self._memory.begin_episode(request.episode, request.label, request.instruction)
         _fill(response, begin_episode_fields(snapshot))
 

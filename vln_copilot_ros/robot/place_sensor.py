@@ -3,8 +3,10 @@
 import logging
 import math
 import time
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from typing import Protocol
 
 import numpy as np
@@ -249,15 +251,16 @@ class PlaceSensor:
         if here is None and not any(place.stood_on for place in joined):
             joined += self._came_from(others)
         points = {place.id: place.position for place in joined}
+        taken = {place.id for place in places}
         for x, y in self._to_map(new_waypoints(reach, known, self._settings.spacing_m)).tolist():
-            points[place_id(x, y)] = (x, y, 0.0)
+            points[place_id(x, y, taken)] = (x, y, 0.0)
         x, y = position.tolist()
         waypoints = tuple(
             Waypoint(place, at, shot_towards(shots, math.atan2(at[1] - y, at[0] - x)))
             for place, at in points.items()
         )
         ranges = tuple(self._measure_profile(capture).ranges.tolist())
-        place = here.id if here else place_id(x, y)
+        place = here.id if here else place_id(x, y, taken)
         return Panorama(
             place=place,
             position=(x, y, 0.0),
@@ -279,6 +282,11 @@ def _has_view(stored: Observation, shot: Shot) -> bool:
     )
 
 
-def place_id(x: float, y: float) -> str:
-    """Returns the id of a new place, made of its coordinates to a tenth of a metre."""
-    return f"x{x:+.1f}y{y:+.1f}"
+def place_id(x: float, y: float, taken: Container[str] = ()) -> str:
+    """Returns an id for a new place that is not `taken`.
+
+    It shows the coordinates to help a person, and is never parsed: the place may move later.
+    """
+    first = f"x{x:+.1f}y{y:+.1f}"
+    ids = chain([first], (f"{first}.{number}" for number in count(2)))
+    return next(id for id in ids if id not in taken)

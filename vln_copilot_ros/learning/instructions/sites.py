@@ -71,7 +71,7 @@ def site_of_map(file: Path, out: Path) -> Site:
     with closing(MapStore(file, read_only=True)) as store:
         seen = {}
         edges = set()
-        for observation in store.observations():
+        for _, observation in store.current_observations(embeddings=False):
             seen[observation.place] = observation
             edges |= {(observation.place, waypoint.place) for waypoint in observation.waypoints}
         scan = re.sub(r"\W", "_", f"{file.stem}_{store.id[:6]}")
