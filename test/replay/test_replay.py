@@ -57,6 +57,17 @@ def test_corrections_names_and_lists_replay_alike(replay, house, tmp_path):
     assert (report["episodes"], report["identical"], report["largest_logit_gap"]) == (6, 100, 0)
 
 
+def test_a_recording_that_starts_at_a_checkpoint_replays_alike(replay, house, tmp_path):
+    record(tmp_path / "yesterday", house, ["explore"], tmp_path)
+    with MapStore(tmp_path / "house.sqlite") as store:
+        for seen in list(store.observations()) * 30:
+            store.add_observation(None, seen)
+    bag = record(tmp_path / "today", house, REQUESTS, tmp_path)
+    assert 0 < sum(entry.topic == "/recollection" for entry in entries(bag)) <= 2 * 6
+    report = replay(bag)
+    assert (report["episodes"], report["identical"], report["largest_logit_gap"]) == (3, 100, 0)
+
+
 def test_rules_the_home_and_coming_back_replay_alike(replay, house, tmp_path):
     bag = record(tmp_path / "bag", house, CONVERSATION)
     report = replay(bag)
