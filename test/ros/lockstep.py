@@ -52,8 +52,9 @@ class Lockstep:
         reports = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         graph.node.create_subscription(Header, "tick_done", self._on_done, reports)
 
-    def start(self, name, **parameters):
-        self.nodes[name] = self._graph.start(name, _PRELUDE, use_sim_time=True, **parameters)
+    def start(self, name, prelude="", **parameters):
+        prelude = _PRELUDE + prelude
+        self.nodes[name] = self._graph.start(name, prelude, use_sim_time=True, **parameters)
 
     def advance(self, ticks=1):
         for _ in range(ticks):

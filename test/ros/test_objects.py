@@ -1,0 +1,66 @@
+"""Driving to an object with Nav2, and taking a close view of it, through the robot's nodes."""
+
+import math
+
+import pytest
+from nav2_msgs.action import NavigateToPose
+from rclpy.action import ActionServer
+from vln_copilot_interfaces import msg
+
+from lockstep import Lockstep
+from vln_copilot_ros.messages.decode import read_observation
+from vln_copilot_ros.profiles.layers import robot_parameters
+from vln_copilot_ros.robot.transforms import Pose
+
+OBJECT = (1.4, 1.45, 0.3)  # At a wall of the box room.
+# Whatever the instruction, the policy node sets out for the object, and then looks again.
+TO_THE_OBJECT = f"""
+from vln_copilot_ros import Decision, Outcome, Scores
+from vln_copilot_ros.navigator import Navigator
+
+def walk(self, goal, world):
+    step = next(self._steps)
+    seen = world.look(step)
+    self.memory.add_observation(step, seen)
+    ends = dict(positions=(seen.position,), object_position={OBJECT})
+    world.follow(Decision(step, seen.place, (), True, Scores(0, dict(), 1), **ends))
+    step = next(self._steps)
+    self.memory.add_observation(step, world.look_again(step, seen.place))
+    self.outcome = Outcome((seen.place,))
+
+Navigator.walk = walk
+"""
+
+
+def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph, tiny_blip):
+    observations = graph.listen(msg.Observation, "observation")
+    robot = Lockstep(graph)
+    goals = []
+
+    def carry(goal):
+        """The first spot turns out to be barred."""
+        goals.append(goal.request.pose.pose.position)
+        if len(goals) == 1:
+            goal.abort()
+        else:
+            robot.base.pose = Pose(goals[-1].x, goals[-1].y, robot.base.pose.yaw)
+            goal.succeed()
+        return NavigateToPose.Result()
+
+    nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", carry)
+    _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
+    parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
+    parameters["motion"] |= {"driver": "nav2"}
+    parameters["policy"] |= {"policy": "match", "prelude": TO_THE_OBJECT}
+    for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
+        robot.start(node, **parameters[node])
+    assert robot.result(robot.send("explore")).status == "arrived"
+    nav2.destroy()
+
+    end = robot.base.pose
+    assert math.dist((goals[0].x, goals[0].y), end.xy) > 0.3
+    assert end.inverse().apply(OBJECT[:2]) == pytest.approx((1.2, 0), abs=0.3)
+    assert not any(forward for forward, _ in robot.base.commands)
+    before, after = read_observation(observations[0]), read_observation(observations[-1])
+    assert (after.place, after.views[:-1]) == (before.place, before.views)
+    assert after.views[-1].geometry.offset == pytest.approx((*end.xy, 0.3), abs=0.05)
