@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 import pytest
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionServer
+from rclpy.task import Future
 from vln_copilot_interfaces import msg
 
 from lockstep import Lockstep
@@ -12,7 +14,7 @@ from vln_copilot_ros.messages.decode import read_observation
 from vln_copilot_ros.profiles.layers import robot_parameters
 from vln_copilot_ros.robot.transforms import Pose
 
-OBJECT = (1.4, 1.45, 0.3)  # At a wall of the box room.
+OBJECT = (2.4, 1.45, 0.3)  # At a wall of the box room.
 # Whatever the instruction, the policy node sets out for the object, and then looks again.
 TO_THE_OBJECT = f"""
 from vln_copilot_ros import Decision, Outcome, Scores
@@ -30,35 +32,56 @@ def walk(self, goal, world):
 
 Navigator.walk = walk
 """
+# Other tests have the robot turn a circle.
+NO_PANORAMA = """
+from vln_copilot_ros import Observation, View
+from vln_copilot_ros.robot.place_sensor import PlaceSensor
+
+def look(self):
+    self.frame = "odom"
+    return Observation("here", (0.0, 0.0, 0.0), 0.0, 0.0, (View(0.0, 0.0, "a room"),), ())
+
+PlaceSensor.look = look
+"""
 
 
 def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph, tiny_blip):
     observations = graph.listen(msg.Observation, "observation")
     robot = Lockstep(graph)
     goals = []
+    there = Future(executor=graph.node.executor)
 
-    def carry(goal):
+    async def drive(goal):
         """The first spot turns out to be barred."""
-        goals.append(goal.request.pose.pose.position)
+        goals.append(
+            np.array([goal.request.pose.pose.position.x, goal.request.pose.pose.position.y])
+        )
         if len(goals) == 1:
             goal.abort()
         else:
-            robot.base.pose = Pose(goals[-1].x, goals[-1].y, robot.base.pose.yaw)
+            await there
             goal.succeed()
         return NavigateToPose.Result()
 
-    nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", carry)
+    nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", drive)
     _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
     parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
+    parameters["panorama"] |= {"prelude": NO_PANORAMA}
     parameters["motion"] |= {"driver": "nav2"}
     parameters["policy"] |= {"policy": "match", "prelude": TO_THE_OBJECT}
     for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
         robot.start(node, **parameters[node])
-    assert robot.result(robot.send("explore")).status == "arrived"
+    goal = robot.send("explore")
+    robot.run_until(lambda: goals[1:] or "ended" in graph.log("policy"))
+    for x, y in np.linspace(robot.base.pose.xy, goals[1], 8):
+        robot.base.pose = Pose(x, y, robot.base.pose.yaw)
+        robot.advance()
+    there.set_result(None)
+    assert robot.result(goal).error_msg == ""
     nav2.destroy()
 
     end = robot.base.pose
-    assert math.dist((goals[0].x, goals[0].y), end.xy) > 0.3
+    assert math.dist(*goals) > 0.3
     assert end.inverse().apply(OBJECT[:2]) == pytest.approx((1.2, 0), abs=0.3)
     assert not any(forward for forward, _ in robot.base.commands)
     before, after = read_observation(observations[0]), read_observation(observations[-1])

@@ -12,12 +12,12 @@ from vln_copilot_ros.robot._viewpoints import Viewpoint, Viewpoints
 from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Turn, Velocity
 from vln_copilot_ros.robot.settings import MotionSettings
 
-_DISTANCE_M = (1.0, 1.8)  # From the object: the least is for one on the floor.
+_DISTANCE_M = (1.0, 1.6)  # From the object: the least is for one on the floor.
 _DISTANCE_PER_HEIGHT = 1.8  # From nearer, a low and level camera would look under it.
-_MAX_DISTANCE_M = 2.2
+_MAX_DISTANCE_M = 2.0
 _FRONT_M = 0.15  # Lines of sight end this far before the object, lest an error put it in a wall.
 _OWN_M = 0.3  # An obstacle this near to the object is the object, or what it stands on.
-_LOW_FURNITURE_M = 1.2  # One that is up to this near may be something that the camera sees over.
+_LOW_FURNITURE_M = 1.5  # One that is up to this near may be something that the camera sees over.
 _MAX_DRIVES = 5
 _WORTH_A_DRIVE = 0.35  # The least gain in a viewpoint's cost. It grows with each drive.
 
@@ -71,7 +71,8 @@ class ObjectApproach(Behaviour):
 
     def _plan_legs(self) -> Generator[Behaviour, None, None]:
         """Yields each turn and drive once the one before has ended."""
-        towards = self._robot() - self._object
+        start = self._robot()
+        towards = start - self._object
         front = self._object + _FRONT_M * towards / max(float(np.linalg.norm(towards)), _FRONT_M)
         tried: list[Array] = []
         max_hidden_m = math.inf
@@ -80,8 +81,9 @@ class ObjectApproach(Behaviour):
             yield Turn(self._frame, math.atan2(y, x))
             state = self._state
             odom_from_map = state.odom_from(self._frame)
-            target = odom_from_map.apply(front)
-            spots = Viewpoints(state.floor, target, self._distance_m, self._settings.radius_m)
+            target, seen_from = odom_from_map.apply(np.array([front, start + towards]))
+            radius_m = self._settings.radius_m
+            spots = Viewpoints(state.floor, target, seen_from, self._distance_m, radius_m)
             here = spots.at(state.pose.xy)
             is_near = math.hypot(x, y) <= _MAX_DISTANCE_M
             has_arrived = is_near and self._is_in_sight(here, target)
@@ -105,7 +107,7 @@ class ObjectApproach(Behaviour):
     def _is_in_sight(self, here: Viewpoint, target: Array) -> bool:
         """The grid cannot tell a table from a wall, but the depth camera sees over a table."""
         is_in_doubt = self._harmless_m < here.hidden_m <= _LOW_FURNITURE_M
-        if is_in_doubt and self._state.sees_to(target, _OWN_M):
+        if is_in_doubt and self._state.sees_to(target, _OWN_M / here.doubt):
             self._harmless_m = here.hidden_m + 0.1
         return here.hidden_m <= self._harmless_m
 

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
 
@@ -174,6 +175,12 @@ def _interpolate(a: Transform, b: Transform, fraction: float) -> Array:
         b.quaternion, sign * fraction
     )
     matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
+    matrix[:3, :3] = _rotation_matrix(*quaternion.tolist())
     matrix[:3, 3] = np.multiply(a.translation, 1 - fraction) + np.multiply(b.translation, fraction)
     return matrix
+
+
+@lru_cache(64)
+def _rotation_matrix(*quaternion: float) -> Array:
+    """SciPy is slow for one rotation, and each control period asks for the same few many times."""
+    return np.asarray(Rotation.from_quat(quaternion).as_matrix())

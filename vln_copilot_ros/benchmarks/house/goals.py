@@ -3,11 +3,13 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from vln_copilot_ros.benchmarks.datasets.templates import OBJECT_TEMPLATES, ROOM_TEMPLATES
+from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.intents import Intent, Mention, Search, subgoals
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.vocabulary import OBJECTS
@@ -39,8 +41,11 @@ class HouseGoal:
 
     def is_met(self, x: float, y: float) -> bool:
         """Whether the point lies in a goal region, or on its border."""
-        polygons = (np.array(goal, np.float32) for goal in self.goals)
-        return any(cv2.pointPolygonTest(polygon, (x, y), False) >= 0 for polygon in polygons)
+        return any(cv2.pointPolygonTest(polygon, (x, y), False) >= 0 for polygon in self._polygons)
+
+    @cached_property
+    def _polygons(self) -> list[Array]:
+        return [np.array(goal, np.float32) for goal in self.goals]
 
 
 def draw_goals(plan: FloorPlan, count: int) -> list[HouseGoal]:

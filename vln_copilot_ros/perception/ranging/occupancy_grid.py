@@ -92,9 +92,9 @@ class SweepBuffer:
         self._centre_on(sweep.origin)
         layer = self._sensors.index(sensor)
         x, y = (self._corner_cell[:, None] + np.arange(_CELLS)) * CELL_M - sweep.origin[:, None]
-        offsets = np.stack(np.broadcast_arrays(x[:, None], y), axis=-1).astype(np.float32)
-        bins = bearing_bins(offsets)
-        ranges = np.hypot(offsets[..., 0], offsets[..., 1])
+        offsets = np.array(np.broadcast_arrays(x[:, None], y), np.float32)
+        bins = bearing_bins(np.moveaxis(offsets, 0, -1))
+        ranges = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2)
         self._free_at[layer][ranges < sweep.free_m[bins]] = stamp
         # An obstacle is cleared only if the two bearings on each side see past it too.
         clear_m = minimum_filter1d(sweep.free_m, 5, mode="wrap")

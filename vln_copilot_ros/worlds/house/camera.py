@@ -15,6 +15,7 @@ from vln_copilot_ros.worlds.house import turtlebot
 from vln_copilot_ros.worlds.house.scene import SEEN, TRIM, UNSEEN, WALLS, cast_rays
 
 WIDTH, HEIGHT = turtlebot.IMAGE_SIZE
+_DEPTH_WIDTH, _DEPTH_HEIGHT = turtlebot.DEPTH_SIZE
 INTRINSICS = Intrinsics(
     turtlebot.FOCAL_LENGTH_PX / WIDTH, turtlebot.FOCAL_LENGTH_PX / HEIGHT, 0.5, 0.5
 )
@@ -34,18 +35,21 @@ class Camera:
         self._data = mujoco.MjData(model)
         try:
             self._renderer = mujoco.Renderer(model, HEIGHT, WIDTH)
+            self._depth_renderer = mujoco.Renderer(model, _DEPTH_HEIGHT, _DEPTH_WIDTH)
         except Exception as error:  # Each OpenGL back end raises its own.
             raise MissingDependencyError(
                 f"MuJoCo cannot render ({error}). On Ubuntu: apt install libegl1 libgl1-mesa-dri"
             ) from error
+        self._depth_renderer.enable_depth_rendering()
         self._option = mujoco.MjvOption()
         self._option.geomgroup = np.isin(range(6), (WALLS, TRIM, SEEN))
         self._furniture = np.flatnonzero(model.geom_group == SEEN)
-        self._noise = rng.standard_normal((2 * HEIGHT, WIDTH), np.float32)
+        self._noise = rng.standard_normal((2 * _DEPTH_HEIGHT, _DEPTH_WIDTH), np.float32)
         self._rng = rng
         self._latest: dict[bool, tuple[Pose, Array]] = {}
 
     def close(self) -> None:
+        self._depth_renderer.close()
         self._renderer.close()
 
     def colour(self, pose: Pose, turn_rad_s: float) -> Array:
@@ -59,20 +63,19 @@ class Camera:
         A pixel that is too near or too far is 0.
         """
         depth = self._render(pose, depth=True)
-        first = self._rng.integers(HEIGHT)
+        first = self._rng.integers(_DEPTH_HEIGHT)
         nearest, farthest = turtlebot.DEPTH_RANGE_M
-        noisy = depth + _DEPTH_NOISE_PER_M2 * depth**2 * self._noise[first : first + HEIGHT]
+        noisy = depth + _DEPTH_NOISE_PER_M2 * depth**2 * self._noise[first : first + len(depth)]
         return np.where((depth >= nearest) & (depth <= farthest), noisy, 0)
 
     def _render(self, pose: Pose, depth: bool) -> Array:
         latest = self._latest.get(depth)
-        if latest is None or not np.allclose(latest[0], pose, atol=2e-3, rtol=0):
+        if latest is None or np.abs(np.subtract(latest[0], pose)).max() > 2e-3:
             self._data.qpos = pose
             mujoco.mj_kinematics(self._model, self._data)
             mujoco.mj_camlight(self._model, self._data)
             self._hide_the_unseen(pose)
-            renderer = self._renderer
-            (renderer.enable_depth_rendering if depth else renderer.disable_depth_rendering)()
+            renderer = self._depth_renderer if depth else self._renderer
             renderer.update_scene(self._data, "camera", self._option)
             latest = self._latest[depth] = pose, renderer.render()
         return latest[1]

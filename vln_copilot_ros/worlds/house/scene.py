@@ -33,7 +33,7 @@ _BASE = f"""
   <statistic extent="10"/>
   <visual>
     <global offwidth="{turtlebot.IMAGE_SIZE[0]}" offheight="{turtlebot.IMAGE_SIZE[1]}"/>
-    <quality offsamples="0" shadowsize="0"/>
+    <quality offsamples="0" shadowsize="0" numquads="1"/>
     <map znear="0.005" zfar="3"/>
     <headlight ambient="0.5 0.5 0.5" diffuse="0.2 0.2 0.2" specular="0 0 0"/>
   </visual>

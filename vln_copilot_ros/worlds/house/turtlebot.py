@@ -16,6 +16,7 @@ COMMAND_TIMEOUT_S = 0.6
 
 CAMERA_POSITION = (-0.087, 0.0, 0.3)  # Metres, in the base's frame.
 IMAGE_SIZE = (320, 240)  # Width and height.
+DEPTH_SIZE = (160, 120)  # The robot's software reduces a larger image to this.
 FOCAL_LENGTH_PX = IMAGE_SIZE[0] / 2 / math.tan(math.radians(60) / 2)
 VERTICAL_FIELD_DEG = 2 * math.degrees(math.atan2(IMAGE_SIZE[1] / 2, FOCAL_LENGTH_PX))
 DEPTH_RANGE_M = (0.6, 8.0)
