@@ -43,9 +43,19 @@ def look(self):
 
 PlaceSensor.look = look
 """
+NO_CAPTION_MODEL = """
+from types import SimpleNamespace
+from vln_copilot_ros import Captions
+from vln_copilot_ros.perception import observer
+
+def caption(pictures):
+    return Captions(["a wall"] * len(pictures), "a room")
+
+observer.load_captioner = lambda _: SimpleNamespace(name="walls", device="cpu", caption=caption)
+"""
 
 
-def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph, tiny_blip):
+def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph):
     observations = graph.listen(msg.Observation, "observation")
     robot = Lockstep(graph)
     goals = []
@@ -65,7 +75,7 @@ def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph,
 
     nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", drive)
     _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
-    parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
+    parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL}
     parameters["panorama"] |= {"prelude": NO_PANORAMA}
     parameters["motion"] |= {"driver": "nav2"}
     parameters["policy"] |= {"policy": "match", "prelude": TO_THE_OBJECT}

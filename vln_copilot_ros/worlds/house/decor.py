@@ -188,10 +188,11 @@ COLOURS = {
     "brown": (0.4, 0.22, 0.1),
     "grey": (0.5, 0.5, 0.5),
 }
-# A house has each of these in two rooms, if there is space. One is added to the first that has it.
+# A house has each of these in two rooms, if there is space. One is added to the first listed
+# that has space. With a sofa, an office would look like a living room.
 PAIRED = {
-    Piece("0:sofa2 B:sofa2 S:simple_sofa", "sofa"): ("office", "bedroom", "dining room", "gym"),
-    _ARMCHAIR: ("bedroom", "office", "dining room", "gym", "laundry room"),
+    Piece("0:sofa2 B:sofa2 S:simple_sofa", "sofa"): ("bedroom", "gym", "dining room"),
+    _ARMCHAIR: ("bedroom", "dining room", "gym", "office", "laundry room"),
     _CHAIR: ("kitchen", "bedroom", "laundry room", "gym"),
 }
 
