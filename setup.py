@@ -29,6 +29,7 @@ setup(
         f"{NAME}.learning.parser": ["sentences/*.yaml"],
         f"{NAME}.benchmarks.datasets": ["needs.yaml"],
         f"{NAME}.learning.instructions": ["profiles.yaml"],
+        f"{NAME}.perception._image_text": ["vocabulary.yaml"],
         f"{NAME}.reports": ["pages/*"],
         f"{NAME}.worlds.matterport": ["sources.json"],
     },

@@ -31,6 +31,7 @@ policy:
     provider: auto          # auto, cpu, cuda or tensorrt. It is an error if a named one is absent
     window: ""              # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 15
+    search_budget_s: 900.0  # A search then says where it has not looked
     min_confidence: 0.0     # A stop with less confidence ends the goal as NOT_FOUND
     look_timeout_s: 30      # The wait for an observation. With images it is at least 600
     move_timeout_s: 120     # The wait for an arrival
@@ -64,6 +65,7 @@ captioner:                  # Started if there are images
   ros__parameters:
     captioner: auto         # blip on a GPU, else siglip; or vlm
     caption_model: ""
+    embedding_model: auto   # The SigLIP model whose embeddings the map keeps, or off
     feature_model: ""       # A CLIP or ViT model, for policies that read image features
     provider: auto
 

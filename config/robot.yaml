@@ -32,6 +32,7 @@ captioner:
   ros__parameters:
     captioner: auto                 # blip on a GPU, else siglip; or vlm
     caption_model: ""               # Another model's name or folder for that back end
+    embedding_model: auto           # The SigLIP model whose embeddings the map keeps, or off
     feature_model: ""               # A CLIP or ViT model, for policies that read image features
     provider: auto                  # auto, cpu, cuda or tensorrt
 
@@ -52,6 +53,7 @@ policy:
     provider: auto                  # auto, cpu, cuda or tensorrt. It is an error if a named one is absent
     window: ""                      # The most places that it sees of a map; 0 for all; empty: the policy's
     max_steps: 40
+    search_budget_s: 900.0          # A search then says where it has not looked
     min_confidence: 0.1             # A stop with less confidence ends the goal as NOT_FOUND
     look_timeout_s: 600             # The wait for a panorama and its captions
     move_timeout_s: 1800

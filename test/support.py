@@ -136,10 +136,19 @@ def assert_reproduced(episodes, decisions, tolerance):
         assert walks == episode["trajectory"]
 
 
+def blip_settings(folder):
+    """A tiny BLIP, with no embeddings beside it, which would take far longer than it does."""
+    return {"captioner": "blip", "caption_model": str(folder), "embedding_model": "off"}
+
+
+def blip_options(folder):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in blip_settings(folder).items()]
+
+
 def short_demo(folder, blip, copilot, max_steps=1):
     """The arguments of a demo that ends soon, wherever it is."""
     sections = {
-        "captioner": {"captioner": "blip", "caption_model": str(blip)},
+        "captioner": blip_settings(blip),
         "policy": {"max_steps": max_steps, "min_confidence": 0, "threshold": 0},
         "copilot": {"copilot": copilot, "cache": False},
     }

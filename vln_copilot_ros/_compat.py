@@ -142,6 +142,7 @@ MOVED = {
     "robot.looker": "robot.place_sensor",
     "robot.outlines": "perception.ranging.scan_matching",
     "worlds.bags.codec": "messages.cdr",
+    "perception.captioners.siglip_graphs": "_adapters.siglip_graphs",
     "worlds.bags.tape": "worlds.bags.recorder",
     "worlds.bags.topics": "messages.topics",
     "worlds.bags.torn_mcap": "worlds.bags.truncated_mcap",

@@ -71,6 +71,7 @@ class Agent:
         adapt: Literal["none", "auto"] = "none",
         max_steps: int | None = None,
         min_confidence: float = 0.0,
+        search_budget_s: float | None = None,
     ) -> "Agent":
         """Build an agent. Each part is given by name, by its settings, or ready-made.
 
@@ -87,6 +88,8 @@ class Agent:
             max_steps: The most decisions for one goal, up to 99. By default 15, or that of
                 `PolicySettings`. A robot in an unknown home needs about 40.
             min_confidence: From 0 to 1. A search whose best stop has less is not found.
+            search_budget_s: How many seconds a search may go on, before it says where it has not
+                looked. By default 900, or that of `PolicySettings`.
 
         Raises:
             InputError: An argument is out of range.
@@ -98,17 +101,20 @@ class Agent:
             raise errors.InputError("give map or memory, not both")
         if not 0 <= min_confidence <= 1:
             raise errors.InputError(f"min_confidence must be from 0 to 1, got {min_confidence!r}")
-        if max_steps is None:
-            max_steps = (
-                policy if isinstance(policy, PolicySettings) else PolicySettings()
-            ).max_steps
-        max_steps = validate({"max_steps": max_steps}, PolicySettings, "").max_steps
+        given = {"max_steps": max_steps, "search_budget_s": search_budget_s}
+        defaults = policy if isinstance(policy, PolicySettings) else PolicySettings()
+        chosen = {name: getattr(defaults, name) if v is None else v for name, v in given.items()}
+        limits = validate(chosen, PolicySettings, "")
         loaded = _add_reranker(_load_policy(policy), adapt)
         client = CopilotClient(copilot_from(copilot), asking)
         own_map = None
         if memory is None:  # Last, so that no failure leaves the file locked.
             memory = own_map = _open_map(map)
-        agent = cls(Navigator(loaded, memory, max_steps, min_confidence, client))
+        agent = cls(
+            Navigator(
+                loaded, memory, limits.max_steps, min_confidence, client, limits.search_budget_s
+            )
+        )
         agent._own_map = own_map
         return agent
 

@@ -1,15 +1,17 @@
 """The decision loop for one goal: observe, remember, score, move. Every world runs this one."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count, islice
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import BlockedError, NotFoundError, VlnError
-from vln_copilot_ros.core.limits import MAX_PLACES
+from vln_copilot_ros.core.limits import MAX_PLACES, SEARCH_BUDGET_S
 from vln_copilot_ros.core.records import (
     Decision,
     Edge,
@@ -30,7 +32,7 @@ from vln_copilot_ros.events import (
     MoveFailed,
     Observed,
 )
-from vln_copilot_ros.language.intents import Confirm, Explore, Search, Subgoal
+from vln_copilot_ros.language.intents import Confirm, Explore, GoTo, Search, Subgoal
 from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -42,7 +44,10 @@ from vln_copilot_ros.policy.scripted import score_scripted
 if TYPE_CHECKING:
     from vln_copilot_ros.agent import Agent
 
+_Seen = TypeVar("_Seen", Observation, Observation | None)
+
 _PAGE = 64  # Stored observations that the policy embeds in one batch.
+_MAX_APPROACHES = 3  # To objects that a close view may not bear out, for one goal.
 
 
 class World(Protocol):
@@ -125,6 +130,7 @@ class Navigator:
         max_steps: The most decisions for one goal. Exploring has no such limit.
         min_confidence: From 0 to 1. A stop with less confidence is a NotFoundError.
         asker: Asks the copilot at confused steps. By default there is none.
+        search_budget_s: How many seconds a search may go on, before it makes do with what it saw.
 
     Attributes:
         map: The graph of the places that the present episode knows.
@@ -142,7 +148,9 @@ class Navigator:
         max_steps: int = 15,
         min_confidence: float = 0,
         asker: CopilotClient | None = None,
+        search_budget_s: float = SEARCH_BUDGET_S,
     ) -> None:
+        self.search_budget_s = search_budget_s
         self.policy = policy
         self.memory = memory
         self.max_steps = max_steps
@@ -174,9 +182,16 @@ class Navigator:
         self.policy = policy
         self._loaded = None
 
-    def begin(self, episode: str, snapshot: MapSnapshot, publish: Listener) -> None:
-        """Load what the map holds for a new episode, whose events go to `publish`."""
-        self._steps = (Step(episode, number) for number in count(1))
+    def begin(
+        self, episode: str, snapshot: MapSnapshot, publish: Listener, may_ask: bool = True
+    ) -> None:
+        """Load what the map holds for a new episode, whose events go to `publish`.
+
+        An agent that may not ask, and stops with any confidence, is being benchmarked. It goes to
+        its best guess even if it finds nothing.
+        """
+        self._step = Step(episode, 0)
+        self._guesses = not may_ask and self.min_confidence == 0
         self._publish = publish
         self._obstacle = None
         self._load(snapshot)
@@ -192,47 +207,82 @@ class Navigator:
             BlockedError: Every known way to the goal is blocked.
             DeclinedError: The goal needs a room that the robot must keep out of.
         """
+        deadline = time.monotonic() + self.search_budget_s if isinstance(goal, Search) else math.inf
+        for _ in range(_MAX_APPROACHES):
+            decision = self._walk_to_stop(goal, world, deadline)
+            if not self._has_gone(goal, decision, world) or not isinstance(goal, Search):
+                return
+
+    def _walk_to_stop(self, goal: Subgoal, world: World, deadline: float) -> Decision:
+        """Returns the decision to stop, once it has been carried out."""
         self.policy.instruct(goal.text)
         rules = () if isinstance(goal, Confirm) else self._rules  # It may stay wherever it is.
-        guide = RoomGuide(goal, self.rooms, self.map, rules, self.uses_room_evidence)
+        guide = RoomGuide(goal, self.rooms, self.map, rules, self.uses_room_evidence, self._guesses)
         scored: dict[str, Scores] = {}
         seen: dict[str, Observation] = {}
         max_steps = MAX_PLACES if isinstance(goal, Explore) else self.max_steps
-        for number in range(1, max_steps + 1):
-            step = next(self._steps)
+        for number in count(1):
+            if time.monotonic() > deadline:
+                max_steps = min(max_steps, number + 1)  # One step to go back, and one to stop.
             last = number == max_steps
-            observation = self._look(step, world)
+            observation = self._look(world)
+            step = self._step
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
             seen[here] = observation
-            guide.enter(here, self._blocked)
+            guide.enter(here, self._blocked, may_explore=number + 1 < max_steps)
             scored = {p: s for p, s in scored.items() if p != here and guide.may_return(here, p)}
             scored[here], bits, guidance = self._score(step, guide, seen, last)
-            target, stop = choose(scored, here, last)
+            target, stop = choose(
+                {here: scored[here]} if guide.found_nothing else scored, here, last
+            )
             decision = self._plan_route(step, here, target, stop, scored[here])
             decision = replace(decision, confusion=bits, guidance=guidance)
-            if stop:
+            if stop and not guide.found_nothing:
                 self._check_found(scored[target].confidence, len(scored))
-                asked = asked_for(goal.text, seen[target].boxes, scored[target].box)
-                decision = replace(decision, facing=asked.yaw if asked else None)
+                decision = _face_object(decision, guide, seen[target], scored[target].box)
             decision = self.overrule(decision)
-            if self._move(decision, world, last) and decision.stop:
-                ending = scored[target if stop else here]
-                self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
-                return
+            if self._move(decision, world, last) and (decision.stop or last):
+                break
+        ending = scored[target if stop else here]
+        self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
+        return decision
 
-    def _look(self, step: Step, world: World) -> Observation:
+    def _has_gone(self, goal: Subgoal, decision: Decision, world: World) -> bool:
+        """Take a close view of the object that the robot drove to. The map keeps what it shows."""
+        target = goal.target if isinstance(goal, Search | GoTo) else None
+        if not (target and decision.object_position and isinstance(world, InspectingWorld)):
+            return False
+        if not self._observe(lambda step: world.look_again(step, decision.target)):
+            return False
+        if match := next(
+            (m for m in self.rooms.find(target) if m.is_at(decision.object_position)), None
+        ):
+            self.outcome = replace(self.outcome, confidence=match.fit)
+            return False
+        self.outcome = replace(self.outcome, confidence=0.0)
+        return True
+
+    def _look(self, world: World) -> Observation:
+        observation = self._observe(world.look)
+        if self.outcome.path[-1:] != (observation.place,):
+            self.outcome = Outcome((*self.outcome.path, observation.place))
+        return observation
+
+    def _observe(self, look: Callable[[Step], _Seen]) -> _Seen:
+        """Look, as the next step, and remember what is seen."""
+        step = replace(self._step, number=self._step.number + 1)
         try:
             raise_if_cancelled()
-            observation = world.look(step)
+            observation = look(step)
         except VlnError as error:
             self._publish(LookFailed(step, error))
             raise
-        self.memory.add_observation(step, observation)
-        self._publish(Observed(step, observation))
-        self._add_observations(observation)
-        if self.outcome.path[-1:] != (observation.place,):
-            self.outcome = Outcome((*self.outcome.path, observation.place))
+        if observation is not None:
+            self._step = step
+            self.memory.add_observation(step, observation)
+            self._publish(Observed(step, observation))
+            self._add_observations(observation)
         return observation
 
     def _score(
@@ -339,6 +389,19 @@ class Navigator:
             self.rooms.add(number, observation)
         self.policy.observe(*observations)
         self._loaded = loaded and replace(loaded, end=loaded.end + len(observations))
+
+
+def _face_object(
+    decision: Decision, guide: RoomGuide, seen: Observation, favourite: str | None
+) -> Decision:
+    """Add where the object that was asked for is, by the pictures or else by the captions."""
+    goal = guide.goal
+    if match := guide.match_at(seen.place):
+        if isinstance(goal, Search | GoTo) and goal.target and goal.target.thing:
+            return replace(decision, facing=match.yaw, object_position=guide.clear_position(match))
+        return decision
+    asked = asked_for(goal.text, seen.boxes, favourite)
+    return replace(decision, facing=asked.yaw if asked else None)
 
 
 def choose(scored: dict[str, Scores], here: str, last: bool) -> tuple[str, bool]:

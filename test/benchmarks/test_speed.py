@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from support import SCAN
+from support import SCAN, blip_options
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph, synthetic_observations
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -65,7 +65,7 @@ def test_bench_gives_each_policys_times(cli, house):
 def test_without_ros_bench_times_the_rest_and_says_so(cli, house, tiny_blip, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     options = ["--data", house, "--policies", "default", "--places", 9]
-    lines = cli("bench", *options, "--captioner", "blip", "--caption-model", tiny_blip)
+    lines = cli("bench", *options, *blip_options(tiny_blip))
     assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
     assert "a command (median)" in lines
     assert "leaving out the section stopping: ROS 2 was not found" in caplog.text

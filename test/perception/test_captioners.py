@@ -50,7 +50,7 @@ def test_previewed_views_are_not_captioned_again_and_come_out_the_same(level_vie
     observer = Observer(CaptionSettings(captioner="siglip"))
     for shot in level_views[::-1]:
         observer.preview(shot.pixels.copy())
-    monkeypatch.setattr(observer.captioner, "_encoder", None)
+    monkeypatch.setattr(observer.captioner.embedder, "_session", None)
     seen = observer.observe(Panorama("here", (0, 0, 0), 0, level_views))
     assert seen.views == observe_shots(level_views, captioner="siglip").views
 

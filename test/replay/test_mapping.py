@@ -8,7 +8,7 @@ import pytest
 
 import box_room
 from bags import along, drive, entries, rewritten, without
-from support import read
+from support import blip_options, read
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.store import MapStore
 
@@ -16,7 +16,7 @@ from vln_copilot_ros.memory.store import MapStore
 @pytest.fixture
 def mapped(cli, tiny_blip, tmp_path):
     def run(bag, *options):
-        out, models = tmp_path / "out", ["--captioner", "blip", "--caption-model", tiny_blip]
+        out, models = tmp_path / "out", blip_options(tiny_blip)
         cli("replay", bag, "--out", out, *models, "--policy", "match", "--spacing-m", 1.5, *options)
         with closing(MapStore(out / "map.sqlite", read_only=True)) as store:
             return nx.Graph(MapOverview(store).edges), " ".join(read(out / "metrics.json")["notes"])

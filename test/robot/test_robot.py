@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import box_room
+from support import blip_settings
 from vln_copilot_ros.core import errors
 from vln_copilot_ros.core.records import Decision, Scores, Step
 from vln_copilot_ros.core.settings import CaptionSettings, MapSettings
@@ -33,7 +34,7 @@ PLAN, START = FloorPlan(0, ROOMS, DOORS), Pose(1.3, 1.2, 2.0)
 @pytest.fixture(scope="module")
 def boot(tiny_blip, tmp_path_factory):
     """Starts a robot, whose odometry is at zero, and stops the one before."""
-    observer = Observer(CaptionSettings(captioner="blip", caption_model=str(tiny_blip)))
+    observer = Observer(CaptionSettings(**blip_settings(tiny_blip)))
     furniture, policy = Furniture(tmp_path_factory.mktemp("none")), load_policy("match")
 
     def start(file=None, plan=PLAN, pose=START, laser=True, localiser=True, **look):

@@ -1,5 +1,6 @@
 import box_room
 from fake_base import MAKES, FakeBase
+from support import blip_settings
 
 
 def test_the_doctor_says_what_to_fix(graph, cli, tiny_blip, tmp_path):
@@ -7,7 +8,7 @@ def test_the_doctor_says_what_to_fix(graph, cli, tiny_blip, tmp_path):
         """The doctor listens until all is well, or for this long."""
         own = tmp_path / "mine.yaml"
         own.write_text(
-            f"captioner: {{ros__parameters: {{captioner: blip, caption_model: {tiny_blip}}}}}\n"
+            f"captioner: {{ros__parameters: {blip_settings(tiny_blip)}}}\n"
             f"panorama: {{ros__parameters: {{sensor_timeout_s: {patience_s}}}}}"
         )
         return ["doctor", "--namespace", graph.namespace, "--params-file", own]

@@ -2,7 +2,7 @@
 
 from bags import CONVERSATION, MIN_CONFIDENCE, REQUESTS, record
 from player import play
-from support import read, write_photos
+from support import blip_options, blip_settings, read, write_photos
 from vln_copilot_ros.profiles.layers import replay_parameters, with_copilot
 
 
@@ -26,11 +26,11 @@ def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp
 
 def test_pictures_pass_through_the_captioner_node_and_into_a_bag(cli, graph, tiny_blip, tmp_path):
     photos, data, bag = write_photos(tmp_path / "flat"), tmp_path / "data", tmp_path / "bag"
-    cli("world", photos, "--out", data, "--captioner", "blip", "--caption-model", tiny_blip)
+    cli("world", photos, "--out", data, *blip_options(tiny_blip))
     (data / "captions/flat.json").unlink()
     (episodes := tmp_path / "a.csv").write_text("instruction,start,goals" + "\nexplore,den,den" * 2)
     recorder = graph.start("recorder", bag=bag, sensors=False)
-    graph.start("captioner", captioner="blip", caption_model=tiny_blip)
+    graph.start("captioner", **blip_settings(tiny_blip))
     graph.start("policy", policy="match", look_timeout_s=120)
     graph.start("topo_map")
     run = {"data": data, "episodes": episodes, "images": photos, "views": 12, "out": tmp_path}
@@ -39,5 +39,5 @@ def test_pictures_pass_through_the_captioner_node_and_into_a_bag(cli, graph, tin
     recorder.terminate()
     assert recorder.wait(20) == 0
     assert f" 3  {graph.namespace}/panorama " in cli("replay", bag, "--inspect")
-    again = ["--captioner", "blip", "--caption-model", tiny_blip, "--out", tmp_path / "again"]
+    again = [*blip_options(tiny_blip), "--out", tmp_path / "again"]
     assert "identical: 6 of 6 decisions" in cli("replay", bag, *again)

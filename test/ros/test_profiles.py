@@ -13,6 +13,7 @@ from vln_copilot_interfaces import msg, srv
 import box_room
 from fake_base import MAKES
 from lockstep import Lockstep
+from support import blip_settings
 from vln_copilot_ros.messages.sensors import read_panorama
 from vln_copilot_ros.profiles.layers import ROBOT_NODES, robot_parameters
 from vln_copilot_ros.robot.transforms import Pose
@@ -26,7 +27,7 @@ def test_a_profile_looks_drives_and_halts(graph, tiny_blip, model, base):
     previews = graph.listen(CompressedImage, "preview")
     markers = graph.listen(MarkerArray, "markers")
     _, parameters = robot_parameters(model, base, graph.namespace, "")
-    parameters["captioner"] |= {"captioner": "blip", "caption_model": tiny_blip}
+    parameters["captioner"] |= blip_settings(tiny_blip)
     robot = Lockstep(graph, MAKES[model, base])
     robot.base.pose = Pose(0, 0, 2)
     for node in ROBOT_NODES:

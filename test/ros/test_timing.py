@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import wait_for
+from support import blip_options, wait_for
 from vln_copilot_ros.nodes._timing.stopping import CAUSES
 
 
@@ -22,7 +22,7 @@ def test_bench_times_each_cause_of_a_stop(cli):
 
 @pytest.mark.slow
 def test_bench_times_the_nodes_start_up_and_decisions(cli, tiny_blip):
-    options = ["bench", "--sections", "nodes", "--captioner", "blip", "--caption-model", tiny_blip]
+    options = ["bench", "--sections", "nodes", *blip_options(tiny_blip)]
     names = " ".join(read_figures(cli(*options)))
     assert all(words in names for words in ("start policy", "memory", "new place", "known place"))
 

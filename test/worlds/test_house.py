@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fake_server import completion
-from support import read, short_demo
+from support import blip_options, read, short_demo
 from vln_copilot_ros.benchmarks.house.goals import draw_goals, goal_regions
 from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
@@ -64,7 +64,7 @@ def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, 
     assert page.count('"jpeg":"/9j/') == 12
     assert "for me \\u003cb>now" in page
     assert "hungry <script>" not in page
-    again = ["--captioner", "blip", "--caption-model", tiny_blip, "--out", tmp_path / "again"]
+    again = [*blip_options(tiny_blip), "--out", tmp_path / "again"]
     assert "identical: 2 of 2 decisions" in cli("replay", tmp_path / "bag", *again)
     assert read(tmp_path / "again/metrics.json")["largest_logit_gap"] == 0
 

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from support import TINY, read, write_photos
+from support import TINY, blip_options, read, write_photos
 from vln_copilot_ros.perception.captioners.blip import Blip
 from vln_copilot_ros.worlds.graph_files import camera_pose
 from vln_copilot_ros.worlds.matterport.building import Building
@@ -23,7 +23,7 @@ def photos(tmp_path):
 
 @pytest.fixture
 def make(cli, photos, tiny_blip, tmp_path):
-    models = ["--captioner", "blip", "--caption-model", tiny_blip]
+    models = blip_options(tiny_blip)
     return lambda **how: cli("world", photos, "--out", tmp_path / "data", *models, **how)
 
 

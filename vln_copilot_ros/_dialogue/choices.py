@@ -23,9 +23,9 @@ class OpenQuestion:
     def ask(self, episode: EpisodeContext) -> Reply:
         rooms = episode.rooms.describe([option.room for option in self.options])
         sightings = tuple(map(episode.sighting, self.options, rooms))
-        if thing := self._target.thing:
+        if self._target.thing:
             choices = join([f"the one in {room}" for room in rooms], "or")
-            return Reply("asked", f"which {thing} do you mean: {choices}?", sightings)
+            return Reply("asked", f"which {self._target.phrase} do you mean: {choices}?", sightings)
         return Reply("asked", f"do you mean {join(rooms, 'or')}?", sightings)
 
     def answered_by(self, intent: Intent, episode: EpisodeContext) -> tuple[Motion | Explore, ...]:
@@ -46,7 +46,13 @@ class OpenQuestion:
             fitting = fitting[-1:] if answer.which in ("farthest", "other") else fitting[:1]
         if len(fitting) > 1:
             return self.goals  # They are asked about again.
-        chosen = GoTo(goal.text, fitting[0].place, avoid=goal.avoid, chore=goal.chore)
+        chosen = GoTo(
+            goal.text,
+            fitting[0].place,
+            avoid=goal.avoid,
+            chore=goal.chore,
+            target=self._target if self._target.thing else None,
+        )
         return (*self.goals[: self.index], chosen, *self.goals[self.index + 1 :])
 
     @property
@@ -62,7 +68,7 @@ class OpenQuestion:
         if is_elliptical(answer):
             if not answer.landmark:
                 return list(self.options)
-            answer = replace(answer, room=self._target.room, thing=self._target.thing)
+            answer = replace(self._target, relation=answer.relation, landmark=answer.landmark)
         rooms = [match.room for match in best_matches(episode.rooms.find(answer))]
         return [option for option in self.options if option.room in rooms]
 
@@ -77,7 +83,7 @@ def find_question(
             continue
         forbidden = episode.forbidden()
         avoided = [match.room for mention in goal.avoid for match in episode.rooms.find(mention)]
-        matches = episode.rooms.find(target)
+        matches = [match for match in episode.rooms.find(target) if not match.is_doubtful]
         options = best_matches(
             [m for m in matches if m.place not in forbidden and m.room not in avoided]
         )

@@ -98,6 +98,7 @@ class EpisodeContext:
             position=seen.position,
             room=room or match.room.label,
             caption=view.caption,
-            taken_at=seen.taken_at,
+            taken_at=view.taken_at or seen.taken_at,
             thumbnail=view.thumbnail,
+            object_position=match.position,
         )

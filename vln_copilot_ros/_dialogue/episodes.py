@@ -130,7 +130,7 @@ class EpisodeRunner:
     def _respond(self, intent: Intent, episode: EpisodeContext) -> Reply:
         if isinstance(intent, Stop):  # It needs no model, and so not the map's embeddings either.
             return self._dialogue.stop(intent)
-        self._navigator.begin(episode.id, episode.snapshot, episode.publish)
+        self._navigator.begin(episode.id, episode.snapshot, episode.publish, episode.may_ask)
         try:
             return self._dialogue.respond(self._translate(intent, episode), episode)
         except errors.DeclinedError as refusal:

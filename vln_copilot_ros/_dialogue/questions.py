@@ -43,20 +43,24 @@ def _say_where_seen(subject: Mention, episode: EpisodeContext) -> Reply:
         thing = definite(subject) if subject.personal else with_article(noun(subject))
         return Reply("answered", f"I have not seen {thing}")
     if not subject.thing:
-        return _say_where_room_is(matches, episode)
+        return _say_where_room_is(subject, matches, episode)
     rooms = episode.rooms.describe([match.room for match in matches])
     sightings = tuple(map(episode.sighting, matches, rooms))
     places = [
         f"in {seen.room} {ago(time.time() - seen.taken_at)}" if seen.taken_at else f"in {seen.room}"
         for seen in sightings
     ]
-    return Reply("answered", f"I saw {with_article(subject.thing)} {join(places)}", sightings)
+    saw = "may have seen" if matches[0].is_doubtful else "saw"
+    return Reply("answered", f"I {saw} {with_article(subject.phrase)} {join(places)}", sightings)
 
 
-def _say_where_room_is(matches: list[Match], episode: EpisodeContext) -> Reply:
+def _say_where_room_is(subject: Mention, matches: list[Match], episode: EpisodeContext) -> Reply:
     known = episode.navigator.map
     here = episode.here()
     rooms = episode.rooms.describe([match.room for match in matches])
+    for number, match in enumerate(matches):
+        if match.yaw is not None and not match.room.name and subject.phrase not in rooms[number]:
+            rooms[number] = f"{'what may be ' * match.is_doubtful}the {subject.phrase}"
     parts = []
     for match, room in zip(matches, rooms, strict=True):
         if here in match.room.places:
@@ -71,7 +75,7 @@ def _say_where_room_is(matches: list[Match], episode: EpisodeContext) -> Reply:
 
 def _list_rooms(subject: Mention | None, episode: EpisodeContext) -> Reply:
     if subject and subject.room:
-        rooms = [match.room for match in episode.rooms.find(subject)]
+        rooms = [match.room for match in episode.rooms.find(subject) if not match.is_doubtful]
         return Reply("answered", f"I know {_count(subject.room, len(rooms))}")
     rooms = episode.rooms.rooms()
     if not rooms:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import replace
 
+from vln_copilot_ros._dialogue.arrival import report_arrival
 from vln_copilot_ros._dialogue.choices import is_elliptical
 from vln_copilot_ros._dialogue.context import EpisodeContext, Reply
-from vln_copilot_ros._dialogue.wording import definite, join, noun
+from vln_copilot_ros._dialogue.wording import definite, join
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import DeclinedError, NotFoundError
 from vln_copilot_ros.core.limits import MAX_MOVE_M
@@ -119,7 +120,7 @@ class Traveller:
             rules = [rule.words for rule in episode.snapshot.rules]
             spared = f", except {join(rules)}" if rules else ""
             return Reply("arrived", f"I have explored all that I can reach{spared}")
-        return _report_arrival(goal, episode)
+        return report_arrival(goal, episode)
 
 
 def _home(episode: EpisodeContext) -> str:
@@ -179,27 +180,3 @@ def _check_line(goal: Move, episode: EpisodeContext) -> None:
         place = episode.nearest_place((x + metres * math.cos(yaw), y + metres * math.sin(yaw), z))
         if (rule := forbidden.get(place)) and rule != inside:
             raise DeclinedError(f"that would take me into {rule.words}, which I must stay out of")
-
-
-def _report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
-    """The policy always stops somewhere. That is an arrival only if the map shows the goal."""
-    end = episode.navigator.outcome.path[-1]
-    room = episode.rooms.label_of(end)
-    where = f"in {room}" if room else "there"
-    target = goal.target if isinstance(goal, Search) else None
-    if not target or not episode.navigator.uses_room_evidence:
-        return Reply("arrived", f"I am {where}")
-    if matches := [match for match in episode.rooms.find(target) if end in match.room.places]:
-        if target.thing:
-            thing = f"by {definite(replace(target, landmark=None))}"
-            where = f"{thing} {where}" if room else thing
-        return Reply("arrived", f"I am {where}", (episode.sighting(matches[0]),))
-    landmarks = episode.rooms.find(target.landmark) if target.thing and target.landmark else []
-    if any(end in match.room.places for match in landmarks):
-        return Reply("arrived", f"I am {where} and do not see the {target.thing}", is_guess=True)
-    if episode.rooms.find(target):
-        return Reply("arrived", f"I am {where}, my best guess at {definite(target)}", is_guess=True)
-    missing = (
-        f"I did not find {definite(target)}" if target.personal else f"I found no {noun(target)}"
-    )
-    return Reply("not_found", f"{missing}, and have stopped {where}" if room else missing)

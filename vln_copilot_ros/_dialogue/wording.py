@@ -36,7 +36,7 @@ def quote(text: str) -> str:
 
 def noun(mention: Mention) -> str:
     """What a mention is, in English and without an article: "towel", "bedroom with the piano"."""
-    head = mention.thing or mention.room or _DETERMINER.sub("", mention.text, count=1)
+    head = mention.phrase or _DETERMINER.sub("", mention.text, count=1)
     if not mention.landmark:
         return head
     if not (mention.thing or mention.room or mention.place):

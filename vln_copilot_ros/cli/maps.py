@@ -9,6 +9,7 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.core.user_input import user_path
+from vln_copilot_ros.memory._search import find_words
 from vln_copilot_ros.memory._typed_rules import rule_for, rules_about
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -108,8 +109,16 @@ def search(arguments: Namespace) -> None:
     if arguments.top < 1:
         raise InputError("--top must be 1 or more")
     overview = _read_overview(arguments.map)
-    for similarity, place, seen in overview.search(words, SentenceEncoder())[: arguments.top]:
-        print(f"{similarity:.2f}  {overview.describe(place, seen)}")
+    if not any(map(overview.rooms.is_pictured, overview.places)):
+        for similarity, place, seen in overview.search(words, SentenceEncoder())[: arguments.top]:
+            print(f"{similarity:.2f}  {overview.describe(place, seen)}")
+        return
+    matches = find_words(overview.rooms, words)[: arguments.top]
+    for match in matches:
+        at = " at ({:.1f}, {:.1f}, {:.1f})".format(*match.position) if match.position else ""
+        print(f"{match.fit:.2f}  {overview.describe(match.place, f'in {match.room.label}{at}')}")
+    if not matches:
+        print(f"nothing in the map's pictures fits {words!r}")
 
 
 def name(arguments: Namespace) -> None:

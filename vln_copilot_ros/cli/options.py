@@ -17,6 +17,7 @@ _METAVARS |= {
     "start": "SEED",
     "shard": "K/N",
     "caption_model": "MODEL",
+    "embedding_model": "MODEL",
     "feature_model": "MODEL",
     "copilot": "off|default|MODEL|URL",
     "served_model": "NAME",

@@ -127,3 +127,6 @@ def _find_features_fault(observation: Observation, features: Features) -> str | 
         if not np.isfinite(values).all():
             return f"{name} features that are not finite"
     return None
+
+
+SEARCH_BUDGET_S = 900.0  # By default, a search makes do with what it has seen by then.

@@ -16,7 +16,7 @@ from pydantic import (
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import cache_folder
-from vln_copilot_ros.core.limits import MAX_PLACES, MAX_STEPS
+from vln_copilot_ros.core.limits import MAX_PLACES, MAX_STEPS, SEARCH_BUDGET_S
 from vln_copilot_ros.core.sources import checked_source
 from vln_copilot_ros.core.user_input import check_text, user_path
 
@@ -173,6 +173,11 @@ class PolicySettings(Settings):
     max_steps: int = Field(
         default=15, ge=1, le=MAX_STEPS, description="the maximum number of decisions for one goal"
     )
+    search_budget_s: float = Field(
+        default=SEARCH_BUDGET_S,
+        gt=0,
+        description="how long a search may go on, before it says where it has not looked",
+    )
 
 
 class CopilotSettings(Settings):
@@ -313,6 +318,12 @@ class CaptionSettings(Settings):
     )
     caption_model: str = Field(
         default="", description="a model or folder to use instead of the captioner's default"
+    )
+    embedding_model: str = Field(
+        default="auto",
+        min_length=1,
+        description="the SigLIP model or folder whose embeddings the map keeps, to find any words "
+        "in: auto is the captioner's own if that is siglip, and else SigLIP 2; off keeps none",
     )
     feature_model: str = Field(default="", description="a CLIP or ViT model, for image features")
     provider: Annotated[Provider, AnyCase] = Field(

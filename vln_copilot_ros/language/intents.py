@@ -82,7 +82,8 @@ class Search:
 class GoTo:
     """Drive to a place of the map: one that the text names, or that it was `taught` to mean.
 
-    `avoid` and `chore` are as in a `Search`.
+    `avoid` and `chore` are as in a `Search`. `target` is what is to be found there, if the place
+    was chosen for that.
     """
 
     text: str
@@ -90,6 +91,7 @@ class GoTo:
     taught: bool = False
     avoid: tuple[Mention, ...] = ()
     chore: Literal["", "carry", "other"] = ""
+    target: Mention | None = None
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def check_search(words: str, max_results: int) -> None:
 
 
 class MapSearch:
-    """Searches all that a memory's open map has stored, by captions and names, with no model."""
+    """Searches all that a memory's open map has stored, by its pictures, captions and names."""
 
     def __init__(self, memory: LocalMemory) -> None:
         self._memory = memory
@@ -47,15 +47,14 @@ class MapSearch:
         return self._rooms
 
     def search(self, words: str, max_results: int) -> list[tuple[float, Sighting]]:
-        """The view that best shows the words in each room, with its similarity. The best first.
+        """The view that best shows the words in each room, with its fit. The best first.
 
         Raises:
             InputError: The search is outside its limits.
         """
         check_search(words, max_results)
         rooms = self.rooms()
-        found = (rooms.find(mention) for mention in _readings(words, rooms))
-        matches = next(filter(None, found), [])[:max_results]
+        matches = find_words(rooms, words)[:max_results]
         labels = rooms.describe([match.room for match in matches])
         return [(m.fit, self._sighting(m, label)) for m, label in zip(matches, labels, strict=True)]
 
@@ -67,16 +66,23 @@ class MapSearch:
             position=seen.position,
             room=room,
             caption=view.caption,
-            taken_at=seen.taken_at,
+            taken_at=view.taken_at or seen.taken_at,
             thumbnail=view.thumbnail,
+            object_position=match.position,
         )
+
+
+def find_words(rooms: RoomMap, words: str) -> list[Match]:
+    """The matches of a name, a kind of room or a thing, the best first."""
+    return next(filter(None, map(rooms.find, _readings(words, rooms))), [])
 
 
 def _readings(words: str, rooms: RoomMap) -> list[Mention]:
     """What the words may be, in the order to try: a place's name, then a room or a thing."""
     text = _without_article(words)
     named = [Mention(text, place=p) for p, n in rooms.names.items() if _without_article(n) == text]
-    return [*named, Mention(text, room=text) if kind_called(text) else Mention(text, thing=text)]
+    is_room = kind_called(text) or text.endswith("room")
+    return [*named, Mention(text, room=text) if is_room else Mention(text, thing=text)]
 
 
 def _without_article(text: str) -> str:

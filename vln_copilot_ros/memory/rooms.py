@@ -6,6 +6,7 @@ from dataclasses import replace
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import KeepOutRule, Observation
 from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._rooms import descriptions, keep_out, search
 from vln_copilot_ros.memory._rooms.grouping import Grouping
 from vln_copilot_ros.memory._rooms.places import Place
@@ -19,7 +20,7 @@ _MAX_CACHED = 256  # Answers of `find`, and of `covered_by`.
 class RoomMap:
     """The rooms of a building. `add` is cheap; rooms are worked out when they are asked for.
 
-    It reads captions, positions, edges and ranges, and uses no trained model.
+    It reads positions, edges, ranges, and the views' image embeddings or else their captions.
 
     Attributes:
         names: The owner's name for each of some places, by id. The caller sets it.
@@ -28,6 +29,7 @@ class RoomMap:
     def __init__(self) -> None:
         self.names: Mapping[str, str] = {}
         self._places: dict[str, Place] = {}
+        self._pictures = PictureIndex()
         self._edges: dict[str, dict[str, None]] = {}
         self._waypoint_positions: dict[str, Position] = {}
         self._grouping: Grouping | None = None
@@ -42,6 +44,7 @@ class RoomMap:
             known.number = number
             return
         self._places[here] = Place(number, observation)
+        self._pictures.put(here, self._places[here].pictures)
         self._grouping = None
         neighbours = self._edges.setdefault(here, {})
         for waypoint in observation.waypoints:
@@ -75,6 +78,14 @@ class RoomMap:
             self._found[mention] = search.find(grouping, mention)
         return [replace(m, observation=self._places[m.place].number) for m in self._found[mention]]
 
+    def guess(self, mention: Mention) -> Match | None:
+        """The place whose pictures are most like a mention, however little. None without any."""
+        return search.guess(self._group(), mention)
+
+    def is_pictured(self, place: str) -> bool:
+        """Whether a mapped place has image embeddings, so that any words can be looked for."""
+        return place in self._pictures.places
+
     def describe(self, rooms: Sequence[Room]) -> list[str]:
         """Words that tell rooms apart: "the bedroom with the piano", "the gym next to the study".
 
@@ -96,7 +107,7 @@ class RoomMap:
 
     def _group(self) -> Grouping:
         if self._grouping is None or self._grouping.names != self.names:
-            self._grouping = Grouping(self._places, self._edges, dict(self.names))
+            self._grouping = Grouping(self._places, self._edges, dict(self.names), self._pictures)
             self._found.clear()
             self._covered.clear()
         for cache in (self._found, self._covered):

@@ -181,6 +181,7 @@ class TopoMapNode(BaseNode):
     def _search_map(self, request: srv.SearchMap.Request, response: srv.SearchMap.Response) -> None:
         found = self._search.search(request.words, request.max_results)
         response.similarities = [float(similarity) for similarity, _ in found]
+        response.confidences = response.similarities
         _fill(response, {"sightings": [sighting_fields(sighting) for _, sighting in found]})
 
     def _add_rule(self, request: srv.AddRule.Request, _: object) -> None:

@@ -1,4 +1,4 @@
-"""Turns a panorama into an observation: captions, objects, thumbnails and perhaps features."""
+"""Turns a panorama into an observation: captions, embeddings, thumbnails and features."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,9 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import Array, Features, Observation, View
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.perception._close_views import add_close_view
+from vln_copilot_ros.perception._image_text.image_embedder import ImageEmbedder
 from vln_copilot_ros.perception.captioners.base import Captioner
+from vln_copilot_ros.perception.captioners.siglip import MODEL, Siglip
 from vln_copilot_ros.perception.images import jpeg, shrink
 from vln_copilot_ros.perception.objects import find_objects
 from vln_copilot_ros.perception.panorama import Panorama, shot_towards
@@ -40,12 +42,27 @@ def load_captioner(settings: CaptionSettings) -> Captioner:
     return make(settings.caption_model, settings.provider)
 
 
+def _load_embedder(
+    settings: CaptionSettings, captioner: Captioner, is_ready_made: bool
+) -> ImageEmbedder | None:
+    model = settings.embedding_model
+    if isinstance(captioner, Siglip) and model in ("auto", captioner.name):
+        return captioner.embedder
+    if model.lower() == "off" or (model == "auto" and is_ready_made):
+        return None
+    return ImageEmbedder(MODEL if model == "auto" else model, settings.provider)
+
+
 class Observer:
-    """Runs the captioner on panoramas, and the image encoder too if `feature_model` is set."""
+    """Captions and embeds panoramas, and runs the image encoder too if `feature_model` is set."""
 
     def __init__(self, settings: CaptionSettings, captioner: Captioner | None = None) -> None:
-        """A ready-made `captioner` takes the place of the one that the settings name."""
+        """A ready-made `captioner` takes the place of the one that the settings name.
+
+        It then has embeddings beside it only if the settings name an `embedding_model`.
+        """
         self.captioner = load_captioner(settings) if captioner is None else captioner
+        self._embedder = _load_embedder(settings, self.captioner, captioner is not None)
         self._encoder = None
         if settings.feature_model:
             from vln_copilot_ros.perception.image_encoder import ImageEncoder
@@ -58,6 +75,8 @@ class Observer:
         The models remember the result, so `observe` has less to do once the robot has turned.
         """
         self.captioner.caption([pixels])
+        if self._embedder:
+            self._embedder.embed([pixels])
         if self._encoder:
             self._encoder.encode([pixels])
 
@@ -103,6 +122,7 @@ class Observer:
             caption=captions.place,
             ranges=panorama.ranges,
             taken_at=time.time(),
+            embeddings=self._embedder.embed(images) if self._embedder else None,
             warning=panorama.warning,
         )
         return add_close_view(panorama.earlier, seen) if panorama.earlier else seen

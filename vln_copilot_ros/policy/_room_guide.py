@@ -4,11 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from vln_copilot_ros.core.errors import DeclinedError
+from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Edge, KeepOutRule, Scores
 from vln_copilot_ros.language.intents import GoTo, Mention, Search, Subgoal
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy._picture_evidence import add_evidence, open_frontiers
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
@@ -27,10 +31,12 @@ class RoomGuide:
         topo_map: The navigator's. `enter` blocks the edges that the walk may not use.
         rules: The rooms never to enter.
         uses_evidence: Whether the rooms that fit the goal gain in the policy's scores.
+        guesses: Whether a search in which no picture fits still ends at the one that fits best.
 
     Attributes:
         goal: What to score. A described room becomes a `GoTo` once the map shows which it is.
         excluded: The places that can be neither chosen nor stopped at.
+        found_nothing: Whether no picture fits the goal, and there is nowhere left to look.
     """
 
     def __init__(
@@ -40,7 +46,13 @@ class RoomGuide:
         topo_map: TopoMap,
         rules: Sequence[KeepOutRule],
         uses_evidence: bool = True,
+        guesses: bool = False,
     ) -> None:
+        self.found_nothing = False
+        self._guesses = guesses
+        self._has_pictures = False
+        self._frontiers: list[str] = []
+        self._chosen = ""
         self.goal = goal
         self.excluded: set[str] = set()
         self._rooms = rooms
@@ -50,18 +62,27 @@ class RoomGuide:
         self._start = ""
         self._matches: list[Match] = []
 
-    def enter(self, here: str, obstacles: Sequence[Edge]) -> None:
+    def enter(self, here: str, obstacles: Sequence[Edge], may_explore: bool = True) -> None:
         """Bring all up to date with the observation that was just made at `here`.
+
+        Without `may_explore`, a search by pictures makes do with what the map holds.
 
         Raises:
             DeclinedError: The goal lies in a forbidden room, or can be reached only through one.
         """
         self._start = self._start or here
         goal = self.goal
+        target = goal.target if isinstance(goal, Search | GoTo) else None
+        is_named = bool(target and (target.thing or target.room))
+        self._has_pictures = is_named and self._uses_evidence and self._rooms.is_pictured(here)
         forbidden = forbidden_places(self._rooms, self._rules)
         avoided = self._places_of(goal.avoid) if isinstance(goal, Search | GoTo) else set()
         self._matches = [m for m in self._find(goal) if m.place not in avoided]
-        ends = [goal.place] if isinstance(goal, GoTo) else [m.place for m in self._matches]
+        ends = (
+            [goal.place]
+            if isinstance(goal, GoTo)
+            else [m.place for m in self._matches if not m.is_doubtful]
+        )
         refuse_forbidden(ends, forbidden)
         self.excluded = (forbidden.keys() | avoided) - ({*ends} - forbidden.keys())
         self._block(here, self.excluded, obstacles)
@@ -76,7 +97,22 @@ class RoomGuide:
             self._refuse_if_cut_off(here, ends, forbidden, obstacles)
         self._matches = [m for m in self._matches if m.place not in self.excluded]
         if isinstance(goal, Search):
+            if self._has_pictures:
+                self._weigh_pictures(goal, here, may_explore)
             self._resolve(goal, here)
+
+    def match_at(self, place: str) -> Match | None:
+        """What the pictures at a place show of the goal, if anything."""
+        matches = () if self.found_nothing or not self._has_pictures else self._matches
+        return next((m for m in matches if m.place == place and m.yaw is not None), None)
+
+    def clear_position(self, match: Match) -> Position | None:
+        """The object's position, unless a robot that drove there might enter a closed room."""
+        if match.position and self.excluded:
+            distances = np.linalg.norm(self._map.positions - match.position, axis=1)
+            if self._map.places[distances.argmin()] in self.excluded:
+                return None
+        return match.position
 
     def may_return(self, here: str, place: str) -> bool:
         """Whether a place passed earlier can still be the end: a room may have closed behind it."""
@@ -84,6 +120,10 @@ class RoomGuide:
 
     def adjust(self, scores: Scores, here: str) -> Scores:
         """The scores without the excluded places, and with a gain for those that fit the goal."""
+        if self._has_pictures and isinstance(self.goal, Search):
+            return self._add_pictures(scores, here)
+        if match := self.match_at(here):
+            scores = replace(scores, confidence=scores.confidence * match.fit)
         gains = self._gains()
         if not (gains or self.excluded):
             return scores
@@ -99,18 +139,37 @@ class RoomGuide:
         confidence = odds / (odds + 1 - scores.confidence)
         return replace(scores, stop=scores.stop + gain, places=places, confidence=confidence)
 
+    def _weigh_pictures(self, goal: Search, here: str, may_explore: bool) -> None:
+        """Keep the matches that are worth going to now."""
+        assert goal.target
+        self._frontiers = open_frontiers(self._map, here, self.excluded) if may_explore else []
+        matches = [m for m in self._matches if self._map.joins(here, m.place)]
+        self._matches = [m for m in matches if not (m.is_doubtful and self._frontiers)]
+        self.found_nothing = not (self._matches or self._frontiers)
+        guess = self._rooms.guess(goal.target) if self.found_nothing and self._guesses else None
+        if guess and guess.place not in self.excluded and self._map.joins(here, guess.place):
+            self._matches = [guess]
+
+    def _add_pictures(self, scores: Scores, here: str) -> Scores:
+        """Once the agent has set out for a match, it keeps to it, and does not dither."""
+        matches = [m for m in self._matches if m.place == self._chosen] or self._matches
+        scores = add_evidence(scores, here, matches, self._frontiers, self._map)
+        best = max(scores.places, key=scores.places.__getitem__, default="")
+        self._chosen = "" if scores.confidence or best in self._frontiers else best
+        return scores
+
     def _find(self, goal: Subgoal) -> list[Match]:
         """The rooms that fit the goal. For a thing that was never seen, those of its landmark."""
-        if not (isinstance(goal, Search) and (target := goal.target)):
+        if not (isinstance(goal, Search | GoTo) and (target := goal.target)):
             return []
         matches = self._rooms.find(target)
-        if not matches and target.thing and target.landmark:
+        if not (matches or self._has_pictures) and target.thing and target.landmark:
             return self._rooms.find(target.landmark)
         return matches
 
     def _places_of(self, mentions: Iterable[Mention]) -> set[str]:
         matches = (match for mention in mentions for match in self._rooms.find(mention))
-        return {place for match in matches for place in match.room.places}
+        return {place for match in matches if not match.is_doubtful for place in match.room.places}
 
     def _block(self, here: str, closed: Iterable[str], obstacles: Sequence[Edge]) -> None:
         """A robot that is inside a closed room may still cross that room, to leave it."""
@@ -143,18 +202,21 @@ class RoomGuide:
     def _resolve(self, goal: Search, here: str) -> None:
         """Turn "the nearest bathroom" or "the bedroom with the piano" into a place."""
         target = goal.target
-        if not target or _is_long_chore(goal):
+        if not target or self.found_nothing or _is_long_chore(goal):
             return
         if target.which == "other":
             self._set_aside_the_obvious_one()
-        if self._matches and (target.which or (target.landmark and not goal.chore)):
+        is_described = target.landmark and not (goal.chore or self._has_pictures)
+        if self._matches and (target.which or is_described):
             lengths = self._map.paths_from(here).lengths
             distances = {m: lengths[self._map.index[m.place]] for m in best_matches(self._matches)}
             reachable = [match for match in distances if math.isfinite(distances[match])]
             if reachable:
                 pick = max if target.which == "farthest" else min
                 place = pick(reachable, key=distances.__getitem__).place
-                self.goal = GoTo(goal.text, place, avoid=goal.avoid, chore=goal.chore)
+                self.goal = GoTo(
+                    goal.text, place, avoid=goal.avoid, chore=goal.chore, target=target
+                )
 
     def _set_aside_the_obvious_one(self) -> None:
         """Unless a room was ruled out already, "the other" is not the one nearest to the start."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.vocabulary import ROOMS
+from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, kind_called, names_kind
 from vln_copilot_ros.memory._rooms.places import Place
 from vln_copilot_ros.memory._rooms.records import Room
@@ -37,6 +38,7 @@ class Grouping:
         places: The mapped places by id, in the order in which they were first mapped.
         edges: The neighbours of each mapped place and each frontier.
         names: The owner's name for each of some places.
+        pictures: Those of the places that have any.
     """
 
     def __init__(
@@ -44,7 +46,9 @@ class Grouping:
         places: Mapping[str, Place],
         edges: Mapping[str, Mapping[str, None]],
         names: Mapping[str, str],
+        pictures: PictureIndex,
     ) -> None:
+        self.pictures = pictures
         self.places = places
         self.edges = edges
         self.names = names
@@ -78,7 +82,7 @@ class Grouping:
         return {place: m for place, (m, _) in self._spread(starts, lambda a, b: True).items()}
 
     def evidence(self, place: str) -> Array:
-        """How much the captions at a place and at its neighbours suggest each of `KINDS`."""
+        """How much the views at a place and at its neighbours suggest each of `KINDS`."""
         if place not in self._evidence:
             own = self.places[place]
             evidence = own.evidence

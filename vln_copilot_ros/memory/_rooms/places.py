@@ -1,4 +1,4 @@
-"""What is kept of a mapped place to tell its room by: captions and geometry, and no images."""
+"""What is kept of a mapped place to tell its room by: captions, embeddings and geometry."""
 
 import math
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.language.vocabulary import format_caption
+from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, evidence_of, phrase_of
 from vln_copilot_ros.memory._rooms.free_floor import FreeFloor
 
@@ -14,6 +15,7 @@ _SAME_YAW_RAD = 0.1
 _BLANK = format_caption(None, ())
 # What a view along an edge counts for, since it may show the next room. Chosen on training scans.
 _ALONG_EDGE = 0.5
+_BARE_VIEW = 0.25  # What a picture that shows no kind of room counts for.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These
 # corrections were chosen on training scans. A robot's caption of the whole place needs none.
@@ -36,26 +38,33 @@ class Place:
 
     Attributes:
         number: That of the stored observation.
-        captions: Each view's.
+        captions: Those of the panorama's views.
+        pictures: The views' embeddings, if it has any.
         caption: The whole place's, if a robot made one.
     """
 
     def __init__(self, number: int, observation: Observation) -> None:
         self.number = number
         self.position = observation.position
-        self.captions = [view.caption for view in observation.views]
+        # A close view was taken elsewhere, perhaps in another room.
+        views = [view for view in observation.views if not view.taken_at] or observation.views
+        self.captions = [view.caption for view in views]
+        self.pictures = Pictures.of(observation)
         self.caption = observation.caption
         self.waypoints = observation.waypoints
         self.ranges = observation.ranges
         self._overlaps: dict[str, tuple[FreeFloor, float]] = {}
-        self._yaws = [view.yaw for view in observation.views]
+        self._yaws = [view.yaw for view in views]
+        self._views = observation.views
+        self._embeddings = observation.embeddings
 
     def is_unchanged_in(self, observation: Observation) -> bool:
-        """Whether a later observation has the same captions and waypoints."""
+        """Whether a later observation has the same captions, embeddings and waypoints."""
         return (
             self.waypoints == observation.waypoints
             and self.caption == observation.caption
-            and self.captions == [view.caption for view in observation.views]
+            and self._views == observation.views
+            and self._embeddings == observation.embeddings
         )
 
     def overlap(self, id: str, other: "Place") -> float | None:
@@ -88,7 +97,8 @@ class Place:
         Such a place is described as a whole, and its neighbours can add nothing to that.
         """
         own = {c for view, c in enumerate(self.captions) if view not in self.views_along_edges}
-        return own.pop() if len(own) == 1 and not self.caption and _BLANK not in own else ""
+        is_sole = len(own) == 1 and not (self.caption or self.pictures or _BLANK in own)
+        return own.pop() if is_sole else ""
 
     @cached_property
     def words(self) -> set[str]:
@@ -98,16 +108,32 @@ class Place:
     @cached_property
     def view_evidence(self) -> Array:
         """How much each view suggests each kind of room, shaped (views, kinds)."""
+        if self.pictures:
+            return self.pictures.rooms[: len(self.captions)]
         return np.array([evidence_of(caption) for caption in self.captions])
 
     @cached_property
     def evidence(self) -> Array:
-        """How much the place's own captions suggest each kind of room."""
+        """How much the place's own views suggest each kind of room."""
         if self.sole_caption:
             return evidence_of(self.sole_caption)
-        weights = np.ones(len(self.captions))
-        weights[list(self.views_along_edges)] = _ALONG_EDGE
-        evidence: Array = weights @ self.view_evidence / weights.sum()
+        if self.pictures:
+            return self.pool(self.view_evidence)
+        evidence: Array = self._view_weights @ self.view_evidence
         if self.caption:
             return (1 - _PLACE_CAPTION) * evidence + _PLACE_CAPTION * evidence_of(self.caption)
         return np.asarray(evidence * _KIND_WEIGHTS)
+
+    def pool(self, chances: Array) -> Array:
+        """Each kind's share of all that the views say, from (views, kinds) chances.
+
+        A bare wall says nothing, and counts for little against a view that does.
+        """
+        sums = self._view_weights @ chances[: len(self.captions)]
+        return np.asarray(sums / (sums.sum() + _BARE_VIEW * (1 - sums.sum())))
+
+    @cached_property
+    def _view_weights(self) -> Array:
+        weights = np.ones(len(self.captions))
+        weights[list(self.views_along_edges)] = _ALONG_EDGE
+        return np.asarray(weights / weights.sum())

@@ -1,8 +1,13 @@
 """The records that a `RoomMap` returns."""
 
+import math
 import re
 from dataclasses import dataclass
 
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
+
+_SAME_M = 1.5
 # A name that needs no article: it has one, or says whose it is, or ends in a number or a letter.
 _DEFINITE = re.compile(
     r"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s"
@@ -45,9 +50,11 @@ class Match:
     Attributes:
         room: The room.
         place: Where in it to go: its centre, the named place, or where the thing is best seen.
-        fit: From 0 to 1, how strong the evidence is.
+        fit: From 0 to 1, how strong the evidence is. From images it is a calibrated chance.
         observation: The number of the stored observation that shows it best.
         view: The index of the view in that observation.
+        yaw: The direction in which it is seen, if the match is from images. Else None.
+        position: The x, y and z of a thing, if its range is known.
     """
 
     room: Room
@@ -55,6 +62,17 @@ class Match:
     fit: float
     observation: int
     view: int
+    yaw: float | None = None
+    position: Position | None = None
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether images gave it, with a chance so low that it is better to look on."""
+        return self.yaw is not None and self.fit < GOOD_CHANCE
+
+    def is_at(self, position: Position) -> bool:
+        """Whether it is the same object as one that was thought to be there."""
+        return self.position is not None and math.dist(self.position[:2], position[:2]) < _SAME_M
 
 
 def _with_definite_article(name: str) -> str:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from vln_copilot_ros.language.intents import Mention
 from vln_copilot_ros.language.vocabulary import ROOMS
-from vln_copilot_ros.memory._rooms import cues
+from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE, MIN_CHANCE
+from vln_copilot_ros.memory._rooms import cues, pictured
 from vln_copilot_ros.memory._rooms.captions import (
     HALLWAY,
     KINDS,
@@ -35,6 +36,13 @@ def find(grouping: Grouping, mention: Mention) -> list[Match]:
     best = max((match.fit for match in matches), default=0)
     kept = [replace(m, fit=round(m.fit, 2)) for m in matches if m.fit >= _MIN_RELATIVE_FIT * best]
     return sorted(kept, key=lambda match: -match.fit)
+
+
+def guess(grouping: Grouping, mention: Mention) -> Match | None:
+    """The place whose pictures are most like the mention or its landmark, however little."""
+    if mention.landmark and (marks := find(grouping, mention.landmark)):
+        return replace(marks[0], fit=min(marks[0].fit, MIN_CHANCE / 2), yaw=None, position=None)
+    return max(_match_pictures(grouping, mention), key=lambda match: match.fit, default=None)
 
 
 def match_kind(grouping: Grouping, words: str) -> list[Match]:
@@ -66,12 +74,42 @@ def _match_head(grouping: Grouping, mention: Mention) -> list[Match]:
         return [_at(grouping, grouping.room_of(mention.place), 1.0, mention.place)]
     if mention.personal and (named := [r for r in grouping.rooms if _is_called(r, mention)]):
         return [_at(grouping, room, 1.0) for room in named]
-    if mention.room:
-        return match_kind(grouping, mention.room)
-    if mention.thing:
-        thing = Thing.called(mention.thing)
-        return [m for room in grouping.rooms if (m := match_thing(grouping, room, thing))]
+    if mention.room or mention.thing:
+        seen = [match for match in _match_pictures(grouping, mention) if match.fit >= MIN_CHANCE]
+        told = {match.room: match for match in _match_words(grouping, mention)}
+        return [*told.values(), *(match for match in seen if match.room not in told)]
     return [_at(grouping, room, 1.0) for room in grouping.rooms] if mention.landmark else []
+
+
+def _match_pictures(grouping: Grouping, mention: Mention) -> list[Match]:
+    if not (grouping.pictures.places and mention.phrase):
+        return []
+    if mention.thing:
+        return pictured.match_thing(grouping, mention.phrase)
+    kind = kind_called(mention.room)
+    if phrase_of(mention.phrase) == phrase_of(kind):
+        return pictured.match_kind(grouping, kind)
+    # A "tv room" is a living room, unless the building has something that is more like one.
+    matches = pictured.match_other_room(grouping, mention.phrase)
+    if kind and all(match.fit < GOOD_CHANCE for match in matches):
+        return pictured.match_kind(grouping, kind)
+    return matches
+
+
+def _match_words(grouping: Grouping, mention: Mention) -> list[Match]:
+    """The rooms whose names fit, and of those without pictures the ones whose captions do."""
+    pictures = grouping.pictures.places
+    if mention.room:
+        return [
+            match
+            for match in match_kind(grouping, mention.room)
+            if match.place not in pictures or (match.room.name and match.fit == 1)
+        ]
+    if len(pictures) == len(grouping.places):
+        return []
+    thing = replace(Thing.called(mention.thing), details=Thing.called(mention.phrase).details)
+    matches = (match_thing(grouping, room, thing) for room in grouping.rooms)
+    return [match for match in matches if match and match.place not in pictures]
 
 
 def _is_called(room: Room, mention: Mention) -> bool:

@@ -1,121 +1,71 @@
-"""Captions images quickly, by naming the room and objects that SigLIP finds most similar."""
+"""Captions images quickly, by naming the room and the things that SigLIP finds in them."""
 
-import logging
 from collections.abc import Sequence
-from hashlib import sha256
 
-import cv2
 import numpy as np
-from scipy.special import softmax
 
-from vln_copilot_ros.core.files import cache_folder, make_folder
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import Provider
-from vln_copilot_ros.inference.hub import model_identity
-from vln_copilot_ros.inference.sessions import on_first_provider, open_model
-from vln_copilot_ros.inference.tensorrt import Engine
-from vln_copilot_ros.language.embedding_cache import EmbeddingCache
-from vln_copilot_ros.language.vocabulary import (
-    OBJECTS,
-    RARER_ROOMS,
-    ROOMS,
-    format_caption,
-    with_article,
+from vln_copilot_ros.language.vocabulary import format_caption
+from vln_copilot_ros.perception._image_text import regions
+from vln_copilot_ros.perception._image_text.image_embedder import ImageEmbedder
+from vln_copilot_ros.perception._image_text.phrases import ROOM_KINDS, THINGS, phrases_of
+from vln_copilot_ros.perception._image_text.scoring import (
+    LOGIT_SCALE,
+    baseline,
+    room_probabilities,
 )
-from vln_copilot_ros.perception.captioners.base import Captions, RecentViews
+from vln_copilot_ros.perception.captioners.base import Captions
 
-MODEL = "google/siglip-base-patch16-224"
-SIZE_PX = (192, 144)  # Half the patches that the model was trained on, and twice as fast.
-# Phrases that compete with the vocabulary, so that a bare view names no room and no object.
-_BACKGROUND = ("a white wall", "an empty room", "a doorway", "the corner of an empty room")
-_LOGIT_SCALE = 100.0  # Turns cosine similarities into logits.
-# Taken from the logits of RARER_ROOMS. Without it any cabinet makes a closet, and any table leg a
-# balcony.
-_RARE_ROOM_PENALTY = 2.5
-# Taken from the logits of _BACKGROUND when objects are named, since most views are mostly wall,
-# whatever stands before it. It was checked on two simulated development houses.
-_BACKGROUND_PENALTY = 2.0
-# A caption names only what is more probable than these.
-_MIN_OBJECT_PROBABILITY = 0.2
+MODEL = regions.MODEL
+SIZE_PX = (224, 224)  # That of MODEL. Each model runs at the size at which it was trained.
+
+_MIN_THING_SCORE = 5.5  # A caption names a thing only with this match score, in some region.
 _MIN_ROOM_PROBABILITY = 0.4
-_BATCH_SIZE = 12
-_log = logging.getLogger(__name__)
+_MAX_THINGS = 3
+_MIN_VIEWS = 2  # That must name a thing, for the place's caption to.
 
 
 class Siglip:
-    """A Captioner that chooses among ROOMS and OBJECTS, and words its choice as BLIP would.
+    """A Captioner that chooses among 24 rooms and 400 things, and words its choice as BLIP would.
 
     It runs in ONNX Runtime, from files that its first run exports into the cache with PyTorch.
     `model` is a name on Hugging Face or a folder, or "" for MODEL.
 
     Attributes:
-        embed: Gives a unit vector for each RGB image of a list.
+        embedder: What embeds the images. It remembers the latest, so others may share it.
     """
 
     def __init__(self, model: str, provider: Provider) -> None:
         self.name = model or MODEL
-        key = sha256(ascii((model_identity(self.name), SIZE_PX)).encode()).hexdigest()
-        make_folder(folder := cache_folder() / f"siglip-v2-{key[:16]}")
-        self._folder = folder
-        on_first_provider(provider, self._open_encoder)
-        self._rooms = self._embed_phrases([*map(with_article, ROOMS), *_BACKGROUND])
-        self._objects = self._embed_phrases([*map(with_article, OBJECTS), *_BACKGROUND])
+        self.embedder = ImageEmbedder(self.name, provider)
+        self.device = self.embedder.device
+        self._phrases = phrases_of(self.name)
+
+    def embed(self, pictures: Sequence[Array]) -> list[Array]:
+        """Gives a unit vector for each RGB image."""
+        return list(regions.to_unit(self.embedder.embed(pictures).vectors[:, 0]))
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
-        embeddings = np.array(self.embed(pictures))
-        priors = np.array(
-            [-_RARE_ROOM_PENALTY * (room in RARER_ROOMS) for room in (*ROOMS, *_BACKGROUND)]
-        )
-        rooms = softmax(_LOGIT_SCALE * embeddings @ self._rooms.T + priors, axis=1)
-        priors = np.repeat([0, -_BACKGROUND_PENALTY], [len(OBJECTS), len(_BACKGROUND)])
-        objects = softmax(_LOGIT_SCALE * embeddings @ self._objects.T + priors, axis=1)
-        views = [
-            _write_caption(*probabilities) for probabilities in zip(rooms, objects, strict=True)
-        ]
-        # A bare wall says nothing of the room that it stands in.
-        room = rooms[:, : len(ROOMS)].sum(axis=0)
-        return Captions(views, _write_caption(room / room.max(), objects.sum(axis=0) / 4))
+        views = regions.to_unit(self.embedder.embed(pictures).vectors)
+        rooms = room_probabilities(views[:, 0], self._phrases)
+        things = np.array([self._weigh_things(view) for view in views])
+        # A bare wall says nothing of the room that it stands in, so the kinds share what is left.
+        room = rooms.sum(axis=0) / max(rooms.sum(), 1.0)
+        is_repeated = np.count_nonzero(things, axis=0) >= min(_MIN_VIEWS, len(views))
+        place = _write_caption(room, things.sum(axis=0) * is_repeated)
+        return Captions(list(map(_write_caption, rooms, things)), place)
 
-    def _embed(self, images: Sequence[Array]) -> Array:
-        small = [cv2.resize(pixels, SIZE_PX, interpolation=cv2.INTER_AREA) for pixels in images]
-        return _normalise(self._encoder.run(None, {"pixels": np.array(small, np.float32)})[0])
-
-    def _open_encoder(self, provider: Provider) -> None:
-        """Opens the image encoder, in int8 on a CPU, and exports it first if need be.
-
-        int8 uses one scale for a whole batch, so there each image is run alone, to depend on no
-        other.
-        """
-        int8 = provider == "cpu"
-        if not (path := self._folder / ("int8.onnx" if int8 else "fp32.onnx")).exists():
-            from vln_copilot_ros.perception.captioners.siglip_graphs import export_encoder
-
-            _log.info("exporting %s to %s, once", self.name, path)
-            export_encoder(self.name, SIZE_PX, int8, path)
-        shapes = {"pixels": [(count, *SIZE_PX[::-1], 3) for count in (1, 1, _BATCH_SIZE)]}
-        self._encoder = open_model(path, provider, Engine(str(path), shapes, fp16=False))
-        self.device = self._encoder.get_providers()[0] + (" int8" if int8 else "")
-        self.embed = RecentViews(self._embed, 1 if int8 else _BATCH_SIZE)
-        self.embed([np.zeros((*SIZE_PX[::-1], 3), np.uint8)])
-
-    def _embed_phrases(self, phrases: list[str]) -> Array:
-        cache = EmbeddingCache(self._folder / "phrases.sqlite")
-        known = cache.get(prompts := [f"a photo of {phrase}." for phrase in phrases])
-        if new := [prompt for prompt in prompts if prompt not in known]:
-            from vln_copilot_ros.perception.captioners.siglip_graphs import embed_phrases
-
-            known |= dict(zip(new, _normalise(embed_phrases(self.name, new)), strict=True))
-            cache.put(known)
-        return np.array([known[prompt] for prompt in prompts])
+    def _weigh_things(self, view: Array) -> Array:
+        """For each of THINGS, the sum of its scores in the regions that it fits best, and well."""
+        logits = LOGIT_SCALE * view @ self._phrases.things.T
+        scores = logits.max(axis=1) - baseline(view, self._phrases)
+        weights = np.where(scores >= _MIN_THING_SCORE, scores, 0)
+        return np.bincount(logits.argmax(axis=1), weights, len(logits.T))[: len(THINGS)]
 
 
-def _write_caption(rooms: Array, objects: Array) -> str:
-    """Writes a caption from the probabilities of ROOMS and OBJECTS, ignoring any that follow."""
-    most_probable = np.argsort(-objects[: len(OBJECTS)])[:2]
-    things = [list(OBJECTS)[i] for i in most_probable if objects[i] > _MIN_OBJECT_PROBABILITY]
-    room = int(rooms[: len(ROOMS)].argmax())
-    return format_caption(ROOMS[room] if rooms[room] > _MIN_ROOM_PROBABILITY else None, things)
-
-
-def _normalise(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+def _write_caption(rooms: Array, things: Array) -> str:
+    """Writes a caption from the probabilities of ROOM_KINDS and the weights of THINGS."""
+    named = [THINGS[i] for i in np.argsort(-things)[:_MAX_THINGS] if things[i]]
+    room = ROOM_KINDS[rooms.argmax()] if rooms.max() > _MIN_ROOM_PROBABILITY else None
+    return format_caption(room, named)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from vln_copilot_ros.core.records import Box, Features, Observation, View
+from vln_copilot_ros.worlds.matterport._perception_file import add_perception, perception_file
 from vln_copilot_ros.worlds.matterport.boxes import describe_boxes
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS
 from vln_copilot_ros.worlds.matterport.features import FeatureFile
@@ -60,6 +61,8 @@ def load_observations(folder: DataFolder, scan: str, senses: ObservationSpec) ->
             boxes=boxes,
             features=features,
         )
+    if captioned and (path := perception_file(folder.root, scan)).is_file():
+        observations = add_perception(path, observations)
     return observations if senses.views == 36 else level_views(observations)
 
 
@@ -71,7 +74,9 @@ def level_views(scenery: ScanObservations) -> ScanObservations:
 def _keep_level_views(seen: Observation) -> Observation:
     waypoints = tuple(replace(waypoint, view=waypoint.view % 12) for waypoint in seen.waypoints)
     features = seen.features and replace(seen.features, views=seen.features.views[12:24])
-    return replace(seen, views=seen.views[12:24], waypoints=waypoints, features=features)
+    kept = seen.embeddings and replace(seen.embeddings, vectors=seen.embeddings.vectors[12:24])
+    views = seen.views[12:24]
+    return replace(seen, views=views, waypoints=waypoints, features=features, embeddings=kept)
 
 
 def _read_features(spec: ObservationSpec, key: str) -> tuple[tuple[Box, ...], Features | None]:

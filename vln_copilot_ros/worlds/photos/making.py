@@ -9,6 +9,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from safetensors.numpy import load, save
 
 from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import InputError
@@ -16,17 +17,20 @@ from vln_copilot_ros.core.files import make_folder, replacing, sha256
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import CaptionSettings, WorldSettings
-from vln_copilot_ros.perception.observer import choose_captioner, load_captioner
+from vln_copilot_ros.perception.observer import Observer, choose_captioner
+from vln_copilot_ros.perception.panorama import Panorama
 from vln_copilot_ros.worlds.graph_files import write_captions, write_connectivity
+from vln_copilot_ros.worlds.matterport._perception_file import perception_file, tensors_of
 from vln_copilot_ros.worlds.matterport.folder import check_scan
 from vln_copilot_ros.worlds.photos.album import Album
 from vln_copilot_ros.worlds.photos.poses import read_poses
 
+_CAPTIONS = "captions"  # The views', among the cached tensors of a place.
 _POSES = re.compile(r"poses\.(csv|tsv|txt|json|ya?ml)|.*_connectivity\.json", re.IGNORECASE)
 
 
 def make_world(folder: Path, settings: WorldSettings, models: CaptionSettings) -> list[Path]:
-    """Writes the graph of the panoramas in `folder`, and their captions or features.
+    """Writes the graph of the panoramas in `folder`, and what is seen in them or features.
 
     A place is described again only if its images, its pose or the model have changed.
 
@@ -49,14 +53,15 @@ def make_world(folder: Path, settings: WorldSettings, models: CaptionSettings) -
     model, describe = _make_describer(models)
     descriptions = {}
     for place, pose in progress(poses.items(), "describing", unit="panorama"):
-        key = f"{model} {sha256(files[place])} {pose[:3, :3].round(4).tolist()}"
+        key = f"{model} {place} {sha256(files[place])} {pose[:3, :3].round(4).tolist()}"
         if key not in (cached := disk_cache.get([key])):
-            cached = {key: describe([shot.pixels for shot in album.shots(place, pose)])}
+            cached = {key: describe(Panorama(place, (0, 0, 0), 0, album.shots(place, pose)))}
             disk_cache.put(cached)
         descriptions[place] = cached[key]
     write_connectivity(poses, edges, graph_file)
-    write = _write_features if models.feature_model else _write_captions
-    return [graph_file, write(descriptions, scan, out)]
+    if models.feature_model:
+        return [graph_file, _write_features(descriptions, scan, out)]
+    return [graph_file, *_write_perception(descriptions, scan, out)]
 
 
 def _find_poses(folder: Path) -> Path:
@@ -66,29 +71,43 @@ def _find_poses(folder: Path) -> Path:
     return found[0]
 
 
-def _make_describer(models: CaptionSettings) -> tuple[str, Callable[[list[Array]], bytes]]:
-    """Returns the model's name, and a function that describes views. It loads on first use."""
+def _make_describer(models: CaptionSettings) -> tuple[str, Callable[[Panorama], bytes]]:
+    """Returns the models' names, and a function that describes views. It loads on first use."""
+    observer = cache(partial(Observer, models))
+
+    def perceive(panorama: Panorama) -> bytes:
+        seen = observer().observe(panorama)
+        captions = json.dumps([view.caption for view in seen.views]).encode()
+        return save(tensors_of(seen) | {_CAPTIONS: np.frombuffer(captions, "u1")})
+
+    if not models.feature_model:
+        return (
+            f"{choose_captioner(models)} {models.caption_model} {models.embedding_model}",
+            perceive,
+        )
     from vln_copilot_ros.perception.image_encoder import ImageEncoder
 
     encoder = cache(partial(ImageEncoder, models.feature_model, models.provider))
-    captioner = cache(partial(load_captioner, models))
 
-    def features(images: list[Array]) -> bytes:
-        np.save(buffer := io.BytesIO(), encoder().encode(images), allow_pickle=False)
+    def features(panorama: Panorama) -> bytes:
+        rows = encoder().encode([shot.pixels for shot in panorama.shots])
+        np.save(buffer := io.BytesIO(), rows, allow_pickle=False)
         return buffer.getvalue()
 
-    def captions(images: list[Array]) -> bytes:
-        return json.dumps(captioner().caption(images).views).encode()
-
-    if models.feature_model:
-        return f"features {models.feature_model}", features
-    return f"{choose_captioner(models)} {models.caption_model}", captions
+    return f"features {models.feature_model}", features
 
 
-def _write_captions(descriptions: dict[str, bytes], scan: str, out: Path) -> Path:
-    captions = {place: json.loads(texts) for place, texts in descriptions.items()}
-    write_captions(captions, path := out / f"captions/{scan}.json")
-    return path
+def _write_perception(descriptions: dict[str, bytes], scan: str, out: Path) -> list[Path]:
+    captions = {}
+    tensors: dict[str, Array] = {}
+    for place, description in descriptions.items():
+        tensors |= load(description)
+        captions[place] = json.loads(tensors.pop(_CAPTIONS).tobytes())
+    write_captions(captions, captions_file := out / f"captions/{scan}.json")
+    make_folder((path := perception_file(out, scan)).parent)
+    with replacing(path) as draft:
+        draft.write_bytes(save(tensors))
+    return [captions_file, path]
 
 
 def _write_features(descriptions: dict[str, bytes], scan: str, out: Path) -> Path:

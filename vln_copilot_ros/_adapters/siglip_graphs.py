@@ -1,4 +1,4 @@
-"""Exports SigLIP's image encoder and embeds phrases, in PyTorch. Only a first run needs it."""
+"""Exports SigLIP's plain image encoder, and embeds phrases, in PyTorch."""
 
 from pathlib import Path
 

@@ -1,0 +1,11 @@
+"""Rewrites weights/vocabulary.safetensors, after perception/_image_text/vocabulary.yaml changed."""
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from vln_copilot_ros.perception._image_text import phrases
+from vln_copilot_ros.perception._image_text.regions import MODEL
+
+words = [*phrases.THINGS, *phrases.ROOM_KINDS, *phrases.BACKGROUND]
+vectors = phrases.Phrases(MODEL).embed(words).astype(np.float16)
+save_file(dict(zip(map(phrases.prompt_for, words), vectors, strict=True)), phrases.SHIPPED)

@@ -1,0 +1,48 @@
+"""Picks the few places of a map that are worth scoring in full for some words."""
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.memory._pictures.pictures import Pictures
+from vln_copilot_ros.perception._image_text.phrases import Phrases
+from vln_copilot_ros.perception._image_text.regions import to_unit
+
+_SHORTLIST = 32  # Places.
+
+
+class PictureIndex:
+    """The pictures of each mapped place that has some.
+
+    Attributes:
+        places: By their ids.
+    """
+
+    def __init__(self) -> None:
+        self.places: dict[str, Pictures] = {}
+        self._table: tuple[Array, Array] | None = None
+
+    def put(self, place: str, pictures: Pictures | None) -> None:
+        """Replace a place's pictures. Those of two encoders cannot be compared: the latest wins."""
+        self._table = None
+        self.places.pop(place, None)
+        if pictures:
+            if self.places and pictures.encoder != next(iter(self.places.values())).encoder:
+                self.places.clear()
+            self.places[place] = pictures
+
+    @property
+    def phrases(self) -> Phrases:
+        """The text side of the pictures' model. There must be some."""
+        return next(iter(self.places.values())).phrases
+
+    def shortlist(self, direction: Array) -> list[Pictures]:
+        """The places that have the views whose mean embeddings point most in this direction."""
+        places = list(self.places.values())
+        if len(places) <= _SHORTLIST:
+            return places
+        if self._table is None:
+            rows = to_unit(np.concatenate([place.summary for place in places]))
+            self._table = rows, np.cumsum([0] + [len(place.summary) for place in places[:-1]])
+        rows, firsts = self._table
+        best = np.maximum.reduceat(rows @ direction, firsts)
+        return [places[i] for i in sorted(np.argpartition(-best, _SHORTLIST)[:_SHORTLIST])]

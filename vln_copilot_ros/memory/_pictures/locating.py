@@ -1,0 +1,127 @@
+"""Works out where a match in a view lies in the map, from the view's depths or the laser."""
+
+import math
+
+import numpy as np
+
+from vln_copilot_ros.core.records import DEPTH_GRID, Array, Observation, View, ViewGeometry
+from vln_copilot_ros.perception._image_text.regions import CELL_CENTRES, COLUMNS, ROWS
+
+_FLOOR_M = 0.06  # A point that is lower is the floor.
+_SURFACE_M = 0.5  # What lies further than this behind a cell's nearest part is background.
+_SAME_THING_M = 0.8  # Cells whose points are further apart show two things.
+_TEMPERATURE = 1.5  # A cell's weight falls by a factor of e for so many logits below the best.
+_HIDDEN_M = 0.5  # A surface this far before a point hides it.
+_EDGE = 0.85  # Of half the image. A point beyond that is only partly in view.
+_USUAL_FIELD = ViewGeometry((0.0, 0.0, 0.0), math.radians(75), math.radians(60))
+
+_ROWS, _COLUMNS = DEPTH_GRID
+_DEPTH_CENTRES = np.array(
+    [((x + 0.5) / _COLUMNS, (y + 0.5) / _ROWS) for y in range(_ROWS) for x in range(_COLUMNS)]
+)
+_CELL_OF_DEPTH = (_DEPTH_CENTRES * (COLUMNS, ROWS)).astype(int) @ (1, COLUMNS)
+
+
+def bearing(view: View, cell_scores: Array) -> float:
+    """The yaw of a match, from the scores of the view's grid of cells."""
+    x, y, _ = _weights(cell_scores) @ _rays(view, CELL_CENTRES)
+    return math.atan2(y, x)
+
+
+def locate(seen: Observation, views: Array, cell_scores: Array) -> Array | None:
+    """The x, y and z of the surface that best matches, or None if its range is unknown.
+
+    Args:
+        seen: The observation.
+        views: (K,) the indices of the views that show the thing.
+        cell_scores: (K, cells) the scores of their cells.
+    """
+    weights = _weights(cell_scores.ravel())
+    points, kept = [], []
+    for index in np.argsort(-weights)[: 2 * len(views) + 2]:
+        row, cell = divmod(index, cell_scores.shape[1])
+        if (point := _cell_point(seen, seen.views[views[row]], cell)) is not None:
+            points.append(point)
+            kept.append(weights[index])
+    if sum(kept) < 0.3:
+        return None
+    return merge_points(np.array(points), np.array(kept), _SAME_THING_M)
+
+
+def merge_points(points: Array, weights: Array, radius_m: float) -> Array:
+    """The weighted mean of the points in the disc, around one of them, that has the most weight."""
+    near = np.linalg.norm(points[:, None, :2] - points[:, :2], axis=2) < radius_m
+    cluster = near[(near @ weights).argmax()] * weights
+    return np.asarray(cluster @ points / cluster.sum())
+
+
+def distance_in_view(seen: Observation, view: View, point: Array) -> float:
+    """The metres from the camera to a point. Infinite if it is outside the image, or hidden."""
+    if not (geometry := view.geometry):
+        return math.inf
+    forward, left, up = (point - _camera(seen, geometry)) @ _map_from_camera(view)
+    across, down = -np.array([left, up]) / _half_extent(geometry) / max(forward, 1e-6)
+    if max(abs(across), abs(down)) > _EDGE:
+        return math.inf
+    if geometry.depths:
+        index = int((down + 1) / 2 * _ROWS) * _COLUMNS + int((across + 1) / 2 * _COLUMNS)
+        if 0 < geometry.depths[index] < forward - _HIDDEN_M:
+            return math.inf
+    return math.hypot(forward, left, up)
+
+
+def _cell_point(seen: Observation, view: View, cell: int) -> Array | None:
+    """The middle of the nearest surface in a cell, other than the floor."""
+    if not (geometry := view.geometry):
+        return None
+    camera = _camera(seen, geometry)
+    inside = cell == _CELL_OF_DEPTH
+    depths = np.array(geometry.depths)[inside] if geometry.depths else np.zeros(1)
+    if (known := depths > 0).mean() >= 0.25:
+        depths = depths[known]
+        points = camera + _rays(view, _DEPTH_CENTRES[inside][known]) * depths[:, None]
+        above = points[:, 2] > seen.position[2] + _FLOOR_M
+        if above.any():  # Else it is something flat, such as a rug.
+            points, depths = points[above], depths[above]
+        return np.asarray(points[depths < np.quantile(depths, 0.2) + _SURFACE_M].mean(axis=0))
+    return None if view.taken_at else _laser_point(seen, view, geometry, cell)
+
+
+def _laser_point(seen: Observation, view: View, geometry: ViewGeometry, cell: int) -> Array | None:
+    """The laser sees what a thing stands on or hangs on, which is near enough."""
+    (ray,) = _rays(view, CELL_CENTRES[cell : cell + 1])
+    middle = round(math.degrees(math.atan2(ray[1], ray[0])))
+    half = round(math.degrees(geometry.width_rad) / COLUMNS / 2)
+    ranges = np.take(seen.ranges or [0], range(middle - half, middle + half + 1), mode="wrap")
+    if not ranges.any():
+        return None
+    metres = np.quantile(ranges[ranges > 0], 0.2)
+    point = np.add(seen.position, ray / np.hypot(*ray[:2]) * metres)
+    point[2] = max(point[2] + geometry.offset[2], seen.position[2])
+    return np.asarray(point)
+
+
+def _weights(scores: Array) -> Array:
+    weights = np.exp((scores - scores.max()) / _TEMPERATURE)
+    return np.asarray(weights / weights.sum())
+
+
+def _rays(view: View, fractions: Array) -> Array:
+    """The rays through points of the image, in the map's axes. Each is 1 long along the view."""
+    left_and_up = (1 - 2 * fractions) * _half_extent(view.geometry or _USUAL_FIELD)
+    return np.asarray(np.insert(left_and_up, 0, 1, axis=1) @ _map_from_camera(view).T)
+
+
+def _half_extent(geometry: ViewGeometry) -> Array:
+    return np.tan(np.array([geometry.width_rad, geometry.height_rad]) / 2)
+
+
+def _camera(seen: Observation, geometry: ViewGeometry) -> Array:
+    return np.add(seen.position, geometry.offset)
+
+
+def _map_from_camera(view: View) -> Array:
+    """The rotation from the camera's axes, which are forward, left and up."""
+    cos, sin = math.cos(view.yaw), math.sin(view.yaw)
+    level, up = math.cos(view.elevation), math.sin(view.elevation)
+    return np.array([[cos * level, -sin, -cos * up], [sin * level, cos, -sin * up], [up, 0, level]])

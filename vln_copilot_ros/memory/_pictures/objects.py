@@ -1,0 +1,124 @@
+"""Finds the objects that some words describe: detects them, merges sightings, drops what has gone.
+
+Nothing about objects is stored. They are worked out from the views, for whatever is asked.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.memory._pictures import locating
+from vln_copilot_ros.memory._pictures.index import PictureIndex
+from vln_copilot_ros.memory._pictures.pictures import Pictures
+from vln_copilot_ros.memory._pictures.query import MIN_CHANCE, Query, best_views, chance_of
+
+_MAX_SIGHTINGS = 16
+_SAME_OBJECT_M = 1.0
+_CLEAR_VIEW_M = 2.5  # A view from so near that does not show a thing is evidence that it has gone.
+_LATER_S = 600  # A panorama counts against a sighting only if it is so much later.
+_GONE_SCORE = 1.0  # A view with a lower score does not show the thing.
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A thing as one place sees it, or an object as the place that sees it best does.
+
+    Attributes:
+        place: The place's id.
+        view: The index of its best view.
+        score: The match score, which `chance` calibrates.
+        yaw: The thing's direction from the view's camera.
+        position: Its x, y and z, if its range is known.
+        taken_at: When it was last seen.
+    """
+
+    place: str
+    view: int
+    score: float
+    yaw: float
+    position: Array | None
+    taken_at: float
+
+    @property
+    def chance(self) -> float:
+        return chance_of(self.score)
+
+
+def find_objects(index: PictureIndex, phrase: str) -> list[Detection]:
+    """The objects, the likeliest first. The first may have less than `MIN_CHANCE`; no other has."""
+    query = Query(phrase, index.phrases)
+    scored = sorted(
+        (_score(p, query) for p in index.shortlist(query.direction)), key=lambda s: -s[0]
+    )
+    likely = [s for s in scored[:_MAX_SIGHTINGS] if chance_of(s[0]) >= MIN_CHANCE]
+    objects = _merge([_detect(*sighting) for sighting in likely or scored[:1]])
+    return [found for found in objects if not _has_gone(found, index, query)]
+
+
+def _score(pictures: Pictures, query: Query) -> tuple[float, Pictures, Array, Array]:
+    regions = query.region_scores(pictures)
+    views = best_views(pictures, regions)
+    return float(query.view_scores(pictures, regions, views).mean()), pictures, regions, views
+
+
+def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> Detection:
+    seen = pictures.seen
+    best = int(views[0])
+    return Detection(
+        place=seen.place,
+        view=best,
+        score=score,
+        yaw=locating.bearing(seen.views[best], regions[best, 1:]),
+        position=locating.locate(seen, views, regions[views, 1:]),
+        taken_at=pictures.taken_at(best),
+    )
+
+
+def _merge(sightings: list[Detection]) -> list[Detection]:
+    """Join each sighting to the first better one that lies near it."""
+    groups: list[list[Detection]] = []
+    for sighting in sightings:
+        near = (group for group in groups if _distance(group[0], sighting) < _SAME_OBJECT_M)
+        if group := next(near, None):
+            group.append(sighting)
+        else:
+            groups.append([sighting])
+    return [group[0] if len(group) == 1 else _average(group) for group in groups]
+
+
+def _distance(a: Detection, b: Detection) -> float:
+    if a.position is None or b.position is None:
+        return math.inf
+    return math.dist(a.position[:2], b.position[:2])
+
+
+def _average(group: list[Detection]) -> Detection:
+    points = np.array([sighting.position for sighting in group])
+    position = np.average(points, axis=0, weights=[sighting.chance for sighting in group])
+    return replace(group[0], position=position, taken_at=max(s.taken_at for s in group))
+
+
+def _has_gone(found: Detection, index: PictureIndex, query: Query) -> bool:
+    """Whether the spot has been in clear view since, and none of those views shows the thing."""
+    if found.position is None:
+        return False
+    spot = found.position[:2].tolist()
+    scores: list[float] = []
+    for pictures in index.places.values():
+        is_later = pictures.seen.taken_at > found.taken_at + _LATER_S
+        seen = pictures.seen
+        is_near = is_later and math.dist(seen.position[:2], spot) < _CLEAR_VIEW_M
+        if not (is_near or seen.views[-1].taken_at):  # Close views come last.
+            continue
+        views = [
+            number
+            for number, view in enumerate(seen.views)
+            if (view.taken_at > found.taken_at or is_later)
+            and pictures.vectors[number].any()
+            and locating.distance_in_view(seen, view, found.position) < _CLEAR_VIEW_M
+        ]
+        if views:
+            scores += [*query.view_scores(pictures, query.region_scores(pictures), np.array(views))]
+    return bool(scores) and max(scores) < _GONE_SCORE

@@ -1,0 +1,100 @@
+"""Scores a place's views for the words of a search, and turns a score into a chance."""
+
+import numpy as np
+from scipy.special import expit
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.memory._pictures.pictures import Pictures
+from vln_copilot_ros.perception._image_text.phrases import Phrases
+from vln_copilot_ros.perception._image_text.regions import to_unit
+from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
+
+# chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
+# from things that no reported figure asks for.
+_SLOPE = 0.53
+_MIDPOINT = 4.95
+MIN_CHANCE = 0.15  # With less, the thing is not found.
+GOOD_CHANCE = 0.35  # With less, a search goes on while there are places left to look at.
+
+_WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
+_VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.
+
+# A thing is rarely two of one group, so the others are the rivals of a word that was said.
+_ATTRIBUTES = (
+    (
+        "red",
+        "orange",
+        "yellow",
+        "green",
+        "blue",
+        "purple",
+        "pink",
+        "brown",
+        "black",
+        "grey",
+        "white",
+    ),
+    ("wooden", "metal", "glass", "plastic", "leather", "fabric", "stone", "wicker"),
+)
+_SAME_AS = {
+    **dict.fromkeys(("crimson", "maroon", "scarlet", "burgundy"), "red"),
+    **dict.fromkeys(("navy", "turquoise", "teal", "cyan"), "blue"),
+    **dict.fromkeys(("violet", "lilac", "lavender"), "purple"),
+    **dict.fromkeys(("gray", "silver"), "grey"),
+    **dict.fromkeys(("beige", "cream", "ivory"), "white"),
+    **dict.fromkeys(("gold", "golden"), "yellow"),
+    **{"olive": "green", "tan": "brown", "wood": "wooden", "steel": "metal", "marble": "stone"},
+}
+_RIVAL_WEIGHT = 2.0  # Of the logits by which the best rival wins.
+
+
+def chance_of(score: float) -> float:
+    """The chance that the thing is at a place with this score, and near enough to have arrived."""
+    return float(expit(_SLOPE * (score - _MIDPOINT)))
+
+
+class Query:
+    """The words of a search for a thing, embedded.
+
+    Attributes:
+        direction: What sets the words apart from things in general. It ranks views cheaply.
+    """
+
+    def __init__(self, phrase: str, phrases: Phrases) -> None:
+        self._phrases = phrases
+        self._vectors = phrases.embed([phrase, *_rivals_of(phrase)])
+        self._mean = phrases.things.mean(axis=0)
+        self.direction = self._vectors[0] - self._mean
+
+    def region_scores(self, pictures: Pictures) -> Array:
+        """(views, regions) good enough to rank by. They lack the costly half of the baseline."""
+        logits = LOGIT_SCALE * pictures.cosines(np.vstack([self._mean, self._vectors]))
+        lost = logits[..., 1:].max(axis=-1) - logits[..., 1]
+        return np.asarray(logits[..., 1] - logits[..., 0] - _RIVAL_WEIGHT * lost)
+
+    def view_scores(self, pictures: Pictures, regions: Array, views: Array) -> Array:
+        """The match scores of some views, given the place's `region_scores`."""
+        best = np.stack([np.zeros_like(views), regions[views].argmax(axis=1)], axis=1)
+        vectors = to_unit(pictures.vectors[views[:, None], best])
+        rest = baseline(vectors, self._phrases) - LOGIT_SCALE * vectors @ self._mean
+        return np.asarray((regions[views[:, None], best] - rest) @ [_WHOLE_VIEW, 1 - _WHOLE_VIEW])
+
+
+def best_views(pictures: Pictures, regions: Array) -> Array:
+    """The views over which a place's score is the mean, the best first."""
+    count = max(round(np.count_nonzero(~pictures.is_close) / _VIEWS_A_SIGHTING), 1)
+    scores = _WHOLE_VIEW * regions[:, 0] + (1 - _WHOLE_VIEW) * regions.max(axis=1)
+    return np.argsort(-scores)[:count]
+
+
+def _rivals_of(phrase: str) -> list[str]:
+    """The phrase with each other colour or material in place of its own: "blue sofa"."""
+    words = phrase.split()
+    rivals = []
+    for group in _ATTRIBUTES:
+        plain = [_SAME_AS.get(word, word) for word in words]
+        # The last word is the thing itself, as in "orange" and "wine glass".
+        said = [number for number, word in enumerate(plain[:-1]) if word in group]
+        others = [other for other in group if other not in plain] if said else []
+        rivals += [" ".join([*words[: said[0]], other, *words[said[0] + 1 :]]) for other in others]
+    return rivals

@@ -1,0 +1,80 @@
+"""Embeds noun phrases, and holds the vocabulary against which a match is judged."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from vln_copilot_ros.core.files import read_yaml
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.language.embedding_cache import EmbeddingCache
+from vln_copilot_ros.language.vocabulary import with_article
+from vln_copilot_ros.perception._image_text.model_files import cache_of
+from vln_copilot_ros.perception._image_text.regions import MODEL, to_unit
+from vln_copilot_ros.perception._image_text.text_tower import TextTower
+
+# The default model's embedding of each prompt of the vocabulary, which takes a minute to compute.
+SHIPPED = Path(__file__).parents[2] / "weights/vocabulary.safetensors"
+
+_BATCH_SIZE = 16
+_LISTS = {
+    name: tuple(phrase.strip() for phrase in listed.split(","))
+    for name, listed in read_yaml(
+        Path(__file__).with_name("vocabulary.yaml"), dict[str, str]
+    ).items()
+}
+BACKGROUND = _LISTS["background"]
+ROOM_KINDS = _LISTS["rooms"]
+THINGS = _LISTS["things"]
+
+
+def prompt_for(phrase: str) -> str:
+    """What the text tower reads for a noun phrase."""
+    return f"a photo of {phrase if phrase in BACKGROUND else with_article(phrase.lower())}."
+
+
+class Phrases:
+    """One model's unit vectors for noun phrases. Get it from `phrases_of`."""
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._shipped = load_file(SHIPPED) if model == MODEL else {}
+
+    def embed(self, phrases: Sequence[str]) -> Array:
+        """(phrases, width). Only a phrase that was never embedded before loads the model."""
+        prompts = [prompt_for(phrase) for phrase in phrases]
+        known = {prompt: self._shipped[prompt] for prompt in prompts if prompt in self._shipped}
+        if rest := [prompt for prompt in prompts if prompt not in known]:
+            known |= self._cache.get(rest)
+        new = [prompt for prompt in prompts if prompt not in known]
+        for batch in (new[i : i + _BATCH_SIZE] for i in range(0, len(new), _BATCH_SIZE)):
+            embedded = dict(zip(batch, self._tower.embed(batch), strict=True))
+            self._cache.put(embedded)
+            known |= embedded
+        return to_unit(np.array([known[prompt] for prompt in prompts]))
+
+    @cached_property
+    def things(self) -> Array:
+        """Those of `THINGS`, and then of `BACKGROUND`."""
+        return self.embed([*THINGS, *BACKGROUND])
+
+    @cached_property
+    def rooms(self) -> Array:
+        """Those of `ROOM_KINDS`, and then of `BACKGROUND`."""
+        return self.embed([*ROOM_KINDS, *BACKGROUND])
+
+    @cached_property
+    def _cache(self) -> EmbeddingCache:
+        return EmbeddingCache(cache_of(self._model) / "phrases.sqlite")
+
+    @cached_property
+    def _tower(self) -> TextTower:
+        return TextTower(self._model)
+
+
+@cache
+def phrases_of(model: str) -> Phrases:
+    """The `Phrases` that all of a process shares."""
+    return Phrases(model)

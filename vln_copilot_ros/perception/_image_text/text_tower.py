@@ -1,0 +1,75 @@
+"""SigLIP's text tower in NumPy. It reads each layer's weights as it needs them, and keeps none."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from scipy.special import softmax
+
+from vln_copilot_ros.core.errors import MissingDependencyError
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.inference.hub import load_tokenizer
+from vln_copilot_ros.perception._image_text.model_files import file_of
+
+_TOKENS = 64  # SigLIP was trained on texts padded to this length, and attends to the padding.
+_LAYER_NORM_EPSILON = 1e-6
+
+
+class TextTower:
+    """Embeds texts in the space of a SigLIP model's images.
+
+    Raises:
+        MissingDependencyError: The model's files are absent, and cannot be downloaded.
+    """
+
+    def __init__(self, model: str) -> None:
+        self._path = file_of(model, "model.safetensors")
+        config = json.loads(file_of(model, "config.json").read_bytes()).get("text_config", {})
+        self._layers = config.get("num_hidden_layers", 12)
+        self._heads = config.get("num_attention_heads", 12)
+        self._tokenizer = load_tokenizer(file_of(model, "tokenizer.json"), _TOKENS)
+        padding = json.loads(file_of(model, "tokenizer_config.json").read_bytes())["pad_token"]
+        self._tokenizer.enable_padding(pad_id=self._tokenizer.token_to_id(padding), length=_TOKENS)
+
+    def embed(self, texts: Sequence[str]) -> Array:
+        """(texts, width) vectors, which are not normalised."""
+        ids = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
+        try:
+            with safe_open(self._path, "numpy") as self._weights:
+                table = self._weights.get_slice("text_model.embeddings.token_embedding.weight")
+                x = np.array([[table[i : i + 1][0] for i in row] for row in ids], np.float32)
+                x += self._weight("embeddings.position_embedding.weight")
+                for layer in range(self._layers):
+                    x = self._block(f"encoder.layers.{layer}", x)
+                return self._linear("head", self._normalise("final_layer_norm", x[:, -1]))
+        except SafetensorError as error:
+            raise MissingDependencyError(f"{self._path} is no SigLIP model: {error}") from error
+
+    def _block(self, name: str, x: Array) -> Array:
+        x = x + self._attend(f"{name}.self_attn", self._normalise(f"{name}.layer_norm1", x))
+        h = self._linear(f"{name}.mlp.fc1", self._normalise(f"{name}.layer_norm2", x))
+        gelu = 0.5 * h * (1 + np.tanh(0.7978846 * h * (1 + 0.044715 * h * h)))
+        return np.asarray(x + self._linear(f"{name}.mlp.fc2", gelu))
+
+    def _attend(self, name: str, x: Array) -> Array:
+        query, key, value = (
+            self._linear(f"{name}.{part}_proj", x)
+            .reshape(len(x), _TOKENS, self._heads, -1)
+            .swapaxes(1, 2)
+            for part in "qkv"
+        )
+        weights = softmax(query @ key.swapaxes(2, 3) / query.shape[-1] ** 0.5, axis=-1)
+        return self._linear(f"{name}.out_proj", (weights @ value).swapaxes(1, 2).reshape(x.shape))
+
+    def _linear(self, name: str, x: Array) -> Array:
+        rows = x.reshape(-1, x.shape[-1]) @ self._weight(f"{name}.weight").T
+        return np.asarray(rows.reshape(*x.shape[:-1], -1) + self._weight(f"{name}.bias"))
+
+    def _normalise(self, name: str, x: Array) -> Array:
+        spread = np.sqrt(x.var(-1, keepdims=True) + _LAYER_NORM_EPSILON)
+        standard = (x - x.mean(-1, keepdims=True)) / spread
+        return np.asarray(standard * self._weight(f"{name}.weight") + self._weight(f"{name}.bias"))
+
+    def _weight(self, name: str) -> Array:
+        return np.asarray(self._weights.get_tensor(f"text_model.{name}"), np.float32)
