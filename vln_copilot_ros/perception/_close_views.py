@@ -27,12 +27,12 @@ def add_close_view(earlier: Observation, close: Observation) -> Observation:
     kept = panorama + others[max(len(others) - room, 0) :]
 
     if embeddings := earlier.embeddings:
-        fits = close.embeddings and close.embeddings.encoder == embeddings.encoder
-        new = close.embeddings.vectors if close.embeddings and fits else None
+        embedded = close.embeddings
+        new = embedded.vectors if embedded and embedded.encoder == embeddings.encoder else None
         embeddings = replace(embeddings, vectors=_append(embeddings.vectors[kept], new))
     if features := earlier.features:
-        fits = close.features and close.features.encoder == features.encoder
-        new = close.features.views if close.features and fits else None
+        encoded = close.features
+        new = encoded.views if encoded and encoded.encoder == features.encoder else None
         features = replace(features, views=_append(features.views[kept], new))
     return replace(
         earlier,

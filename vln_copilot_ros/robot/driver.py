@@ -122,6 +122,7 @@ class Driver:
         self.velocity: Velocity | None = Velocity()
         self._hazards: dict[object, Hazard] = {}
         self._pose: Pose | None = None
+        self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
         self._forget_floor()
 
     def begin(self, task: DriveTask, now: float) -> None:
@@ -254,7 +255,7 @@ class Driver:
 
     def _forget_floor(self) -> None:
         self._floor = SweepBuffer(self._settings.range_topics)
-        self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
+        self._grid = None
         self._swept: dict[str, float] = {}
 
 
