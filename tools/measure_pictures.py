@@ -39,7 +39,7 @@ observations = load_observations(DataFolder(arguments.world), SCAN, ObservationS
 places = sorted(observations)
 
 
-def make_episodes(kind, goals_by_phrase):
+def make_episodes(kind: str, goals_by_phrase: dict[str, str]) -> list[dict]:
     """A request for each phrase. That for an absent thing has no goal."""
     episodes = []
     for number, (phrase, starts) in enumerate(goals_by_phrase.items()):
@@ -50,11 +50,11 @@ def make_episodes(kind, goals_by_phrase):
     return episodes
 
 
-def absent(part, kind):
+def absent(part: str, kind: str) -> list[dict]:
     return make_episodes(kind, {p.strip(): "" for p in LABELS[part][f"absent_{kind}"].split(",")})
 
 
-def run(sets):
+def run(sets: dict[str, list[dict]]) -> list[dict]:
     """Evaluate all the sets on one explored map, and note each episode's outcome in it."""
     episodes = [episode for listed in sets.values() for episode in listed]
     for number, episode in enumerate(episodes):
@@ -73,7 +73,7 @@ def run(sets):
     return episodes
 
 
-def nearest_embedding(episode):
+def nearest_embedding(episode: dict) -> str:
     """The baseline: the place of the whole view that is most similar to the words."""
     phrase = episode["instructions"][0].partition(" the ")[2]
     embeddings = [observations[place].embeddings for place in places]
@@ -81,7 +81,7 @@ def nearest_embedding(episode):
     return places[np.argmax([(to_unit(e.vectors[:, 0]) @ words).max() for e in embeddings])]
 
 
-def plot_calibration(confidences, right):
+def plot_calibration(confidences: np.ndarray, right: np.ndarray) -> float:
     """Returns the expected calibration error, over five bins."""
     bins = [inside for n in range(5) if (inside := np.digitize(confidences, BINS[1:-1]) == n).any()]
     said, true = (np.array([values[b].mean() for b in bins]) for values in (confidences, right))

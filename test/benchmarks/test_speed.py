@@ -68,6 +68,7 @@ def test_without_ros_bench_times_the_rest_and_says_so(cli, house, tiny_blip, mon
     lines = cli("bench", *options, *blip_options(tiny_blip))
     assert all(words in lines for words in ("9 places", "peak memory", "caption 12 views"))
     assert "a command (median)" in lines
+    assert "a thing (median)" in lines
     assert "leaving out the section stopping: ROS 2 was not found" in caplog.text
     assert "ROS 2 was not found" in cli("bench", "--sections", "stopping", status=2)
 

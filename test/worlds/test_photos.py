@@ -9,9 +9,14 @@ import numpy as np
 import pytest
 
 from support import TINY, blip_options, read, write_photos
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.records import ViewEmbeddings
+from vln_copilot_ros.perception._image_text.image_embedder import ImageEmbedder
 from vln_copilot_ros.perception.captioners.blip import Blip
 from vln_copilot_ros.worlds.graph_files import camera_pose
 from vln_copilot_ros.worlds.matterport.building import Building
+from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 from vln_copilot_ros.worlds.photos.album import Album
 from vln_copilot_ros.worlds.photos.poses import read_poses
 
@@ -36,6 +41,22 @@ def test_panoramas_become_a_world_that_eval_runs_in(cli, make, tmp_path):
     cli("eval", "--data", tmp_path / "data", "--episodes", episodes, "--out", tmp_path)
     report = read(tmp_path / "metrics.json")
     assert (report["sr"], report["tl"], report["produced_by"]["ground_truth_given"]) == (100, 8, [])
+
+
+def test_a_world_holds_what_a_robot_would_keep_and_blip_has_embeddings_beside_it(
+    cli, photos, tiny_blip, tmp_path, monkeypatch
+):
+    vectors = np.random.default_rng(0).integers(-127, 127, (36, 13, 768), np.int8)
+    monkeypatch.setattr(ImageEmbedder, "_open", lambda *_: None)  # 108 views would take 15 s.
+    monkeypatch.setattr(ImageEmbedder, "_recent", lambda *_: vectors, raising=False)
+    cli("world", photos, "--out", tmp_path, "--captioner", "blip", "--caption-model", tiny_blip)
+    seen = load_observations(DataFolder(tmp_path), "My_flat", ObservationSpec(views=12))["den"]
+    assert seen.embeddings == ViewEmbeddings("google/siglip2-base-patch16-224 4x3", vectors[12:24])
+    assert seen.caption
+    assert all(view.thumbnail.startswith(b"\xff\xd8") for view in seen.views)
+    (tmp_path / "perception/My_flat.safetensors").write_bytes(b"half a file")
+    with pytest.raises(InputError, match=r"My_flat\.safetensors is damaged"):
+        load_observations(DataFolder(tmp_path), "My_flat", ObservationSpec())
 
 
 def test_an_interrupted_world_goes_on_where_it_stopped(make, photos, monkeypatch):

@@ -133,6 +133,16 @@ def _show_perception(arguments: Namespace, models: CaptionSettings, scratch: Pat
     _show("A robot at a new place (ms)", time_robot_step(models, scratch))
 
 
+def _show_search(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.benchmarks.speed._search import LIMIT_MS, time_search
+
+    size = max(arguments.places or [_LARGE])
+    _show(
+        f"A search of the pictures of {size} places (ms; the limit is {LIMIT_MS})",
+        time_search(size),
+    )
+
+
 def _show_stopping(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
     from vln_copilot_ros.nodes._timing.sections import time_nodes
 
@@ -160,6 +170,7 @@ _SECTIONS = {
     "start-up": _show_start_up,
     "parsing": _show_parsing,
     "perception": _show_perception,
+    "search": _show_search,
     "stopping": _show_stopping,
     "nodes": _show_nodes,
     "long-life": _show_long_life,

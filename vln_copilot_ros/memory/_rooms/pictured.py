@@ -17,8 +17,8 @@ from vln_copilot_ros.perception._image_text.scoring import (
 )
 
 # A place is as likely as not to lie in a kind of room that has this share of its evidence.
-_EVEN_SHARE = 0.4
-_SHARE_SLOPE = 10.0
+_EVEN_SHARE = 0.3
+_SHARE_SLOPE = 13.0
 
 
 def match_thing(grouping: Grouping, phrase: str) -> list[Match]:

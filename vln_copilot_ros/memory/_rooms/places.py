@@ -108,9 +108,8 @@ class Place:
     @cached_property
     def view_evidence(self) -> Array:
         """How much each view suggests each kind of room, shaped (views, kinds)."""
-        if self.pictures:
-            return self.pictures.rooms[: len(self.captions)]
-        return np.array([evidence_of(caption) for caption in self.captions])
+        told = np.array([evidence_of(caption) for caption in self.captions])
+        return (told + self.pictures.rooms[: len(told)]) / 2 if self.pictures else told
 
     @cached_property
     def evidence(self) -> Array:
@@ -136,4 +135,6 @@ class Place:
     def _view_weights(self) -> Array:
         weights = np.ones(len(self.captions))
         weights[list(self.views_along_edges)] = _ALONG_EDGE
+        if self.pictures:  # A view that looks down shows what is near, and so in this room.
+            weights *= 1 - np.sin([view.elevation for view in self._views[: len(weights)]]) + 1e-6
         return np.asarray(weights / weights.sum())

@@ -1,15 +1,16 @@
 """SigLIP's text tower in NumPy. It reads each layer's weights as it needs them, and keeps none."""
 
 import json
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from scipy.special import softmax
+from sentencepiece import SentencePieceProcessor
 
 from vln_copilot_ros.core.errors import MissingDependencyError
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.inference.hub import load_tokenizer
 from vln_copilot_ros.perception._image_text.model_files import file_of
 
 _TOKENS = 64  # SigLIP was trained on texts padded to this length, and attends to the padding.
@@ -28,13 +29,16 @@ class TextTower:
         config = json.loads(file_of(model, "config.json").read_bytes()).get("text_config", {})
         self._layers = config.get("num_hidden_layers", 12)
         self._heads = config.get("num_attention_heads", 12)
-        self._tokenizer = load_tokenizer(file_of(model, "tokenizer.json"), _TOKENS)
-        padding = json.loads(file_of(model, "tokenizer_config.json").read_bytes())["pad_token"]
-        self._tokenizer.enable_padding(pad_id=self._tokenizer.token_to_id(padding), length=_TOKENS)
+        options = json.loads(file_of(model, "tokenizer_config.json").read_bytes())
+        self._is_first_version = options["tokenizer_class"] == "SiglipTokenizer"
+        pieces = file_of(model, "spiece.model" if self._is_first_version else "tokenizer.model")
+        # This loads twenty times as fast as the same pieces in tokenizer.json do.
+        self._tokenizer = SentencePieceProcessor(model_file=str(pieces))
+        self._padding = self._tokenizer.piece_to_id(options["pad_token"])
 
     def embed(self, texts: Sequence[str]) -> Array:
         """(texts, width) vectors, which are not normalised."""
-        ids = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
+        ids = [self._tokenize(text) for text in texts]
         try:
             with safe_open(self._path, "numpy") as self._weights:
                 table = self._weights.get_slice("text_model.embeddings.token_embedding.weight")
@@ -45,6 +49,11 @@ class TextTower:
                 return self._linear("head", self._normalise("final_layer_norm", x[:, -1]))
         except SafetensorError as error:
             raise MissingDependencyError(f"{self._path} is no SigLIP model: {error}") from error
+
+    def _tokenize(self, text: str) -> list[int]:
+        text = re.sub(r"[^\w\s]", "", text) if self._is_first_version else text
+        ids = [*self._tokenizer.encode(text)[: _TOKENS - 1], self._tokenizer.eos_id()]
+        return ids + [self._padding] * (_TOKENS - len(ids))
 
     def _block(self, name: str, x: Array) -> Array:
         x = x + self._attend(f"{name}.self_attn", self._normalise(f"{name}.layer_norm1", x))

@@ -1,0 +1,142 @@
+"""Finding things and rooms by image embeddings, in a made flat. Real pictures have tests too."""
+
+import math
+from dataclasses import replace
+
+import pytest
+from pictured_flat import PicturedFlat
+
+from vln_copilot_ros import Agent, load_policy
+
+GUITAR = ("guitar", "study", (-3.5, 10.2))
+SOFAS = [("red sofa", "living", (3.9, 6.5)), ("white sofa", "bedroom2", (3.5, 8.0))]
+
+
+@pytest.fixture(scope="module", params=["default", "match"])
+def policy(request):
+    return load_policy(request.param)
+
+
+@pytest.fixture
+def live(policy, tmp_path):
+    """Puts an agent into a flat with some things, which it explores unless told not to."""
+    agents = []
+
+    def start(*things, explore=True, sensor="depth", **options):
+        agents.append(
+            agent := Agent.load(policy, map=tmp_path / "map", **{"max_steps": 40} | options)
+        )
+        flat = PicturedFlat(things, sensor=sensor)
+        if explore:
+            agent.navigate("explore", flat, check=True)
+            flat.walked[:] = [flat.place]
+        return agent, flat
+
+    yield start
+    for agent in agents:
+        agent.close()
+
+
+@pytest.mark.parametrize("sensor", ["depth", "laser"])
+def test_it_drives_to_a_thing_that_no_caption_names(live, sensor):
+    agent, flat = live(GUITAR, sensor=sensor)
+    outcome = agent.navigate("find the guitar", flat)
+    assert (outcome.reply, flat.place) == ("I am by the guitar in the home office.", "study")
+    assert outcome.confidence > 0.5
+    for found in (flat.decisions[-1].object_position, outcome.sightings[0].object_position):
+        assert math.dist(found[:2], GUITAR[2]) < 0.2
+
+
+def test_without_a_range_it_only_faces_the_thing(live):
+    agent, flat = live(GUITAR, sensor=None)
+    assert agent.navigate("find the guitar", flat).status == "arrived"
+    assert flat.decisions[-1].object_position is None
+    assert flat.decisions[-1].facing == pytest.approx(math.atan2(1.2, -1), abs=0.4)
+
+
+def test_two_sightings_of_one_thing_are_one_object(live):
+    agent, flat = live(("guitar", "study hall3", (-1.5, 9.2)))
+    (sighting,) = agent.navigate("where did you see the guitar?", flat).sightings
+    assert math.dist(sighting.object_position[:2], (-1.5, 9.2)) < 0.25
+
+
+def test_colours_tell_things_apart_and_another_colour_will_not_do(live):
+    agent, flat = live(*SOFAS)
+    for words, place, _ in SOFAS:
+        assert agent.navigate(f"go to the {words}", flat).status == "arrived"
+        assert flat.place == place
+    assert agent.navigate("go to the green sofa", flat).reply == "I found no green sofa."
+    assert agent.navigate("go to the sofa", flat).status == "asked"
+    assert agent.navigate("the one in the living room", flat).status == "arrived"
+    assert math.dist(flat.decisions[-1].object_position[:2], SOFAS[0][2]) < 0.25
+
+
+@pytest.mark.parametrize("words", ["piano", "garage"])
+def test_on_a_complete_map_it_says_at_once_what_is_not_there(live, words):
+    agent, flat = live(GUITAR, min_confidence=0.1)
+    outcome = agent.navigate(f"find the {words}", flat)
+    assert (outcome.status, outcome.reply) == ("not_found", f"I found no {words}.")
+    assert flat.walked == ["hall0"]
+    assert agent.navigate(f"where is the {words}?", flat).reply == f"I have not seen a {words}."
+
+
+def test_a_benchmark_still_ends_at_the_best_guess(live):
+    agent, flat = live(GUITAR)
+    outcome = agent.navigate("find the trumpet", flat, may_ask=False)
+    assert outcome.status == "not_found"
+    assert 0 < outcome.confidence < 0.15
+
+
+def test_on_a_partial_map_it_searches_what_is_left(live):
+    agent, flat = live(GUITAR, explore=False)
+    assert (agent.navigate("find the guitar", flat).status, flat.place) == ("arrived", "study")
+    assert agent.navigate("find the piano", flat).reply == "I found no piano."
+    assert agent.navigator.map.stood_on.all()
+
+
+@pytest.mark.parametrize("limit", [{"search_budget_s": 1e-9}, {"max_steps": 3}])
+def test_out_of_time_it_says_where_it_has_not_looked(live, limit):
+    agent, flat = live(GUITAR, explore=False, **limit)
+    outcome = agent.navigate("find the guitar", flat)
+    assert outcome.status == "not_found"
+    assert outcome.reply == "I found no guitar, but I have not looked beyond the hallway."
+
+
+def test_a_thing_that_has_gone_is_forgotten_and_the_search_goes_on(live, policy, tmp_path):
+    guitars = [GUITAR, ("guitar", "dining", (-6.5, 2.0))]
+    agent, flat = live(*guitars, min_confidence=0.1)
+    agent.navigate("find the guitar", flat, may_ask=False)
+    (left,) = flat.things = [guitar for guitar in guitars if guitar[1] != flat.place]
+    outcome = agent.navigate("find the nearest guitar", flat)
+    assert (outcome.status, flat.place) == ("arrived", left[1])
+    flat.things = []
+    assert agent.navigate("find the guitar", flat).reply == "I found no guitar."
+    agent.close()
+    with Agent.load(policy, map=tmp_path / "map") as restarted:
+        assert restarted.navigate("where is the guitar?", flat).reply == "I have not seen a guitar."
+
+
+def test_it_does_not_drive_to_a_thing_in_a_closed_room(live):
+    agent, flat = live(("guitar", "hall3", (-2.2, 9.0)))
+    agent.navigate("stay out of the home office", flat)
+    agent.navigate("find the guitar", flat)
+    assert (flat.place, flat.decisions[-1].object_position) == ("hall3", None)
+
+
+def test_rooms_are_told_by_their_pictures(live):
+    agent, flat = live()
+    outcome = agent.navigate("go to the dining room", flat)
+    assert (outcome.reply, flat.place) == ("I am in the dining room.", "dining")
+
+
+def test_embeddings_of_an_unknown_kind_are_passed_over(live):
+    agent, flat = live(explore=False)
+    seen = flat.look(None)
+    flat.stored["hall0"] = replace(seen, embeddings=replace(seen.embeddings, encoder="other"))
+    assert agent.navigate("go to the kitchen", flat).status == "arrived"
+
+
+def test_map_search_lists_objects_with_their_positions(live, cli, tmp_path):
+    live(GUITAR)[0].close()
+    assert "in the home office at (-3.5, 10." in cli("map", "search", tmp_path / "map", "guitar")
+    assert "nothing in the map's pictures" in cli("map", "search", tmp_path / "map", "piano")
