@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import networkx as nx
 import pytest
 
-from support import EDGES
+from support import EDGES, ROOT, observation
+from vln_copilot_ros.core.records import View
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.worlds.matterport.building import Building
 
@@ -45,3 +48,26 @@ def test_a_map_in_use_can_be_read_but_not_changed_and_none_is_created(cli, saved
     writer.close()
     assert "No such file" in cli("map", "name", tmp_path / "typo", "hall1", "hall", status=2)
     assert not (tmp_path / "typo").exists()
+
+
+def test_thumbnails_are_embedded_once_and_nothing_else_changes(cli, tmp_path):
+    with MapStore(ROOT / "test/compatibility/releases/0.1.0/home.sqlite", read_only=True) as old:
+        views = next(old.observations()).views
+    before = [
+        replace(observation("a"), views=views[:1]),
+        replace(observation("a"), views=(views[0], views[6], views[0])),
+        replace(observation("damaged"), views=(views[0], View(0, 0, "a room", b"no JPEG"))),
+        observation("captions only"),
+    ]
+    with MapStore(path := tmp_path / "home.sqlite") as store:
+        for seen in before:
+            store.add_observation(None, seen)
+    assert "1 embedded, 2 without readable thumbnails" in cli("map", "embed", path)
+    assert "1 embedded already, 2 without" in cli("map", "embed", path)
+    assert "not off" in cli("map", "embed", path, "--embedding-model", "off", status=2)
+    with MapStore(path, read_only=True) as store:
+        after = list(store.observations())
+    assert [replace(seen, embeddings=None) for seen in after] == before
+    assert [seen.embeddings is not None for seen in after] == [False, True, False, False]
+    first, other, same = after[1].embeddings.vectors.tolist()
+    assert first == same != other

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.core.limits import check_instruction
-from vln_copilot_ros.core.settings import MapSettings
+from vln_copilot_ros.core.settings import CaptionSettings, MapSettings
 from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.memory._search import find_words
 from vln_copilot_ros.memory._typed_rules import rule_for, rules_about
@@ -22,7 +24,7 @@ _ROOM = "a place's id, a name, or a kind of room"
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     parsers = {}
-    for action in (info, draw, search, name, teach, keep_out, allow, home, forget, export):
+    for action in (info, draw, search, name, teach, keep_out, allow, home, forget, embed, export):
         text = action.__doc__
         parsers[action] = actions.add_parser(
             action.__name__.replace("_", "-"), help=text, description=text
@@ -53,6 +55,8 @@ def configure(parser: ArgumentParser) -> None:
     parsers[allow].add_argument("room", metavar="ROOM", help=f"{_ROOM}, or a rule's words")
     parsers[home].add_argument("place", metavar="PLACE", help=f'{_PLACE}; "" unsets the home')
     parsers[forget].add_argument("place", metavar="PLACE", help=_PLACE)
+    without = CaptionSettings.model_fields.keys() - {"embedding_model", "provider"}
+    add_options(parsers[embed], CaptionSettings, "the model", without)
     parsers[export].add_argument(
         "--out",
         type=user_path,
@@ -164,6 +168,23 @@ def forget(arguments: Namespace) -> None:
     with _open_memory(arguments.map) as memory:
         memory.forget_place(arguments.place)
     print(f"forgot {arguments.place}")
+
+
+def embed(arguments: Namespace) -> None:
+    """Embed the thumbnails of an old map, so that any words can be found in it."""
+    require_extra("vision", "embedding a map")
+    from vln_copilot_ros.memory._thumbnails import embed_thumbnails
+    from vln_copilot_ros.perception._image_text.regions import MODEL
+
+    settings = read_options(arguments, CaptionSettings)
+    if (model := settings.embedding_model).lower() == "off":
+        raise InputError("--embedding-model must be auto, a SigLIP model or its folder, not off")
+    with _open_memory(arguments.map) as memory:
+        counts = embed_thumbnails(
+            memory.store, MODEL if model == "auto" else model, settings.provider
+        )
+    summary = ", ".join(f"{count:,} {what}" for what, count in sorted(counts.items()))
+    print(f"places: {summary or 'none'}")
 
 
 def export(arguments: Namespace) -> None:

@@ -19,10 +19,11 @@ from vln_copilot_ros.core.records import Observation, ViewEmbeddings
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.perception._image_text.regions import MODEL, REGIONS, encoder_name
 
 _STEPS = 4  # Of each episode.
 _THUMBNAIL_BYTES = 3000
-_EMBEDDINGS = 10, 768  # The regions of a view, and their width.
+_EMBEDDINGS = REGIONS, 768  # The regions of a view, and their width.
 _DEADLINE_S = 600
 
 
@@ -43,7 +44,7 @@ def write_old_map(path: Path, places: int, weeks: int, episodes: int) -> Observa
                 if week == weeks - 1:  # The map would drop the others'.
                     vectors = random_bytes(len(views) * int(np.prod(_EMBEDDINGS)))
                     shaped = np.frombuffer(vectors, np.int8).reshape(-1, *_EMBEDDINGS)
-                    latest = replace(latest, embeddings=ViewEmbeddings("made", shaped))
+                    latest = replace(latest, embeddings=ViewEmbeddings(encoder_name(MODEL), shaped))
                 store.add_observation(None, latest)
         with database:  # At once, since a commit for each step would take minutes.
             for statement, rows in _history(seen, weeks, episodes):
