@@ -46,6 +46,7 @@ _SAME_AS = {
     **{"olive": "green", "tan": "brown", "wood": "wooden", "steel": "metal", "marble": "stone"},
 }
 _RIVAL_WEIGHT = 2.0  # Of the logits by which the best rival wins.
+_MAX_ATTRIBUTE_GAIN = 3.0  # Logits. More would let any red thing pass for a red sofa.
 
 
 def chance_of(score: float) -> float:
@@ -62,15 +63,18 @@ class Query:
 
     def __init__(self, phrase: str, phrases: Phrases) -> None:
         self._phrases = phrases
-        self._vectors = phrases.embed([phrase, *_rivals_of(phrase)])
+        self._vectors = phrases.embed([phrase, *_vary_attributes(phrase)])
         self._mean = phrases.things.mean(axis=0)
         self.direction = self._vectors[0] - self._mean
 
     def region_scores(self, pictures: Pictures) -> Array:
         """(views, regions) good enough to rank by. They lack the costly half of the baseline."""
         logits = LOGIT_SCALE * pictures.cosines(np.vstack([self._mean, self._vectors]))
-        lost = logits[..., 1:].max(axis=-1) - logits[..., 1]
-        return np.asarray(logits[..., 1] - logits[..., 0] - _RIVAL_WEIGHT * lost)
+        mean, said, plain = logits[..., 0], logits[..., 1], logits[..., 2]
+        lost = logits[..., 3:].max(axis=-1, initial=-np.inf).clip(min=said) - said
+        return np.asarray(
+            np.minimum(said, plain + _MAX_ATTRIBUTE_GAIN) - mean - _RIVAL_WEIGHT * lost
+        )
 
     def view_scores(self, pictures: Pictures, regions: Array, views: Array) -> Array:
         """The match scores of some views, given the place's `region_scores`."""
@@ -87,14 +91,16 @@ def best_views(pictures: Pictures, regions: Array) -> Array:
     return np.argsort(-scores)[:count]
 
 
-def _rivals_of(phrase: str) -> list[str]:
-    """The phrase with each other colour or material in place of its own: "blue sofa"."""
+def _vary_attributes(phrase: str) -> list[str]:
+    """The phrase without its colour and material, and then its rivals: "sofa", "blue sofa"."""
     words = phrase.split()
+    usual = [_SAME_AS.get(word, word) for word in words]
+    plain = dict(enumerate(words))
     rivals = []
     for group in _ATTRIBUTES:
-        plain = [_SAME_AS.get(word, word) for word in words]
         # The last word is the thing itself, as in "orange" and "wine glass".
-        said = [number for number, word in enumerate(plain[:-1]) if word in group]
-        others = [other for other in group if other not in plain] if said else []
+        said = [number for number, word in enumerate(usual[:-1]) if word in group]
+        others = [other for other in group if other not in usual] if said else []
         rivals += [" ".join([*words[: said[0]], other, *words[said[0] + 1 :]]) for other in others]
-    return rivals
+        plain = {number: word for number, word in plain.items() if number not in said}
+    return [phrase if words[-1] == "thing" else " ".join(plain.values()), *rivals]

@@ -15,7 +15,7 @@ _SAME_YAW_RAD = 0.1
 _BLANK = format_caption(None, ())
 # What a view along an edge counts for, since it may show the next room. Chosen on training scans.
 _ALONG_EDGE = 0.5
-_BARE_VIEW = 0.25  # What a picture that shows no kind of room counts for.
+_BARE_VIEW = 0.15  # What a picture that shows no kind of room counts for.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These
 # corrections were chosen on training scans. A robot's caption of the whole place needs none.

@@ -11,10 +11,10 @@ LOGIT_SCALE = 112.0  # SigLIP 2's own factor from a cosine to a logit.
 
 # Taken from the logit of a kind of room that few homes have. Without it any cabinet makes a closet.
 RARE_ROOM_PENALTY = 2.5
-_ROOM_PRIORS = np.array(
-    [-RARE_ROOM_PENALTY * (kind not in ROOMS or kind in RARER_ROOMS) for kind in ROOM_KINDS]
-    + [0.0] * len(BACKGROUND)
-)
+# Taken from the logits of BACKGROUND when views vote on their room, since most views are mostly
+# wall or floor, whatever else they show. Chosen on the simulated development houses.
+_BACKGROUND_PENALTY = 3.0
+_IS_RARE = np.array([kind not in ROOMS or kind in RARER_ROOMS for kind in ROOM_KINDS])
 
 
 def baseline(regions: Array, phrases: Phrases) -> Array:
@@ -34,11 +34,14 @@ def baseline(regions: Array, phrases: Phrases) -> Array:
     return np.asarray((logits.mean(axis=-1) + logsumexp(logits, axis=-1)) / 2)
 
 
-def room_logits(views: Array, phrases: Phrases) -> Array:
+def room_logits(views: Array, phrases: Phrases, penalty: float = _BACKGROUND_PENALTY) -> Array:
     """For unit vectors of whole views, the logits of `ROOM_KINDS` and then of `BACKGROUND`."""
-    return np.asarray(LOGIT_SCALE * views @ phrases.rooms.T + _ROOM_PRIORS)
+    penalties = np.r_[RARE_ROOM_PENALTY * _IS_RARE, [penalty] * len(BACKGROUND)]
+    return np.asarray(LOGIT_SCALE * views @ phrases.rooms.T - penalties)
 
 
-def room_probabilities(views: Array, phrases: Phrases) -> Array:
-    """(views, `ROOM_KINDS`). Those of a bare wall add up to nearly 0."""
-    return np.asarray(softmax(room_logits(views, phrases), axis=1)[:, : len(ROOM_KINDS)])
+def room_probabilities(
+    views: Array, phrases: Phrases, penalty: float = _BACKGROUND_PENALTY
+) -> Array:
+    """(views, `ROOM_KINDS`). What they lack of 1 is the chance that the view is bare."""
+    return np.asarray(softmax(room_logits(views, phrases, penalty), axis=1)[:, : len(ROOM_KINDS)])

@@ -48,10 +48,11 @@ class Siglip:
 
     def caption(self, pictures: Sequence[Array]) -> Captions:
         views = regions.to_unit(self.embedder.embed(pictures).vectors)
-        rooms = room_probabilities(views[:, 0], self._phrases)
+        rooms = room_probabilities(views[:, 0], self._phrases, penalty=0)
+        votes = room_probabilities(views[:, 0], self._phrases)
         things = np.array([self._weigh_things(view) for view in views])
         # A bare wall says nothing of the room that it stands in, so the kinds share what is left.
-        room = rooms.sum(axis=0) / max(rooms.sum(), 1.0)
+        room = votes.sum(axis=0) / max(votes.sum(), 1.0)
         is_repeated = np.count_nonzero(things, axis=0) >= min(_MIN_VIEWS, len(views))
         place = _write_caption(room, things.sum(axis=0) * is_repeated)
         return Captions(list(map(_write_caption, rooms, things)), place)
