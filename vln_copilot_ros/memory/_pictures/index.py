@@ -20,10 +20,11 @@ class PictureIndex:
     def __init__(self) -> None:
         self.places: dict[str, Pictures] = {}
         self._table: tuple[Array, Array] | None = None
+        self._positions: Array | None = None
 
     def put(self, place: str, pictures: Pictures | None) -> None:
         """Replace a place's pictures. Those of two encoders cannot be compared: the latest wins."""
-        self._table = None
+        self._table = self._positions = None
         self.places.pop(place, None)
         if pictures:
             if self.places and pictures.encoder != next(iter(self.places.values())).encoder:
@@ -34,6 +35,14 @@ class PictureIndex:
     def phrases(self) -> Phrases:
         """The text side of the pictures' model. There must be some."""
         return next(iter(self.places.values())).phrases
+
+    def around(self, point: Array, radius_m: float) -> list[Pictures]:
+        """The places within some metres of a point."""
+        places = list(self.places.values())
+        if self._positions is None:
+            self._positions = np.array([place.seen.position for place in places])
+        distances = np.linalg.norm(self._positions - point, axis=1)
+        return [places[i] for i in np.flatnonzero(distances < radius_m)]
 
     def shortlist(self, direction: Array) -> list[Pictures]:
         """The places that have the views whose mean embeddings point most in this direction."""

@@ -16,6 +16,9 @@ from vln_copilot_ros.memory._pictures.query import MIN_CHANCE, Query, best_views
 
 _MAX_SIGHTINGS = 16
 _SAME_OBJECT_M = 1.0
+_SIGHT_M = 8.0  # Nothing is seen from further.
+_FROM_PLACE_M = 2.0  # How far a thing at an unknown range may be from the place that sees it best.
+_GLIMPSE_LOSS = 0.5  # A glimpse from afar scores at least this much less than a near view.
 _CLEAR_VIEW_M = 2.5  # A view from so near that does not show a thing is evidence that it has gone.
 _LATER_S = 600  # A panorama counts against a sighting only if it is so much later.
 _GONE_SCORE = 1.0  # A view with a lower score does not show the thing.
@@ -29,7 +32,8 @@ class Detection:
         place: The place's id.
         view: The index of its best view.
         score: The match score, which `chance` calibrates.
-        yaw: The thing's direction from the view's camera.
+        camera: The x and y from which that was taken.
+        yaw: The thing's direction from there.
         position: Its x, y and z, if its range is known.
         taken_at: When it was last seen.
     """
@@ -37,6 +41,7 @@ class Detection:
     place: str
     view: int
     score: float
+    camera: Array
     yaw: float
     position: Array | None
     taken_at: float
@@ -66,10 +71,12 @@ def _score(pictures: Pictures, query: Query) -> tuple[float, Pictures, Array, Ar
 def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> Detection:
     seen = pictures.seen
     best = int(views[0])
+    geometry = seen.views[best].geometry
     return Detection(
         place=seen.place,
         view=best,
         score=score,
+        camera=np.add(seen.position, geometry.offset if geometry else 0)[:2],
         yaw=locating.bearing(seen.views[best], regions[best, 1:]),
         position=locating.locate(seen, views, regions[views, 1:]),
         taken_at=pictures.taken_at(best),
@@ -77,15 +84,26 @@ def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> D
 
 
 def _merge(sightings: list[Detection]) -> list[Detection]:
-    """Join each sighting to the first better one that lies near it."""
+    """Join each sighting to the first better one that lies near it, and drop mere glimpses."""
     groups: list[list[Detection]] = []
     for sighting in sightings:
         near = (group for group in groups if _distance(group[0], sighting) < _SAME_OBJECT_M)
         if group := next(near, None):
             group.append(sighting)
-        else:
+        elif not any(_is_glimpse(sighting, group[0]) for group in groups):
             groups.append([sighting])
     return [group[0] if len(group) == 1 else _average(group) for group in groups]
+
+
+def _is_glimpse(sighting: Detection, better: Detection) -> bool:
+    """Whether it looks towards a better one, as through a door, whose frame may spoil its range."""
+    spot, radius_m = better.camera, _FROM_PLACE_M
+    if better.position is not None:
+        spot, radius_m = better.position[:2], _SAME_OBJECT_M
+    x, y = spot - sighting.camera
+    cos, sin = math.cos(sighting.yaw), math.sin(sighting.yaw)
+    is_in_line = 0 < x * cos + y * sin < _SIGHT_M and abs(y * cos - x * sin) < radius_m
+    return is_in_line and sighting.score < better.score - _GLIMPSE_LOSS
 
 
 def _distance(a: Detection, b: Detection) -> float:
@@ -104,14 +122,10 @@ def _has_gone(found: Detection, index: PictureIndex, query: Query) -> bool:
     """Whether the spot has been in clear view since, and none of those views shows the thing."""
     if found.position is None:
         return False
-    spot = found.position[:2].tolist()
     scores: list[float] = []
-    for pictures in index.places.values():
-        is_later = pictures.seen.taken_at > found.taken_at + _LATER_S
+    for pictures in index.around(found.position, _SIGHT_M):
         seen = pictures.seen
-        is_near = is_later and math.dist(seen.position[:2], spot) < _CLEAR_VIEW_M
-        if not (is_near or seen.views[-1].taken_at):  # Close views come last.
-            continue
+        is_later = seen.taken_at > found.taken_at + _LATER_S
         views = [
             number
             for number, view in enumerate(seen.views)
