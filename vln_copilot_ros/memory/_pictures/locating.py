@@ -83,7 +83,7 @@ def _cell_point(seen: Observation, view: View, cell: int) -> Array | None:
         above = points[:, 2] > seen.position[2] + _FLOOR_M
         if above.any():  # Else it is something flat, such as a rug.
             points, depths = points[above], depths[above]
-        return np.asarray(points[depths < np.quantile(depths, 0.2) + _SURFACE_M].mean(axis=0))
+        return np.asarray(points[depths < _near_side(depths) + _SURFACE_M].mean(axis=0))
     return None if view.taken_at else _laser_point(seen, view, geometry, cell)
 
 
@@ -95,10 +95,15 @@ def _laser_point(seen: Observation, view: View, geometry: ViewGeometry, cell: in
     ranges = np.take(seen.ranges or [0], range(middle - half, middle + half + 1), mode="wrap")
     if not ranges.any():
         return None
-    metres = np.quantile(ranges[ranges > 0], 0.2)
+    metres = _near_side(ranges[ranges > 0])
     point = np.add(seen.position, ray / np.hypot(*ray[:2]) * metres)
     point[2] = max(point[2] + geometry.offset[2], seen.position[2])
     return np.asarray(point)
+
+
+def _near_side(metres: Array) -> float:
+    """The first quintile, since the very nearest reading may be of an edge, or noise."""
+    return float(np.sort(metres)[len(metres) // 5])
 
 
 def _weights(scores: Array) -> Array:
@@ -109,7 +114,8 @@ def _weights(scores: Array) -> Array:
 def _rays(view: View, fractions: Array) -> Array:
     """The rays through points of the image, in the map's axes. Each is 1 long along the view."""
     left_and_up = (1 - 2 * fractions) * _half_extent(view.geometry or _USUAL_FIELD)
-    return np.asarray(np.insert(left_and_up, 0, 1, axis=1) @ _map_from_camera(view).T)
+    axes = _map_from_camera(view).T
+    return np.asarray(axes[0] + left_and_up @ axes[1:])
 
 
 def _half_extent(geometry: ViewGeometry) -> Array:

@@ -14,7 +14,7 @@ from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._pictures.query import MIN_CHANCE, Query, best_views, chance_of
 
-_MAX_SIGHTINGS = 16
+_MAX_SIGHTINGS = 12
 _SAME_OBJECT_M = 1.0
 _SIGHT_M = 8.0  # Nothing is seen from further.
 _FROM_PLACE_M = 2.0  # How far a thing at an unknown range may be from the place that sees it best.

@@ -1,7 +1,7 @@
 """How well a region of a view matches some words, and which kind of room a view shows."""
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.vocabulary import RARER_ROOMS, ROOMS
@@ -30,8 +30,9 @@ def baseline(regions: Array, phrases: Phrases) -> Array:
         regions: (..., width) unit vectors.
         phrases: The text side of their model.
     """
-    logits = LOGIT_SCALE * regions @ phrases.things.T
-    return np.asarray((logits.mean(axis=-1) + logsumexp(logits, axis=-1)) / 2)
+    rows = regions.reshape(-1, regions.shape[-1]) @ phrases.things.T
+    logits = LOGIT_SCALE * rows.reshape(*regions.shape[:-1], -1)
+    return np.asarray((logits.mean(axis=-1) + np.log(np.exp(logits, dtype=float).sum(axis=-1))) / 2)
 
 
 def room_logits(views: Array, phrases: Phrases, penalty: float = _BACKGROUND_PENALTY) -> Array:
