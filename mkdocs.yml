@@ -59,6 +59,7 @@ nav:
       - getting_started/first_robot_run.md
   - Guides:
       - guides/talking.md
+      - guides/finding.md
       - guides/python.md
       - guides/robot.md
       - guides/ros.md
@@ -98,6 +99,7 @@ nav:
   - Results:
       - results/navigation.md
       - results/language.md
+      - results/seeing.md
       - results/robot.md
       - results/copilot.md
       - results/adaptation.md

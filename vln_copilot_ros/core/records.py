@@ -312,7 +312,8 @@ class Outcome:
     Attributes:
         path: The ids of the places passed, from the start to the end.
         box: The id of the object named at the end, if any.
-        confidence: From 0 to 1, the policy's confidence in the stop.
+        confidence: From 0 to 1, how likely the stop is to be right. It is calibrated where
+            pictures show the goal, and is else the policy's own.
         guidance: Each answer of the copilot.
         status: How it ended.
 

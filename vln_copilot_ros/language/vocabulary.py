@@ -1,4 +1,4 @@
-"""The rooms and objects that captions are searched for, and that SigLIP chooses among."""
+"""The rooms and objects that captions are searched for, and that the parser knows by name."""
 
 from collections.abc import Sequence
 
