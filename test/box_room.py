@@ -71,7 +71,7 @@ def _cover(pixels):
 # What each fault makes of a picture.
 FAULTS = {
     "dark": lambda pixels: _add_noise(pixels * 0.05),
-    "washed out": lambda pixels: _add_noise(pixels * 8.0),
+    "overexposed": lambda pixels: _add_noise(pixels * 8.0),
     "covered": _cover,
     "frozen": lambda pixels: cv2.resize(colour(Pose(4, 0, 1.3)), pixels.shape[1::-1]),
 }

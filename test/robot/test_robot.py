@@ -106,7 +106,7 @@ def is_east(pose):
 
 
 @pytest.mark.parametrize(
-    ("fault", "where"), [("dark", bool), ("frozen", bool), ("washed out", is_east)]
+    ("fault", "where"), [("dark", bool), ("frozen", bool), ("overexposed", is_east)]
 )
 def test_bad_pictures_never_replace_good_ones(boot, saved, fault, where):
     robot = boot(saved, refresh_days=0)

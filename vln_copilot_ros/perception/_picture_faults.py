@@ -16,7 +16,7 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception._camera_geometry import gaze
 from vln_copilot_ros.perception.images import Intrinsics
 
-PictureFault = Literal["", "dark", "washed out", "covered", "frozen"]
+PictureFault = Literal["", "dark", "overexposed", "covered", "frozen"]
 
 _SKETCH_SIZE = 64, 48  # Averaging down to this removes a sensor's noise.
 # These four are in levels out of 255.
@@ -49,7 +49,7 @@ class Sketch:
             return "dark"
         grey = cv2.cvtColor(self._small, cv2.COLOR_RGB2GRAY)
         blown = (brightest >= _CLIPPED) & (grey >= _WHITE)
-        return "washed out" if blown.mean() >= _BLOWN_SHARE else ""
+        return "overexposed" if blown.mean() >= _BLOWN_SHARE else ""
 
     @property
     def is_blank(self) -> bool:
@@ -91,7 +91,7 @@ def must_show_edges(lens: Intrinsics, pose: Array, hits: Array) -> bool:
 def describe(topic: str, faults: Iterable[PictureFault]) -> str:
     """Such as "the camera on `image` is dark in 3 of 12 views". Empty if no view has a fault."""
     every = list(faults)
-    bad = [fault for fault in every if fault]
+    bad: list[str] = [fault for fault in every if fault]
     share = f" in {len(bad)} of {len(every)} views" if len(bad) < len(every) else ""
     kinds = " or ".join(sorted(set(bad), key=lambda kind: (-bad.count(kind), kind)))
     return f"the camera on `{topic}` is {kinds}{share}" if bad else ""

@@ -36,6 +36,7 @@ _COMPARED_PLACES = 4  # The robot's scan is checked against this many of the nea
 _MIN_AGREEMENT = 0.6  # The fraction of the compared outline that must agree with the map.
 _MIN_EVIDENCE_M = 2.0  # With less outline to compare, the check says nothing.
 _INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
+_RETRY_S = 600  # The wait before a place is taken again, after its pictures were bad.
 _log = logging.getLogger(__name__)
 
 
@@ -64,6 +65,7 @@ class PlaceSensor:
         self._mount = body
         self._map = atlas
         self.frame = ""
+        self._turned_in_vain: dict[str, float] = {}  # When, by the place's id.
         self._matched = ""  # The id of the map that was last found to fit this building.
         self._last_close_view: tuple[KnownPlace, Array] | None = None  # Its place, and its spot.
 
@@ -96,16 +98,22 @@ class PlaceSensor:
     def _retake(
         self, capture: Capture, stored: Observation, here: KnownPlace, places: list[KnownPlace]
     ) -> Panorama | Observation:
-        """Returns a new panorama, unless it would lose a view of the `stored` one."""
-        if find_present_fault(self._settings, self._sensors) == "dark":  # At night, spare the turn.
-            warning = describe(self._settings.camera_topic, ["dark"])
-        else:
+        """Returns a new panorama, unless it would lose a view of the `stored` one.
+
+        A turn is slow, so none is made in the dark, or soon after one that was in vain.
+        """
+        fault = find_present_fault(self._settings, self._sensors)
+        warning = describe(self._settings.camera_topic, [fault])
+        waited_s = self._mount.now() - self._turned_in_vain.get(here.id, -math.inf)
+        if fault != "dark" and not 0 <= waited_s < _RETRY_S:
             with suppress(BadPictureError):
                 panorama = self._take_panorama(capture, here, places)
                 if not any(_has_view(stored, shot) for shot in capture.rejected):
                     return panorama
+            self._turned_in_vain[here.id] = self._mount.now()
             warning = capture.warning
-        return replace(stored, yaw=self._yaw(), warning=f"{warning}, so I kept my older pictures")
+        warning = warning and f"{warning}, so I kept my older pictures"
+        return replace(stored, yaw=self._yaw(), warning=warning)
 
     def look_again(self, place: str) -> Panorama:
         """Returns one view straight ahead, to be added to the observation of a mapped place.

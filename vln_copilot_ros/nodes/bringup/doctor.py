@@ -33,7 +33,7 @@ from vln_copilot_ros.robot._camera_check import find_fault
 _CHECK_PERIOD_S = 2.0
 _REMEDIES = {
     "dark": "turn on a light, uncover the lens, or raise its exposure",
-    "washed out": "lower its exposure, or turn it from the light",
+    "overexposed": "lower its exposure, or turn it from the light",
     "covered": "it shows no edge where the range sensors see a room, so clear its lens",
     "frozen": "its picture stays the same as the robot moves, so restart its driver",
 }
