@@ -114,7 +114,9 @@ def test_bad_pictures_never_replace_good_ones(boot, saved, fault, where):
     spoil_camera(robot, fault, where)
     assert f"`camera/color/image_raw` is {fault}" in robot.go("this is the dock").reply
     assert robot.panoramas() == panoramas
-    assert fault != "dark" or robot.simulator.now < 2  # It did not turn for nothing.
+    turned_s = 0 if fault == "dark" else robot.simulator.now
+    robot.go("this is the dock")
+    assert robot.simulator.now < turned_s + 2  # It does not turn for nothing.
 
 
 def test_a_new_place_in_the_dark_is_not_mapped(boot):
