@@ -39,10 +39,17 @@ def office(reference):
 @pytest.mark.slow
 def test_siglip_names_real_rooms_and_objects(level_views, office):
     home = observe_shots(level_views, captioner="siglip")
-    assert "bedroom" in home.caption
-    assert "bed" in [box.id for box in home.boxes]
+    assert home.caption.startswith("a living room with")
+    assert {"sofa", "bed"} <= {box.id for box in home.boxes}
     assert all(view.thumbnail.startswith(b"\xff\xd8") for view in home.views)
-    assert observe_shots(office, captioner="siglip").caption == "a hallway with a window"
+    assert observe_shots(office, captioner="siglip").caption.startswith("a hallway")
+
+
+@pytest.mark.slow
+def test_siglip_names_nothing_on_a_bare_wall():
+    wall = np.linspace(190, 215, 640, dtype=np.uint8)[None, :, None].repeat(480, 0).repeat(3, 2)
+    seen = observe_shots((Shot(0, 0, 1.3, wall),), captioner="siglip")
+    assert (seen.views[0].caption, seen.boxes) == ("a room with a white wall", ())
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """The embedded views of one mapped place."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +15,14 @@ class Pictures:
     """A place's views with their embeddings. All that is derived from them is worked out lazily.
 
     Attributes:
-        seen: The place's latest observation.
+        seen: The place's latest observation, without its thumbnails and features.
         vectors: (views, regions, width) in int8.
         is_close: (views,) True for a close view, which was taken away from the place.
     """
 
     def __init__(self, seen: Observation, embeddings: ViewEmbeddings) -> None:
-        self.seen = seen
+        views = tuple(replace(view, thumbnail=b"") for view in seen.views)
+        self.seen = replace(seen, views=views, features=None)
         self.encoder = embeddings.encoder
         self.vectors = embeddings.vectors
         self.is_close = np.array([bool(view.taken_at) for view in seen.views])

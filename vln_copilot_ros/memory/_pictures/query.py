@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.memory._pictures.pictures import Pictures
-from vln_copilot_ros.perception._image_text.phrases import Phrases
+from vln_copilot_ros.perception._image_text.phrases import ATTRIBUTES, Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
 
@@ -19,23 +19,7 @@ GOOD_CHANCE = 0.35  # With less, a search goes on while there are places left to
 _WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
 _VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.
 
-# A thing is rarely two of one group, so the others are the rivals of a word that was said.
-_ATTRIBUTES = (
-    (
-        "red",
-        "orange",
-        "yellow",
-        "green",
-        "blue",
-        "purple",
-        "pink",
-        "brown",
-        "black",
-        "grey",
-        "white",
-    ),
-    ("wooden", "metal", "glass", "plastic", "leather", "fabric", "stone", "wicker"),
-)
+# Words for the colours and materials of `ATTRIBUTES`.
 _SAME_AS = {
     **dict.fromkeys(("crimson", "maroon", "scarlet", "burgundy"), "red"),
     **dict.fromkeys(("navy", "turquoise", "teal", "cyan"), "blue"),
@@ -46,7 +30,7 @@ _SAME_AS = {
     **{"olive": "green", "tan": "brown", "wood": "wooden", "steel": "metal", "marble": "stone"},
 }
 _RIVAL_WEIGHT = 2.0  # Of the logits by which the best rival wins.
-_MAX_ATTRIBUTE_GAIN = 3.0  # Logits. More would let any red thing pass for a red sofa.
+_MAX_ATTRIBUTE_GAIN = 1.5  # Logits. More would let any red thing pass for a red sofa.
 
 
 def chance_of(score: float) -> float:
@@ -63,7 +47,7 @@ class Query:
 
     def __init__(self, phrase: str, phrases: Phrases) -> None:
         self._phrases = phrases
-        self._vectors = phrases.embed([phrase, *_vary_attributes(phrase)])
+        self._vectors = _embed_with_rivals(phrase, phrases)
         self._mean = phrases.things.mean(axis=0)
         self.direction = self._vectors[0] - self._mean
 
@@ -91,16 +75,19 @@ def best_views(pictures: Pictures, regions: Array) -> Array:
     return np.argsort(-scores)[:count]
 
 
-def _vary_attributes(phrase: str) -> list[str]:
-    """The phrase without its colour and material, and then its rivals: "sofa", "blue sofa"."""
-    words = phrase.split()
-    usual = [_SAME_AS.get(word, word) for word in words]
-    plain = dict(enumerate(words))
+def _embed_with_rivals(phrase: str, phrases: Phrases) -> Array:
+    """Those of "red sofa", of "sofa", and then of its rivals, such as "blue sofa".
+
+    A rival is the phrase's vector, moved from one attribute to the other. That ranks as the rival's
+    own words do, and saves seconds of the text tower.
+    """
+    *before, noun = phrase.split()  # The last word is the thing, as in "orange" and "wine glass".
+    usual = [_SAME_AS.get(word, word) for word in before]
+    rest = [w for w, u in zip(before, usual, strict=True) if not any(u in g for g in ATTRIBUTES)]
+    own, plain = phrases.embed([phrase, phrase if noun == "thing" else " ".join([*rest, noun])])
     rivals = []
-    for group in _ATTRIBUTES:
-        # The last word is the thing itself, as in "orange" and "wine glass".
-        said = [number for number, word in enumerate(usual[:-1]) if word in group]
-        others = [other for other in group if other not in usual] if said else []
-        rivals += [" ".join([*words[: said[0]], other, *words[said[0] + 1 :]]) for other in others]
-        plain = {number: word for number, word in plain.items() if number not in said}
-    return [phrase if words[-1] == "thing" else " ".join(plain.values()), *rivals]
+    for group in ATTRIBUTES:
+        if said := [word for word in usual if word in group]:
+            without = own - phrases.attribute(said[0])
+            rivals += [without + phrases.attribute(other) for other in group if other not in said]
+    return np.array([own, plain, *rivals])

@@ -55,7 +55,7 @@ class Place:
         self.ranges = observation.ranges
         self._overlaps: dict[str, tuple[FreeFloor, float]] = {}
         self._yaws = [view.yaw for view in views]
-        self._views = observation.views
+        self._elevations = [view.elevation for view in views]
         self._embeddings = observation.embeddings
 
     def is_unchanged_in(self, observation: Observation) -> bool:
@@ -63,8 +63,9 @@ class Place:
         return (
             self.waypoints == observation.waypoints
             and self.caption == observation.caption
-            and self._views == observation.views
+            and self.captions == [view.caption for view in observation.views if not view.taken_at]
             and self._embeddings == observation.embeddings
+            and (not self.pictures or self.pictures.seen.taken_at == observation.taken_at)
         )
 
     def overlap(self, id: str, other: "Place") -> float | None:
@@ -136,5 +137,5 @@ class Place:
         weights = np.ones(len(self.captions))
         weights[list(self.views_along_edges)] = _ALONG_EDGE
         if self.pictures:  # A view that looks down shows what is near, and so in this room.
-            weights *= 1 - np.sin([view.elevation for view in self._views[: len(weights)]]) + 1e-6
+            weights *= 1 - np.sin(self._elevations) + 1e-6
         return np.asarray(weights / weights.sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,10 @@ _LISTS = {
 BACKGROUND = _LISTS["background"]
 ROOM_KINDS = _LISTS["rooms"]
 THINGS = _LISTS["things"]
+ATTRIBUTES = (_LISTS["colours"], _LISTS["materials"])
+# An attribute's embedding is the mean of those of some things that have it.
+_EXAMPLES = {a: [f"{a} thing", f"{a} table", f"{a} bag"] for group in ATTRIBUTES for a in group}
+VOCABULARY = (*THINGS, *ROOM_KINDS, *BACKGROUND, *chain(*_EXAMPLES.values()))
 
 
 def prompt_for(phrase: str) -> str:
@@ -54,6 +59,10 @@ class Phrases:
             self._cache.put(embedded)
             known |= embedded
         return to_unit(np.array([known[prompt] for prompt in prompts]))
+
+    def attribute(self, word: str) -> Array:
+        """That of one of `ATTRIBUTES`. Only the difference between two of them means anything."""
+        return np.asarray(self.embed(_EXAMPLES[word]).mean(axis=0))
 
     @cached_property
     def things(self) -> Array:

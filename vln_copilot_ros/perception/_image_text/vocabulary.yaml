@@ -8,6 +8,10 @@ background: >
   a tiled wall, a skirting board, a blurred surface, a plain grey surface, a dark shadow,
   a bright light, a wooden panel
 
+# A thing is rarely two of one list, so the others are the rivals of a word that was said.
+colours: red, orange, yellow, green, blue, purple, pink, brown, black, grey, white
+materials: wooden, metal, glass, plastic, leather, fabric, stone, wicker
+
 rooms: >
   kitchen, living room, dining room, bedroom, bathroom, home office, laundry room, gym, hallway,
   staircase, garage, closet, balcony, conference room, nursery, pantry, entrance, library,
