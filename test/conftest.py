@@ -10,6 +10,7 @@ from vln_copilot_ros.cli.main import main
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime before the package does.
 # Tests run side by side, where the software renderer is quicker without threads of its own.
 os.environ.setdefault("LP_NUM_THREADS", "0")
 
