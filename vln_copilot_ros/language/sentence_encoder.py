@@ -1,7 +1,10 @@
 """The frozen sentence encoder that turns captions and instructions into vectors."""
 
 from collections.abc import Container, Sequence
+from functools import lru_cache
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +21,12 @@ MASK = 103  # The id of [MASK] in BERT's vocabulary, which MiniLM shares.
 _BATCH_SIZE = 64
 
 
+@lru_cache(maxsize=1)
+def _open_weights(path: Path, modified_ns: int) -> tuple[str, Any]:
+    """Returns the digest and the session, which a process's encoders share while the file stays."""
+    return sha256([path]), open_model(path, "cpu")
+
+
 class SentenceEncoder:
     """Embeds texts with MiniLM on the CPU, without PyTorch. Texts are cut to MAX_TOKENS.
 
@@ -27,8 +36,7 @@ class SentenceEncoder:
 
     def __init__(self) -> None:
         weights = model_file(MODEL, "onnx/model.onnx")
-        self.digest = sha256([weights])
-        self._model = open_model(weights, "cpu")
+        self.digest, self._model = _open_weights(weights, weights.stat().st_mtime_ns)
         self._tokenizer = load_tokenizer(model_file(MODEL, "tokenizer.json"), MAX_TOKENS)
         self._cache = EmbeddingCache(cache_folder() / f"embeddings-v1-{self.digest[:16]}.sqlite")
 
