@@ -1,6 +1,7 @@
 """An empty room with a brown floor and a red stripe on one wall, as a robot senses it."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -17,7 +18,11 @@ LENS = Intrinsics(0.8, 0.8 * 4 / 3, 0.5, 0.5)
 
 def distances(origin, rays):
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.abs(np.where(rays > 0, HIGH - origin, LOW - origin) / rays).min(axis=-1)
+        x, y, z = (
+            np.abs(np.where(along > 0, high, low) / along)
+            for along, low, high in zip(rays.T, LOW - origin, HIGH - origin, strict=True)
+        )
+    return np.minimum(np.minimum(x, y), z).T
 
 
 def laser_ranges(pose, angles):
@@ -30,15 +35,22 @@ def optical(yaw, elevation):
     return Rotation.from_euler("ZY", [yaw, -elevation]) * Rotation.from_quat([-1, 1, -1, 1])
 
 
-def camera_mount(base, stamp, elevation, height_m):
-    return Transform(base, "optical", stamp, (0, 0, height_m), optical(0, elevation).as_quat())
-
-
-def camera_rays(pose, elevation, width):
+@cache
+def _tilted(elevation, width):
+    """The orientation of a camera that faces along x, and its rays."""
     height = width * 3 // 4
     right, down = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in (width, height)))
     rays = np.stack([right / LENS.fx, down / LENS.fy, np.ones_like(right)], axis=-1)
-    return rays @ optical(pose.yaw, elevation).as_matrix().T
+    return tuple(optical(0, elevation).as_quat()), rays @ optical(0, elevation).as_matrix().T
+
+
+def camera_mount(base, stamp, elevation, height_m):
+    return Transform(base, "optical", stamp, (0, 0, height_m), _tilted(elevation, 128)[0])
+
+
+def camera_rays(pose, elevation, width):
+    cos, sin = math.cos(pose.yaw), math.sin(pose.yaw)
+    return _tilted(elevation, width)[1] @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 def depth_m(pose, elevation=0.0, height_m=0.3):

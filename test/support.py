@@ -23,6 +23,11 @@ TINY = {
     "num_hidden_layers": 1,
     "num_attention_heads": 1,
 }
+# Each node's deadlines on the wall clock, made so long that a busy machine cannot miss them.
+PATIENT = {
+    "policy": {"look_timeout_s": 500, "move_timeout_s": 500, "map_timeout_s": 500},
+    "panorama": {"sensor_timeout_s": 500},
+}
 
 #  kitchen - hall1 - hall2 - hall3 - bathroom        shed (joined to nothing)
 #                      |
@@ -152,6 +157,8 @@ def short_demo(folder, blip, copilot, max_steps=1):
         "policy": {"max_steps": max_steps, "min_confidence": 0, "threshold": 0},
         "copilot": {"copilot": copilot, "cache": False},
     }
+    for node, deadlines in PATIENT.items():
+        sections[node] = sections.get(node, {}) | deadlines
     content = {node: {"ros__parameters": values} for node, values in sections.items()}
     return ["demo", "--out", folder, "--params-file", write(folder / "short.yaml", content)]
 

@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from vln_copilot_interfaces.action import Navigate
 from vln_copilot_interfaces.msg import Heartbeat
 
+from forked import ForkedProcess
 from support import wait_for
 from vln_copilot_ros.nodes.bringup.processes import node_command, private_environment, stop_process
 
@@ -31,13 +32,20 @@ class Graph:
         self._thread = threading.Thread(target=self._spin)
         self._thread.start()
 
-    def start(self, name, prelude="", **parameters):
-        """`prelude` is Python to run in the node's process before it starts."""
+    def start(self, name, prelude="", fresh=False, **parameters):
+        """`prelude` is Python to run in the node's process before it starts.
+
+        A `fresh` node gets a new interpreter, as on a robot. The others are forked.
+        """
         python, _, module, *arguments = node_command(name, parameters, self._folder, self.namespace)
         code = f"{prelude}\nimport runpy; runpy.run_module('{module}', run_name='__main__')"
-        with (self._folder / f"{name}.log").open("w") as log:
-            self._processes.append(subprocess.Popen([python, "-c", code, *arguments], stderr=log))
-        return self._processes[-1]
+        with (path := self._folder / f"{name}.log").open("w") as log:
+            if fresh:
+                process = subprocess.Popen([python, "-c", code, *arguments], stderr=log)
+            else:
+                process = ForkedProcess(code, arguments, path)
+        self._processes.append(process)
+        return process
 
     def log(self, name):
         return (self._folder / f"{name}.log").read_text()
@@ -71,7 +79,7 @@ class Graph:
             process.terminate()
         for process in self._processes:
             stop_process(process)
-        self._closing.set()
+        self._executor.create_task(self._closing.set)
         self._thread.join(10)
         self._executor.shutdown()
         self._client.destroy()
@@ -80,7 +88,7 @@ class Graph:
 
     def _spin(self):
         while not self._closing.is_set():
-            self._executor.spin_once(timeout_sec=0.05)
+            self._executor.spin_once(timeout_sec=0.5)
 
 
 @pytest.fixture

@@ -4,17 +4,22 @@ A tick ends when every living node has run its timers for it. So a busy machine 
 but it cannot make a reading stale or a heartbeat late, and a test can count ticks.
 """
 
+import signal
+from threading import Event
+
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
+from vln_copilot_interfaces.msg import Reply
 
 from fake_base import TURTLEBOT2, FakeBase
-from support import wait_for
+from support import PATIENT, wait_for
 from vln_copilot_ros.nodes.conversions.sensor_messages import write_header
 from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.driver import PERIOD_S
 
 _TICKS_AT_REST = 15  # Longer than `motion` repeats its zeros, and than a heartbeat may be missed.
+_REPEAT_S = 0.5  # The time is sent again after this long, since /clock is lossy.
 _HANG_S = 500  # It only ends a hung test. The first tick must wait for models to load.
 
 # Runs in each node's process. It moves the wall-clock timers, such as the heartbeats', to the
@@ -28,6 +33,7 @@ from vln_copilot_ros.nodes.common import base
 for topic in ("clock", "tf", "tf_static"):
     sys.argv += ["-r", f"/{{topic}}:={{topic}}"]
 base.BaseNode.every = base.BaseNode.create_timer
+base._SPIN_S = {_REPEAT_S}  # Each tick wakes the node anyway.
 spin = base._spin_while_working
 
 def spin_and_report(node):
@@ -47,14 +53,19 @@ class Lockstep:
         self.nodes = {}
         self._graph = graph
         self._ticks = 0
+        self._stamp = None
+        self._living = []
         self._done = {}
+        self._tick_ended = Event()
+        self._episode = None  # That of the goal which should be under way.
+        self._replies = graph.listen(Reply, "reply")
         self._clock = graph.node.create_publisher(Clock, "clock", 1)
         reports = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         graph.node.create_subscription(Header, "tick_done", self._on_done, reports)
 
-    def start(self, name, prelude="", **parameters):
-        prelude = _PRELUDE + prelude
-        self.nodes[name] = self._graph.start(name, prelude, use_sim_time=True, **parameters)
+    def start(self, name, fresh=False, **parameters):
+        parameters = PATIENT.get(name, {}) | parameters
+        self.nodes[name] = self._graph.start(name, _PRELUDE, fresh, use_sim_time=True, **parameters)
 
     def advance(self, ticks=1):
         for _ in range(ticks):
@@ -63,14 +74,31 @@ class Lockstep:
             wait_for(self._announce_time, _HANG_S)
 
     def run_until(self, condition, timeout_s=_HANG_S):
-        """Like `wait_for`, but time passes meanwhile."""
-        return wait_for(lambda: condition() or self.advance(), timeout_s)
+        """Like `wait_for`, but time passes meanwhile.
 
-    def send(self, instruction):
+        It fails soon after the last goal has ended, unless `result` or `assert_stops` awaited that.
+        """
+        ticks_since_end = 0
+
+        def check():
+            nonlocal ticks_since_end
+            if found := condition():
+                return found
+            for reply in (reply for reply in self._replies if reply.episode == self._episode):
+                ticks_since_end += 1
+                assert ticks_since_end <= _TICKS_AT_REST, f"the goal ended early: {reply.reply}"
+            return self.advance()
+
+        return wait_for(check, timeout_s)
+
+    def send(self, instruction, feedback=None):
         self.run_until(self._graph.has_heard_policy)
-        return self._graph.send(instruction)
+        goal = self._graph.send(instruction, feedback)
+        self._episode = bytes(goal.goal_id.uuid).hex()
+        return goal
 
     def result(self, goal):
+        self._episode = None
         return self._graph.ask(goal.get_result_async, wait=self.run_until).result
 
     def carry_to(self, pose):
@@ -85,6 +113,7 @@ class Lockstep:
         """
         base = self.base
         assert base.driving
+        self._episode = None
         since = len(base.commands)
         cause()
         self.advance(within_ticks)
@@ -93,13 +122,21 @@ class Lockstep:
         assert not base.moved(base.commands.index(Velocity(), since))
 
     def _announce_time(self):
-        """Whether the tick is done. If not, the time is sent again, since /clock is lossy."""
-        stamp = write_header(self._ticks * PERIOD_S, "").stamp
-        living = (name for name, process in self.nodes.items() if process.poll() is None)
-        if all(self._done.get(name) == stamp for name in living):
+        """Sends the time, and says whether every living node has since run its timers for it."""
+        for name, process in self.nodes.items():
+            assert process.poll() in (None, 0, -signal.SIGKILL), self._graph.log(name)
+        self._tick_ended.clear()
+        self._living = [name for name, process in self.nodes.items() if process.poll() is None]
+        self._stamp = write_header(self._ticks * PERIOD_S, "").stamp
+        if self._have_all_reported():
             return True
-        self._clock.publish(Clock(clock=stamp))
-        return False
+        self._clock.publish(Clock(clock=self._stamp))
+        return self._tick_ended.wait(_REPEAT_S) and self._have_all_reported()
+
+    def _have_all_reported(self):
+        return all(self._done.get(name) == self._stamp for name in self._living)
 
     def _on_done(self, report):
         self._done[report.frame_id] = report.stamp
+        if self._have_all_reported():
+            self._tick_ended.set()

@@ -48,9 +48,12 @@ def listen_to_watchdog(graph):
 
 @pytest.fixture
 def start_robot(graph):
-    """Starts the nodes that drive. The test answers each look, with a waypoint 4 m ahead."""
+    """Starts the nodes that drive. The test answers each look, with a waypoint 4 m ahead.
 
-    def start(make=TURTLEBOT2, **motion):
+    The node that `fresh` names gets a new interpreter.
+    """
+
+    def start(make=TURTLEBOT2, fresh="", **motion):
         robot = Lockstep(graph, make)
         observations = graph.node.create_publisher(msg.Observation, "observation", 1)
         arrivals = graph.listen(msg.Place, "arrival")
@@ -65,8 +68,8 @@ def start_robot(graph):
 
         graph.node.create_subscription(msg.Look, "look", answer, 1)
         robot.start("topo_map", building="home")
-        robot.start("policy", policy="match", min_confidence=0.5)
-        robot.start("motion", **motion)
+        robot.start("policy", fresh == "policy", policy="match", min_confidence=0.5)
+        robot.start("motion", fresh == "motion", **motion)
         robot.start("watchdog")
         robot.run_until(watchdog_is_ready)
         return robot
@@ -146,8 +149,7 @@ def test_moves_are_driven_once_and_checked_and_a_route_counts_down(graph, start_
     repeats = graph.node.create_publisher(msg.Move, "move", 1)
     robot = start_robot(patience_s=0.1)
     feedback = []
-    robot.run_until(graph.has_heard_policy)
-    goal = graph.send("find the piano", feedback.append)
+    goal = robot.send("find the piano", feedback.append)
     robot.run_until(lambda: feedback and feedback[-1].feedback.distance_left_m < 3.5)
     assert feedback[0].feedback.distance_left_m == pytest.approx(4, abs=0.1)
     robot.assert_stops(lambda: graph.ask(goal.cancel_goal_async))
@@ -179,7 +181,7 @@ def test_moves_are_driven_once_and_checked_and_a_route_counts_down(graph, start_
     ],
 )
 def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
-    robot = start_robot()
+    robot = start_robot(fresh="" if number == signal.SIGKILL else node)
     set_off(robot)
 
     def end_node():
@@ -190,7 +192,7 @@ def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
 
 
 def test_a_signal_that_interrupts_another_does_not_hang_the_node(graph):
-    assert graph.start("motion", SIGNAL_DURING_ANOTHER).wait(60) == 0
+    assert graph.start("motion", SIGNAL_DURING_ANOTHER, fresh=True).wait(60) == 0
 
 
 def test_it_stops_when_the_laser_dies_and_names_it(start_robot):

@@ -150,8 +150,8 @@ def test_each_silence_is_named_and_a_stale_reply_is_dropped(graph):
 def test_a_signal_ends_the_goal_and_the_nodes_cleanly(graph, tmp_path, number):
     looks = graph.listen(msg.Look, "look")
     nodes = [
-        graph.start("policy", policy="match"),
-        graph.start("topo_map", building="home", maps=tmp_path),
+        graph.start("policy", fresh=True, policy="match"),
+        graph.start("topo_map", fresh=True, building="home", maps=tmp_path),
     ]
     pending = graph.send(BATHROOM).get_result_async()
     wait_for(lambda: looks)

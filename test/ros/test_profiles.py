@@ -13,7 +13,7 @@ from vln_copilot_interfaces import msg, srv
 import box_room
 from fake_base import MAKES
 from lockstep import Lockstep
-from support import blip_settings
+from support import PATIENT, blip_settings
 from vln_copilot_ros.messages.sensors import read_panorama
 from vln_copilot_ros.profiles.layers import ROBOT_NODES, robot_parameters
 from vln_copilot_ros.robot.transforms import Pose
@@ -31,9 +31,9 @@ def test_a_profile_looks_drives_and_halts(graph, tiny_blip, model, base):
     robot = Lockstep(graph, MAKES[model, base])
     robot.base.pose = Pose(0, 0, 2)
     for node in ROBOT_NODES:
-        robot.start(node, **parameters[node])
+        robot.start(node, **parameters[node] | PATIENT.get(node, {}))
     goal = robot.send("explore")
-    robot.run_until(lambda: "ended" in graph.log("policy") or np.hypot(*robot.base.pose.xy) > 0.5)
+    robot.run_until(lambda: np.hypot(*robot.base.pose.xy) > 0.5)
     assert "ended" not in graph.log("policy")
     robot.assert_stops(lambda: robot.base.feel("bump"))
     assert robot.result(goal).error_msg == "halted by a bump"
@@ -72,7 +72,7 @@ def test_720p_images_keep_memory_flat_with_no_captioner_to_keep_up(graph):
     panoramas = graph.listen(msg.Panorama, "panorama")
     _, parameters = robot_parameters("turtlebot2", "", "", "")
     for name in ("panorama", "motion", "policy", "topo_map"):
-        robot.start(name, **parameters[name])
+        robot.start(name, **parameters[name] | PATIENT.get(name, {}))
     robot.send("explore")
     robot.run_until(lambda: panoramas)
     before = resident_mb(robot.nodes["panorama"])

@@ -36,7 +36,7 @@ def test_the_nodes_decide_on_a_map_of_36500_episodes_and_forgetting_takes_little
 
 def test_the_policy_and_the_map_start_without_pytorch_in_little_memory(graph):
     names = ("policy", "topo_map")
-    folders = [Path(f"/proc/{graph.start(name).pid}") for name in names]
+    folders = [Path(f"/proc/{graph.start(name, fresh=True).pid}") for name in names]
     wait_for(lambda: all("running" in graph.log(name) for name in names))
     pages = sum(int((folder / "statm").read_text().split()[1]) for folder in folders)
     assert pages * 4096 < 500e6

@@ -28,6 +28,7 @@ DEPTH = 10  # The usual queue depth.
 BURST = 1000  # The queue depth where a whole map may be published at once.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_SPIN_S = 0.05  # The longest that an idle node takes to notice a signal, or that its work is done.
 
 
 class BaseNode(Node):
@@ -148,7 +149,7 @@ def _spin_while_working(node: BaseNode) -> None:
         work = pool.submit(node.work)
         try:
             while not work.done():
-                executor.spin_once(timeout_sec=0.05)
+                executor.spin_once(timeout_sec=_SPIN_S)
         finally:
             node.stopping.set()
     executor.shutdown()
