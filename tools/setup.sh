@@ -69,12 +69,14 @@ install_libraries() {
 
 build() {
   # Compiling the generated files as one is known to work with the wheels' generators, though it
-  # warns of each declaration that they repeat.
-  local joined=()
-  [[ $ros != wheels ]] || joined=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS=-w)
+  # warns of each declaration that they repeat. The wheels have no rclcpp to use C++ messages.
+  local options=()
+  [[ $ros != wheels ]] || options=(
+    -DPYTHON_ONLY=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS=-w
+  )
   python -m colcon --log-base "$2-build/log" build --base-paths "$1" --build-base "$2-build/build" \
     --install-base "$2" --merge-install \
-    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python" "${joined[@]}"
+    --cmake-args --no-warn-unused-cli -Wno-dev -DPython3_EXECUTABLE="$venv/bin/python" "${options[@]}"
 }
 
 build_interfaces() (
