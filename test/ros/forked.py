@@ -27,8 +27,12 @@ class ForkedProcess:
         self._process.start()
         self.pid = self._process.pid
 
-    def poll(self):
+    @property
+    def returncode(self):
         return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
 
     def wait(self, timeout):
         self._process.join(timeout)

@@ -1,10 +1,17 @@
 """The sections of `bench` that run nodes. Their times depend on the machine, and are not judged."""
 
+import runpy
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import pytest
 
+from forked import ForkedProcess
 from support import blip_options, wait_for
+from vln_copilot_ros.nodes._timing import trial
 from vln_copilot_ros.nodes._timing.stopping import CAUSES
 
 
@@ -14,7 +21,21 @@ def read_figures(lines):
 
 
 @pytest.mark.slow
-def test_bench_times_each_cause_of_a_stop(cli):
+def test_bench_times_each_cause_of_a_stop(cli, graph, monkeypatch, tmp_path):
+    """The section runs here, in the graph's private domain, so that its 32 nodes can be forked."""
+
+    def run_here(command, **_):
+        monkeypatch.setattr(sys, "argv", command[2:])
+        with redirect_stdout(StringIO()) as printed:
+            runpy.run_module(command[2], run_name="__main__")
+        return subprocess.CompletedProcess(command, 0, printed.getvalue())
+
+    def fork(command):
+        code = f"import runpy; runpy.run_module('{command[2]}', run_name='__main__')"
+        return ForkedProcess(code, command[3:], tmp_path / f"{command[3]}.log")
+
+    monkeypatch.setattr(subprocess, "run", run_here)
+    monkeypatch.setattr(trial, "start_process", fork)
     figures = read_figures(cli("bench", "--sections", "stopping"))
     assert figures.keys() == CAUSES.keys()
     assert min(figures.values()) > 0
