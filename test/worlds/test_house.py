@@ -35,6 +35,17 @@ def test_a_house_is_furnished_and_every_request_can_be_met(furniture, seed):
     assert not goal_regions(plan, "surprise me").goals
 
 
+def test_a_model_is_parsed_once_and_comes_from_the_cache_the_same(tmp_path, monkeypatch):
+    folder = furniture_folder()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first, second = Furniture(folder), Furniture(folder)
+    models = [item.model for item in build_plan(0, first).rooms[1].items[:3]]
+    parsed = [vars(surface) for model in models for surface in first.surfaces(model)]
+    assert {surface["texture"] is None for surface in parsed} == {True, False}
+    monkeypatch.setattr(Furniture, "_read_surfaces", None)
+    np.testing.assert_equal([vars(s) for model in models for s in second.surfaces(model)], parsed)
+
+
 def test_driving_into_a_wall_presses_the_bumper_and_counts_once(furniture):
     plan = FloorPlan(0, (Room("gym", Rectangle(0, 0, 3, 3), ()),), ())
     simulator = Simulator(plan, furniture, Pose(1.5, 1.5, 0), laser=False, localiser=False)

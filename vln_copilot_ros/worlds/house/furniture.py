@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
+from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import cache_folder
 from vln_copilot_ros.core.records import Array
 
 _CATALOGUE = "PluginFurnitureCatalog.properties"
@@ -43,6 +46,7 @@ class Furniture:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._cache = DiskCache(cache_folder() / "furniture-v1.sqlite")
         self._entries: dict[str, tuple[Path, dict[str, str]]] = {}
         for path in sorted(folder.glob("*.[sS][hH]3[fF]")):
             self._entries |= {entry["id"]: (path, entry) for entry in _read_catalogue(path)}
@@ -58,7 +62,19 @@ class Furniture:
         return self._entry(model)[1].get("creator", model.partition("#")[0])
 
     def surfaces(self, model: str) -> list[Surface]:
-        """Load a model's meshes, scaled to its size, standing on the origin and facing +y."""
+        """Load a model's meshes, scaled to its size, standing on the origin and facing +y.
+
+        They are cached on disk, since parsing a house's models takes many seconds.
+        """
+        library = self._entry(model)[0].stat()
+        key = f"{model} {library.st_size} {library.st_mtime_ns}"
+        if packed := self._cache.get([key]).get(key):
+            return _unpack(packed)
+        surfaces = self._read_surfaces(model)
+        self._cache.put({key: _pack(surfaces)})
+        return surfaces
+
+    def _read_surfaces(self, model: str) -> list[Surface]:
         path, entry = self._entry(model)
         meshes = _read_meshes(path, entry["model"].lstrip("/"))
         rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float)
@@ -76,6 +92,25 @@ class Furniture:
         if model not in self._entries:
             raise InputError(f"no .sh3f library in {self._folder} holds the model {model}")
         return self._entries[model]
+
+
+def _pack(surfaces: list[Surface]) -> bytes:
+    return safetensors.numpy.save(
+        {
+            f"{number} {name}": np.ascontiguousarray(value)
+            for number, surface in enumerate(surfaces)
+            for name, value in vars(surface).items()
+            if value is not None
+        }
+    )
+
+
+def _unpack(packed: bytes) -> list[Surface]:
+    fields: dict[int, dict[str, Any]] = defaultdict(dict)
+    for key, value in safetensors.numpy.load(packed).items():
+        number, name = key.split()
+        fields[int(number)][name] = tuple(value.tolist()) if name == "colour" else value
+    return [Surface(**fields[number]) for number in sorted(fields)]
 
 
 def _read_catalogue(path: Path) -> list[dict[str, str]]:
