@@ -21,9 +21,10 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 class ForkedProcess:
     """Runs as `python -c CODE ARGUMENTS 2> LOG` would, and has the methods of a `Popen`."""
 
-    def __init__(self, code, arguments, log):
+    def __init__(self, code, arguments, log, environment=None):
         _start_server()
-        self._process = _CONTEXT.Process(target=_run, args=(code, arguments, log, dict(os.environ)))
+        environment = dict(environment or os.environ)
+        self._process = _CONTEXT.Process(target=_run, args=(code, arguments, log, environment))
         self._process.start()
         self.pid = self._process.pid
 
@@ -50,6 +51,13 @@ class ForkedProcess:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def fork_module(command, log, environment=None):
+    """Forks what `python -m MODULE ARGUMENTS` would run."""
+    _, _, module, *arguments = command
+    code = f"import runpy; runpy.run_module('{module}', run_name='__main__')"
+    return ForkedProcess(code, arguments, log, environment)
 
 
 @cache

@@ -63,9 +63,10 @@ class Lockstep:
         reports = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         graph.node.create_subscription(Header, "tick_done", self._on_done, reports)
 
-    def start(self, name, fresh=False, **parameters):
+    def start(self, name, prelude="", fresh=False, **parameters):
+        prelude = _PRELUDE + prelude
         parameters = PATIENT.get(name, {}) | parameters
-        self.nodes[name] = self._graph.start(name, _PRELUDE, fresh, use_sim_time=True, **parameters)
+        self.nodes[name] = self._graph.start(name, prelude, fresh, use_sim_time=True, **parameters)
 
     def advance(self, ticks=1):
         for _ in range(ticks):

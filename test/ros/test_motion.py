@@ -50,10 +50,10 @@ def listen_to_watchdog(graph):
 def start_robot(graph):
     """Starts the nodes that drive. The test answers each look, with a waypoint 4 m ahead.
 
-    The node that `fresh` names gets a new interpreter.
+    With `fresh`, `motion` gets a new interpreter.
     """
 
-    def start(make=TURTLEBOT2, fresh="", **motion):
+    def start(make=TURTLEBOT2, fresh=False, **motion):
         robot = Lockstep(graph, make)
         observations = graph.node.create_publisher(msg.Observation, "observation", 1)
         arrivals = graph.listen(msg.Place, "arrival")
@@ -68,8 +68,8 @@ def start_robot(graph):
 
         graph.node.create_subscription(msg.Look, "look", answer, 1)
         robot.start("topo_map", building="home")
-        robot.start("policy", fresh == "policy", policy="match", min_confidence=0.5)
-        robot.start("motion", fresh == "motion", **motion)
+        robot.start("policy", policy="match", min_confidence=0.5)
+        robot.start("motion", fresh=fresh, **motion)
         robot.start("watchdog")
         robot.run_until(watchdog_is_ready)
         return robot
@@ -181,7 +181,7 @@ def test_moves_are_driven_once_and_checked_and_a_route_counts_down(graph, start_
     ],
 )
 def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
-    robot = start_robot(fresh="" if number == signal.SIGKILL else node)
+    robot = start_robot(fresh=node == "motion" and number != signal.SIGKILL)
     set_off(robot)
 
     def end_node():

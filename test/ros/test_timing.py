@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from forked import ForkedProcess
+from forked import fork_module
 from support import blip_options, wait_for
 from vln_copilot_ros.nodes._timing import trial
 from vln_copilot_ros.nodes._timing.stopping import CAUSES
@@ -31,8 +31,7 @@ def test_bench_times_each_cause_of_a_stop(cli, graph, monkeypatch, tmp_path):
         return subprocess.CompletedProcess(command, 0, printed.getvalue())
 
     def fork(command):
-        code = f"import runpy; runpy.run_module('{command[2]}', run_name='__main__')"
-        return ForkedProcess(code, command[3:], tmp_path / f"{command[3]}.log")
+        return fork_module(command, tmp_path / f"{command[3]}.log")
 
     monkeypatch.setattr(subprocess, "run", run_here)
     monkeypatch.setattr(trial, "start_process", fork)
