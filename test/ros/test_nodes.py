@@ -65,14 +65,16 @@ def test_goals_in_a_row_give_feedback_and_results(graph, stand, tmp_path):
     here = "kitchen"
     for _ in range(3):
         feedback = []
-        answer = graph.result(graph.send(BATHROOM, feedback.append))
+        goal = graph.send(BATHROOM, feedback.append)
+        # rclpy drops feedback that the result overtakes, so that is asked for afterwards.
+        wait_for(lambda got=feedback: got and got[-1].feedback.decision.stop)
+        answer = graph.result(goal)
         assert (answer.status, answer.result.error_code) == (
             GoalStatus.STATUS_SUCCEEDED,
             Result.NONE,
         )
         path = answer.result.outcome.path
         assert path[0] == here
-        wait_for(lambda got=feedback: got and got[-1].feedback.decision.stop)
         assert [p for item in feedback for p in item.feedback.decision.route] == path[1:]
         here = path[-1]
     for instruction in (" ", "go " * 2000):

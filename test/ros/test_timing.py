@@ -1,18 +1,22 @@
 """The sections of `bench` that run nodes. Their times depend on the machine, and are not judged."""
 
-import runpy
 import subprocess
-import sys
-from contextlib import redirect_stdout
-from io import StringIO
 from pathlib import Path
 
 import pytest
 
-from forked import fork_module
 from support import blip_options, wait_for
-from vln_copilot_ros.nodes._timing import trial
 from vln_copilot_ros.nodes._timing.stopping import CAUSES
+
+# Runs the section's own process, which would otherwise start 32 new interpreters.
+FORK_THE_NODES = """
+import pathlib, runpy, sys
+sys.path.append({tests!r})
+from forked import fork_module
+from vln_copilot_ros.nodes._timing import trial
+trial.start_process = lambda command: fork_module(command, pathlib.Path({log!r}))
+runpy.run_module("vln_copilot_ros.nodes._timing", run_name="__main__")
+"""
 
 
 def read_figures(lines):
@@ -21,20 +25,12 @@ def read_figures(lines):
 
 
 @pytest.mark.slow
-def test_bench_times_each_cause_of_a_stop(cli, graph, monkeypatch, tmp_path):
-    """The section runs here, in the graph's private domain, so that its 32 nodes can be forked."""
+def test_bench_times_each_cause_of_a_stop(cli, monkeypatch, tmp_path):
+    def run_with_forks(command, run=subprocess.run, **options):
+        code = FORK_THE_NODES.format(tests=str(Path(__file__).parent), log=str(tmp_path / "log"))
+        return run([command[0], "-c", code, *command[3:]], **options)
 
-    def run_here(command, **_):
-        monkeypatch.setattr(sys, "argv", command[2:])
-        with redirect_stdout(StringIO()) as printed:
-            runpy.run_module(command[2], run_name="__main__")
-        return subprocess.CompletedProcess(command, 0, printed.getvalue())
-
-    def fork(command):
-        return fork_module(command, tmp_path / f"{command[3]}.log")
-
-    monkeypatch.setattr(subprocess, "run", run_here)
-    monkeypatch.setattr(trial, "start_process", fork)
+    monkeypatch.setattr(subprocess, "run", run_with_forks)
     figures = read_figures(cli("bench", "--sections", "stopping"))
     assert figures.keys() == CAUSES.keys()
     assert min(figures.values()) > 0
