@@ -19,7 +19,7 @@ def test_the_whole_graph_drives_in_the_house(cli, tiny_blip, server, tmp_path, m
         *options, "--episodes", 1, "--policy", "match", "--record", "--transport", "one-process"
     )
     assert "Traceback" not in (tmp_path / "nodes.log").read_text()
-    assert "2. sees" in lines
+    assert "2. sees" in lines, lines
     assert 'copilot, destination: "The destination is a bathroom' in lines
     report = read(tmp_path / "metrics.json")
     assert (report["produced_by"]["transport"], report["collisions"]) == ("ros", 0)

@@ -1,5 +1,6 @@
 """The `house_sim` node: simulates a TurtleBot2 in a furnished house."""
 
+import math
 import time
 import uuid
 from contextlib import suppress
@@ -20,6 +21,7 @@ from vln_copilot_ros.messages.decode import (
     read_observation,
     read_step,
 )
+from vln_copilot_ros.messages.sensors import read_header
 from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.simulation.turtlebot_topics import TurtlebotTopics
@@ -29,6 +31,8 @@ from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.worlds.house.simulator import STEP_S
 
 _LOCKSTEP_TIMEOUT_S = 0.5  # In lockstep, the longest wait for a moving robot's next command.
+_LOCKSTEP_LEAD_S = 0.25  # How far it may run ahead of the last `robot_pose`, between commands.
+_LOCKSTEP_PATIENCE_S = 5.0  # The longest wait for that pose.
 
 
 class HouseSimNode(BaseNode):
@@ -46,6 +50,9 @@ class HouseSimNode(BaseNode):
         self._agent = RemoteAgent(self, settings)
         self._episode = ""
         self._next_step_at = 0.0
+        self._pose_stamp = 0.0
+        self._pose_heard_at = -math.inf
+        self.create_subscription(msg.RobotPose, "robot_pose", self._on_pose, 1)
         self.create_subscription(Twist, "commands/velocity", self._on_velocity, DEPTH)
         self.create_subscription(msg.Observation, "observation", self._on_observation, DEPTH)
         self.create_subscription(msg.Decision, "decision", self._on_decision, DEPTH)
@@ -88,8 +95,20 @@ class HouseSimNode(BaseNode):
             self._next_step_at = time.monotonic() + waiting_s
 
     def _on_timer(self) -> None:
-        if time.monotonic() >= self._next_step_at:
+        if time.monotonic() >= self._next_step_at and not self._is_ahead():
             self._step()
+
+    def _is_ahead(self) -> bool:
+        """Whether to wait for `motion`, which on a busy machine would find its readings stale."""
+        return (
+            self._settings.lockstep
+            and self._evaluation.simulator.now - self._pose_stamp > _LOCKSTEP_LEAD_S
+            and time.monotonic() - self._pose_heard_at < _LOCKSTEP_PATIENCE_S
+        )
+
+    def _on_pose(self, pose: msg.RobotPose) -> None:
+        self._pose_stamp, _ = read_header(pose.header)
+        self._pose_heard_at = time.monotonic()
 
     def _step(self) -> None:
         self._topics.publish(self._evaluation.simulator.step())
