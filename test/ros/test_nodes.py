@@ -75,7 +75,9 @@ def test_goals_in_a_row_give_feedback_and_results(graph, stand, tmp_path):
         )
         path = answer.result.outcome.path
         assert path[0] == here
-        assert [p for item in feedback for p in item.feedback.decision.route] == path[1:]
+        # A decision's feedback is repeated each second.
+        routes = {f.feedback.decision.step.number: f.feedback.decision.route for f in feedback}
+        assert [place for route in routes.values() for place in route] == path[1:]
         here = path[-1]
     for instruction in (" ", "go " * 2000):
         answer = graph.result(graph.send(instruction))
