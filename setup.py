@@ -25,7 +25,7 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/*/*"],
-        f"{NAME}.language": ["nouns.yaml"],
+        f"{NAME}.language": ["*.yaml"],
         f"{NAME}.learning.parser": ["sentences/*.yaml"],
         f"{NAME}.benchmarks.datasets": ["needs.yaml"],
         f"{NAME}.learning.instructions": ["profiles.yaml"],

@@ -98,6 +98,18 @@ def test_stop_ends_an_episode_whose_copilot_is_still_thinking(policy, server):
     assert (outcome.status, flat.walked) == ("stopped", ["hall0"])
 
 
+def test_there_is_where_the_previous_question_asked_about(say, flat):
+    assert say("where is the piano?", "take me there").path[-1] == "bedroom1"
+    assert (say("find it").status, flat.place) == ("declined", "bedroom1")
+
+
+def test_a_copilot_translates_a_goal_that_the_parser_cannot(policy, server):
+    server.answer = lambda body: completion('{"sentence": "Find the piano."}')
+    agent, flat = explored(policy, copilot=CopilotSettings(copilot=server.url, cache=False))
+    with agent:
+        assert agent.navigate("busca el pianoforte de cola", flat).path[-1] == "bedroom1"
+
+
 def test_a_rule_outlasts_a_restart_until_it_is_lifted(policy, home, say, flat, tmp_path):
     assert say("stay out of the nursery").reply == "I will stay out of the nursery."
     home[0].close()

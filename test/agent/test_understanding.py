@@ -1,8 +1,8 @@
 """How many sentences the agent gets right, end to end, in the made flat. `-s` prints the figures.
 
-The parser is trained on none of these. wordings.tsv is model-written: each line has its kind, the
-sentences said in turn, and what must come of the last. Of each public set, the half whose hash is
-odd is used; the other half served to develop the parser.
+The parser is trained on none of these. The files of wordings are model-written: each line has its
+kind, the sentences said in turn, and what must come of the last. Of each public set, the half whose
+hash is odd is used; the other half served to develop the parser.
 """
 
 import csv
@@ -16,7 +16,8 @@ import pytest
 
 from flat import Flat, explored
 from support import ROOT
-from vln_copilot_ros import Decided, load_policy
+from vln_copilot_ros import Decided, EpisodeStarted, load_policy
+from vln_copilot_ros.language.intents import Explore, Question, Search
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +50,9 @@ def is_right(policy, sentences, expected):
         for text, following in pairwise(sentences):
             agent.navigate(text, flat, on_event=cut_short if following == "stop" else None)
         taught, start = agent.map.store.meanings(), len(flat.walked) - 1
-        outcome = agent.navigate(sentences[-1], flat)
+        events = []
+        outcome = agent.navigate(sentences[-1], flat, on_event=events.append)
+        intent = next(event.intent for event in events if isinstance(event, EpisodeStarted))
         walked = flat.walked[start:]
         is_still = len(walked) == 1 and not flat.moves
         arrived = outcome.status == "arrived" and visits(walked, detail)
@@ -61,6 +64,15 @@ def is_right(policy, sentences, expected):
                 return arrived and "carry" in outcome.reply
             case "foreign":
                 return arrived or (is_still and outcome.status == "declined")
+            case "seeks":
+                target = intent.target if isinstance(intent, Search) else None
+                return outcome.status != "declined" and is_phrase(target, detail)
+            case "asks":
+                return (
+                    answered and isinstance(intent, Question) and is_phrase(intent.subject, detail)
+                )
+            case "explores":
+                return isinstance(intent, Explore) and outcome.status == "arrived"
             case "still":
                 return is_still
             case "forbids" | "allows":
@@ -87,22 +99,28 @@ def visits(walked, places):
     )
 
 
+def is_phrase(mention, words):
+    return mention is not None and mention.phrase.split() == words
+
+
 def is_move(moves, metres, degrees):
     errors = [(abs(m - metres), abs((d - degrees + 180) % 360 - 180)) for m, d in moves]
     return len(errors) == 1 and errors[0][0] < 0.01 and errors[0][1] < 1
 
 
-def test_nine_in_ten_wordings_are_right_and_every_stop_is(policy):
-    right, total = Counter(), Counter()
-    with (ROOT / "test/agent/wordings.tsv").open(encoding="utf-8") as file:
+@pytest.mark.parametrize("name", ["wordings.tsv", "later_wordings.tsv"])
+def test_nine_in_ten_wordings_are_right_and_every_stop_is(policy, name):
+    right, total, missed_stops = Counter(), Counter(), 0
+    with (ROOT / "test/agent" / name).open(encoding="utf-8") as file:
         for kind, said, expected in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
             total[kind] += 1
             if is_right(policy, said.split(" | "), expected):
                 right[kind] += 1
             else:
                 print(f"wrong: {said}")
-                assert expected != "stopped"
+                missed_stops += expected == "stopped"
     print({kind: f"{right[kind]}/{total[kind]}" for kind in total}, right.total(), total.total())
+    assert not missed_stops
     assert right.total() >= 0.9 * total.total() >= 180
 
 

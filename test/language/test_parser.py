@@ -19,6 +19,7 @@ from vln_copilot_ros.language.tagger import DEFAULT_WEIGHTS, HEADS_FILE, Tagger
 NAMES = {"p1": "the nursery", "p2": "Ann's den", "p3": "bedroom four", "p4": "Timbuktu"}
 TAUGHT = {"time for my run": "p5", "bring me my medicine": "p6"}
 KITCHEN = Mention("the kitchen", room="kitchen")
+TV = Mention("the TV", thing="television", description="tv")
 NURSERY = Mention("the nursery", place="p1")
 
 
@@ -46,7 +47,10 @@ def destination(intent):
         intents.KeepOut("don't go into the nursery", (NURSERY,)),
         intents.AllowIn("you may go in again"),
         intents.Move("forward one metre", forward_m=1.0),
-        Question("where did you see the TV?", "where", Mention("the TV", thing="television")),
+        Question("where did you see the TV?", "where", TV),
+        intents.Explore("go to every room"),
+        Decline("find it", "unsure"),
+        Search("go to the far wall"),
         Question("where are you?", "here"),
         Question("which rooms do you know?", "rooms"),
         Decline("what's the weather like?", "chat"),
@@ -84,11 +88,57 @@ def test_each_kind_of_instruction_has_its_intent(intent):
         ("ve a la cocina y luego al dormitorio", ["kitchen", "bedroom"]),
         ("geh ins Schlafzimmer", ["bedroom"]),
         ("去厨房", ["kitchen"]),
-        ("ve al invernadero", ["Decline"]),
+        ("ve al invernadero", ["greenhouse"]),
+        ("tell Ann in the kitchen what day it is", ["kitchen"]),
     ],
 )
 def test_goals_are_linked_and_come_in_the_order_meant(text, goals):
     assert [destination(goal) for goal in intents.subgoals(parse(text, NAMES))] == goals
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "room", "thing"),
+    [
+        ("find the zebra", "zebra", "", "zebra"),
+        ("where is the wastecontainer", "wastecontainer", "", "wastecontainer"),
+        ("look for a night stand", "night stand", "", "nightstand"),
+        ("find the trowel", "trowel", "", "trowel"),
+        ("the red couch", "red couch", "", "sofa"),
+        ("go to the red sofq", "red sofa", "", "sofa"),
+        ("find the sofa that's red", "red sofa", "", "sofa"),
+        ("bring me Ann's blue mug", "blue mug", "", "mug"),
+        ("find something brown", "brown thing", "", "brown thing"),
+        ("find the coffee table", "coffee table", "", "coffee table"),
+        ("find the tv monitor", "tv monitor", "", "tv monitor"),
+        ("find the toy car", "toy car", "", "toy car"),
+        ("find the picture of a car", "picture of a car", "", "painting"),
+        ("go to the TV room", "tv room", "living room", ""),
+        ("go to the yoga studio", "yoga studio", "yoga studio", ""),
+        ("go to the wine cellar", "wine cellar", "wine cellar", ""),
+        ("sauna", "sauna", "sauna", ""),
+        ("busca el sofá rojo", "red sofa", "", "sofa"),
+        ("finde den Holztisch", "wooden table", "", "table"),
+        ("找红色的沙发", "red sofa", "", "sofa"),
+    ],
+)
+def test_what_is_sought_keeps_the_persons_words(text, phrase, room, thing):
+    intent = parse(text)
+    sought = intent.subject if isinstance(intent, Question) else intent.target
+    assert (sought.phrase, sought.room, sought.thing) == (phrase, room, thing)
+    assert not sought.foreign
+
+
+def test_untranslated_words_can_be_sought_but_not_avoided():
+    target = parse("busca la cebra").target
+    assert (target.phrase, target.foreign) == ("cebra", True)
+    for text in ("no entres en el cobertizo", "ve a la cocina sin pasar por el cobertizo"):
+        assert parse(text) == Decline(text, "unreadable")
+
+
+def test_it_stands_for_what_was_just_asked_about():
+    assert parse("take me there", subject=TV) == Search("go to the tv", target=TV)
+    assert parse("find it", subject=NURSERY) == GoTo("go to the nursery", "p1")
+    assert not isinstance(parse("don't go there", subject=TV), Search)
 
 
 def test_a_name_does_not_override_the_sentence():

@@ -15,9 +15,14 @@ _REFUSALS = {
 
 
 class Dialogue:
-    """One conversation in one building. What must outlast a restart is kept in the map instead."""
+    """One conversation in one building. What must outlast a restart is kept in the map instead.
+
+    Attributes:
+        subject: What the previous instruction asked about, for which "it" may stand in the next.
+    """
 
     def __init__(self) -> None:
+        self.subject: intents.Mention | None = None
         self._traveller = Traveller()
         self._question: OpenQuestion | None = None
 
@@ -40,6 +45,7 @@ class Dialogue:
         Raises:
             VlnError: It ended before it was done. A DeclinedError says why it will not be.
         """
+        self.subject = intent.subject if isinstance(intent, intents.Question) else None
         question = self._question
         if not isinstance(intent, intents.Decline | intents.Question):
             self._question = None

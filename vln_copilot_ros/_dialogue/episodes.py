@@ -22,6 +22,7 @@ from vln_copilot_ros.language.intents import (
     Question,
     Search,
     Stop,
+    is_foreign,
     subgoals,
 )
 from vln_copilot_ros.language.parser import parse
@@ -113,7 +114,11 @@ class EpisodeRunner:
         snapshot = episode.snapshot
         text = handle.instruction
         intent = match_stop(text) or parse(
-            text, snapshot.names, snapshot.taught, offered=self._dialogue.is_asking
+            text,
+            snapshot.names,
+            snapshot.taught,
+            offered=self._dialogue.is_asking,
+            subject=self._dialogue.subject,
         )
         started = EpisodeStarted(
             episode=handle.episode,
@@ -141,7 +146,9 @@ class EpisodeRunner:
         goal = intent.goal if isinstance(intent, Correct) else intent
         step = Step(episode.id, 0)
         answer = None
-        if isinstance(goal, Search | GoalSequence) and goal.vague:
+        if any(isinstance(each, Search) and is_foreign(each.target) for each in subgoals(goal)):
+            answer = self._navigator.asker.intent(step, goal.text)
+        elif isinstance(goal, Search | GoalSequence) and goal.vague:
             answer = self._navigator.asker.translation(step, goal.text)
         elif isinstance(goal, Decline) and goal.reason != "chat":
             answer = self._navigator.asker.intent(step, goal.text)

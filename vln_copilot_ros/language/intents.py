@@ -33,6 +33,7 @@ class Mention:
         rejected: Whether it is only said not to be the goal, as in "not the study". A route may
             cross such a room if it must, and never one that it was told to avoid.
         description: The `phrase`, if that is not just `room` or `thing`.
+        foreign: Whether its words are another language's, which the parser could not translate.
     """
 
     text: str
@@ -46,6 +47,7 @@ class Mention:
     personal: bool = False
     rejected: bool = False
     description: str = ""
+    foreign: bool = False
 
     @property
     def phrase(self) -> str:
@@ -265,3 +267,8 @@ def subgoals(intent: Intent) -> tuple[Intent, ...]:
     if isinstance(intent, Correct):
         return subgoals(intent.goal)
     return intent.goals if isinstance(intent, GoalSequence) else (intent,)
+
+
+def is_foreign(mention: Mention | None) -> bool:
+    """Whether a mention, or one of its landmarks, is in words that were not translated."""
+    return mention is not None and (mention.foreign or is_foreign(mention.landmark))

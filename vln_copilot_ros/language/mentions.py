@@ -3,23 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from rapidfuzz.distance import OSA
 
+from vln_copilot_ros.language._phrases import read_phrase
 from vln_copilot_ros.language.intents import Mention
-from vln_copilot_ros.language.nouns import (
-    LANGUAGES,
-    Noun,
-    is_english,
-    look_up,
-    look_up_misspelt,
-    max_typos,
-    plain_words,
-)
+from vln_copilot_ros.language.nouns import is_english, look_up, max_typos, plain_words
 from vln_copilot_ros.language.tagger import CHINESE, Span, Tagger, Tagging
-from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS
 
 _RELATIONS = ("near", "with", "in")
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1}
@@ -31,9 +22,9 @@ _BLANKS = {"room", "one", "place", "cuarto", "habitacion", "zimmer", "raum", "�
 _DETERMINER = re.compile(r"\b(?:the|an?) (?:other |nearest |closest |f[au]rthest )?$", re.I)
 _REJECTION = re.compile(r"\b(?:not|instead of|rather than) (?:to )?(?:(?:the|my|our) )?$", re.I)
 _BEFORE = re.compile(r"\bbefore (?:(?:the|my|our) )?$", re.I)
-_PERSONAL = re.compile(r"^(?:my|our|his|her|their|mis?|mein\w*)\b|\w['\u2019]s\b|s['\u2019] |.的.")
-# What follows the noun in "bedroom four" makes it a name, and no longer a kind of room.
-_NUMBER = re.compile(r"\d+|[b-z]|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|twelve")
+_PERSONAL = re.compile(
+    r"^(?:my|our|his|her|their|mis?|mein\w*)\b|\w['\u2019]s\b(?<!that.s)|s['\u2019] |[^色]的."
+)
 
 
 @dataclass(frozen=True)
@@ -142,9 +133,6 @@ def _link(
         span = replace(span, role="goal")  # In "A before B", nothing can put B first.
     if span.role in ("name", "back", "home"):
         return Reference(span.role, mention, words)
-    own = plain_words(words)
-    while len(own) > 1 and own[0] in _ARTICLES | _PICKERS:
-        own = own[1:]
     for (start, end), place in found.items():
         rest = plain_words(f"{text[span.start : start]} {text[end : span.end]}")
         overlaps = start < span.end and span.start < end
@@ -152,39 +140,28 @@ def _link(
         if overlaps and not is_kind and {*rest} <= _ARTICLES | _PICKERS | {"my", "our"}:
             name = names[place]
             return Reference(span.role, replace(mention, place=place), _with_article(name))
+    return _read_noun(span, mention, words, language)
+
+
+def _read_noun(span: Span, mention: Mention, words: str, language: str) -> Reference:
+    said = words.lower().split()
+    while len(said) > 1 and said[0] in _ARTICLES | _PICKERS:
+        said = said[1:]
     personal = bool(_PERSONAL.search(words.lower()))
-    noun, english, misspelt = _find_noun(own, language, span.noun)
-    if noun is None and ("".join(own) in _BLANKS or (span.noun == "blank" and not personal)):
+    phrase = read_phrase(" ".join(said), language, span.noun)
+    is_blank = "".join(plain_words(" ".join(said))) in _BLANKS
+    if not phrase.linked and (is_blank or (span.noun == "blank" and not personal)):
         return Reference(span.role, mention, "the room")
-    said = " ".join(words.lower().split()[-len(own) :]) if language == "en" else words
-    kind, name = noun or (span.noun, re.sub(r"^(?:my|our|his|her|their) ", "", said))
-    if language == "en" and name not in (*ROOMS, *OBJECTS) and not misspelt:
-        name = re.sub(r"^(?:my|our|his|her|their) ", "", said)
-    mention = replace(mention, thing=name) if kind == "thing" else replace(mention, room=name)
-    english = english if noun and (misspelt or language != "en") else said
-    mention = replace(mention, personal=personal)
-    return Reference(span.role, mention, _with_article(english), misspelt, linked=bool(noun))
-
-
-def _find_noun(words: list[str], language: str, kind: str) -> tuple[Noun | None, str, bool]:
-    """The listed noun that heads a phrase, the phrase in English, and whether it had a typo."""
-    if not words or language not in LANGUAGES or (words[1:] and _NUMBER.fullmatch(words[-1])):
-        return None, "", False
-    # The noun comes last, except in Spanish. Other languages' modifiers cannot be read, and could
-    # change its meaning, as in "sala de música", so only a possessive may be dropped there.
-    cuts = range(len(words)) if language == "en" else [0]
-    if language != "en" and (owner := re.match(r"(?:mis?|mein\w*|.*的) ", " ".join(words))):
-        cuts = [0, len(owner[0].split())]
-    for finder in (look_up, partial(look_up_misspelt, kind=kind)):
-        for cut in cuts:
-            if noun := finder(" ".join(words[cut:]), language):
-                kept = words[:cut] if language == "en" else []
-                return noun, " ".join([*kept, noun.name]), finder is not look_up
-    for other in LANGUAGES:  # A word or two is too little to tell a language by.
-        noun = look_up(" ".join(words), other)
-        if noun and noun.kind == kind and (other == "en" or not all(map(is_english, words))):
-            return noun, noun.name, True
-    return None, "", False
+    mention = replace(
+        mention,
+        room="" if phrase.kind == "thing" else phrase.name,
+        thing=phrase.name if phrase.kind == "thing" else "",
+        description="" if phrase.words == phrase.name else phrase.words,
+        personal=personal,
+        foreign=language != "en" and not phrase.linked,
+    )
+    english = _with_article(phrase.english)
+    return Reference(span.role, mention, english, phrase.misspelt, phrase.linked)
 
 
 def _with_article(words: str) -> str:

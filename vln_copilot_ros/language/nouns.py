@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,12 @@ from vln_copilot_ros.language.words import words_of
 LANGUAGES = ("en", "es", "de", "zh")
 _MIN_LETTERS_FOR_TYPO = 4
 _MIN_LETTERS_FOR_TWO_TYPOS = 8
+_ATTRIBUTE_ENDINGS = {
+    "en": ("",),
+    "es": ("", "a", "s", "as", "es"),
+    "de": ("", "e", "n", "en", "em", "er", "es"),
+    "zh": ("", "的", "色", "色的"),
+}
 _NICKNAME = re.compile(
     r"\b(?:den|studio|parlou?r|galley|landing|workroom|"
     r"(?:family|front|tv|drawing|breakfast|computer|dressing) room)$"
@@ -35,12 +42,29 @@ class Noun(NamedTuple):
 
 def listed_nouns(language: str) -> Iterator[tuple[str, Noun]]:
     """Each of a language's words for a room or a thing. Spanish and German ones have an article."""
-    for group, entries in _read_table().items():
-        for name, columns in entries.items():
+    for group in ("rooms", "things"):
+        for name, columns in _read_table()[group].items():
             own = (name, *OBJECTS.get(name, ())[1:]) if language == "en" else ()
             for words in (*own, *columns[LANGUAGES.index(language)].split("/")):
                 if words:
                     yield words, Noun(group.removesuffix("s"), name)
+
+
+def listed_attributes(language: str) -> Iterator[tuple[str, str]]:
+    """Each of a language's words for a colour, a material or a size, with the English one."""
+    for name, columns in _read_table()["attributes"].items():
+        own = columns[LANGUAGES.index(language)].split("/")
+        if language == "en":
+            yield from ((words, words) for words in (name, *own) if words)
+        else:
+            yield from ((words, name) for words in own)
+
+
+@cache
+def rarer_nouns() -> dict[str, list[str]]:
+    """English words for many more "things" and "rooms"."""
+    groups = read_yaml(Path(__file__).with_name("rarer_nouns.yaml"), dict[str, list[str]])
+    return {group: ", ".join(lines).split(", ") for group, lines in groups.items()}
 
 
 def plain_words(text: str) -> list[str]:
@@ -66,9 +90,22 @@ def look_up_misspelt(words: str, language: str = "en", kind: str = "") -> Noun |
         return None
     key, table = "".join(own), _index(language)
     near = process.extract(key, list(table), scorer=OSA.distance, score_cutoff=max_typos(key))
+    if near and near[0][1] > 1 and language == "en" and _is_compound(key):
+        return None
     nouns = {table[found] for found, distance, _ in near if distance == near[0][1]}
     nouns = {noun for noun in nouns if noun.kind == kind} or nouns
     return nouns.pop() if len(nouns) == 1 else None
+
+
+def respell(words: str, noun: Noun) -> str:
+    """The English words for the noun that are nearest to a misspelling."""
+    listed = (own for own, other in listed_nouns("en") if other == noun)
+    return min(listed, key=lambda own: OSA.distance(own, words))
+
+
+def look_up_attribute(words: str, language: str = "en") -> str:
+    """The English for a colour, a material or a size, whatever its ending. Empty if it is none."""
+    return _attribute_index(language).get("".join(plain_words(words)), "")
 
 
 def is_nickname(words: str) -> bool:
@@ -82,8 +119,8 @@ def max_typos(word: str) -> int:
 
 
 def is_english(word: str) -> bool:
-    """Whether it is one of the 20,000 or so whole words that the English encoder knows."""
-    return word in english_words() or word.removesuffix("s") in english_words()
+    """Whether it is a listed word, or one of the 20,000 or so that the English encoder knows."""
+    return not _dictionary().isdisjoint((word, word.removesuffix("s")))
 
 
 @cache
@@ -93,6 +130,18 @@ def english_words() -> frozenset[str]:
     return frozenset(tokenizer["model"]["vocab"])  # type: ignore[index]
 
 
+def _is_compound(word: str) -> bool:
+    """Whether it is two real words, as "boatroom" is, which is two slips from "bathroom"."""
+    cuts = range(_MIN_LETTERS_FOR_TYPO, len(word) - _MIN_LETTERS_FOR_TYPO + 1)
+    return any(is_english(word[:cut]) and is_english(word[cut:]) for cut in cuts)
+
+
+@cache
+def _dictionary() -> frozenset[str]:
+    listed = chain(*rarer_nouns().values(), _attribute_index("en"))
+    return english_words().union(*map(plain_words, listed))
+
+
 @cache
 def _read_table() -> dict[str, dict[str, list[str]]]:
     return read_yaml(Path(__file__).with_name("nouns.yaml"), dict[str, dict[str, list[str]]])
@@ -100,9 +149,22 @@ def _read_table() -> dict[str, dict[str, list[str]]]:
 
 @cache
 def _index(language: str) -> dict[str, Noun]:
-    index = {}
+    index: dict[str, Noun] = {}
     for words, noun in listed_nouns(language):
         bare = words.partition(" ")[2] if language in ("es", "de") else words
-        for spelling in (bare, re.sub("([äöü])", r"\1e", bare)):  # "Küche" is typed "Kueche" too.
-            index["".join(plain_words(spelling))] = noun
+        index |= dict.fromkeys(_spellings(bare), noun)
     return index
+
+
+@cache
+def _attribute_index(language: str) -> dict[str, str]:
+    index: dict[str, str] = {}
+    for (words, name), ending in product(listed_attributes(language), _ATTRIBUTE_ENDINGS[language]):
+        stem = words.removesuffix("o") if ending.startswith("a") else words  # "Rojo", "roja".
+        index |= dict.fromkeys(_spellings(stem + ending), name)
+    return index
+
+
+def _spellings(words: str) -> set[str]:
+    """Without spaces or accents. "Küche" is typed "Kueche" too."""
+    return {"".join(plain_words(each)) for each in (words, re.sub("([äöü])", r"\1e", words))}

@@ -34,11 +34,12 @@ from vln_copilot_ros.language.intents import (
     Search,
     SetHome,
     Stop,
+    is_foreign,
     subgoals,
 )
 from vln_copilot_ros.language.mentions import Reference, find_name, is_personal, read
 from vln_copilot_ros.language.moves import read_moves
-from vln_copilot_ros.language.nouns import is_english, is_nickname, look_up
+from vln_copilot_ros.language.nouns import is_english, is_nickname, look_up, plain_words
 from vln_copilot_ros.language.paraphrase import taught_place
 from vln_copilot_ros.language.stop_words import match_stop, opens_with_stop
 from vln_copilot_ros.language.tagger import Tagger, Tagging
@@ -48,13 +49,17 @@ from vln_copilot_ros.language.words import find_phrase, words_of
 _NONE: Mapping[str, str] = MappingProxyType({})
 # Chosen on model-written wordings, half of SLURP's sentences, and R2R's and REVERIE's train sets.
 _MIN_PROBABILITY = 0.5
-_MIN_PROBABILITY_WITH_ROOM = 0.25
+_MIN_PROBABILITY_WITH_GOAL = 0.25
 _MIN_STOP_PROBABILITY = 0.3  # A needless stop costs little.
 _MIN_OPENING_STOP_PROBABILITY = 0.08  # If the text opens with a listed stop.
 _MIN_UNSURE_PROBABILITY = 0.2  # Of a search, in what seems to be chat.
 _MAX_ROUTE_PROBABILITY = 0.2
+_MAX_PLAIN_WORDS = 6
 _MAX_TARGET_WORDS = 20
 _MAX_SEQUENCE_WORDS = 30  # The encoder may not have read a longer text to its end.
+_MAX_PRONOUN_WORDS = 10  # In a longer text, "it" stands for something that the text holds.
+_MIN_LONE_WORD_PROBABILITY = 0.9  # That one unlisted word, such as "sauna", is a goal.
+_PRONOUNS = ("it", "them", "that", "there", "one")
 _SEARCHES = ("goal", "route", "need", "choice")
 _CHORES: dict[str, Literal["", "carry", "other"]] = {"": "", "carry": "carry", "work": "other"}
 _PLAIN_INTENTS: dict[str, type[GoBack | GoHome | Explore | Resume | SetHome | Confirm]] = {
@@ -111,6 +116,7 @@ def parse(
     taught: Mapping[str, str] = _NONE,
     *,
     offered: bool = False,
+    subject: Mention | None = None,
 ) -> Intent:
     """Work out what an instruction asks for. A listed stop word waits for no model.
 
@@ -119,6 +125,7 @@ def parse(
         names: The name that the owner gave to each of some places, by the place's id.
         taught: The id of the place that each taught request leads to, the oldest first.
         offered: Whether the robot has just asked "which one?".
+        subject: What "it" or "there" stands for: the thing or the room that was just asked about.
     """
     if stop := match_stop(text):
         return stop
@@ -130,7 +137,11 @@ def parse(
     kind = _choose_kind(text, tagging, offered)
     if kind == "unsure" and _may_send_to_a_room(text, tagging, references):
         kind = "goal"
+    if kind in ("unsure", "route") and _may_be_a_plain_search(text, tagging, references):
+        kind = "goal"
     sentence = _Sentence(text, kind, tagging, references)
+    if not offered and _has_only_a_pronoun(sentence):
+        return _search_for_subject(sentence, subject)
     intent = _build_intent(sentence, offered)
     if _is_forbidden_motion(intent, sentence):
         return Stop(text, abandon=True)
@@ -183,8 +194,38 @@ def _may_send_to_a_room(text: str, tagging: Tagging, references: Sequence[Refere
     """A command whose goal is a kind of room needs less evidence than one that names none."""
     goals = [reference.mention for reference in references if reference.role == "goal"]
     mentions = goals + [goal.landmark for goal in goals if goal.landmark]
-    is_likely = sum(tagging.kinds[kind] for kind in _SEARCHES) >= _MIN_PROBABILITY_WITH_ROOM
+    is_likely = sum(tagging.kinds[kind] for kind in _SEARCHES) >= _MIN_PROBABILITY_WITH_GOAL
     return is_likely and "?" not in text and any(mention.room in ROOMS for mention in mentions)
+
+
+def _may_be_a_plain_search(text: str, tagging: Tagging, references: Sequence[Reference]) -> bool:
+    """So does a short command with one goal, whose noun may sound like chat: "find the radio"."""
+    is_likely = tagging.kinds["goal"] >= _MIN_PROBABILITY_WITH_GOAL
+    is_plain = patterns.is_command(text) and not patterns.is_route(text)
+    has_one_goal = [reference.role for reference in references] == ["goal"]
+    return is_likely and is_plain and has_one_goal and len(words_of(text)) <= _MAX_PLAIN_WORDS
+
+
+def _has_only_a_pronoun(sentence: _Sentence) -> bool:
+    """As "find it" and "take me there" have."""
+    if sentence.kind != "goal" or len(words_of(sentence.text)) > _MAX_PRONOUN_WORDS:
+        return False
+    mentions = [reference.mention for reference in sentence.references]
+    return bool(mentions) and all(
+        mention == Mention(mention.text) and mention.text.lower() in _PRONOUNS
+        for mention in mentions
+    )
+
+
+def _search_for_subject(sentence: _Sentence, subject: Mention | None) -> Intent:
+    if _PROHIBITION.match(" ".join(words_of(sentence.text))):
+        return Stop(sentence.text, abandon=True)
+    if not subject:
+        return Decline(sentence.text, "unsure")
+    chore = _CHORES[sentence.tagging.chore]
+    if subject.place:
+        return GoTo(f"go to {subject.text}", subject.place, chore=chore)
+    return Search(f"go to the {subject.phrase or 'room'}", target=subject, chore=chore)
 
 
 def _build_intent(sentence: _Sentence, offered: bool) -> Intent:
@@ -219,7 +260,7 @@ def _build_rule_or_question(sentence: _Sentence) -> Intent:
     topic: Any = sentence.kind
     if topic in ("here", "help"):
         return Question(text, topic)
-    if not sentence.is_english and not all(each.linked for each in sentence.references):
+    if topic != "where" and _has_foreign(sentence.references):
         return Decline(text, "unreadable")
     references = sentence.with_roles("avoid") or sentence.references
     mentions = tuple(each.mention for each in references if not _is_blank(each.mention))
@@ -239,10 +280,11 @@ def _build_search(sentence: _Sentence, offered: bool) -> Intent:
     if not goals:
         is_plain = sentence.kind == "goal" and not sentence.references
         return _pass_whole(sentence) if is_plain else Decline(text, "unsure")
-    if not sentence.is_english and not all(each.linked for each in sentence.references):
+    if _has_foreign(sentence.with_roles("avoid")):  # It could not keep out of that.
         return Decline(text, "unreadable")
     target = goals[0].mention
-    if len(words_of(text)) == 1 and not (goals[0].linked or target.place):
+    is_sure = sentence.tagging.kinds["goal"] >= _MIN_LONE_WORD_PROBABILITY and sentence.is_english
+    if len(plain_words(text)) == 1 and not (goals[0].linked or target.place or is_sure):
         return Decline(text, "unsure")
     if _is_blank(target) and not (offered or has_parts) and target.which in ("", "any"):
         is_plain = sentence.kind == "goal" and not target.ordinal
@@ -299,7 +341,7 @@ def _build_goal(sentence: _Sentence, goal: Reference, is_whole: bool) -> Motion:
     if goal.role in ("back", "home"):
         return GoBack(sentence.text) if goal.role == "back" else GoHome(sentence.text)
     mention = goal.mention
-    text = sentence.text if is_whole else f"go to {goal.english}"
+    text = sentence.text if is_whole or is_foreign(mention) else f"go to {goal.english}"
     avoid = tuple(reference.mention for reference in sentence.with_roles("avoid"))
     chore = _CHORES[sentence.tagging.chore]
     if mention.place and not (mention.which or mention.relation):
@@ -323,6 +365,10 @@ def _in_sequence(text: str, goals: Sequence[Motion]) -> Motion | GoalSequence | 
 
 def _has_more(sentence: _Sentence) -> bool:
     return sentence.tagging.more or sentence.tagging.chore == "work"
+
+
+def _has_foreign(references: Iterable[Reference]) -> bool:
+    return any(is_foreign(reference.mention) for reference in references)
 
 
 def _has_name(mention: Mention | None) -> bool:

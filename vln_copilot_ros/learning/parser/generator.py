@@ -19,7 +19,13 @@ from pathlib import Path
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_yaml
-from vln_copilot_ros.language.nouns import LANGUAGES, english_words, listed_nouns
+from vln_copilot_ros.language.nouns import (
+    LANGUAGES,
+    english_words,
+    listed_attributes,
+    listed_nouns,
+    rarer_nouns,
+)
 from vln_copilot_ros.language.tagger import SENTENCE_LABELS, TOKEN_LABELS, Span
 
 _TEMPLATES = Path(__file__).with_name("sentences")
@@ -80,14 +86,30 @@ def generate(seed: int = 0, scale: float = 1.0) -> list[Example]:
 
 
 def _noun_phrases(language: str) -> dict[str, str]:
-    """<listed_room> and <listed_thing>: the words that the parser can link. <word> is any."""
+    """The phrases that come from the parser's own lists.
+
+    <listed_room>, <listed_thing> and <attribute> are the words that it can translate. In Spanish
+    and German, <described_thing> has an attribute. In English, <rare_room> and <rare_thing> are
+    many more nouns, <noun> is one word of those, and <word> is any word.
+    """
+    if language not in LANGUAGES:
+        return {}
     phrases = {"word": sorted(w for w in english_words() if re.fullmatch("[a-z]{4,9}", w))}
-    for words, noun in listed_nouns(language) if language in LANGUAGES else ():
+    phrases["rare_room"] = rarer_nouns()["rooms"]
+    phrases["rare_thing"] = rarer_nouns()["things"]
+    phrases["noun"] = sorted({word for words in phrases["rare_thing"] for word in words.split()})
+    phrases["attribute"] = [words for words, _ in listed_attributes(language)]
+    for words, noun in listed_nouns(language):
         phrase = words
         if language in _CONTRACTIONS:
             article, _, rest = words.partition(" ")
             phrase = f"{_GERMAN_CASES.get(article, article)} {{{rest}@{noun.kind}}}"
         phrases.setdefault(f"listed_{noun.kind}", []).append(phrase)
+        if language in _CONTRACTIONS and noun.kind == "thing":
+            described = f"{rest} <attribute>" if language == "es" else f"<adjective> {rest}"
+            phrases.setdefault("described_thing", []).append(
+                phrase.replace(rest + "@", described + "@")
+            )
     return {name: "|".join(listed) for name, listed in phrases.items()}
 
 

@@ -7,7 +7,8 @@ phrases:
   room: |
     <listed_room>|<listed_room>|<listed_room>|<listed_room>|(die {Küche@room}|das {Bad@room}|das {Schlafzimmer@room}|das {Wohnzimmer@room})|{(mein|meinem|Annas|Omas|Pauls) (Zimmer|Büro|Platz|Schlafzimmer)@room}|(dem {(Wintergarten|Schuppen|Labor|Hobbyraum|Musikzimmer)@room}|die {(Sauna|Leseecke|Garderobe)@room})
   thing: |
-    <listed_thing>|<listed_thing>|<listed_thing>|<listed_thing>|(den {(Hammer|Kamm|Löffel|Rucksack|Ball|Apfel)@thing}|die {(Zeitung|Schere|Bank|Wiege)@thing})|{(mein|meine|meinen) (Buch|Schlüssel|Brille|Handy|Tabletten|Hausschuhe)@thing}
+    <listed_thing>|<listed_thing>|<listed_thing>|<described_thing>|<described_thing>|(den {[<adjective>] (Elefanten|Plattenspieler|Schirmständer|Kinderwagen|Mixer|Bilderrahmen|Papagei|Aschenbecher|Holztisch|Ledersessel|Tisch aus Glas|Käfig)@thing}|die {[<adjective>] (Trommel|Hängematte|Waage|Gießkanne|Puppe|Nähmaschine|Taschenlampe|Leiter|Schildkröte)@thing}|das {[<adjective>] (Zebra|Bügeleisen|Schachbrett|Geländer|Zelt|Skateboard)@thing}|{etwas (Rotes|Blaues|Braunes|Rundes|aus Holz)@thing})|(den {(Hammer|Kamm|Löffel|Rucksack|Ball|Apfel)@thing}|die {(Zeitung|Schere|Bank|Wiege)@thing})|{(mein|meine|meinen) (Buch|Schlüssel|Brille|Handy|Tabletten|Hausschuhe)@thing}
+  adjective: (rot|blau|grün|gelb|braun|weiß|schwarz|grau|groß|klein|alt|neu|rund|hölzern|dunkelblau|gestreift|golden)(e|en)
   some: "{(Schlafzimmer|Bad|Badezimmer|Büro)@room}|{(Zimmer|Raum)@blank}"
   picked: |
     (das andere|dem anderen|ein anderes) <some> @other|(das|dem) (nächste|nächsten|nächstgelegene) <some> @nearest|das (entfernteste|hinterste|am weitesten entfernte) <some> @farthest|(ein|irgendein) <some> @any
@@ -25,9 +26,9 @@ phrases:
   distance: (einen|einen halben|zwei|drei|1|2|zwanzig|50) (Meter|Meter|Zentimeter|Schritte)|ein Stück|ein bisschen|etwas
 sentences:
   - kind: goal
-    count: 1700
+    count: 1900
     templates: |
-      <go> <G>|<go> <G>|<go> <B>|(kannst du|könntest du|würdest du|du sollst|ich möchte|lass uns|bitte) <m> <to> <G> (gehen|fahren|kommen)|[<to>] <G>|(warte|bleib|halt|stopp|triff mich|ich brauche dich|warte auf mich) <m> (in|an|bei|neben|vor) <B>|(such|suche|finde|zeig mir|such nach) <m> %goal(<thing>|<picked>)
+      <go> <G>|<go> <G>|<go> <B>|(kannst du|könntest du|würdest du|du sollst|ich möchte|lass uns|bitte) <m> <to> <G> (gehen|fahren|kommen)|[<to>] <G>|(warte|bleib|halt|stopp|triff mich|ich brauche dich|warte auf mich) <m> (in|an|bei|neben|vor) <B>|(such|suche|finde|zeig mir|such nach) <m> %goal(<thing>|<picked>)|(such|suche|finde|ich suche) %goal<thing>|kannst du %goal<thing> (suchen|finden)
       @carry (bring mir|hol|hol mir|gib mir|bringe mir) <m> %goal<thing> [aus %in<room>]|@carry kannst du mir %goal<thing> [aus %in<room>] (bringen|holen)|@carry bring (das|die Tasse|das Buch) [von <B>] <to> <B>|@work <go> <B> und (putz|öffne|prüfe|schließ) (das Fenster|den Tisch|den Ofen)
       <go> <B>[,] (nicht <to>|und nicht <to>|statt <to>|aber nicht durch|aber meide|und vermeide) <X>|<go> <B>[,] ohne durch <X> zu (fahren|gehen)|<B>[,] nicht <X>|[geh] nicht <to> <X>[,] sondern <to> <B>|[geh|fahr] (von|aus) %origin<room> <to> <B>|verlass %origin<room> und <go> <B>
       <go> <B> <then> (<go>|<to>) <B>|[geh] (zuerst|erst) [<to>] <B>[,] (dann|danach) [<to>] <B> [und zuletzt <to> <B>]|<go> <B>[,] (über|aber vorher <to>|aber zuerst <to>) <E>|<go> <B>[,] nachdem du in <E> warst|bevor du <to> <B> gehst[,] <go> <E>|nach <B> <go> <B>|<go> <B> <then> (%back{(komm zurück|zurück|komm wieder her)}|%home{(fahr nach Hause|zur Ladestation)})

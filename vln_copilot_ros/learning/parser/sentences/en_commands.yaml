@@ -72,6 +72,25 @@ sentences:
       @work <go> <R> (and|and|to|then|) (<work>|<work>|<word>) [off|up|out] the [<room>] <thing> [<position>] [for me]|@work <go> <R> and <work> the <fixture>|@work <go> <R> and (turn|switch|wipe|put) the <thing> (on|off|down|away)|@work (<work>|<word>) %goal<plain_thing> (in|on|at|inside) %in<plain_room>|@carry @more <go> <R> and <fetch> <object>|@work <go> <R> and (sit|lie|stand|look|get) (on|in|under|at|into|inside) the <fixture>
       @work <do> <go> <R> and (tell|ask|greet|meet|answer|give|remind|count) (<person>|someone|the (person|man|woman|girl|boy)|whoever is there) [the <word>|what day it is|about the <event>|there]|@work <do> (find|locate|look for|greet|meet|talk to) (<person>|a person|somebody|the (man|woman|girl|boy)) in <R> [and (tell|ask) (him|her|them) (the time|a joke|your name|to come|<word>)]|@carry <do> (bring|take|give|deliver) the <item> to (<person>|the person) [who is] (in|at) <B>
       <B> first[,] <B> (second|next|last)[, <B> third]|[<go>] <B>[,] (and|then) <B>[,] [and] then %home{<homeward>}|@correct [no] I (said|meant) [the] %goal{<common_room>@room} not [the] %avoid{<common_room>@room}|<go> <B> (via|by way of|through) <E>|@carry (take|carry|bring) (this|that|these|the) <item> from <R> to <R>
+  - kind: goal
+    count: 6000
+    templates: |
+      find <A>|find <A>|find <A>|<do> <seek> <A>|<do> <seek> <A> <tail>|<seek> <A>|(look|search) for <A>|<do> <go> <A>|go to <A>|<go> <A> <tail>|I('m| am) (looking for|searching for|trying to find) <A>|<do> (wait|stop|stand|park) (by|at|next to|near|in front of) <A>
+      <do> <seek> <A> <whereabouts>|@carry <do> <fetch> <A> [from %in<plain_room>]|[the] %goal{<adjective> <thing>@thing} [please]|the %goal{(<rare_thing>|<any_thing>)@thing}|%goal{(<rare_thing>|<something>)@thing}|(<seek>|<go>) the %goal{<thing>@thing} with (the|a) %with{<any_thing>@thing} [on it]
+      <do> <go> (the|the|a) %goal{<any_room>@room} <tail>|(go to|find|<seek>) (the|the|a) %goal{<any_room>@room}|(wait|meet me|stay|I need you) in the %goal{<any_room>@room}|[the] %goal{<rare_room>@room}
+      <go> <A> <then> (<go>|<seek>) <A>|(<seek>|<go>) <A>[,] not the %avoid{(<adjective> <thing>|<any_thing>)@thing}|(<go>|<seek>) the ((nearest|closest) %goal{<any_thing>@thing} @nearest|(farthest|furthest) %goal{<any_thing>@thing} @farthest|other %goal{<any_thing>@thing} @other)
+  - kind: goal
+    count: 300
+    templates: |
+      <do> [go|go and] (find|look for|locate|search for|go to|take me to|drive to|lead me to) %goal{(it|it|them|that|one)@blank} [for me|then|now]|<do> (go|take me|drive|head|lead me|let's go|go over|bring me) %goal{there@blank} [then|now]|@carry <do> (bring|fetch|get|go and get) [me] %goal{(it|them)@blank} [for me]
+  - kind: goal
+    count: 2400
+    templates: |
+      @work <do> (tell|tell|ask|remind|inform|let) <somebody> (in|in|at|who is in) <P> [know] <message>|@work <do> (tell|tell|ask|remind) <somebody> <message> (in|in|at|[,] (he|she) is in|[,] they are in|[,] you'll find (him|her) in) <P>|@work <do> (tell|say|give|announce|state) <message> to <somebody> (in|at) <P>|@work (in|at) <P>[,] <do> (tell|ask|greet|meet) <somebody> [<message>]
+      @work <do> (answer|take) (a|the) question (from|for|of) <somebody> (in|at) <P>|@work <person> (is (in|at) <P>[,] (tell|ask|greet|follow|help|answer) (him|her) [<message>]|has a question (in|at) <P>)|@work <do> (greet|welcome|follow|meet|introduce yourself to|say hello to|speak to|help) <somebody> (in|at) <P>
+      @work <do> count [the|all the|the number of|how many] (<folk>|<noun>s) [are|there are] [<trait>] in <P>|@work <do> <report> (how many|the number of|the count of) (<folk>|<folk>|<noun>s) ([are|there are] [<trait>] in <P>|in <P> are <trait>)|@work how many <folk> (are [there] [<trait>] in <P>|in <P> are <trait>)[?]|@work (in|of the <folk> in|among those in) <P>[,] [<report>] how many [<folk>] are [there] [<trait>][?]
+      @work <do> <report> (the (name|age|gender|pose) of <somebody> (in|at) <P>|what the (name|gender|pose) of the person (in|at) <P> is|who is (in|at) <P>|(if|whether) (anyone|someone|the person) in <P> is <trait>|(if|whether) there is (anyone|someone) in <P>)|@work (who is|who's|is (anyone|somebody)|what is the (name|gender|pose) of the person) [<trait>] (in|at) <P>[?]
+      @work <do> <report> (which|what) [is|are] the [two|three] (biggest|largest|smallest|heaviest|lightest|thinnest) (object|objects|items|things) (on|in) <P> [is|are]|@work ((which|what) (is|are) the [three] (biggest|largest|smallest|heaviest) (object|objects|items) (on|in) <P>|(on|in) <P>[,] which [three] (object|items) (is|are) [the] (largest|smallest|lightest))[?]|@work <do> (find|locate|name|list|describe) [the] (two|three|all the) [biggest|smallest] (objects|items|things) [that are] (on|in) <P>
   - kind: choice
     count: 1300
     templates: |
@@ -120,7 +139,7 @@ sentences:
     count: 550
     templates: |
       <do> <homeward> <tail>|<homeward>|<do> <go> <dock> <tail>|<do> [go|go and] (charge|recharge|charge up|dock|plug in|plug yourself in|top up|juice up|get charged|get some (charge|power|juice)|charge your (battery|batteries)|park on <dock>)
-      (your battery is (low|dying|flat|nearly empty)|you're (running low|low on power|done for today|nearly flat)|that's all for (today|now)|we're done|good job)[,] [so] (<homeward>|go (plug in|get some power|rest))|(time|it's time|you need) to (go home|charge|recharge|dock|head home|get back on <dock>)|(home|home time|off home|back to <dock>) [you go|with you|now]|<do> (go|return|get back|head back) to (your (home|spot|place|station|bed|corner|parking spot)|where you (live|charge|belong))|<do> (find|get on|get back on|sit on) <dock>|<do> (get|take) yourself home
+      (your battery is (low|dying|flat|nearly empty)|you're (running low|low on power|done for today|nearly flat)|that's all for (today|now)|we're done|good job)[,] [so] (<homeward>|go (plug in|get some power|rest))|(time|it's time|you need) to (go home|charge|recharge|dock|head home|get back on <dock>)|(home|home time|off home|back to <dock>) [you go|with you|now]|<do> (go|return|get back|head back) to (your (home|spot|place|station|bed|corner|parking spot)|where you (live|charge|belong))|<do> (get on|get back on|sit on) <dock>|<do> find your (dock|charger|base|way home)|<do> (get|take) yourself home
   - kind: move
     count: 1200
     templates: |
@@ -130,10 +149,10 @@ sentences:
       <do> (back up|back off|reverse|back away|advance|retreat|step back|move back) [<distance>]|<do> take (a|one|two|three|a small) (step|steps) (back|forward|backwards|ahead)|<do> come (closer|a bit closer|a little nearer)|<do> (go|move|drive) <distance>
       <do> turn (<side>|around|<angle> <side>) (and|then|and then) (go|move|drive) [forward|ahead] <distance>|<do> (go|move|drive|) (forward|back) <distance> (and|then|and then) turn (<side>|around)
   - kind: explore
-    count: 450
+    count: 600
     templates: |
       <do> [go|go and] (explore|map|map out|survey|scout|scout out|scan|tour|learn|discover|chart|roam|check out|look around|wander around|look round|investigate|drive around|get familiar with|familiarise yourself with|learn your way around|learn the layout of|take a tour of|make a map of|build a map of|get the lay of) (the|this|my|our|the whole|the entire|the rest of the) (house|home|flat|apartment|place|building|floor|area|premises|surroundings) <tail>
-      <do> (explore|go exploring|go explore|start exploring|start mapping|look around|have a wander|have a nose around|take a look around|roam around|build a map|make a map|do some exploring|scout around|get your bearings|learn the layout|explore everywhere|update your map|finish the map) <tail>|<do> (visit|see|explore|map|check out|go through|discover) (every room|all the rooms|everything|the rooms you haven't seen|anywhere you haven't been)|<do> (go|wander|drive) (around|off) and (see what's (here|there|around)|learn the (place|rooms)|map everything)|(time to|let's) explore|exploration (mode|time)
+      <do> (explore|go exploring|go explore|start exploring|start mapping|look around|have a wander|have a nose around|take a look around|roam around|build a map|make a map|do some exploring|scout around|get your bearings|learn the layout|explore everywhere|update your map|finish the map) <tail>|<do> (visit|see|explore|map|check out|go through|discover) (every room|all the rooms|everything|the rooms you haven't seen|anywhere you haven't been)|<do> (go|wander|drive) (around|off) and (see what's (here|there|around)|learn the (place|rooms)|map everything)|<do> (go to|go into|drive to|look in|check|go round|stop by|head to) (every room|each room|all [of] the rooms|all rooms|every part of the house) [in the house|in turn|one by one]|<do> (go to|go into) (every|each) room|go everywhere|(time to|let's) explore|exploration (mode|time)
   - kind: stop
     count: 1400
     templates: |
@@ -167,6 +186,10 @@ sentences:
       (have you|did you|did you ever|have you ever|did you happen to|you) (seen|see|spotted|noticed|found|notice|run into|passed|come upon|catch sight of) <S> [anywhere|around|today|lately|recently|on your way|somewhere][?]|(when|what time) (did you|have you) [last] (see|seen|notice|pass) <S>[?]|when was the last time you saw <S>|seen <S> [anywhere]?
       (do you know|do you remember|can you tell me|tell me|remind me|any clue|I wonder|could you say|do you recall|would you happen to know|I'd like to know|I forget|let me know|got any idea) (where <S> (is|are|was|might be|went|could be)|where you [last] saw <S>|which room <S> is in|if you've seen <S>|the location of <S>)[?]|(which|what) room (is|was|did you see) <S> in[?]|<S>[,] (where is it|have you seen it|where was that|seen it anywhere|is where)[?]
       (is there|do we have|have we got|do you know of|does this house have|did you find|are there) (a|any) %goal({<thing>@thing}|{<room>@room}) [here|anywhere|in the house|in this flat|somewhere|on your map|around|in %in<plain_room>][?]|(what's|what is) the (location|position|last known location) of <S>|do you remember (seeing|passing) <S>|is <S> (on your map|in %in<plain_room>)[?]
+  - kind: where
+    count: 1600
+    templates: |
+      (where is|where's|where are|where is) <A>[?]|where is <A>|(where did you [last] see|have you seen|did you (see|notice|find)|when did you see|which room has) <A>[?]|(do you know|tell me|any idea) where <A> (is|are)[?]|(is there|do we have|have we got) (a|an|any) %goal({<any_thing>@thing}|{<any_thing>@thing}|{<any_room>@room}) [here|anywhere|in the house][?]|(where is|where's|have you seen) the %goal{<any_room>@room}[?]
   - kind: here
     count: 350
     templates: |
@@ -182,6 +205,8 @@ sentences:
     templates: |
       (what can you do|what are you able to do|what do you do|what are you for|what are you capable of|what else can you do|how can you help [me]|what can I (ask|tell) you [to do]|what can I say|how do I (use|control|talk to|command) you|how do you work|how does this work|what kind of things (can you do|do you understand)|what should I say) [for me|exactly|around here][?]|help [me]|(what are|list|tell me|explain|show me|describe) (your|the available) (commands|abilities|capabilities|features|skills|functions|options)|(what|which) (instructions|commands|orders|requests) (can you|do you) (follow|take|know|accept|handle)|tell me what you can do|I need (help using you|instructions)
 phrases:
+  A: "%goal<sought>"
+  P: "%goal(<plain_room>|the {<common_room>@room}|the {<common_room>@room}|the {<common_room> (table|counter|cabinet|door|shelf)@thing})"
   S: "<W>|<W>|<T>|<T>|%goal<plain_thing>|<R>|(a|any) %goal{<thing>@thing}"
   danger: |
     you're (going to|about to|gonna) (hit|crash into|run over|bump into|knock over|fall down) (the <thing>|something|me|the wall|my foot|the stairs)|(watch|mind|look out for) the (<thing>|step|baby|wall)|there's (a|the) (<thing>|child|step|puddle|cable) (in the way|in front of you|on the floor|behind you)|you're (too close|on my foot|stuck|scaring the (dog|baby)|going too fast|dragging something)|(someone's|the dog is|the kids are) (coming|in the way)|let me (pass|think|through|move this|get the door|check something)|I need to (think|tie my shoe|take this call|move the <thing>)|the (doorbell|phone) (rang|is going)

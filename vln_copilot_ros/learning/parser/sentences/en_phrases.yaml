@@ -26,14 +26,16 @@ phrases:
   colour: |
     red|blue|green|white|black|grey|yellow|brown|pink|orange|purple|beige|gold|silver|teal
   adjective: |
-    <colour>|<colour>|big|small|little|large|old|new|tall|round|wooden|leather|glass|metal|striped|long|empty|dirty|clean|broken|spare|fluffy|plastic|antique|square|dark|marble
+    <colour>|<colour>|big|small|little|large|old|new|tall|round|wooden|leather|glass|metal|striped|long|empty|dirty|clean|broken|spare|fluffy|plastic|antique|square|dark|marble|<attribute>|<attribute>|<attribute>|<attribute>|(dark|light|pale|bright) <colour>
+  material: |
+    wood|metal|glass|leather|plastic|stone|marble|steel|brass|cloth|wool|paper|clay|bamboo|rubber|concrete|oak|silver
   odd_room: |
     sunroom|mudroom|conservatory|cloakroom|scullery|studio|sauna|spa|bar|snug|atrium|greenhouse|shed|lab|reception|classroom|canteen|break room|man cave|wine cellar|home cinema|theater|annex|mezzanine|gallery|chapel|suite|alcove|courtyard|cafeteria|warehouse|ward|office 12|room 204|lab 3|bay two|mailroom
     (music|sewing|craft|boiler|server|reading|prayer|yoga|media|drying|boot|plant|piano|waiting|staff|copy|supply|hobby|art|toy|sun|pool|tool|quiet|<colour>) room
     (reading|breakfast|coffee|play|work|craft|cosy|charging|loading|dining|seating) (nook|corner|area|spot|zone)
     (bedroom|bathroom|room|office|meeting room) (one|two|three|four|five|six|seven|2|3|4|5|9|a|b|number two)
   room: |
-    <listed_room>|<listed_room>|<listed_room>|<common_room>|<common_room>|<common_room>|<common_room>|<odd_room>|(master|main|guest|upstairs|downstairs|front|back|small|big|spare|<colour>) <common_room>
+    <listed_room>|<listed_room>|<listed_room>|<common_room>|<common_room>|<common_room>|<common_room>|<odd_room>|<rare_room>|(master|main|guest|upstairs|downstairs|front|back|small|big|spare|<colour>) <common_room>
   common_room: |
     kitchen|kitchen|bedroom|bedroom|bathroom|bathroom|living room|dining room|office|study|hall|hallway|lounge|lounge|garage|laundry room|gym|nursery|closet|balcony|pantry
   small_thing: |
@@ -41,9 +43,9 @@ phrases:
   big_thing: |
     bench|stool|ottoman|crib|cot|high chair|sideboard|counter|kitchen island|freezer|toaster|dryer|radiator|heater|fan|boiler|router|aquarium|fish tank|bird cage|litter box|dog bed|cat tree|coat rack|shoe rack|ironing board|vacuum cleaner|ladder|easel|statue|sculpture|poster|chandelier|drum kit|record player|radio|stereo|projector|safe|trunk|bean bag|rocking chair|side table|back door|patio door|doorway|elevator|fire extinguisher|water cooler|christmas tree|globe|telescope|sewing machine|wheelchair|mailbox|blinds|drawer|cat|dog
   fixture: |
-    <listed_thing>|<listed_thing>|<listed_thing>|<listed_thing>|<big_thing>|<adjective> <listed_thing>|(sofa|couch|bed|desk|table|tv|fridge|sink|window|piano|chair|door|wardrobe)
+    <listed_thing>|<listed_thing>|<listed_thing>|<listed_thing>|<big_thing>|<rare_thing>|<rare_thing>|<adjective> <listed_thing>|<common_room> (counter|table|cabinet|drawer|door|shelf|window|sink|cupboard|mirror|chair)|(sofa|couch|bed|desk|table|tv|fridge|sink|window|piano|chair|door|wardrobe)
   item: |
-    <small_thing>|<small_thing>|<small_thing>|<small_thing>|<listed_thing>|<adjective> <small_thing>
+    <small_thing>|<small_thing>|<small_thing>|<small_thing>|<listed_thing>|<rare_thing>|<adjective> <small_thing>
   thing: |
     <fixture>|<fixture>|<item>
   the: |
@@ -76,7 +78,27 @@ phrases:
   a_thing: |
     <plain_thing>|<plain_thing>|<picked_thing>
   wanted: |
-    (the|the|a|some|that|a few|a cup of|a bottle of) {<item>@thing}|the {<item>@thing}|{<owner> <item>@thing}
+    (the|the|a|some|that|a few|a pair of) {<item>@thing}|the {<item>@thing}|{<owner> <item>@thing}|(the|the|a) {(<item>|<item>|<portion>)@thing}
+  portion: |
+    (cup|bottle|glass|bowl|box|bag|jar|can|pile|stack|tray|vase) of (water|tea|milk|fruit|cereal|beans|books|papers|flowers|toys|<noun>)
+  any_thing: |
+    <rare_thing>|<rare_thing>|<rare_thing>|<rare_thing>|<rare_thing>|<adjective> <rare_thing>|<adjective> <rare_thing>|<adjective> <fixture>|<adjective> <adjective> <thing>|<colour> and <colour> <thing>|<word>|<word>|<noun> <noun>|<noun> <noun>|<noun><noun>|<word> <noun>|<word> (machine|stand|holder|box|rack|set|case|kit|sign|cover|unit|light|board)|(toy|stuffed|model|folding|hanging|electric|framed|potted|portable) <noun>|(picture|painting|photo|statue|poster|model|drawing) of (a|the) <noun>|<portion>|<thing> (made of|made from|made out of) <material>|<thing> (that is|that's|which is) <colour>
+  something: |
+    (something|something|anything) (<colour>|<colour>|<attribute>|<attribute> and <attribute>|(made of|made from|made out of) <material>|that is <attribute>)
+  sought: |
+    (the|the|the|the|the|a|a|an|that|some|) {<any_thing>@thing}|the {<any_thing>@thing}|the {<any_thing>@thing}|a {<any_thing>@thing}|the {<any_thing>@thing}|(the|a) {<any_thing>@thing}|{(my|our) <any_thing>@thing}|{<something>@thing}
+  any_room: |
+    <rare_room>|<rare_room>|<rare_room>|<odd_room>|<listed_room>|(<word>|<noun>) (room|room|room|room|hall|cellar|studio|lounge|area)|<noun>room
+  somebody: |
+    <person>|<person>|<person>|the (person|man|woman|girl|boy|guest|lady|child|visitor) [who is] [sitting|standing|waving|lying down|pointing|waiting]|whoever is|everyone|the people
+  folk: |
+    people|people|persons|men|women|boys|girls|children|guests|adults|males|females|of us
+  trait: |
+    sitting [down]|standing [up]|seated|lying down|waving|asleep|awake|male|female|[not] (boys|girls|men|women)|wearing <colour>
+  message: |
+    the (time|date|day of the (week|month))|what (day|time|date) (it is|is today|tomorrow is)|which (day|month|year) it is|a (joke|story|riddle)|(your|our|the team's) (name|country|affiliation)|something about yourself|where you are from|(hello|goodbye|good morning)|[that] (dinner is ready|I'm late|the taxi is here|I'm coming)|to (come|wait|call me)|the (news|weather)
+  report: |
+    tell me|tell me|let me know|report [to me]|find out|see|check|go and see|inform me [of]|I (need|want|'d like) to know|can you tell me|identify|say|come back and tell me|work out
   brief: |
     <plain_room>|<plain_room>|<plain_room>|<plain_room>|<plain_room>|<plain_room>|<plain_room>|<plain_thing>|<plain_thing>|<picked_room>
   G: "%goal(<a_room>|<a_room>|<a_thing>)"

@@ -6,7 +6,7 @@ phrases:
   room: |
     <listed_room>|<listed_room>|<listed_room>|<listed_room>|(la {cocina@room}|el {baño@room}|el {dormitorio@room}|el {salón@room})|{mi (cuarto|habitación|dormitorio|rincón|sitio)@room}|(el {(invernadero|cobertizo|laboratorio|cuarto de costura|cuarto de Ana)@room}|la {(bodega|sauna|habitación de Pablo|sala de música)@room})
   thing: |
-    <listed_thing>|<listed_thing>|<listed_thing>|<listed_thing>|(el {(martillo|peine|periódico|cargador|juguete|banco)@thing}|la {(cuchara|mochila|pelota|cuna|manzana)@thing})|{(mi|mis) (libro|llaves|gafas|móvil|pastillas|zapatillas)@thing}
+    <listed_thing>|<listed_thing>|<listed_thing>|<described_thing>|<described_thing>|(el {(elefante|tambor|paragüero|tocadiscos|jarro|perchero de pie|cochecito|ajedrez|caballete|monopatín|taladro|cenicero|loro|marco de fotos|dinosaurio) [<attribute>]@thing}|la {(cebra|trompeta|hamaca|báscula|licuadora|plancha|regadera|jaula|raqueta|linterna|muñeca|máquina de coser|tortuga|barandilla) [<attribute>]@thing}|{algo <attribute>@thing})|(el {(martillo|peine|periódico|cargador|juguete|banco)@thing}|la {(cuchara|mochila|pelota|cuna|manzana)@thing})|{(mi|mis) (libro|llaves|gafas|móvil|pastillas|zapatillas)@thing}
   some: "{(dormitorio|baño|despacho|salón)@room}|{(cuarto|habitación|sitio)@blank}"
   picked: |
     (el otro|la otra|otro) <some> @other|el <some> (más cercano|más próximo|que esté más cerca) @nearest|el <some> (más lejano|más alejado|del fondo) @farthest|(un|cualquier) <some> @any
@@ -24,9 +24,9 @@ phrases:
   distance: (un|medio|dos|tres|1|2|veinte|50) (metro|metros|centímetros|pasos)|un poco|un paso
 sentences:
   - kind: goal
-    count: 1700
+    count: 1900
     templates: |
-      <go> <G>|<go> <G>|<go> <G>|<go> <B>|[a] <G>|(espera|espérame|quédate|para|párate|detente|te necesito|nos vemos) (en|junto a|al lado de|delante de) <B>|(busca|encuentra|localiza|búscame|enséñame|muéstrame|puedes buscar) %goal(<thing>|<picked>)
+      <go> <G>|<go> <G>|<go> <G>|<go> <B>|[a] <G>|(espera|espérame|quédate|para|párate|detente|te necesito|nos vemos) (en|junto a|al lado de|delante de) <B>|(busca|encuentra|localiza|búscame|enséñame|muéstrame|puedes buscar) %goal(<thing>|<picked>)|(busca|encuentra|estoy buscando|ve a buscar) %goal<thing>|(busca|encuentra) %goal<thing>
       @carry (tráeme|trae|dame|coge|alcánzame|puedes traerme|me traes|ve a por|pásame) %goal<thing> [de %in<room>]|@carry lleva (esto|la taza|el libro|los platos) [de <B>] a <B>|@work <go> <B> y (limpia|abre|apaga|revisa|cierra) (la ventana|la mesa|la luz|el horno)
       <go> <B>[,] (no a|y no a|en vez de|en lugar de|sin pasar por|evitando|pero no entres en|sin entrar en) <X>|<B>[,] no <X>|(no vayas a|a|no) <X> [no][,] (ve a|sino a|mejor a) <B>|[ve] (de|desde) %origin<room> (a|hasta) <B>|sal de %origin<room> y <go> <B>
       [primero] <go> <B> <then> [<go>|a] <B>|primero <B>[,] (luego|después) <B> [y por último <B>]|<go> <B> (después de [ir a|pasar por]|pasando por|pero antes a|pero primero pasa por) <E>|antes de ir a <B>[,] <go> <E>|después de [ir a] <B>[,] <go> <B>|<go> <B> <then> (%back{(vuelve|regresa) [aquí]}|%home{(vuelve a (casa|tu base)|ve a cargarte)})

@@ -5,7 +5,8 @@ phrases:
   room: |
     {<listed_room>@room}|{<listed_room>@room}|{<listed_room>@room}|{(厨房|卧室|客厅|卫生间|书房)@room}|{(我的|妈妈的|小明的|奶奶的)(房间|卧室|书房|位置)@room}|{(温室|实验室|琴房|茶室|酒窖|阅读角)@room}
   thing: |
-    {<listed_thing>@thing}|{<listed_thing>@thing}|{<listed_thing>@thing}|{<listed_thing>@thing}|{(锤子|梳子|报纸|勺子|背包|苹果|玩具|凳子)@thing}|{我的(书|钥匙|眼镜|手机|药|拖鞋)@thing}
+    {<listed_thing>@thing}|{<listed_thing>@thing}|{<listed_thing>@thing}|{<adjective> <listed_thing>@thing}|{<adjective> <listed_thing>@thing}|{[<adjective>] (斑马|大象|鼓|吊床|体重秤|熨斗|鸟笼|球拍|手电筒|洋娃娃|缝纫机|相框|梯子|帐篷|滑板|栏杆|烟灰缸|电饭煲)@thing}|{<adjective> 东西@thing}|{(锤子|梳子|报纸|勺子|背包|苹果|玩具|凳子)@thing}|{我的(书|钥匙|眼镜|手机|药|拖鞋)@thing}
+  adjective: (红|蓝|绿|黄|棕|白|黑|灰|紫|粉)(色的|色|)|<attribute>[的]
   some: "{(卧室|卫生间|浴室|洗手间|书房)@room}|{(房间|屋子)@blank}"
   picked: |
     (另一个|另一间|另外一个|别的) %goal<some> @other|[离你]最近的 %goal<some> @nearest|最远的 %goal<some> @farthest|(随便一个|任何一间) %goal<some> @any
@@ -21,9 +22,9 @@ phrases:
   distance: (一|两|半|三|1|2|二十|50)(米|米|厘米|步)|一点|一点点
 sentences:
   - kind: goal
-    count: 1700
+    count: 1900
     templates: |
-      <go> <G>|<go> <G>|<go> <B> [那里|那边|看看]|到 <G> (去|来|那儿去)|<G>|(在|去|到) <B> [旁边|里|前面] (等我|等着|停下|待着)|停在 <B> (旁边|前面)|(找|找到|找一下|帮我找|去找|寻找|带我看看) (%goal<thing>|<picked>)
+      <go> <G>|<go> <G>|<go> <B> [那里|那边|看看]|到 <G> (去|来|那儿去)|<G>|(在|去|到) <B> [旁边|里|前面] (等我|等着|停下|待着)|停在 <B> (旁边|前面)|(找|找到|找一下|帮我找|去找|寻找|带我看看) (%goal<thing>|<picked>)|(找|找到|帮我找|我在找) %goal<thing>|[去]找[一下|一个] %goal<thing>
       @carry (把|帮我把|请把) [%in<room> 的] %goal<thing> (拿来|拿给我|带过来|拿过来|递给我)|@carry (给我拿|帮我拿|去拿|拿|给我) [一下|一个|一条] %goal<thing> [来]|@carry 把(这个|杯子|书) [从 <B>] (拿到|送到|带到) <B>|@work <go> <B> (打扫一下|把窗户关上|擦桌子|关灯)
       <go> <B> [，](不是|不要去|别去|而不是|不要经过|避开|但别进) <X>|(不要去|别去|不去|避开|绕过) <X> [，](去|到|而是去) <B>|从 %origin<room> (去|到|走到|前往) <B>|(离开|走出) %origin<room> [，|然后] <go> <B>
       [先] <go> <B> <then> (去|到) <B> [<then> 去 <B>]|先 <B> [，](再|后|然后) <B>|去 <B> 和 <B>|去 <B> (之前|以前)[，]先去 <E>|(去完|去了|到过) <B> (之后|以后|后)[再]去 <B>|(经过|穿过|路过) <B> (去|到) <B>|<go> <B> <then> (%back{(回来|回到这里|返回)}|%home{(回家|去充电|回充电座)})
