@@ -103,6 +103,12 @@ def test_there_is_where_the_previous_question_asked_about(say, flat):
     assert (say("find it").status, flat.place) == ("declined", "bedroom1")
 
 
+def test_words_that_no_caption_could_hold_move_nothing(say, flat):
+    outcome = say("busca el pianoforte de cola")
+    assert (outcome.status, flat.walked) == ("declined", ["hall0"])
+    assert "English" in outcome.reply
+
+
 def test_a_copilot_translates_a_goal_that_the_parser_cannot(policy, server):
     server.answer = lambda body: completion('{"sentence": "Find the piano."}')
     agent, flat = explored(policy, copilot=CopilotSettings(copilot=server.url, cache=False))
@@ -219,7 +225,7 @@ def test_questions_are_answered_from_the_map_without_moving(say, flat):
         b"jpeg",
         1e9,
     )
-    assert outcome.reply.startswith("I saw a television in the living room ")
+    assert outcome.reply.startswith("I saw a tv in the living room ")
     assert outcome.reply.endswith(" days ago.")
     assert say("have you seen a guitar?").reply == "I have not seen a guitar."
     rooms = say("which rooms do you know?").reply

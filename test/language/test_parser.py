@@ -51,6 +51,7 @@ def destination(intent):
         intents.Explore("go to every room"),
         Decline("find it", "unsure"),
         Search("go to the far wall"),
+        Search("tell Ann in the kitchen what day it is", chore="other"),
         Question("where are you?", "here"),
         Question("which rooms do you know?", "rooms"),
         Decline("what's the weather like?", "chat"),
@@ -89,7 +90,7 @@ def test_each_kind_of_instruction_has_its_intent(intent):
         ("geh ins Schlafzimmer", ["bedroom"]),
         ("去厨房", ["kitchen"]),
         ("ve al invernadero", ["greenhouse"]),
-        ("tell Ann in the kitchen what day it is", ["kitchen"]),
+        ("fetch my glasses", ["glasses"]),
     ],
 )
 def test_goals_are_linked_and_come_in_the_order_meant(text, goals):

@@ -19,6 +19,7 @@ from vln_copilot_ros.language.intents import (
     Motion,
     Move,
     Search,
+    is_foreign,
 )
 from vln_copilot_ros.language.paraphrase import normalise
 from vln_copilot_ros.navigator import MobileWorld
@@ -136,6 +137,8 @@ def _check_possible(goal: Motion | Explore, episode: EpisodeContext) -> None:
             raise DeclinedError(
                 f"I drive at most {MAX_MOVE_M:g} m and turn at most twice at a time"
             )
+    elif isinstance(goal, Search) and is_foreign(goal.target) and not _has_pictures(episode):
+        raise DeclinedError("I could not translate that; please say it again in plain English")
     elif not episode.snapshot.rules:
         return
     elif isinstance(goal, GoTo | GoHome):
@@ -149,6 +152,11 @@ def _check_possible(goal: Motion | Explore, episode: EpisodeContext) -> None:
                 is_named = normalise(rule.words) == normalise(definite(room))
                 if is_named or (rule.kind and rule.kind == room.room):
                     raise DeclinedError(f"I must stay out of {rule.words}")
+
+
+def _has_pictures(episode: EpisodeContext) -> bool:
+    """Captions are in English, so another language's words can match only image embeddings."""
+    return any(map(episode.rooms.is_pictured, episode.navigator.map.places))
 
 
 def _move(goal: Move, episode: EpisodeContext) -> Reply:

@@ -9,7 +9,13 @@ from rapidfuzz.distance import OSA
 
 from vln_copilot_ros.language._phrases import read_phrase
 from vln_copilot_ros.language.intents import Mention
-from vln_copilot_ros.language.nouns import is_english, look_up, max_typos, plain_words
+from vln_copilot_ros.language.nouns import (
+    is_english,
+    look_up,
+    look_up_attribute,
+    max_typos,
+    plain_words,
+)
 from vln_copilot_ros.language.tagger import CHINESE, Span, Tagger, Tagging
 
 _RELATIONS = ("near", "with", "in")
@@ -61,6 +67,7 @@ def read(text: str, names: Mapping[str, str], tagger: Tagger) -> tuple[Tagging, 
     spans = [
         replace(s, start=sources[s.start][0], end=sources[s.end - 1][1]) for s in tagging.spans
     ]
+    spans = _join_split_spans(text, spans)
     references = [_link(text, span, tagging.language, found, names) for span in spans]
     return tagging, _attach_landmarks(references, lead=tagging.language == "zh")
 
@@ -74,6 +81,19 @@ def find_name(text: str, names: Mapping[str, str]) -> str:
 def is_personal(text: str) -> bool:
     """Whether a text speaks of something as someone's own: "my room", "Ann's desk"."""
     return any(_PERSONAL.search(word) for word in text.lower().split())
+
+
+def _join_split_spans(text: str, spans: Sequence[Span]) -> list[Span]:
+    """No phrase ends with "my" or "red", so the span that follows such a word belongs to it."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and text[joined[-1].end : span.start].isspace():
+            last = text[joined[-1].start : joined[-1].end].lower().split()[-1]
+            if last in _ARTICLES or is_personal(last) or look_up_attribute(last):
+                first = joined.pop()
+                span = replace(span, start=first.start, which=first.which or span.which)
+        joined.append(span)
+    return joined
 
 
 def _bare(words: str) -> list[str]:
