@@ -17,7 +17,7 @@ _DISTANCE_PER_HEIGHT = 1.8  # From nearer, a low and level camera would look und
 _MAX_DISTANCE_M = 2.0
 _FRONT_M = 0.15  # Lines of sight end this far before the object, lest an error put it in a wall.
 _OWN_M = 0.3  # An obstacle this near to the object is the object, or what it stands on.
-_LOW_FURNITURE_M = 1.5  # One that is up to this near may be something that the camera sees over.
+_TABLE_M = 0.8  # With no depth camera to tell, so is one this near.
 _MAX_DRIVES = 5
 _WORTH_A_DRIVE = 0.35  # The least gain in a viewpoint's cost. It grows with each drive.
 
@@ -106,8 +106,9 @@ class ObjectApproach(Behaviour):
 
     def _is_in_sight(self, here: Viewpoint, target: Array) -> bool:
         """The grid cannot tell a table from a wall, but the depth camera sees over a table."""
-        is_in_doubt = self._harmless_m < here.hidden_m <= _LOW_FURNITURE_M
-        if is_in_doubt and self._state.sees_to(target, _OWN_M / here.doubt):
+        if not self._settings.depth_topic:
+            return here.hidden_m <= _TABLE_M
+        if here.hidden_m > self._harmless_m and self._state.sees_to(target, _OWN_M / here.doubt):
             self._harmless_m = here.hidden_m + 0.1
         return here.hidden_m <= self._harmless_m
 

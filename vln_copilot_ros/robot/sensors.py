@@ -104,10 +104,8 @@ class Sensors:
     def sees_to(self, point: Array, within_m: float) -> bool:
         """Returns whether the depth camera sees to `within_m` of a point's range, at any height.
 
-        `point` is an x and y in the odometry's frame. Without a depth camera, the answer is yes.
+        `point` is an x and y in the odometry's frame.
         """
-        if not self._settings.depth_topic:
-            return True
         depth, odom_from_camera = self.newest(self._settings.depth_topic, self.depths)
         if depth.lens is None:
             return False
