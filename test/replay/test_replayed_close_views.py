@@ -53,7 +53,7 @@ def test_a_close_view_is_replayed_only_where_it_was_taken_and_can_be_captioned_a
         assert world.look_again(STEPS[2], "kitchen") is None
         assert [world.look_again(step, "hall") for step in STEPS[3:]] == [None, None]
 
-        observe = Observer(CaptionSettings(), SofaCaptioner()).observe
+        observe = Observer(CaptionSettings(embedding_model="off"), SofaCaptioner()).observe
         world = _RecordedWorld(recording, episode, 0, lambda m: observe(read_panorama(m)))
         world.look(STEPS[1])
         again = world.look_again(STEPS[2], "hall")

@@ -1,6 +1,7 @@
 """Driving to an object with Nav2, and taking a close view of it, through the robot's nodes."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -17,18 +18,14 @@ from vln_copilot_ros.robot.transforms import Pose
 OBJECT = (2.4, 1.45, 0.3)  # At a wall of the box room.
 # Whatever the instruction, the policy node sets out for the object, and then looks again.
 TO_THE_OBJECT = f"""
-from vln_copilot_ros import Decision, Outcome, Scores
+from vln_copilot_ros import Decision, Scores
 from vln_copilot_ros.navigator import Navigator
 
 def walk(self, goal, world):
-    step = next(self._steps)
-    seen = world.look(step)
-    self.memory.add_observation(step, seen)
+    seen = self._look(world)
     ends = dict(positions=(seen.position,), object_position={OBJECT})
-    world.follow(Decision(step, seen.place, (), True, Scores(0, dict(), 1), **ends))
-    step = next(self._steps)
-    self.memory.add_observation(step, world.look_again(step, seen.place))
-    self.outcome = Outcome((seen.place,))
+    world.follow(Decision(self._step, seen.place, (), True, Scores(0, dict(), 1), **ends))
+    self._observe(lambda step: world.look_again(step, seen.place))
 
 Navigator.walk = walk
 """
@@ -75,14 +72,14 @@ def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph)
 
     nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", drive)
     _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
-    parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL}
+    parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL, "embedding_model": "off"}
     parameters["panorama"] |= {"prelude": NO_PANORAMA}
     parameters["motion"] |= {"driver": "nav2"}
     parameters["policy"] |= {"policy": "match", "prelude": TO_THE_OBJECT}
     for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
         robot.start(node, **parameters[node])
     goal = robot.send("explore")
-    robot.run_until(lambda: goals[1:] or "ended" in graph.log("policy"))
+    robot.run_until(lambda: goals[1:] or re.search("ended|Traceback", graph.log("policy")))
     for x, y in np.linspace(robot.base.pose.xy, goals[1], 8):
         robot.base.pose = Pose(x, y, robot.base.pose.yaw)
         robot.advance()

@@ -86,7 +86,7 @@ class ObjectApproach(Behaviour):
             spots = Viewpoints(state.floor, target, seen_from, self._distance_m, radius_m)
             here = spots.at(state.pose.xy)
             is_near = math.hypot(x, y) <= _MAX_DISTANCE_M
-            has_arrived = is_near and self._is_in_sight(here, target)
+            has_arrived = self._is_in_sight(here, target, is_near) and is_near
             if is_near and not has_arrived and tried:
                 max_hidden_m = self._harmless_m
             barred = odom_from_map.apply(np.reshape(tried, (-1, 2)))
@@ -104,11 +104,15 @@ class ObjectApproach(Behaviour):
                 f"the robot stopped {math.hypot(x, y):.1f} m from it, {where}"
             )
 
-    def _is_in_sight(self, here: Viewpoint, target: Array) -> bool:
-        """The grid cannot tell a table from a wall, but the depth camera sees over a table."""
+    def _is_in_sight(self, here: Viewpoint, target: Array, is_near: bool) -> bool:
+        """The grid cannot tell a table from a wall, but the depth camera sees over a table.
+
+        What it has seen over stays harmless, since it is blind to an obstacle that is very near.
+        """
         if not self._settings.depth_topic:
             return here.hidden_m <= _TABLE_M
-        if here.hidden_m > self._harmless_m and self._state.sees_to(target, _OWN_M / here.doubt):
+        is_in_doubt = self._harmless_m < here.hidden_m and (is_near or here.hidden_m <= _TABLE_M)
+        if is_in_doubt and self._state.sees_to(target, _OWN_M / here.doubt):
             self._harmless_m = here.hidden_m + 0.1
         return here.hidden_m <= self._harmless_m
 
