@@ -26,7 +26,7 @@ docs: setup
 	$(ACTIVATE) mkdocs build --strict
 
 test: lint docs renderer browser
-	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --durations=10
+	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder --durations=10
 
 # The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.
 test-jetson: renderer

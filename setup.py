@@ -49,7 +49,7 @@ setup(
         "vision": VISION,
         "copilot": [*VISION, "scikit-learn>=1.2"],
         "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
-        "test": ["pytest>=8", "pytest-timeout", "pytest-xdist"],
+        "test": ["pytest>=8", "pytest-timeout", "pytest-xdist>=3.8"],
     },
     entry_points={
         "console_scripts": [

@@ -17,7 +17,13 @@ os.environ.setdefault("LP_NUM_THREADS", "0")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share their fixtures, and those that use the global /tf must not overlap."""
+    """A file's tests share their fixtures, and those that use the global /tf must not overlap.
+
+    Files with long tests go first, so that neither core is left waiting at the end.
+    """
+    long = {"installation", "safety", "slow"}
+    first = {item.path for item in items if long & {mark.name for mark in item.iter_markers()}}
+    items.sort(key=lambda item: item.path not in first)
     for item in items:
         name = item.path.stem
         group = "tf" if name in ("test_demo", "test_doctor") else name
