@@ -41,6 +41,8 @@ def destination(intent):
         intents.Confirm("yes, that's right"),
         intents.GoBack("come back"),
         intents.GoHome("go to your charger"),
+        intents.GoHome("go to the dock"),
+        intents.Resume("resume"),
         intents.SetHome("this is your home"),
         intents.NameHere("this is the pantry", "the pantry"),
         intents.Forget("forget what I taught you"),

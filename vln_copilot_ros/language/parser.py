@@ -52,6 +52,7 @@ _MIN_PROBABILITY = 0.5
 _MIN_PROBABILITY_WITH_GOAL = 0.25
 _MIN_STOP_PROBABILITY = 0.3  # A needless stop costs little.
 _MIN_OPENING_STOP_PROBABILITY = 0.08  # If the text opens with a listed stop.
+_MIN_RESUME_PROBABILITY = 0.4  # It does only what was asked before.
 _MIN_UNSURE_PROBABILITY = 0.2  # Of a search, in what seems to be chat.
 _MAX_ROUTE_PROBABILITY = 0.2
 _MAX_PLAIN_WORDS = 6
@@ -139,6 +140,8 @@ def parse(
         kind = "goal"
     if kind in ("unsure", "route") and _may_be_a_plain_search(text, tagging, references):
         kind = "goal"
+    if kind == "goal" and _may_be_its_dock(tagging, references):
+        kind = "home"
     sentence = _Sentence(text, kind, tagging, references)
     if not offered and _has_only_a_pronoun(sentence):
         return _search_for_subject(sentence, subject)
@@ -178,7 +181,8 @@ def _choose_kind(text: str, tagging: Tagging, offered: bool) -> str:
         return "unsure"
     if best == "confirm" and words_of(text) == ["right"]:  # It is as likely a direction.
         return "unsure"
-    return best if kinds[best] >= _MIN_PROBABILITY or best in ("where", "rooms") else "unsure"
+    enough = {"where": 0, "rooms": 0, "resume": _MIN_RESUME_PROBABILITY}.get(best, _MIN_PROBABILITY)
+    return best if kinds[best] >= enough else "unsure"
 
 
 def _is_forbidden_motion(intent: Intent, sentence: _Sentence) -> bool:
@@ -204,6 +208,12 @@ def _may_be_a_plain_search(text: str, tagging: Tagging, references: Sequence[Ref
     is_plain = patterns.is_command(text) and not patterns.is_route(text)
     has_one_goal = [reference.role for reference in references] == ["goal"]
     return is_likely and is_plain and has_one_goal and len(words_of(text)) <= _MAX_PLAIN_WORDS
+
+
+def _may_be_its_dock(tagging: Tagging, references: Sequence[Reference]) -> bool:
+    """Any unlisted noun can be sought, but "the dock" is more likely the robot's own."""
+    is_unlisted = [reference.linked for reference in references] == [False]
+    return is_unlisted and tagging.kinds["home"] >= _MIN_PROBABILITY_WITH_GOAL
 
 
 def _has_only_a_pronoun(sentence: _Sentence) -> bool:

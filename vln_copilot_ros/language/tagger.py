@@ -43,6 +43,10 @@ TOKEN_LABELS = {
     "noun": _labels("blank room thing"),  # "Blank" is "the room" or "the one".
     "which": _labels("- any other nearest farthest first second third fourth last"),
 }
+# These kinds have few training sentences, and are said far more often than that would suggest.
+_RARE_KINDS = _labels("stop abandon resume back home move name set_home forget here rooms")
+_RARE_KIND_ODDS = 3.0
+_KIND_PRIORS = np.log([_RARE_KIND_ODDS if k in _RARE_KINDS else 1 for k in SENTENCE_LABELS["kind"]])
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 
 
@@ -97,7 +101,9 @@ class Tagger:
         tokens = self._encoder.tokenizer.encode(text)
         names = [*SENTENCE_LABELS, *TOKEN_LABELS]
         outputs = self._heads.run(names, {"tokens": self._encoder.encode([tokens.ids])})
-        scores = {name: softmax(x[0], axis=-1) for name, x in zip(names, outputs, strict=True)}
+        logits = {name: x[0] for name, x in zip(names, outputs, strict=True)}
+        logits["kind"] = logits["kind"] + _KIND_PRIORS
+        scores = {name: softmax(x, axis=-1) for name, x in logits.items()}
         best = {name: labels[scores[name].argmax()] for name, labels in SENTENCE_LABELS.items()}
         return Tagging(
             kinds=dict(zip(SENTENCE_LABELS["kind"], scores["kind"].tolist(), strict=True)),
