@@ -7,7 +7,8 @@ from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.perception._image_text.phrases import Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 
-_SHORTLIST = 32  # Places.
+_HOME_PLACES = 200  # All of so few places are scored, since a small thing may miss a shortlist.
+_SHORTLIST = 48
 
 
 class PictureIndex:
@@ -47,7 +48,7 @@ class PictureIndex:
     def shortlist(self, direction: Array) -> list[Pictures]:
         """The places that have the views whose mean embeddings point most in this direction."""
         places = list(self.places.values())
-        if len(places) <= _SHORTLIST:
+        if len(places) <= _HOME_PLACES:
             return places
         if self._table is None:
             rows = to_unit(np.concatenate([place.summary for place in places]))

@@ -5,6 +5,8 @@ Nothing about objects is stored. They are worked out from the views, for whateve
 
 import math
 from dataclasses import dataclass, replace
+from heapq import nlargest
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._pictures.query import MIN_CHANCE, Query, best_views, chance_of
 
-_MAX_SIGHTINGS = 12
+_MAX_SIGHTINGS = 10
 _SAME_OBJECT_M = 1.0
 _SIGHT_M = 8.0  # Nothing is seen from further.
 _FROM_PLACE_M = 2.0  # How far a thing at an unknown range may be from the place that sees it best.
@@ -54,18 +56,18 @@ class Detection:
 def find_objects(index: PictureIndex, phrase: str) -> list[Detection]:
     """The objects, the likeliest first. The first may have less than `MIN_CHANCE`; no other has."""
     query = Query(phrase, index.phrases)
-    scored = sorted(
-        (_score(p, query) for p in index.shortlist(query.direction)), key=lambda s: -s[0]
-    )
-    likely = [s for s in scored[:_MAX_SIGHTINGS] if chance_of(s[0]) >= MIN_CHANCE]
+    rough = []
+    for pictures in index.shortlist(query.direction):
+        regions = query.region_scores(pictures)
+        rough.append((*best_views(pictures, regions), pictures, regions))
+    scored = [
+        (float(query.view_scores(pictures, regions, views).mean()), pictures, regions, views)
+        for _, views, pictures, regions in nlargest(2 * _MAX_SIGHTINGS, rough, itemgetter(0))
+    ]
+    scored = nlargest(_MAX_SIGHTINGS, scored, itemgetter(0))
+    likely = [s for s in scored if chance_of(s[0]) >= MIN_CHANCE]
     objects = _merge([_detect(*sighting) for sighting in likely or scored[:1]])
     return [found for found in objects if not _has_gone(found, index, query)]
-
-
-def _score(pictures: Pictures, query: Query) -> tuple[float, Pictures, Array, Array]:
-    regions = query.region_scores(pictures)
-    views = best_views(pictures, regions)
-    return float(query.view_scores(pictures, regions, views).mean()), pictures, regions, views
 
 
 def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> Detection:

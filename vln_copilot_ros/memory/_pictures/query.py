@@ -11,10 +11,10 @@ from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.
-_SLOPE = 0.53
-_MIDPOINT = 4.95
-MIN_CHANCE = 0.15  # With less, the thing is not found.
-GOOD_CHANCE = 0.35  # With less, a search goes on while there are places left to look at.
+_SLOPE = 0.5
+_MIDPOINT = 4.15
+MIN_CHANCE = 0.22  # With less, the thing is not found.
+GOOD_CHANCE = 0.5  # With less, a search goes on while there are places left to look at.
 
 _WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
 _VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.
@@ -68,11 +68,12 @@ class Query:
         return np.asarray((regions[views[:, None], best] - rest) @ [_WHOLE_VIEW, 1 - _WHOLE_VIEW])
 
 
-def best_views(pictures: Pictures, regions: Array) -> Array:
-    """The views over which a place's score is the mean, the best first."""
+def best_views(pictures: Pictures, regions: Array) -> tuple[float, Array]:
+    """A place's rough score, and the views over which it is the mean, the best first."""
     count = max(round(np.count_nonzero(~pictures.is_close) / _VIEWS_A_SIGHTING), 1)
     scores = _WHOLE_VIEW * regions[:, 0] + (1 - _WHOLE_VIEW) * regions.max(axis=1)
-    return np.argsort(-scores)[:count]
+    views = np.argsort(-scores)[:count]
+    return float(scores[views].mean()), views
 
 
 def _embed_with_rivals(phrase: str, phrases: Phrases) -> Array:

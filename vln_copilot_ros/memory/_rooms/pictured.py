@@ -12,13 +12,13 @@ from vln_copilot_ros.memory._rooms.records import Match, Room
 from vln_copilot_ros.perception._image_text.regions import to_unit
 from vln_copilot_ros.perception._image_text.scoring import (
     LOGIT_SCALE,
-    RARE_ROOM_PENALTY,
     room_logits,
 )
 
 # A place is as likely as not to lie in a kind of room that has this share of its evidence.
-_EVEN_SHARE = 0.3
+_EVEN_SHARE = 0.28
 _SHARE_SLOPE = 13.0
+_ASKED_PENALTY = 0.5  # Logits. It is less than a rare kind's, as people ask for rooms that exist.
 
 
 def match_thing(grouping: Grouping, phrase: str) -> list[Match]:
@@ -45,8 +45,8 @@ def match_kind(grouping: Grouping, kind: str) -> list[Match]:
     ]
 
 
-def match_other_room(grouping: Grouping, phrase: str) -> list[Match]:
-    """The best place in each room for words that are none of `KINDS`. They compete with those."""
+def match_words(grouping: Grouping, phrase: str) -> list[Match]:
+    """The best place in each room for any words, which compete with `KINDS`."""
     phrases = grouping.pictures.phrases
     (query,) = phrases.embed([phrase])
     matches = []
@@ -61,7 +61,7 @@ def match_other_room(grouping: Grouping, phrase: str) -> list[Match]:
 def _compete(pictures: Pictures, query: Array) -> Array:
     """(views, rivals) the chances of the query, of each of `KINDS` and of the backgrounds."""
     views = to_unit(pictures.vectors[:, 0])
-    own = LOGIT_SCALE * views @ query - RARE_ROOM_PENALTY
+    own = LOGIT_SCALE * views @ query - _ASKED_PENALTY
     return np.asarray(softmax(np.column_stack([own, room_logits(views, pictures.phrases)]), axis=1))
 
 

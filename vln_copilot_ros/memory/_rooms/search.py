@@ -33,7 +33,7 @@ def find(grouping: Grouping, mention: Mention) -> list[Match]:
     matches = _match_head(grouping, mention)
     if mention.landmark and not mention.place:
         matches = _relate(grouping, mention, mention.landmark, matches)
-    best = max((match.fit for match in matches), default=0)
+    best = _best_fit(matches)
     kept = [replace(m, fit=round(m.fit, 2)) for m in matches if m.fit >= _MIN_RELATIVE_FIT * best]
     return sorted(kept, key=lambda match: -match.fit)
 
@@ -76,7 +76,7 @@ def _match_head(grouping: Grouping, mention: Mention) -> list[Match]:
         return [_at(grouping, room, 1.0) for room in named]
     if mention.room or mention.thing:
         seen = [match for match in _match_pictures(grouping, mention) if match.fit >= MIN_CHANCE]
-        told = {match.room: match for match in _match_words(grouping, mention)}
+        told = {match.room: match for match in _match_captions(grouping, mention)}
         return [*told.values(), *(match for match in seen if match.room not in told)]
     return [_at(grouping, room, 1.0) for room in grouping.rooms] if mention.landmark else []
 
@@ -87,16 +87,22 @@ def _match_pictures(grouping: Grouping, mention: Mention) -> list[Match]:
     if mention.thing:
         return pictured.match_thing(grouping, mention.phrase)
     kind = kind_called(mention.room)
-    if phrase_of(mention.phrase) == phrase_of(kind):
-        return pictured.match_kind(grouping, kind)
-    # A "tv room" is a living room, unless the building has something that is more like one.
-    matches = pictured.match_other_room(grouping, mention.phrase)
-    if kind and all(match.fit < GOOD_CHANCE for match in matches):
-        return pictured.match_kind(grouping, kind)
-    return matches
+    of_kind = pictured.match_kind(grouping, kind) if kind else []
+    is_kind = phrase_of(mention.phrase) == phrase_of(kind)
+    if is_kind and (kind in ROOMS or _best_fit(of_kind) >= MIN_CHANCE):
+        return of_kind
+    # A "powder room" is a bathroom, unless the building has something that is more like one.
+    own = pictured.match_words(grouping, mention.phrase)
+    if _best_fit(own) >= GOOD_CHANCE:
+        return own
+    return of_kind if _best_fit(of_kind) >= MIN_CHANCE else own
 
 
-def _match_words(grouping: Grouping, mention: Mention) -> list[Match]:
+def _best_fit(matches: list[Match]) -> float:
+    return max((match.fit for match in matches), default=0)
+
+
+def _match_captions(grouping: Grouping, mention: Mention) -> list[Match]:
     """The rooms whose names fit, and of those without pictures the ones whose captions do."""
     pictures = grouping.pictures.places
     if mention.room:
@@ -158,7 +164,7 @@ def _keep_nearest(
     lengths = grouping.lengths_from(starts)
     matches = [m for m in matches if m.place in lengths and (mention.thing or m.room not in rooms)]
     # A doubtful room must not win over a sure one just because it is nearer.
-    best = max((match.fit for match in matches), default=0)
+    best = _best_fit(matches)
     matches = [match for match in matches if match.fit >= _DOUBTFUL * best]
     if inside := [match for match in matches if match.room in rooms]:
         return inside

@@ -10,7 +10,7 @@ from vln_copilot_ros.perception._image_text.phrases import BACKGROUND, ROOM_KIND
 LOGIT_SCALE = 112.0  # SigLIP 2's own factor from a cosine to a logit.
 
 # Taken from the logit of a kind of room that few homes have. Without it any cabinet makes a closet.
-RARE_ROOM_PENALTY = 2.5
+_RARE_ROOM_PENALTY = 2.5
 # Taken from the logits of BACKGROUND when views vote on their room, since most views are mostly
 # wall or floor, whatever else they show. Chosen on the simulated development houses.
 _BACKGROUND_PENALTY = 3.0
@@ -37,7 +37,7 @@ def baseline(regions: Array, phrases: Phrases) -> Array:
 
 def room_logits(views: Array, phrases: Phrases, penalty: float = _BACKGROUND_PENALTY) -> Array:
     """For unit vectors of whole views, the logits of `ROOM_KINDS` and then of `BACKGROUND`."""
-    penalties = np.r_[RARE_ROOM_PENALTY * _IS_RARE, [penalty] * len(BACKGROUND)]
+    penalties = np.r_[_RARE_ROOM_PENALTY * _IS_RARE, [penalty] * len(BACKGROUND)]
     return np.asarray(LOGIT_SCALE * views @ phrases.rooms.T - penalties)
 
 
