@@ -137,6 +137,7 @@ class Navigator:
         rooms: Those places, grouped into rooms.
         uses_room_evidence: Whether the rooms that fit a goal gain in the policy's scores.
         outcome: How far the latest episode came, even if it failed.
+        stop_confidence: What the latest decision had to compare with `min_confidence`, if anything.
         overrule: Is given each decision, and returns the one to carry out. A replay uses it to
             go where the recording went.
     """
@@ -160,6 +161,7 @@ class Navigator:
         self.rooms = RoomMap()
         self.uses_room_evidence = True
         self.outcome = Outcome()
+        self.stop_confidence: float | None = None
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
         self._obstacle: BlockedError | None = None
@@ -238,7 +240,9 @@ class Navigator:
             )
             decision = self._plan_route(step, here, target, stop, scored[here])
             decision = replace(decision, confusion=bits, guidance=guidance)
+            self.stop_confidence = None
             if stop and not guide.found_nothing:
+                self.stop_confidence = scored[target].confidence
                 self._check_found(scored[target].confidence, len(scored))
                 decision = _face_object(decision, guide, seen[target], scored[target].box)
             decision = self.overrule(decision)

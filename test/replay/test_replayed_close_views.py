@@ -2,22 +2,32 @@
 
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
+from pictured_flat import PicturedFlat
 
-from support import observation
-from vln_copilot_ros import Captions
+from flat import PLACES, position
+from support import observation, read
+from vln_copilot_ros import Agent, Captions
 from vln_copilot_ros.core.records import Decision, MapSnapshot, Outcome, Scores, Step, View
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.messages.cdr import encode
-from vln_copilot_ros.messages.encode import decision_fields, observation_fields, step_fields
+from vln_copilot_ros.messages.encode import (
+    decision_fields,
+    observation_fields,
+    policy_info_fields,
+    step_fields,
+)
 from vln_copilot_ros.messages.encode_sensors import panorama_fields
 from vln_copilot_ros.messages.sensors import read_panorama
 from vln_copilot_ros.messages.topics import OWN_TOPICS
 from vln_copilot_ros.perception.observer import Observer
 from vln_copilot_ros.perception.panorama import Panorama, Shot
 from vln_copilot_ros.replay.rerun import _RecordedWorld
+from vln_copilot_ros.worlds.bags.recorder import EpisodeRecorder
 from vln_copilot_ros.worlds.bags.recording import RecordedEpisode, Recording
+from vln_copilot_ros.worlds.bags.writer import BagWriter
 
 STEPS = [Step("episode", number) for number in range(5)]
 
@@ -59,3 +69,18 @@ def test_a_close_view_is_replayed_only_where_it_was_taken_and_can_be_captioned_a
         again = world.look_again(STEPS[2], "hall")
         assert [(v.caption, v.taken_at) for v in again.views] == [("a sofa", 0), ("a sofa", 2)]
         assert world.look(STEPS[3]) == again
+
+
+def test_finding_one_thing_and_not_another_replays_alike(cli, tmp_path):
+    place = next(iter(PLACES))
+    x, y, _ = position(place)
+    world = PicturedFlat([("a red sofa", place, (x + 1.5, y))], start=place)
+    with closing(BagWriter(tmp_path / "bag")) as bag, Agent.load(min_confidence=0.1) as agent:
+        info = policy_info_fields(agent.navigator.policy.info, agent.navigator.max_steps, 0.1, None)
+        agent.subscribe(EpisodeRecorder(bag, info, agent.map, count(1, 0.01).__next__))
+        said = ("explore", "find the red sofa", "find the guitar")
+        statuses = [agent.navigate(text, world).status for text in said]
+    assert statuses == ["arrived", "arrived", "not_found"]
+    assert world.stored[place].views[-1].taken_at
+    cli("replay", tmp_path / "bag", "--out", tmp_path / "out")
+    assert read(tmp_path / "out/metrics.json")["identical"] == 100

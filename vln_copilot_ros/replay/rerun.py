@@ -96,7 +96,7 @@ class Rerun:
         navigator.max_steps = self._settings.max_steps or episode.max_steps
         navigator.asker = self._build_copilot_client(episode)
         navigator.uses_room_evidence = self._recording.has_episode_starts
-        navigator.overrule = world.overrule
+        navigator.overrule = lambda decision: world.overrule(decision, navigator.stop_confidence)
         attempt = world.attempt
         try:
             agent.navigate(
@@ -161,7 +161,6 @@ class _RecordedWorld:
         self._episode = episode
         self._perceive = perceive
         self._min_confidence = min_confidence
-        self._confidences: dict[str, float] = {}
         self._pose = episode.pose
         self.attempt = Attempt()
 
@@ -185,10 +184,9 @@ class _RecordedWorld:
         seen = self.attempt.seen[step.number] = recording.revised(recorded)
         return seen
 
-    def overrule(self, decision: Decision) -> Decision:
+    def overrule(self, decision: Decision, stop_confidence: float | None) -> Decision:
         self.attempt.decisions[decision.step.number] = decision
-        self._confidences[decision.place] = decision.scores.confidence
-        if decision.stop and self._confidences[decision.target] < self._min_confidence:
+        if stop_confidence is not None and stop_confidence < self._min_confidence:
             self.attempt.gave_up.add(decision.step.number)
         if not (recorded := self._recording.decision(decision.step)):
             raise errors.CancelledError("the recording ends here")
