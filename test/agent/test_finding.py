@@ -84,7 +84,7 @@ def test_a_benchmark_still_ends_at_the_best_guess(live):
     agent, flat = live(GUITAR)
     outcome = agent.navigate("find the trumpet", flat, may_ask=False)
     assert outcome.status == "not_found"
-    assert 0 < outcome.confidence < 0.22
+    assert 0 < outcome.confidence < 0.16
 
 
 def test_on_a_partial_map_it_searches_what_is_left(live):

@@ -24,7 +24,9 @@ def time_search(places: int) -> dict[str, float]:
     things = [_time_ms(rooms, Mention(name, thing=name)) for name in THINGS[: _SEARCHES + 1]]
     kinds = [_time_ms(rooms, Mention(name, room=name)) for name in ROOM_KINDS[: _SEARCHES + 1]]
     began = time.perf_counter()
-    TextTower(regions.MODEL).embed(["a photo of a striped teapot."])
+    TextTower(regions.MODEL).embed(
+        ["a photo of a red teapot.", "a photo of a red teapot in a room."]
+    )
     return {
         "a thing (median)": median(things[1:]),
         "a thing (slowest)": max(things[1:]),

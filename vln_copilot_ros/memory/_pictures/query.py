@@ -11,10 +11,10 @@ from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.
-_SLOPE = 0.5
-_MIDPOINT = 4.15
-MIN_CHANCE = 0.22  # With less, the thing is not found.
-GOOD_CHANCE = 0.5  # With less, a search goes on while there are places left to look at.
+_SLOPE = 0.66
+_MIDPOINT = 4.7
+MIN_CHANCE = 0.16  # With less, the thing is not found.
+GOOD_CHANCE = 0.4  # With less, a search goes on while there are places left to look at.
 
 _WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
 _VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.
@@ -85,7 +85,9 @@ def _embed_with_rivals(phrase: str, phrases: Phrases) -> Array:
     *before, noun = phrase.split()  # The last word is the thing, as in "orange" and "wine glass".
     usual = [_SAME_AS.get(word, word) for word in before]
     rest = [w for w, u in zip(before, usual, strict=True) if not any(u in g for g in ATTRIBUTES)]
-    own, plain = phrases.embed([phrase, phrase if noun == "thing" else " ".join([*rest, noun])])
+    own, plain = phrases.embed_sought(
+        [phrase, phrase if noun == "thing" else " ".join([*rest, noun])]
+    )
     rivals = []
     for group in ATTRIBUTES:
         if said := [word for word in usual if word in group]:

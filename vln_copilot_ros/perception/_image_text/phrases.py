@@ -32,12 +32,20 @@ THINGS = _LISTS["things"]
 ATTRIBUTES = (_LISTS["colours"], _LISTS["materials"])
 # An attribute's embedding is the mean of those of some things that have it.
 _EXAMPLES = {a: [f"{a} thing", f"{a} table", f"{a} bag"] for group in ATTRIBUTES for a in group}
-VOCABULARY = (*THINGS, *ROOM_KINDS, *BACKGROUND, *chain(*_EXAMPLES.values()))
+_IN_A_ROOM = "{} in a room"
+VOCABULARY = (
+    *THINGS,
+    *map(_IN_A_ROOM.format, THINGS),
+    *ROOM_KINDS,
+    *BACKGROUND,
+    *chain(*_EXAMPLES.values()),
+)
 
 
 def prompt_for(phrase: str) -> str:
     """What the text tower reads for a noun phrase."""
-    return f"a photo of {phrase if phrase in BACKGROUND else with_article(phrase.lower())}."
+    noun, *rest = phrase.lower().partition(" in a room")
+    return f"a photo of {phrase if phrase in BACKGROUND else with_article(noun) + ''.join(rest)}."
 
 
 class Phrases:
@@ -53,12 +61,17 @@ class Phrases:
         known = {prompt: self._shipped[prompt] for prompt in prompts if prompt in self._shipped}
         if rest := [prompt for prompt in prompts if prompt not in known]:
             known |= self._cache.get(rest)
-        new = [prompt for prompt in prompts if prompt not in known]
+        new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in known]
         for batch in (new[i : i + _BATCH_SIZE] for i in range(0, len(new), _BATCH_SIZE)):
             embedded = dict(zip(batch, self._tower.embed(batch), strict=True))
             self._cache.put(embedded)
             known |= embedded
         return to_unit(np.array([known[prompt] for prompt in prompts]))
+
+    def embed_sought(self, things: Sequence[str]) -> Array:
+        """As `embed`, but halfway to each thing "in a room", which is how a robot sees it."""
+        both = self.embed([*things, *map(_IN_A_ROOM.format, things)])
+        return to_unit(both[: len(things)] + both[len(things) :])
 
     def attribute(self, word: str) -> Array:
         """That of one of `ATTRIBUTES`. Only the difference between two of them means anything."""
