@@ -54,6 +54,11 @@ def test_without_a_range_it_only_faces_the_thing(live):
     assert flat.decisions[-1].facing == pytest.approx(math.atan2(1.2, -1), abs=0.4)
 
 
+def test_without_ranges_it_goes_to_the_place_nearest_to_where_the_bearings_cross(live):
+    agent, flat = live(("guitar", "hall2 hall3 bedroom2 study", (-3.5, 9.4)), sensor=None)
+    assert (agent.navigate("find the guitar", flat).status, flat.place) == ("arrived", "study")
+
+
 def test_two_sightings_of_one_thing_are_one_object(live):
     agent, flat = live(("guitar", "study hall3", (-1.5, 9.2)))
     (sighting,) = agent.navigate("where did you see the guitar?", flat).sightings

@@ -10,6 +10,7 @@ from vln_copilot_ros.perception._image_text.regions import CELL_CENTRES, COLUMNS
 _FLOOR_M = 0.06  # A point that is lower is the floor.
 _SURFACE_M = 0.5  # What lies further than this behind a cell's nearest part is background.
 _SAME_THING_M = 0.8  # Cells whose points are further apart show two things.
+_SAME_THING_RAD = 0.45
 _TEMPERATURE = 1.5  # A cell's weight falls by a factor of e for so many logits below the best.
 _HIDDEN_M = 0.5  # A surface this far before a point hides it.
 _EDGE = 0.85  # Of half the image. A point beyond that is only partly in view.
@@ -22,9 +23,11 @@ _DEPTH_CENTRES = np.array(
 _CELL_OF_DEPTH = (_DEPTH_CENTRES * (COLUMNS, ROWS)).astype(int) @ (1, COLUMNS)
 
 
-def bearing(view: View, cell_scores: Array) -> float:
-    """The yaw of a match, from the scores of the view's grid of cells."""
-    x, y, _ = _weights(cell_scores) @ _rays(view, CELL_CENTRES)
+def bearing(seen: Observation, views: Array, cell_scores: Array) -> float:
+    """The yaw of a match. The arguments are those of `locate`."""
+    rays = np.concatenate([_rays(seen.views[view], CELL_CENTRES)[:, :2] for view in views])
+    ways = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+    x, y = _merge_points(ways, _weights(cell_scores.ravel()), _SAME_THING_RAD)
     return math.atan2(y, x)
 
 
@@ -45,10 +48,10 @@ def locate(seen: Observation, views: Array, cell_scores: Array) -> Array | None:
             kept.append(weights[index])
     if sum(kept) < 0.3:
         return None
-    return merge_points(np.array(points), np.array(kept), _SAME_THING_M)
+    return _merge_points(np.array(points), np.array(kept), _SAME_THING_M)
 
 
-def merge_points(points: Array, weights: Array, radius_m: float) -> Array:
+def _merge_points(points: Array, weights: Array, radius_m: float) -> Array:
     """The weighted mean of the points in the disc, around one of them, that has the most weight."""
     near = np.linalg.norm(points[:, None, :2] - points[:, :2], axis=2) < radius_m
     cluster = near[(near @ weights).argmax()] * weights

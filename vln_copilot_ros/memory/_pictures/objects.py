@@ -15,11 +15,12 @@ from vln_copilot_ros.memory._pictures import locating
 from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._pictures.query import MIN_CHANCE, Query, best_views, chance_of
+from vln_copilot_ros.memory._pictures.triangulation import triangulate
 
 _MAX_SIGHTINGS = 10
 _SAME_OBJECT_M = 1.0
 _SIGHT_M = 8.0  # Nothing is seen from further.
-_FROM_PLACE_M = 2.0  # How far a thing at an unknown range may be from the place that sees it best.
+_RUNNER_UP_LOSS = 0.3
 _GLIMPSE_LOSS = 0.5  # A glimpse from afar scores at least this much less than a near view.
 _CLEAR_VIEW_M = 2.5  # A view from so near that does not show a thing is evidence that it has gone.
 _LATER_S = 600  # A panorama counts against a sighting only if it is so much later.
@@ -64,10 +65,13 @@ def find_objects(index: PictureIndex, phrase: str) -> list[Detection]:
         (float(query.view_scores(pictures, regions, views).mean()), pictures, regions, views)
         for _, views, pictures, regions in nlargest(2 * _MAX_SIGHTINGS, rough, itemgetter(0))
     ]
-    scored = nlargest(_MAX_SIGHTINGS, scored, itemgetter(0))
-    likely = [s for s in scored if chance_of(s[0]) >= MIN_CHANCE]
-    objects = _merge([_detect(*sighting) for sighting in likely or scored[:1]])
-    return [found for found in objects if not _has_gone(found, index, query)]
+    sightings = [_detect(*best) for best in nlargest(_MAX_SIGHTINGS, scored, itemgetter(0))]
+    if all(sighting.position is None for sighting in sightings):
+        return _merge_by_bearings(sightings)
+    likely = [sighting for sighting in sightings if sighting.chance >= MIN_CHANCE]
+    return [
+        found for found in _merge(likely or sightings[:1]) if not _has_gone(found, index, query)
+    ]
 
 
 def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> Detection:
@@ -79,10 +83,27 @@ def _detect(score: float, pictures: Pictures, regions: Array, views: Array) -> D
         view=best,
         score=score,
         camera=np.add(seen.position, geometry.offset if geometry else 0)[:2],
-        yaw=locating.bearing(seen.views[best], regions[best, 1:]),
+        yaw=locating.bearing(seen, views, regions[views, 1:]),
         position=locating.locate(seen, views, regions[views, 1:]),
         taken_at=pictures.taken_at(best),
     )
+
+
+def _merge_by_bearings(sightings: list[Detection]) -> list[Detection]:
+    """Each object has its best sighting's score, but less than one that more bearings agree on."""
+    cameras, yaws, scores = map(
+        np.array, zip(*((s.camera, s.yaw, s.score) for s in sightings), strict=True)
+    )
+    objects = [
+        replace(sightings[group[0]], score=float(scores[group].max()))
+        for group in triangulate(cameras, yaws, scores)
+    ]
+    ranked: list[Detection] = []
+    for found in objects:
+        most = ranked[-1].score - _RUNNER_UP_LOSS if ranked else math.inf
+        if chance_of(score := min(found.score, most)) >= MIN_CHANCE:
+            ranked.append(replace(found, score=score))
+    return ranked or objects[:1]
 
 
 def _merge(sightings: list[Detection]) -> list[Detection]:
@@ -99,12 +120,11 @@ def _merge(sightings: list[Detection]) -> list[Detection]:
 
 def _is_glimpse(sighting: Detection, better: Detection) -> bool:
     """Whether it looks towards a better one, as through a door, whose frame may spoil its range."""
-    spot, radius_m = better.camera, _FROM_PLACE_M
-    if better.position is not None:
-        spot, radius_m = better.position[:2], _SAME_OBJECT_M
-    x, y = spot - sighting.camera
+    if better.position is None:
+        return False
+    x, y = better.position[:2] - sighting.camera
     cos, sin = math.cos(sighting.yaw), math.sin(sighting.yaw)
-    is_in_line = 0 < x * cos + y * sin < _SIGHT_M and abs(y * cos - x * sin) < radius_m
+    is_in_line = 0 < x * cos + y * sin < _SIGHT_M and abs(y * cos - x * sin) < _SAME_OBJECT_M
     return is_in_line and sighting.score < better.score - _GLIMPSE_LOSS
 
 
