@@ -9,7 +9,7 @@ from pictured_flat import PicturedFlat
 from vln_copilot_ros import Agent, load_policy
 
 GUITAR = ("guitar", "study", (-3.5, 10.2))
-SOFAS = [("red sofa", "living", (3.9, 6.5)), ("white sofa", "bedroom2", (3.5, 8.0))]
+SOFAS = [("red sofa", "living", (3.9, 6.5)), ("blue sofa", "bedroom2", (3.5, 8.0))]
 
 
 @pytest.fixture(scope="module", params=["default", "match"])
@@ -65,12 +65,21 @@ def test_two_sightings_of_one_thing_are_one_object(live):
     assert math.dist(sighting.object_position[:2], (-1.5, 9.2)) < 0.25
 
 
+def test_a_kind_of_the_thing_will_do(live):
+    agent, flat = live(("bar stool", *GUITAR[1:]))
+    assert agent.navigate("find a stool", flat).reply == "I am by the stool in the home office."
+
+
 def test_colours_tell_things_apart_and_another_colour_will_not_do(live):
     agent, flat = live(*SOFAS)
     for words, place, _ in SOFAS:
         assert agent.navigate(f"go to the {words}", flat).status == "arrived"
         assert flat.place == place
     assert agent.navigate("go to the green sofa", flat).reply == "I found no green sofa."
+
+
+def test_it_asks_which_of_two_and_drives_up_to_that_one(live):
+    agent, flat = live(*(("sofa", *where) for _, *where in SOFAS))
     assert agent.navigate("go to the sofa", flat).status == "asked"
     assert agent.navigate("the one in the living room", flat).status == "arrived"
     assert math.dist(flat.decisions[-1].object_position[:2], SOFAS[0][2]) < 0.25
@@ -89,7 +98,7 @@ def test_a_benchmark_still_ends_at_the_best_guess(live):
     agent, flat = live(GUITAR)
     outcome = agent.navigate("find the trumpet", flat, may_ask=False)
     assert outcome.status == "not_found"
-    assert 0 < outcome.confidence < 0.16
+    assert 0 < outcome.confidence < 0.18
 
 
 def test_on_a_partial_map_it_searches_what_is_left(live):

@@ -1,20 +1,22 @@
 """Scores a place's views for the words of a search, and turns a score into a chance."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import expit
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.memory._pictures.pictures import Pictures
-from vln_copilot_ros.perception._image_text.phrases import ATTRIBUTES, Phrases
+from vln_copilot_ros.perception._image_text.phrases import ATTRIBUTES, THINGS, Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.
-_SLOPE = 0.66
-_MIDPOINT = 4.7
-MIN_CHANCE = 0.16  # With less, the thing is not found.
-GOOD_CHANCE = 0.4  # With less, a search goes on while there are places left to look at.
+_SLOPE = 0.88
+_MIDPOINT = 3.96
+MIN_CHANCE = 0.18  # With less, the thing is not found.
+GOOD_CHANCE = 0.5  # With less, a search goes on while there are places left to look at.
 
 _WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
 _VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.
@@ -29,6 +31,7 @@ _SAME_AS = {
     **dict.fromkeys(("gold", "golden"), "yellow"),
     **{"olive": "green", "tan": "brown", "wood": "wooden", "steel": "metal", "marble": "stone"},
 }
+_KIND_LOSS = 1.0  # Logits. A bar stool is a stool, and may look more like its own name.
 _RIVAL_WEIGHT = 2.0  # Of the logits by which the best rival wins.
 _MAX_ATTRIBUTE_GAIN = 1.5  # Logits. More would let any red thing pass for a red sofa.
 
@@ -47,18 +50,25 @@ class Query:
 
     def __init__(self, phrase: str, phrases: Phrases) -> None:
         self._phrases = phrases
-        self._vectors = _embed_with_rivals(phrase, phrases)
         self._mean = phrases.things.mean(axis=0)
-        self.direction = self._vectors[0] - self._mean
+        plain = _without_attributes(phrase)
+        kinds = [thing for thing in THINGS if thing.endswith(f" {plain}")]
+        own, *nouns = phrases.embed_sought([phrase, plain, *kinds])
+        self._vectors = np.array([self._mean, own, *nouns, *_rivals(phrase, own, phrases)])
+        self._noun_losses = np.array([0] + [_KIND_LOSS] * len(kinds))
+        self._has_attributes = plain != phrase
+        self.direction = own - self._mean
 
     def region_scores(self, pictures: Pictures) -> Array:
         """(views, regions) good enough to rank by. They lack the costly half of the baseline."""
-        logits = LOGIT_SCALE * pictures.cosines(np.vstack([self._mean, self._vectors]))
-        mean, said, plain = logits[..., 0], logits[..., 1], logits[..., 2]
-        lost = logits[..., 3:].max(axis=-1, initial=-np.inf).clip(min=said) - said
-        return np.asarray(
-            np.minimum(said, plain + _MAX_ATTRIBUTE_GAIN) - mean - _RIVAL_WEIGHT * lost
-        )
+        logits = LOGIT_SCALE * pictures.cosines(self._vectors)
+        mean, said = logits[..., 0], logits[..., 1]
+        nouns, rivals = np.split(logits[..., 2:], [len(self._noun_losses)], axis=-1)
+        scores = (nouns - self._noun_losses).max(axis=-1)
+        if self._has_attributes:
+            scores = np.minimum(said, scores + _MAX_ATTRIBUTE_GAIN)
+        lost = (rivals.max(axis=-1, initial=-np.inf) - said).clip(0)
+        return np.asarray(scores - mean - _RIVAL_WEIGHT * lost)
 
     def view_scores(self, pictures: Pictures, regions: Array, views: Array) -> Array:
         """The match scores of some views, given the place's `region_scores`."""
@@ -76,21 +86,26 @@ def best_views(pictures: Pictures, regions: Array) -> tuple[float, Array]:
     return float(scores[views].mean()), views
 
 
-def _embed_with_rivals(phrase: str, phrases: Phrases) -> Array:
-    """Those of "red sofa", of "sofa", and then of its rivals, such as "blue sofa".
+def _attributes_of(phrase: str) -> dict[str, str]:
+    """Each word for a colour or a material, with the one of `ATTRIBUTES` that it means."""
+    words = phrase.split()[:-1]  # The last is the thing itself, as in "orange" and "wine glass".
+    meanings = {word: _SAME_AS.get(word, word) for word in words}
+    return {w: meant for w, meant in meanings.items() if any(meant in g for g in ATTRIBUTES)}
 
-    A rival is the phrase's vector, moved from one attribute to the other. That ranks as the rival's
-    own words do, and saves seconds of the text tower.
+
+def _without_attributes(phrase: str) -> str:
+    *before, noun = phrase.split()
+    dropped = {} if noun == "thing" else _attributes_of(phrase)
+    return " ".join([*(word for word in before if word not in dropped), noun])
+
+
+def _rivals(phrase: str, vector: Array, phrases: Phrases) -> Iterator[Array]:
+    """For "red sofa", yield the vectors of "blue sofa" and the like.
+
+    Each is the phrase's, moved from one attribute to the other. That ranks as the rival's own words
+    do, and saves seconds of the text tower.
     """
-    *before, noun = phrase.split()  # The last word is the thing, as in "orange" and "wine glass".
-    usual = [_SAME_AS.get(word, word) for word in before]
-    rest = [w for w, u in zip(before, usual, strict=True) if not any(u in g for g in ATTRIBUTES)]
-    own, plain = phrases.embed_sought(
-        [phrase, phrase if noun == "thing" else " ".join([*rest, noun])]
-    )
-    rivals = []
     for group in ATTRIBUTES:
-        if said := [word for word in usual if word in group]:
-            without = own - phrases.attribute(said[0])
-            rivals += [without + phrases.attribute(other) for other in group if other not in said]
-    return np.array([own, plain, *rivals])
+        if said := [word for word in _attributes_of(phrase).values() if word in group]:
+            without = vector - phrases.attribute(said[0])
+            yield from (without + phrases.attribute(word) for word in group if word not in said)

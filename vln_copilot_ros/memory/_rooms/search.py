@@ -95,7 +95,13 @@ def _match_pictures(grouping: Grouping, mention: Mention) -> list[Match]:
     own = pictured.match_words(grouping, mention.phrase)
     if _best_fit(own) >= GOOD_CHANCE:
         return own
-    return of_kind if _best_fit(of_kind) >= MIN_CHANCE else own
+    if _best_fit(of_kind) >= MIN_CHANCE:
+        return of_kind
+    if kind or mention.phrase.endswith("room") or _best_fit(own) >= MIN_CHANCE:
+        return own
+    # The parser may have taken an unusual thing for a room. That needs more evidence.
+    things = pictured.match_thing(grouping, mention.phrase)
+    return [replace(m, fit=m.fit * _DOUBTFUL) for m in things] + own
 
 
 def _best_fit(matches: list[Match]) -> float:
