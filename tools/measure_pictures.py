@@ -8,6 +8,7 @@ and prints the constants of memory/_pictures/query.py.
 import argparse
 import json
 import tempfile
+from copy import deepcopy
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -54,14 +55,23 @@ def absent(part: str, kind: str) -> list[dict]:
     return make_episodes(kind, {p.strip(): "" for p in LABELS[part][f"absent_{kind}"].split(",")})
 
 
-def run(sets: dict[str, list[dict]]) -> list[dict]:
+def run(sets: dict[str, list[dict]], *more: str) -> list[dict]:
     """Evaluate all the sets on one explored map, and note each episode's outcome in it."""
     episodes = [episode for listed in sets.values() for episode in listed]
     for number, episode in enumerate(episodes):
         episode["id"] = str(number)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "episodes.json")).write_text(json.dumps(episodes))
-        options = ["--data", arguments.world, "--episodes", file, "--out", folder, *eval_options]
+        options = [
+            "--data",
+            arguments.world,
+            "--episodes",
+            file,
+            "--out",
+            folder,
+            *eval_options,
+            *more,
+        ]
         assert main(["eval", "--task", "reverie", "--memory", "explored", *map(str, options)]) == 0
         outcomes, results = (
             {row["instr_id"]: row for row in json.loads(Path(folder, name).read_text())}
@@ -116,7 +126,9 @@ for name, listed in sets.items():
 confidences, right = (np.array([e[key] for e in episodes]) for key in ("confidence", "right"))
 print(f"calibration error: {plot_calibration(confidences, right):.3f}")
 if arguments.fit:
-    things = [e for e in sets["things"] + sets["absent things"] if 0 < e["confidence"] < 1]
+    things = sets["things"] + sets["absent things"]
+    things = deepcopy(things) + run({"things": things}, "--views", "12")  # A TurtleBot2's too.
+    things = [episode for episode in things if 0 < episode["confidence"] < 1]
     scores = query._MIDPOINT + logit([[e["confidence"]] for e in things]) / query._SLOPE
     model = LogisticRegression(C=100).fit(scores, [episode["right"] for episode in things])
     (slope,) = model.coef_[0]

@@ -42,7 +42,7 @@ def test_it_drives_to_a_thing_that_no_caption_names(live, sensor):
     agent, flat = live(GUITAR, sensor=sensor)
     outcome = agent.navigate("find the guitar", flat)
     assert (outcome.reply, flat.place) == ("I am by the guitar in the home office.", "study")
-    assert outcome.confidence > 0.5
+    assert outcome.confidence > 0.4
     for found in (flat.decisions[-1].object_position, outcome.sightings[0].object_position):
         assert math.dist(found[:2], GUITAR[2]) < 0.2
 
@@ -79,10 +79,10 @@ def test_colours_tell_things_apart_and_another_colour_will_not_do(live):
 
 
 def test_it_asks_which_of_two_and_drives_up_to_that_one(live):
-    agent, flat = live(*(("sofa", *where) for _, *where in SOFAS))
-    assert agent.navigate("go to the sofa", flat).status == "asked"
-    assert agent.navigate("the one in the living room", flat).status == "arrived"
-    assert math.dist(flat.decisions[-1].object_position[:2], SOFAS[0][2]) < 0.25
+    agent, flat = live(("guitar", "bedroom1", (3.7, 2.0)), ("guitar", "bedroom2", (3.7, 10.0)))
+    assert agent.navigate("go to the guitar", flat).status == "asked"
+    assert agent.navigate("the second one", flat).status == "arrived"
+    assert math.dist(flat.decisions[-1].object_position[:2], (3.7, 10.0)) < 0.25
 
 
 @pytest.mark.parametrize("words", ["piano", "garage"])
@@ -98,7 +98,7 @@ def test_a_benchmark_still_ends_at_the_best_guess(live):
     agent, flat = live(GUITAR)
     outcome = agent.navigate("find the trumpet", flat, may_ask=False)
     assert outcome.status == "not_found"
-    assert 0 < outcome.confidence < 0.18
+    assert 0 < outcome.confidence < 0.12
 
 
 def test_on_a_partial_map_it_searches_what_is_left(live):

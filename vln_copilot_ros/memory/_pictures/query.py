@@ -13,10 +13,10 @@ from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.
-_SLOPE = 0.88
-_MIDPOINT = 3.96
-MIN_CHANCE = 0.18  # With less, the thing is not found.
-GOOD_CHANCE = 0.5  # With less, a search goes on while there are places left to look at.
+_SLOPE = 0.86
+_MIDPOINT = 4.52
+MIN_CHANCE = 0.12  # With less, the thing is not found.
+GOOD_CHANCE = 0.4  # With less, a search goes on while there are places left to look at.
 
 _WHOLE_VIEW = 0.2  # Its share in a view's score. A thing that fills the view is near.
 _VIEWS_A_SIGHTING = 6  # A near thing shows in one of so many of a panorama's overlapping views.

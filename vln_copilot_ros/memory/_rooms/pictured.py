@@ -16,8 +16,8 @@ from vln_copilot_ros.perception._image_text.scoring import (
 )
 
 # A place is as likely as not to lie in a kind of room that has this share of its evidence.
-_EVEN_SHARE = 0.28
-_SHARE_SLOPE = 15.0
+_EVEN_SHARE = 0.3
+_SHARE_SLOPE = 17.0
 _ASKED_PENALTY = 0.5  # Logits. It is less than a rare kind's, as people ask for rooms that exist.
 
 
