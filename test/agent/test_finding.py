@@ -22,17 +22,17 @@ def live(policy, tmp_path):
     """Puts an agent into a flat with some things, which it explores unless told not to."""
     agents = []
 
-    def start(*things, explore=True, sensor="depth", **options):
+    def move_in(*things, explore=True, sensor="depth", start="hall0", **options):
         agents.append(
             agent := Agent.load(policy, map=tmp_path / "map", **{"max_steps": 40} | options)
         )
-        flat = PicturedFlat(things, sensor=sensor)
+        flat = PicturedFlat(things, start, sensor)
         if explore:
             agent.navigate("explore", flat, check=True)
             flat.walked[:] = [flat.place]
         return agent, flat
 
-    yield start
+    yield move_in
     for agent in agents:
         agent.close()
 
@@ -92,6 +92,19 @@ def test_on_a_complete_map_it_says_at_once_what_is_not_there(live, words):
     assert (outcome.status, outcome.reply) == ("not_found", f"I found no {words}.")
     assert flat.walked == ["hall0"]
     assert agent.navigate(f"where is the {words}?", flat).reply == f"I have not seen a {words}."
+
+
+def test_it_knows_when_there_is_no_other(live):
+    agent, flat = live(GUITAR, min_confidence=0.1)
+    assert agent.navigate("find the other guitar", flat).reply == "I found no other guitar."
+
+
+def test_it_admits_that_part_of_its_map_has_no_embeddings(live):
+    agent, flat = live(GUITAR, explore=False, start="study")
+    flat.stored["study"] = replace(flat.look(None), embeddings=None)
+    flat.walked.append("hall3")
+    reply = agent.navigate("find the guitar", flat).reply
+    assert reply.endswith("but I have not looked closely where my map has only captions.")
 
 
 def test_a_benchmark_still_ends_at_the_best_guess(live):

@@ -25,7 +25,7 @@ def report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
     if episode.rooms.is_pictured(end) and (target.thing or target.room):
         here = [match for match in matches if end in match.room.places]
         if not (navigator.outcome.confidence and matches):
-            return _report_missing(target, matches, episode)
+            return _report_missing(goal, target, matches, episode)
         return _report_found(target, (here or matches)[0], room, episode)
     if here := [match for match in matches if end in match.room.places]:
         return _report_found(target, here[0], room, episode)
@@ -50,10 +50,14 @@ def _report_found(target: Mention, match: Match, room: str, episode: EpisodeCont
     return Reply("arrived", f"I am {where}", (episode.sighting(match),), match.is_doubtful)
 
 
-def _report_missing(target: Mention, matches: list[Match], episode: EpisodeContext) -> Reply:
+def _report_missing(
+    goal: Search | GoTo, target: Mention, matches: list[Match], episode: EpisodeContext
+) -> Reply:
     """What pictures say of a goal that the walk did not reach."""
     text = _say_missing(target)
-    if seen := [match for match in matches if not match.is_doubtful]:
+    if target.which == "other" or (matches and goal.avoid):
+        text = f"I found no other {noun(target)}"
+    elif seen := [match for match in matches if not match.is_doubtful]:
         text += f" that I could reach, though I saw one in {seen[0].room.label}"
     if unseen := _list_unseen(episode):
         text += f", but I have not looked {join(unseen, 'or')}"
@@ -76,4 +80,6 @@ def _list_unseen(episode: EpisodeContext) -> list[str]:
     parts = [*closed, *(f"beyond {label}" for label in named[:_MAX_LISTED])]
     if len(named) > _MAX_LISTED or "" in labels:
         parts.append("in some other parts" if parts else "everywhere")
+    if not all(episode.rooms.is_pictured(known.places[i]) for i in np.flatnonzero(known.stood_on)):
+        parts.append("closely where my map has only captions")
     return parts

@@ -97,6 +97,8 @@ class RoomGuide:
             self._refuse_if_cut_off(here, ends, forbidden, obstacles)
         self._matches = [m for m in self._matches if m.place not in self.excluded]
         if isinstance(goal, Search):
+            if target and target.which == "other" and not _is_long_chore(goal):
+                self._set_aside_the_obvious_one()
             if self._has_pictures:
                 self._weigh_pictures(goal, here, may_explore)
             self._resolve(goal, here)
@@ -204,8 +206,6 @@ class RoomGuide:
         target = goal.target
         if not target or self.found_nothing or _is_long_chore(goal):
             return
-        if target.which == "other":
-            self._set_aside_the_obvious_one()
         is_described = target.landmark and not (goal.chore or self._has_pictures)
         if self._matches and (target.which or is_described):
             lengths = self._map.paths_from(here).lengths
