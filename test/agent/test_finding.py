@@ -94,6 +94,12 @@ def test_on_a_complete_map_it_says_at_once_what_is_not_there(live, words):
     assert agent.navigate(f"where is the {words}?", flat).reply == f"I have not seen a {words}."
 
 
+def test_a_request_for_a_thing_is_no_answer_to_which_room(live):
+    agent, flat = live(("guitar", "bedroom2", (3.7, 10.0)))
+    assert agent.navigate("go to the bedroom", flat).status == "asked"
+    assert agent.navigate("find the guitar", flat).reply == "I am by the guitar in the bedroom."
+
+
 def test_it_knows_when_there_is_no_other(live):
     agent, flat = live(GUITAR, min_confidence=0.1)
     assert agent.navigate("find the other guitar", flat).reply == "I found no other guitar."

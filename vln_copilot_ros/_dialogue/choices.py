@@ -35,7 +35,8 @@ class OpenQuestion:
         answer = intent.target if isinstance(intent, Search) and not intent.chore else None
         if isinstance(intent, GoTo):
             answer = Mention(intent.text, place=intent.place)
-        if not answer or not (fitting := self._narrow(answer, episode)):
+        is_new_request = answer and answer.thing not in ("", self._target.thing)
+        if not answer or is_new_request or not (fitting := self._narrow(answer, episode)):
             return ()
         if answer.which and len(fitting) > 1:
             known = episode.navigator.map
