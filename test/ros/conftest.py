@@ -40,7 +40,7 @@ class Graph:
         python, _, module, *arguments = node_command(name, parameters, self._folder, self.namespace)
         code = f"{prelude}\nimport runpy; runpy.run_module('{module}', run_name='__main__')"
         with (path := self._folder / f"{name}.log").open("w") as log:
-            if fresh:
+            if fresh or "PYTEST_VERSION" not in os.environ:  # A fork would rerun a plain script.
                 process = subprocess.Popen([python, "-c", code, *arguments], stderr=log)
             else:
                 process = ForkedProcess(code, arguments, path)

@@ -56,6 +56,8 @@ def _load_embedder(
 class Observer:
     """Captions and embeds panoramas, and runs the image encoder too if `feature_model` is set."""
 
+    _embedder: ImageEmbedder | None = None
+
     def __init__(self, settings: CaptionSettings, captioner: Captioner | None = None) -> None:
         """A ready-made `captioner` takes the place of the one that the settings name.
 
