@@ -160,6 +160,11 @@ def test_rooms_are_told_by_their_pictures(live):
     agent, flat = live()
     outcome = agent.navigate("go to the dining room", flat)
     assert (outcome.reply, flat.place) == ("I am in the dining room.", "dining")
+    assert (agent.navigate("go to the kitchen area", flat).status, flat.place) == (
+        "arrived",
+        "kitchen",
+    )
+    assert agent.navigate("go to bedroom four", flat).status == "not_found"
 
 
 def test_embeddings_of_an_unknown_kind_are_passed_over(live):

@@ -23,13 +23,19 @@ _BESIDE_A_NAME = 0.4  # All the things of a caption together, if it names its ro
 _MAX_CUE_WORDS = 3
 _CACHED_CAPTIONS = 20_000
 _ARTICLES = frozenset({"the", "a", "an"})
+_AREAS = (("area",), ("space",), ("zone",))
 _PREPOSITIONS = frozenset({"of", "with", "on", "in", "for", "from"})
 
 
-@lru_cache(_CACHED_CAPTIONS)
 def phrase_of(text: str) -> Phrase:
     """The text's words without articles, each in a form that its singular and plural share."""
     return tuple(_stem(word) for word in words_of(text) if word not in _ARTICLES)
+
+
+@lru_cache(_CACHED_CAPTIONS)
+def caption_phrase(caption: str) -> Phrase:
+    """`phrase_of` a caption. Those recur, unlike what people ask for, and so are cached."""
+    return phrase_of(caption)
 
 
 def holds(text: Phrase, part: Phrase) -> bool:
@@ -40,7 +46,7 @@ def holds(text: Phrase, part: Phrase) -> bool:
 @lru_cache(_CACHED_CAPTIONS)
 def evidence_of(caption: str) -> Array:
     """How much the caption suggests each of `KINDS`. The sum is at most 1."""
-    words = phrase_of(caption)
+    words = caption_phrase(caption)
     rooms, things = np.zeros((2, len(KINDS)))
     beyond = False
     start = 0
@@ -62,14 +68,15 @@ def evidence_of(caption: str) -> Array:
 
 def names_kind(caption: str, kind: str) -> bool:
     """Whether the caption has a name of this one of `KINDS`."""
-    words = phrase_of(caption)
+    words = caption_phrase(caption)
     return any(holds(words, name) for name, named in _KIND_NAMES.items() if named == kind)
 
 
 def kind_called(text: str) -> str:
     """The one of `KINDS` that the text ends with a name of, as "Ann's study" does. Else empty."""
     words = phrase_of(text)
-    endings = (words[-n:] for n in range(_MAX_CUE_WORDS, 0, -1))
+    heads = [words, words[:-1]] if words[-1:] in _AREAS else [words]  # "The kitchen area".
+    endings = (head[-n:] for head in heads for n in range(_MAX_CUE_WORDS, 0, -1))
     return next((_KIND_NAMES[ending] for ending in endings if ending in _KIND_NAMES), "")
 
 
@@ -105,7 +112,7 @@ class Thing:
 
     def is_in(self, caption: str) -> bool:
         """Whether the caption has its noun."""
-        words = phrase_of(caption)
+        words = caption_phrase(caption)
         return any(holds(words, noun) for noun in self.nouns)
 
     def is_detailed_in(self, caption: str) -> bool:

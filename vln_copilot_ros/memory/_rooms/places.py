@@ -8,7 +8,7 @@ import numpy as np
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.language.vocabulary import format_caption
 from vln_copilot_ros.memory._pictures.pictures import Pictures
-from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, evidence_of, phrase_of
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, caption_phrase, evidence_of
 from vln_copilot_ros.memory._rooms.free_floor import FreeFloor
 
 _SAME_YAW_RAD = 0.1
@@ -104,7 +104,7 @@ class Place:
     @cached_property
     def words(self) -> set[str]:
         """Those of all the views' captions, as `phrase_of` gives them."""
-        return {word for caption in self.captions for word in phrase_of(caption)}
+        return {word for caption in self.captions for word in caption_phrase(caption)}
 
     @cached_property
     def view_evidence(self) -> Array:
