@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from pictured_flat import PicturedFlat
+from pictured_flat import PicturedFlat, embed
 
 from vln_copilot_ros import Agent, load_policy
+from vln_copilot_ros.perception._image_text.regions import to_int8
 
 GUITAR = ("guitar", "study", (-3.5, 10.2))
 SOFAS = [("red sofa", "living", (3.9, 6.5)), ("blue sofa", "bedroom2", (3.5, 8.0))]
@@ -178,3 +180,19 @@ def test_map_search_lists_objects_with_their_positions(live, cli, tmp_path):
     live(GUITAR)[0].close()
     assert "in the home office at (-3.5, 10." in cli("map", "search", tmp_path / "map", "guitar")
     assert "nothing in the map's pictures" in cli("map", "search", tmp_path / "map", "piano")
+
+
+def test_a_room_that_is_seen_through_a_door_is_entered(live):
+    """From the hallway, three views show the study, and the others bare walls."""
+    agent, flat = live(explore=False, start="hall3")
+    seen = flat.look(None)
+    shown = ["home office" if view in (5, 6, 7) else "a white wall" for view in range(12)]
+    vectors = to_int8(np.array([[embed(words)] * 13 for words in shown]))
+    ranges = tuple(3.0 if abs(degree - 180) < 8 else 0.8 for degree in range(360))
+    flat.stored["hall3"] = replace(
+        seen, embeddings=replace(seen.embeddings, vectors=vectors), ranges=ranges
+    )
+    flat.sensor = "laser"
+    assert agent.navigate("go to the office", flat).status == "arrived"
+    assert flat.walked == ["hall3", "study"]
+    assert agent.navigator.rooms.room_of("hall3") != agent.navigator.rooms.room_of("study")

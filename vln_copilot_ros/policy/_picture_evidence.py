@@ -15,8 +15,8 @@ from vln_copilot_ros.memory.topo_map import TopoMap
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _GAIN = 20.0  # For each unit of a match's log-odds. The policy decides between near ties.
 _MAX_CHANCE = 0.95  # Surer matches are equally good.
-_SURE = 0.8  # A match with less, at an unknown range, may be seen through a door.
-_TOWARDS_RAD = math.radians(35)
+_NEAR_M = 2.0  # An object that is further may be seen through a door.
+_TOWARDS_RAD = math.radians(45)
 
 
 def open_frontiers(topo_map: TopoMap, here: str, excluded: Collection[str]) -> list[str]:
@@ -55,10 +55,14 @@ def add_evidence(
 
 def _frontiers_towards(match: Match, frontiers: Sequence[str], topo_map: TopoMap) -> list[str]:
     """Those next to the match's place from which it may be seen better."""
-    if match.yaw is None or match.position or match.fit >= _SURE or not frontiers:
+    if match.yaw is None or not frontiers:
         return []
     positions = topo_map.positions
     beside = {place for edge in topo_map.edges_at([match.place]) for place in edge}
     start = positions[topo_map.index[match.place]]
+    is_near = match.position and math.dist(start[:2], match.position[:2]) < _NEAR_M
+    is_entered = not match.position and match.fit > _MAX_CHANCE and len(match.room.places) > 1
+    if is_near or is_entered:
+        return []
     yaws = {p: direction(start, positions[topo_map.index[p]])[0] for p in frontiers if p in beside}
     return [place for place, yaw in yaws.items() if abs(wrap(yaw - match.yaw)) < _TOWARDS_RAD]

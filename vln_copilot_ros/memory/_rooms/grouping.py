@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language.vocabulary import ROOMS
 from vln_copilot_ros.memory._pictures.index import PictureIndex
@@ -85,11 +86,11 @@ class Grouping:
         """How much the views at a place and at its neighbours suggest each of `KINDS`."""
         if place not in self._evidence:
             own = self.places[place]
-            evidence = own.evidence
+            evidence = self._own_evidence(place)
             others = [] if own.sole_caption else self.neighbours(place)
             if others:
                 weights = np.array([self._closeness(place, other) for other in others])
-                around = weights @ np.array([self.places[other].evidence for other in others])
+                around = weights @ np.array([self._own_evidence(other) for other in others])
                 evidence = (evidence + around) / (1 + weights.sum())
             self._evidence[place] = evidence
         return self._evidence[place]
@@ -115,6 +116,23 @@ class Grouping:
     @cached_property
     def _order(self) -> dict[str, int]:
         return {place: index for index, place in enumerate(self.places)}
+
+    def beyond_doors(self, place: str) -> list[Position]:
+        """The neighbours that the ranges show to lie beyond a doorway."""
+        own = self.places[place]
+        overlaps = {p: own.overlap(p, self.places[p]) for p in self.neighbours(place)}
+        apart = [
+            p for p, overlap in overlaps.items() if overlap is not None and overlap < _MIN_OVERLAP
+        ]
+        return [self.places[other].position for other in apart]
+
+    def _own_evidence(self, place: str) -> Array:
+        own = self.places[place]
+        if own.pictures and (beyond := self.beyond_doors(place)):
+            # A hallway is so narrow that its own places seem to have doorways between them.
+            is_hallway = np.array(KINDS) == HALLWAY
+            return np.where(is_hallway, own.evidence, own.pool(own.view_evidence, beyond))
+        return own.evidence
 
     def _length(self, a: str, b: str) -> float:
         return math.dist(self.places[a].position, self.places[b].position)

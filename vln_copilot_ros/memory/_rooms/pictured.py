@@ -53,7 +53,9 @@ def match_words(grouping: Grouping, phrase: str) -> list[Match]:
     for pictures in grouping.pictures.shortlist(query - phrases.rooms.mean(axis=0)):
         chances = _compete(pictures, query)
         place = pictures.seen.place
-        share = grouping.places[place].pool(chances[:, : 1 + len(KINDS)])[0]
+        share = grouping.places[place].pool(
+            chances[:, : 1 + len(KINDS)], grouping.beyond_doors(place)
+        )[0]
         matches.append(_at(grouping, place, share, chances[:, 0]))
     return list({m.room: m for m in sorted(matches, key=lambda match: match.fit)}.values())
 

@@ -1,10 +1,12 @@
 """What is kept of a mapped place to tell its room by: captions, embeddings and geometry."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from vln_copilot_ros.core.geometry import Position, direction
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.language.vocabulary import format_caption
 from vln_copilot_ros.memory._pictures.pictures import Pictures
@@ -16,6 +18,8 @@ _BLANK = format_caption(None, ())
 # What a view along an edge counts for, since it may show the next room. Chosen on training scans.
 _ALONG_EDGE = 0.5
 _BARE_VIEW = 0.15  # What a picture that shows no kind of room counts for.
+_THROUGH_DOOR = 0.25
+_THROUGH_DOOR_RAD = math.radians(40)  # Half a view's width, and a little.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These
 # corrections were chosen on training scans. A robot's caption of the whole place needs none.
@@ -124,12 +128,18 @@ class Place:
             return (1 - _PLACE_CAPTION) * evidence + _PLACE_CAPTION * evidence_of(self.caption)
         return np.asarray(evidence * _KIND_WEIGHTS)
 
-    def pool(self, chances: Array) -> Array:
+    def pool(self, chances: Array, beyond_doors: Sequence[Position] = ()) -> Array:
         """Each kind's share of all that the views say, from (views, kinds) chances.
 
-        A bare wall says nothing, and counts for little against a view that does.
+        A bare wall says nothing, and counts for little against a view that does. A view towards
+        one of the places `beyond_doors` is taken for nearly bare, as it shows another room.
         """
-        sums = self._view_weights @ chances[: len(self.captions)]
+        weights = self._view_weights.copy()
+        for position in beyond_doors:
+            yaw, _ = direction(self.position, position)
+            is_through = np.cos(np.subtract(self._yaws, yaw)) > math.cos(_THROUGH_DOOR_RAD)
+            weights[is_through] = _THROUGH_DOOR * self._view_weights[is_through]
+        sums = weights @ chances[: len(self.captions)]
         return np.asarray(sums / (sums.sum() + _BARE_VIEW * (1 - sums.sum())))
 
     @cached_property
