@@ -8,7 +8,7 @@ from vln_copilot_ros.perception._image_text.phrases import Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 
 _HOME_PLACES = 200  # All of so few places are scored, since a small thing may miss a shortlist.
-_SHORTLIST = 48
+_SHORTLIST = 32
 
 
 class PictureIndex:
