@@ -22,12 +22,12 @@ def report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
     if not target or not navigator.uses_room_evidence:
         return Reply("arrived", f"I am {where}")
     matches = episode.rooms.find(target)
+    here = [match for match in matches if end in match.room.places]
     if episode.rooms.is_pictured(end) and (target.thing or target.room):
-        here = [match for match in matches if end in match.room.places]
         if not (navigator.outcome.confidence and matches):
             return _report_missing(goal, target, matches, episode)
         return _report_found(target, (here or matches)[0], room, episode)
-    if here := [match for match in matches if end in match.room.places]:
+    if here:
         return _report_found(target, here[0], room, episode)
     landmarks = episode.rooms.find(target.landmark) if target.thing and target.landmark else []
     if any(end in match.room.places for match in landmarks):

@@ -92,13 +92,4 @@ class EpisodeContext:
             known = self.navigator.map
             x, y, z = known.positions[known.index[match.place]].tolist()
             return Sighting(match.place, (x, y, z), room or match.room.label, "")
-        view = seen.views[match.view]
-        return Sighting(
-            place=seen.place,
-            position=seen.position,
-            room=room or match.room.label,
-            caption=view.caption,
-            taken_at=view.taken_at or seen.taken_at,
-            thumbnail=view.thumbnail,
-            object_position=match.position,
-        )
+        return match.sighting(seen, room or match.room.label)

@@ -30,6 +30,7 @@ MAX_EMBEDDING_BYTES = 2**21  # Of all the views of one observation.
 MAX_LEARNT_BYTES = 64 * 2**20  # Of what one reranker stores in a map.
 MAX_PLACES = 5000
 MAX_STEPS = 99  # DUET embeds the step number in a table of 100 rows.
+SEARCH_BUDGET_S = 900.0  # By default, a search makes do with what it has seen by then.
 MAX_FILE_BYTES = 512 * 2**20
 
 
@@ -127,6 +128,3 @@ def _find_features_fault(observation: Observation, features: Features) -> str | 
         if not np.isfinite(values).all():
             return f"{name} features that are not finite"
     return None
-
-
-SEARCH_BUDGET_S = 900.0  # By default, a search makes do with what it has seen by then.

@@ -56,20 +56,10 @@ class MapSearch:
         rooms = self.rooms()
         matches = find_words(rooms, words)[:max_results]
         labels = rooms.describe([match.room for match in matches])
-        return [(m.fit, self._sighting(m, label)) for m, label in zip(matches, labels, strict=True)]
-
-    def _sighting(self, match: Match, room: str) -> Sighting:
-        seen = self._memory.observation(match.observation)
-        view = seen.views[match.view]
-        return Sighting(
-            place=seen.place,
-            position=seen.position,
-            room=room,
-            caption=view.caption,
-            taken_at=view.taken_at or seen.taken_at,
-            thumbnail=view.thumbnail,
-            object_position=match.position,
-        )
+        return [
+            (match.fit, match.sighting(self._memory.observation(match.observation), label))
+            for match, label in zip(matches, labels, strict=True)
+        ]
 
 
 def find_words(rooms: RoomMap, words: str) -> list[Match]:

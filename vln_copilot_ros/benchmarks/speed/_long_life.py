@@ -2,7 +2,6 @@
 
 import json
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vln_copilot_ros.benchmarks.speed._child import measure_in_child
 from vln_copilot_ros.benchmarks.speed.start_up import peak_memory_mb
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import grid_graph, synthetic_observations
-from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.records import Observation, ViewEmbeddings
 from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -55,14 +54,7 @@ def write_old_map(path: Path, places: int, weeks: int, episodes: int) -> Observa
 
 def measure_forgetting(path: Path, place: str) -> dict[str, float]:
     """Returns what `map forget` takes in a new process, by names that end with the unit."""
-    command = [sys.executable, "-m", __name__, str(path), place]
-    try:
-        child = subprocess.run(command, capture_output=True, text=True, timeout=_DEADLINE_S)
-    except subprocess.TimeoutExpired as error:
-        raise VlnError(f"no place was forgotten within {_DEADLINE_S} s") from error
-    if child.returncode:
-        raise VlnError(f"no place was forgotten: {child.stderr[-300:]}")
-    return dict(json.loads(child.stdout.splitlines()[-1]))
+    return measure_in_child([__name__, str(path), place], _DEADLINE_S, "no place was forgotten")
 
 
 def _history(

@@ -1,14 +1,14 @@
 """Times a new process from its start to its first decision on a saved map."""
 
 import json
-import subprocess
 import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 from vln_copilot_ros.agent import Agent
-from vln_copilot_ros.core.errors import CancelledError, VlnError
+from vln_copilot_ros.benchmarks.speed._child import measure_in_child
+from vln_copilot_ros.core.errors import CancelledError
 from vln_copilot_ros.core.records import Decision, Observation, Step
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -19,14 +19,8 @@ _DEADLINE_S = 1800  # TensorRT may have engines to build.
 
 def time_start_up(policy: str, provider: str, map_file: Path) -> dict[str, float]:
     """Returns each stage's time and the peak memory, by names that end with the unit."""
-    command = [sys.executable, "-m", __name__, policy, provider, str(map_file), str(time.time())]
-    try:
-        child = subprocess.run(command, capture_output=True, text=True, timeout=_DEADLINE_S)
-    except subprocess.TimeoutExpired as error:
-        raise VlnError(f"the policy did not start within {_DEADLINE_S} s") from error
-    if child.returncode:
-        raise VlnError(f"the policy did not start: {child.stderr[-300:]}")
-    return dict(json.loads(child.stdout.splitlines()[-1]))
+    arguments = [__name__, policy, provider, str(map_file), str(time.time())]
+    return measure_in_child(arguments, _DEADLINE_S, "the policy did not start")
 
 
 def peak_memory_mb() -> float:

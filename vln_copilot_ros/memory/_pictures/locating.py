@@ -5,21 +5,20 @@ import math
 import numpy as np
 
 from vln_copilot_ros.core.records import DEPTH_GRID, Array, Observation, View, ViewGeometry
-from vln_copilot_ros.perception._image_text.regions import CELL_CENTRES, COLUMNS, ROWS
+from vln_copilot_ros.perception._image_text.regions import CELL_CENTRES, COLUMNS, ROWS, cell_centres
 
 _FLOOR_M = 0.06  # A point that is lower is the floor.
 _SURFACE_M = 0.5  # What lies further than this behind a cell's nearest part is background.
 _SAME_THING_M = 0.8  # Cells whose points are further apart show two things.
-_SAME_THING_RAD = 0.45
+_SAME_THING_RAD = 0.45  # And so do cells whose bearings are.
+_MIN_RANGED = 0.3  # The share of the cells' weight that must have a range.
 _TEMPERATURE = 1.5  # A cell's weight falls by a factor of e for so many logits below the best.
 _HIDDEN_M = 0.5  # A surface this far before a point hides it.
 _EDGE = 0.85  # Of half the image. A point beyond that is only partly in view.
 _USUAL_FIELD = ViewGeometry((0.0, 0.0, 0.0), math.radians(75), math.radians(60))
 
 _ROWS, _COLUMNS = DEPTH_GRID
-_DEPTH_CENTRES = np.array(
-    [((x + 0.5) / _COLUMNS, (y + 0.5) / _ROWS) for y in range(_ROWS) for x in range(_COLUMNS)]
-)
+_DEPTH_CENTRES = cell_centres(_COLUMNS, _ROWS)
 _CELL_OF_DEPTH = (_DEPTH_CENTRES * (COLUMNS, ROWS)).astype(int) @ (1, COLUMNS)
 
 
@@ -46,7 +45,7 @@ def locate(seen: Observation, views: Array, cell_scores: Array) -> Array | None:
         if (point := _cell_point(seen, seen.views[views[row]], cell)) is not None:
             points.append(point)
             kept.append(weights[index])
-    if sum(kept) < 0.3:
+    if sum(kept) < _MIN_RANGED:
         return None
     return _merge_points(np.array(points), np.array(kept), _SAME_THING_M)
 

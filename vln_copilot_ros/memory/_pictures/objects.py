@@ -20,7 +20,7 @@ from vln_copilot_ros.memory._pictures.triangulation import triangulate
 _MAX_SIGHTINGS = 10
 _SAME_OBJECT_M = 1.0
 _SIGHT_M = 8.0  # Nothing is seen from further.
-_RUNNER_UP_LOSS = 0.3
+_RUNNER_UP_LOSS = 0.3  # An object on which fewer bearings agree scores at least this much less.
 _GLIMPSE_LOSS = 0.5  # A glimpse from afar scores at least this much less than a near view.
 _CLEAR_VIEW_M = 2.5  # A view from so near that does not show a thing is evidence that it has gone.
 _LATER_S = 600  # A panorama counts against a sighting only if it is so much later.

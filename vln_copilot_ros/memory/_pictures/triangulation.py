@@ -10,11 +10,9 @@ _RANGES_M = np.arange(0.5, 6.1, 0.25)  # Those that are tried along each bearing
 _BEARING_RAD = 0.2  # A bearing's standard deviation.
 _FADE_M = 6.0  # A sighting's support falls by a factor of e over this distance.
 _TEMPERATURE = 1.5  # And for so many logits below the best one's score.
-_MIN_ALIGNMENT = 0.2
+_MIN_ALIGNMENT = 0.2  # Of 1, for a bearing that passes through the point.
 _NEAR_M = 1.5  # Nearer is no better.
-_LOGITS_PER_M = (
-    1.0  # What a sighting from further loses, as the place from which to see the object.
-)
+_LOGITS_PER_M = 1.0  # What a further place loses, as the one from which to see the object.
 
 
 def triangulate(cameras: Array, yaws: Array, scores: Array) -> Iterator[list[int]]:

@@ -54,6 +54,7 @@ class Grouping:
         self.edges = edges
         self.names = names
         self._evidence: dict[str, Array] = {}
+        self._own: dict[str, Array] = {}
         self._kinds: dict[str, str] = {}
         self._rooms: dict[str, Room] = {}
 
@@ -127,12 +128,16 @@ class Grouping:
         return [self.places[other].position for other in apart]
 
     def _own_evidence(self, place: str) -> Array:
+        """That of the place's own views, less what they see through doorways."""
         own = self.places[place]
-        if own.pictures and (beyond := self.beyond_doors(place)):
-            # A hallway is so narrow that its own places seem to have doorways between them.
-            is_hallway = np.array(KINDS) == HALLWAY
-            return np.where(is_hallway, own.evidence, own.pool(own.view_evidence, beyond))
-        return own.evidence
+        if place not in self._own:
+            self._own[place] = own.evidence
+            if own.pictures and (beyond := self.beyond_doors(place)):
+                # A hallway is so narrow that its own places seem to have doorways between them.
+                is_hallway = np.array(KINDS) == HALLWAY
+                inside = own.pool(own.view_evidence, beyond)
+                self._own[place] = np.where(is_hallway, own.evidence, inside)
+        return self._own[place]
 
     def _length(self, a: str, b: str) -> float:
         return math.dist(self.places[a].position, self.places[b].position)

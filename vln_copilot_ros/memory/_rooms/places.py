@@ -18,7 +18,7 @@ _BLANK = format_caption(None, ())
 # What a view along an edge counts for, since it may show the next room. Chosen on training scans.
 _ALONG_EDGE = 0.5
 _BARE_VIEW = 0.15  # What a picture that shows no kind of room counts for.
-_THROUGH_DOOR = 0.25
+_THROUGH_DOOR = 0.25  # What a picture that looks through a doorway counts for.
 _THROUGH_DOOR_RAD = math.radians(40)  # Half a view's width, and a little.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These

@@ -5,14 +5,15 @@ import re
 from dataclasses import dataclass
 
 from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.records import Observation, Sighting
 from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
 
-_SAME_M = 1.5
-# A name that needs no article: it has one, or says whose it is, or ends in a number or a letter.
+_SAME_M = 1.5  # Two estimates of one object's position lie within this of each other.
+# The end of a name such as "bedroom four" or "room B".
+NUMBERED = re.compile(r"\s(\d+|\w|one|two|three|four|five|six|seven|eight|nine|ten)$")
+# A name that needs no article: it has one, or says whose it is, or is numbered.
 _DEFINITE = re.compile(
-    r"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s"
-    r"|\s(\d+|\w|one|two|three|four|five|six|seven|eight|nine|ten)$",
-    re.I,
+    rf"^(the|an?|my|our|your|his|her|their)\b|\w['\u2019]s?\s|{NUMBERED.pattern}", re.I
 )
 
 
@@ -73,6 +74,19 @@ class Match:
     def is_at(self, position: Position) -> bool:
         """Whether it is the same object as one that was thought to be there."""
         return self.position is not None and math.dist(self.position[:2], position[:2]) < _SAME_M
+
+    def sighting(self, seen: Observation, room: str) -> Sighting:
+        """The view that shows it, given the stored `observation` and what to call its room."""
+        view = seen.views[self.view]
+        return Sighting(
+            place=seen.place,
+            position=seen.position,
+            room=room,
+            caption=view.caption,
+            taken_at=view.taken_at or seen.taken_at,
+            thumbnail=view.thumbnail,
+            object_position=self.position,
+        )
 
 
 def _with_definite_article(name: str) -> str:

@@ -1,7 +1,6 @@
 """Finds the rooms that fit a mention."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,10 +18,9 @@ from vln_copilot_ros.memory._rooms.captions import (
     qualifiers,
 )
 from vln_copilot_ros.memory._rooms.grouping import Grouping
-from vln_copilot_ros.memory._rooms.records import Match, Room
+from vln_copilot_ros.memory._rooms.records import NUMBERED, Match, Room
 from vln_copilot_ros.memory._rooms.things import match_thing
 
-_NUMBERED = re.compile(r"\s(\d+|\w|one|two|three|four|five|six|seven|eight|nine|ten)$")
 _EQUAL_FIT = 0.8  # A landmark is any of the matches with this fraction of the best one's fit.
 _MIN_RELATIVE_FIT = 0.4  # A match with less than this fraction of the best one's fit is noise.
 _EQUAL_M = 0.75  # Rooms whose distances differ by less are equally near.
@@ -88,7 +86,7 @@ def _match_pictures(grouping: Grouping, mention: Mention) -> list[Match]:
         return []
     if mention.thing:
         return pictured.match_thing(grouping, mention.phrase)
-    if _NUMBERED.search(mention.room):  # Only the owner knows which is "bedroom four".
+    if NUMBERED.search(mention.room):  # Only the owner knows which is "bedroom four".
         return []
     kind = kind_called(mention.room)
     of_kind = pictured.match_kind(grouping, kind) if kind else []

@@ -9,12 +9,17 @@ COLUMNS = 4
 ROWS = 3
 REGIONS = 1 + COLUMNS * ROWS
 
-# The middle of each cell of the grid, row by row, as fractions of the width and of the height.
-CELL_CENTRES = np.array(
-    [((x + 0.5) / COLUMNS, (y + 0.5) / ROWS) for y in range(ROWS) for x in range(COLUMNS)]
-)
-
 _SUFFIX = f" {COLUMNS}x{ROWS}"
+
+
+def cell_centres(columns: int, rows: int) -> Array:
+    """The middle of each cell of a grid, row by row, as fractions of the width and the height."""
+    return np.array(
+        [((x + 0.5) / columns, (y + 0.5) / rows) for y in range(rows) for x in range(columns)]
+    )
+
+
+CELL_CENTRES = cell_centres(COLUMNS, ROWS)
 
 
 def encoder_name(model: str) -> str:
@@ -29,9 +34,7 @@ def model_of(encoder: str) -> str:
 
 def patch_masks(columns: int, rows: int) -> Array:
     """(regions, patches) whether the middle of each of an image's patches lies in each region."""
-    middles = np.array(
-        [((x + 0.5) / columns, (y + 0.5) / rows) for y in range(rows) for x in range(columns)]
-    )
+    middles = cell_centres(columns, rows)
     half_cell = np.array([0.5 / COLUMNS, 0.5 / ROWS]) + 1e-6
     inside = (np.abs(middles - CELL_CENTRES[:, None]) <= half_cell).all(axis=2)
     return np.vstack([np.ones(len(middles), bool), inside])
