@@ -22,6 +22,7 @@ LAYERS += [
     "messages",
     "profiles",
     "worlds",
+    "_obstacles",
     "navigator",
     "_dialogue",
     "agent",

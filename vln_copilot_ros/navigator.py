@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count, islice
 from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
+from vln_copilot_ros._obstacles import Obstacles
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
@@ -14,7 +15,6 @@ from vln_copilot_ros.core.errors import BlockedError, NotFoundError, VlnError
 from vln_copilot_ros.core.limits import MAX_PLACES, SEARCH_BUDGET_S
 from vln_copilot_ros.core.records import (
     Decision,
-    Edge,
     Guidance,
     MapSnapshot,
     Observation,
@@ -164,7 +164,6 @@ class Navigator:
         self.stop_confidence: float | None = None
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
-        self._obstacle: BlockedError | None = None
         self._agent: Agent | None = None
 
     def navigate(
@@ -195,9 +194,8 @@ class Navigator:
         self._step = Step(episode, 0)
         self._guesses = not may_ask and self.min_confidence == 0
         self._publish = publish
-        self._obstacle = None
         self._load(snapshot)
-        self._avoid(snapshot.blocked)
+        self._obstacles = Obstacles(self.map, self.memory, snapshot.blocked)
         self._rules = snapshot.rules
         self.rooms.names = snapshot.names
 
@@ -232,7 +230,7 @@ class Navigator:
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
             seen[here] = observation
-            guide.enter(here, self._blocked, may_explore=number + 1 < max_steps)
+            guide.enter(here, self._obstacles.edges, may_explore=number + 1 < max_steps)
             scored = {p: s for p, s in scored.items() if p != here and guide.may_return(here, p)}
             scored[here], bits, guidance = self._score(step, guide, seen, last)
             target, stop = choose(
@@ -332,7 +330,7 @@ class Navigator:
     def _check_found(self, confidence: float, places: int) -> None:
         if confidence < self.min_confidence:
             self.outcome = replace(self.outcome, confidence=confidence)
-            raise self._obstacle or NotFoundError(
+            raise self._obstacles.cut_off_by or NotFoundError(
                 f"no place fits the instruction: the best of {places} visited has a confidence "
                 f"of {confidence:.2f}, and {self.min_confidence:.2f} is needed"
             )
@@ -346,29 +344,12 @@ class Navigator:
             world.follow(decision)
         except VlnError as error:
             self._publish(MoveFailed(decision.step, error))
-            if not isinstance(error, BlockedError) or error.edge is None:
+            if not self._obstacles.go_around(decision, error) or last:
                 raise
-            self.memory.block(error.edge)
-            self._blocked.append(error.edge)
-            self.map.set_blocked([*self.map.blocked, error.edge])
-            cut_off = not self.map.joins(decision.place, decision.target)
-            if last or (cut_off and self.map.stood_on[self.map.index[decision.target]]):
-                raise
-            if cut_off:  # The goal may lie behind it.
-                self._obstacle = error
             return False
         self.outcome = Outcome(self.outcome.path + decision.route)
         self._publish(Arrived(decision.step, decision.target))
         return True
-
-    def _avoid(self, blocked: Sequence[Edge]) -> None:
-        """Avoid the edges that earlier episodes found blocked, wherever there is a way around."""
-        self.map.set_blocked(blocked)
-        avoided = self._blocked = list(blocked)
-        for edge in reversed(blocked):
-            if not self.map.joins(*edge):
-                avoided.remove(edge)
-                self.map.set_blocked(avoided)
 
     def _load(self, snapshot: MapSnapshot) -> None:
         """Make the map and the policy hold just the snapshot's observations."""

@@ -1,0 +1,51 @@
+"""Chooses which places a new panorama is joined to, and where its new frontiers go."""
+
+from collections.abc import Container
+from itertools import chain, count
+
+from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.memory.places import KnownPlace
+from vln_copilot_ros.perception.ranging.waypoints import (
+    MAX_NEW_WAYPOINTS,
+    REACH_M,
+    Reach,
+    new_waypoints,
+)
+from vln_copilot_ros.robot._localisation import Localisation
+from vln_copilot_ros.robot.settings import LookSettings
+
+
+def choose_waypoints(
+    reach: Reach,
+    localisation: Localisation,
+    settings: LookSettings,
+    here: KnownPlace | None,
+    places: list[KnownPlace],
+) -> dict[str, Position]:
+    """Returns the known places and new frontiers in direct reach, by id, in the map's frame.
+
+    Args:
+        reach: The path lengths from the robot, in the odometry's frame.
+        localisation: Converts between the two frames.
+        settings: The robot's size, and the spacing of places.
+        here: The known place at which the robot stands, if any.
+        places: All that the map has.
+    """
+    others = [place for place in places if place is not here]
+    known = localisation.in_odom(others)
+    travel_m = reach.to(known)
+    joined = [
+        others[i] for i in travel_m.argsort()[:MAX_NEW_WAYPOINTS] if travel_m[i] < REACH_M + 1
+    ]
+    points = {place.id: place.position for place in joined}
+    taken = {place.id for place in places}
+    for x, y in localisation.to_map(new_waypoints(reach, known, settings.spacing_m)).tolist():
+        points[make_place_id(x, y, taken)] = (x, y, 0.0)
+    return points
+
+
+def make_place_id(x: float, y: float, taken: Container[str]) -> str:
+    """Returns an id that shows the coordinates, with a number added if that is `taken`."""
+    first = f"x{x:+.1f}y{y:+.1f}"
+    ids = chain([first], (f"{first}.{number}" for number in count(2)))
+    return next(id for id in ids if id not in taken)
