@@ -1,7 +1,8 @@
-"""The robot's whole stack on the simulator, in one process and without ROS."""
+"""The robot's whole stack on a simulator, in one process and without ROS."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Protocol, runtime_checkable
 
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import CancelledError, VlnError, WorldError
@@ -12,19 +13,45 @@ from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours, pla
 from vln_copilot_ros.robot.place_sensor import MapReader, PlaceSensor
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings, MotionSettings
+from vln_copilot_ros.robot.transforms import Transform
 from vln_copilot_ros.worlds.house.sensor_recorder import SensorRecorder
-from vln_copilot_ros.worlds.house.simulator import Simulator
-from vln_copilot_ros.worlds.house.turtlebot import MOUNTS
+from vln_copilot_ros.worlds.house.turtlebot import MOUNTS, Readings
+
+
+class RobotSimulator(Protocol):
+    """A simulated base with its sensors.
+
+    It may also have `mounts`, the static transforms from the base to the sensors. Without them,
+    they are a TurtleBot2's. A link that moves belongs in the readings' `transforms`.
+    """
+
+    @property
+    def now(self) -> float:
+        """The simulated time, in seconds."""
+
+    def step(self) -> Readings:
+        """Advance by a moment, and return what the robot's drivers would give."""
+
+    def command(self, velocity: Velocity) -> None:
+        """Set the base's velocity."""
+
+
+@runtime_checkable
+class TiltingSimulator(Protocol):
+    """A simulator whose camera is on a tilting head."""
+
+    def tilt_to(self, elevation: float) -> None:
+        """Start to tilt the head to `elevation`, in radians upwards."""
 
 
 class LocalRobot:
-    """A `MobileWorld` and `InspectingWorld` that runs the code of a real robot on the simulator.
+    """A `MobileWorld` and `InspectingWorld` that runs the code of a real robot on a simulator.
 
     It is also its `PlaceSensor`'s `CameraMount`. Of the simulator it reads only the `Readings`.
     Simulated time passes while the robot waits or moves, and not while it computes.
 
     Args:
-        simulator: The robot and its house.
+        simulator: The robot and its building.
         atlas: The map, in which known places are recognised.
         observe: Captions a new panorama.
         look: How panoramas are taken.
@@ -34,7 +61,7 @@ class LocalRobot:
 
     def __init__(
         self,
-        simulator: Simulator,
+        simulator: RobotSimulator,
         atlas: MapReader,
         observe: Callable[[Panorama], Observation],
         look: LookSettings,
@@ -46,7 +73,8 @@ class LocalRobot:
         self._observe = observe
         self._motion = motion
         self._sensors = Sensors(motion)
-        for mount in MOUNTS:
+        mounts: Iterable[Transform] = getattr(simulator, "mounts", MOUNTS)
+        for mount in mounts:
             self._sensors.transforms.add(mount)
         self._driver = Driver(motion, self._sensors)
         self._place_sensor = PlaceSensor(look, self._sensors, self, atlas)
@@ -102,7 +130,9 @@ class LocalRobot:
         self._carry_out(deque([Turn(self._motion.odom_frame, yaw)]))
 
     def tilt_to(self, elevation: float) -> None:
-        raise WorldError("the simulated TurtleBot2 has no tilting head")
+        if not isinstance(self._simulator, TiltingSimulator):
+            raise WorldError("the simulated robot has no tilting head")
+        self._simulator.tilt_to(elevation)
 
     def preview(self, pixels: Array) -> None:
         """Do nothing: in one process, no captioner can work on an image while the robot turns."""
