@@ -20,3 +20,6 @@ Guidance[<=1] guidance  # What the copilot answered, if asked. The logits above 
 
 # Of an object that was asked for. After the route, a robot drives near it, and faces it.
 geometry_msgs/Point[<=1] object_position
+
+Contact[] contacts  # To be avoided, though the range sensors do not show them
+Contact[] probes    # Those that may have gone, through which a robot creeps

@@ -6,3 +6,4 @@ bool may_ask
 KeepOutRule[] rules
 string home          # The id of the robot's home; empty if none is set
 RobotPose[<=1] pose  # Empty if unknown
+Contact[] contacts   # The obstacles that were only felt

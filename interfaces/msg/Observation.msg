@@ -18,3 +18,4 @@ float64 taken_at  # The Unix time of the panorama, which is earlier for a recall
 
 ViewEmbeddings embeddings
 string warning    # What was wrong with a sensor at this look. The map does not keep it
+string[] in_reach # The known places to which the way is clear at this look. Not kept either

@@ -10,3 +10,4 @@ Waypoint[] waypoints
 float64[] ranges
 string warning            # What was wrong with a sensor at this look
 Observation[<=1] earlier  # For a close view: the place's stored observation, which gains the shot
+string[] in_reach         # The known places to which the way is clear at this look

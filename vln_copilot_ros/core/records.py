@@ -138,6 +138,8 @@ class Observation:
         taken_at: The Unix time at which a robot took the panorama.
         embeddings: Those of the views, where there were images to embed.
         warning: What was wrong with a sensor at this look, for the reply. A map does not keep it.
+        in_reach: The ids of the known places to which a robot sees a clear way at this look. It
+            lifts the blocks on the edges to them. A map does not keep it.
     """
 
     place: str
@@ -153,6 +155,7 @@ class Observation:
     taken_at: float = 0.0
     embeddings: ViewEmbeddings | None = None
     warning: str = field(default="", compare=False)
+    in_reach: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -232,6 +235,23 @@ class Guidance:
 
 
 @dataclass(frozen=True)
+class Contact:
+    """An obstacle that only the bumper or the cliff sensors felt, such as glass or a step.
+
+    Attributes:
+        position: The robot's centre at that moment, in metres in the map's frame.
+        yaw: The way that it faced, in radians counter-clockwise from +x.
+        felt_at: The Unix time, which identifies the contact.
+        count: How often the obstacle was felt.
+    """
+
+    position: Position
+    yaw: float
+    felt_at: float
+    count: int = 1
+
+
+@dataclass(frozen=True)
 class Decision:
     """The route that the agent chose at one step, for the world to follow.
 
@@ -248,6 +268,8 @@ class Decision:
         guidance: The copilot's answer at this step, if it was asked.
         object_position: The x, y and z of an object that was asked for, in metres in the map's
             frame. After the route, a robot drives to a clear spot near it, and faces it.
+        contacts: The obstacles that a robot must avoid, though its range sensors do not show them.
+        probes: Those that may have gone, through which it creeps since there is no other way.
     """
 
     step: Step
@@ -260,6 +282,8 @@ class Decision:
     confusion: float = 0.0
     guidance: Guidance | None = None
     object_position: Position | None = None
+    contacts: tuple[Contact, ...] = ()
+    probes: tuple[Contact, ...] = ()
 
     @property
     def target(self) -> str:
@@ -372,6 +396,7 @@ class MapSnapshot:
         recent: The instructions of the last hour, the latest first. None if the memory keeps none.
         rules: The rooms to keep out of, the oldest first.
         home: The id of the robot's home, if the owner has set one.
+        contacts: The obstacles that were only felt, the oldest first.
     """
 
     map_id: str
@@ -383,3 +408,4 @@ class MapSnapshot:
     recent: tuple[str, ...] | None = None
     rules: tuple[KeepOutRule, ...] = ()
     home: str = ""
+    contacts: tuple[Contact, ...] = ()

@@ -21,9 +21,9 @@ from vln_copilot_ros.core.share import shared_path
 OURS = "vln_copilot_interfaces/msg/"
 # The fields that the messages of a format 1 recording lack.
 _ADDED_IN_FORMAT_2 = {
-    OURS + "Decision": ("object_position",),
-    OURS + "Observation": ("embeddings", "warning"),
-    OURS + "Panorama": ("warning", "earlier"),
+    OURS + "Decision": ("object_position", "contacts", "probes"),
+    OURS + "Observation": ("embeddings", "warning", "in_reach"),
+    OURS + "Panorama": ("warning", "earlier", "in_reach"),
     OURS + "Shot": ("geometry",),
     OURS + "Sighting": ("object_position",),
     OURS + "View": ("geometry", "taken_at"),

@@ -11,6 +11,7 @@ from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import (
     Array,
     Box,
+    Contact,
     Decision,
     Features,
     Guidance,
@@ -57,6 +58,7 @@ def read_observation(message: Any) -> Observation:
         taken_at=message.taken_at,
         embeddings=_read_embeddings(message.embeddings, len(message.views)),
         warning=message.warning,
+        in_reach=tuple(message.in_reach),
     )
 
 
@@ -71,6 +73,10 @@ def read_geometry(messages: Any) -> ViewGeometry | None:
 
 def read_waypoint(message: Any) -> Waypoint:
     return Waypoint(message.place, read_point(message.position), message.view)
+
+
+def read_contact(message: Any) -> Contact:
+    return Contact(read_point(message.position), message.yaw, message.felt_at, message.count)
 
 
 def read_decision(message: Any) -> Decision:
@@ -89,6 +95,8 @@ def read_decision(message: Any) -> Decision:
         confusion=message.confusion,
         guidance=next(map(read_guidance, message.guidance), None),
         object_position=next(map(read_point, message.object_position), None),
+        contacts=tuple(map(read_contact, message.contacts)),
+        probes=tuple(map(read_contact, message.probes)),
     )
 
 
@@ -163,7 +171,8 @@ def read_begin_episode(response: Any) -> MapSnapshot:
     taught = dict(zip(response.taught_requests, response.taught_places, strict=False))
     recent = tuple(response.recent_instructions)
     rules = tuple(map(read_rule, response.rules))
-    snapshot = read_snapshot(response)
+    contacts = tuple(map(read_contact, response.contacts))
+    snapshot = replace(read_snapshot(response), contacts=contacts)
     return replace(snapshot, taught=taught, recent=recent, rules=rules, home=response.home)
 
 

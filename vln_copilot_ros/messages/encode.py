@@ -10,6 +10,7 @@ from typing import Any
 
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import (
+    Contact,
     Decision,
     Features,
     Guidance,
@@ -71,6 +72,10 @@ def geometry_fields(geometry: ViewGeometry | None) -> list[Fields]:
     return [vars(geometry) | {"offset": point_fields(geometry.offset)}] if geometry else []
 
 
+def contact_fields(contact: Contact) -> Fields:
+    return vars(contact) | {"position": point_fields(contact.position)}
+
+
 def decision_fields(decision: Decision) -> Fields:
     scores = decision.scores
     return {
@@ -88,6 +93,8 @@ def decision_fields(decision: Decision) -> Fields:
         "confusion": decision.confusion,
         "guidance": [guidance_fields(decision.guidance)] if decision.guidance else [],
         "object_position": _optional_point_fields(decision.object_position),
+        "contacts": [*map(contact_fields, decision.contacts)],
+        "probes": [*map(contact_fields, decision.probes)],
     }
 
 
@@ -179,6 +186,7 @@ def begin_episode_fields(snapshot: MapSnapshot) -> Fields:
         "recent_instructions": list(snapshot.recent or ()),
         "rules": [*map(rule_fields, snapshot.rules)],
         "home": snapshot.home,
+        "contacts": [*map(contact_fields, snapshot.contacts)],
     }
 
 

@@ -27,6 +27,7 @@ def panorama_fields(panorama: Panorama) -> Fields:
         "waypoints": [*map(waypoint_fields, panorama.waypoints)],
         "ranges": panorama.ranges,
         "warning": panorama.warning,
+        "in_reach": panorama.in_reach,
         "earlier": [observation_fields(panorama.earlier)] if panorama.earlier else [],
     }
 

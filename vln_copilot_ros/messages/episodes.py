@@ -134,6 +134,7 @@ def start_fields(note: EpisodeNote, may_ask: bool = False, pose: RobotPose | Non
         "may_ask": may_ask,
         "rules": [*map(encode.rule_fields, note.recall.rules)],
         "home": note.recall.home,
+        "contacts": [*map(encode.contact_fields, note.recall.contacts)],
         "pose": encode.pose_fields(pose, {}),
     }
 

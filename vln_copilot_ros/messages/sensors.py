@@ -81,6 +81,7 @@ def read_panorama(message: Any) -> Panorama:
         ranges=tuple(message.ranges.tolist()),
         warning=message.warning,
         earlier=next(map(read_observation, message.earlier), None),
+        in_reach=tuple(message.in_reach),
     )
 
 

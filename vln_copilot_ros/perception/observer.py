@@ -126,5 +126,6 @@ class Observer:
             taken_at=time.time(),
             embeddings=self._embedder.embed(images) if self._embedder else None,
             warning=panorama.warning,
+            in_reach=panorama.in_reach,
         )
         return add_close_view(panorama.earlier, seen) if panorama.earlier else seen

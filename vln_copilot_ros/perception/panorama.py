@@ -53,6 +53,7 @@ class Panorama:
     ranges: tuple[float, ...] = ()
     warning: str = ""
     earlier: Observation | None = None
+    in_reach: tuple[str, ...] = ()
 
 
 def cut_equirectangular(

@@ -7,6 +7,7 @@ from vln_copilot_interfaces import srv
 
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.records import (
+    Contact,
     Decision,
     Edge,
     KeepOutRule,
@@ -16,7 +17,12 @@ from vln_copilot_ros.core.records import (
     Step,
 )
 from vln_copilot_ros.messages.decode import read_begin_episode, read_observation
-from vln_copilot_ros.messages.encode import ending_fields, outcome_fields, rule_fields
+from vln_copilot_ros.messages.encode import (
+    contact_fields,
+    ending_fields,
+    outcome_fields,
+    rule_fields,
+)
 from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
 from vln_copilot_ros.nodes.common.base import BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
@@ -45,6 +51,7 @@ class RemoteMemory:
         self._begin = node.create_client(srv.BeginEpisode, "map/begin_episode")
         self._decide = node.create_client(srv.AddDecision, "map/add_decision")
         self._block = node.create_client(srv.BlockEdge, "map/block")
+        self._set_contact = node.create_client(srv.SetContact, "map/set_contact")
         self._teach = node.create_client(srv.Teach, "map/teach")
         self._name = node.create_client(srv.NamePlace, "map/name")
         self._set_home = node.create_client(srv.SetHome, "map/set_home")
@@ -73,6 +80,10 @@ class RemoteMemory:
 
     def block(self, edge: Edge) -> None:
         self._call(self._block, srv.BlockEdge.Request(edge=list(edge)))
+
+    def set_contact(self, contact: Contact, remove: bool = False) -> None:
+        fields = {"contact": contact_fields(contact), "remove": remove}
+        self._call(self._set_contact, build(srv.SetContact.Request, fields))
 
     def teach(self, request: str, place: str) -> None:
         self._call(self._teach, srv.Teach.Request(words=request, place=place, remove=not place))

@@ -14,6 +14,7 @@ from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.messages.cdr import decode, encode
 from vln_copilot_ros.messages.decode import (
     read_asking,
+    read_contact,
     read_decision,
     read_guidance,
     read_observation,
@@ -106,6 +107,7 @@ class Recording:
         outcome = read_outcome(message.outcome)
         if start := self.message("episode_start", Step(message.episode, 0)):
             snapshot = replace(snapshot, rules=tuple(map(read_rule, start.rules)), home=start.home)
+            snapshot = replace(snapshot, contacts=tuple(map(read_contact, start.contacts)))
         if reply := self.message("reply", Step(message.episode, 0)):
             outcome = replace(outcome, status=reply.status, reply=reply.reply, room=reply.room)
         return RecordedEpisode(
