@@ -24,8 +24,11 @@ panorama:
     camera_topic: camera/color/image_raw  # .../compressed works too
     camera_info_topic: camera/color/camera_info
     head_topic: commands/joint_group  # Commands for a tilting camera's head
+    panorama: auto                  # quick, or full to halt at 12 headings. auto: full for image features
+    spin_rad_s: 1.0                 # A quick panorama's rate of turn. Lower it if pictures are blurred
     spacing_m: 2.0                  # The minimum distance between places
     refresh_days: 7                 # An older panorama is taken anew
+    move_places: true               # Follow a map frame that has moved; false refuses it
     sensor_timeout_s: 10
 
 captioner:

@@ -1,4 +1,4 @@
-"""Runs the stack on a simulated TurtleBot2 in a furnished house."""
+"""Runs the stack on a simulated robot in a furnished house."""
 
 from launch import LaunchDescription
 from vln_copilot_ros.nodes.bringup.launching import (
@@ -18,11 +18,19 @@ OVERRIDES = ROBOT_OVERRIDES | {
         "episodes": "run this many episodes, score them and end; 0 waits for your instructions",
         "instruction": "run this one instruction, score it and end",
         "out": "the folder for their report",
+        "layout": "hallway, or varied for loops, two rooms of a kind and narrow doors",
+        "doors": "how many doors shut now and then",
+        "people": "how many people walk about",
+        "day": "how many days of moving the furniture have passed",
+        "localisation": "amcl, slam or new-slam",
         "localiser": "false leaves the robot with its odometry alone",
         "lockstep": "true runs as fast as the nodes can, not in real time",
     }
 }
-ARGUMENTS = {"sensors": "laser (the default), or depth for a stock TurtleBot2"}
+ARGUMENTS = {
+    "sensors": "laser (the default), or depth for a stock TurtleBot2",
+    "robot": "turtlebot2 (the default) or locobot",
+}
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -31,4 +39,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def configure(given: Given) -> tuple[str, Parameters]:
     """Return the namespace and each node's parameters, before the `OVERRIDES` are applied."""
-    return given["namespace"], house_parameters(given["sensors"], given["params_file"])
+    parameters = house_parameters(given["sensors"], given["params_file"], robot=given["robot"])
+    if given["speed_m_s"]:
+        parameters["house_sim"]["speed_m_s"] = given["speed_m_s"]
+    return given["namespace"], parameters

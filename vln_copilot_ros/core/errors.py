@@ -61,6 +61,13 @@ class StoppedError(HaltedError):
     """The robot halted because someone called its `stop` service. Nothing is at fault."""
 
 
+class FrameMovedError(HaltedError):
+    """The localiser's frame has jumped, as at a loop closure. The agent looks again and goes on."""
+
+    def __init__(self, message: str = "halted: the localiser's frame jumped") -> None:
+        super().__init__(message)
+
+
 class NotFoundError(VlnError):
     """No place that was reached fits the instruction."""
 

@@ -271,6 +271,26 @@ class HouseSettings(Settings):
         default="laser",
         description="laser adds a scanner to the depth camera; depth is a stock TurtleBot2",
     )
+    robot: Annotated[Literal["turtlebot2", "locobot"], AnyCase] = Field(
+        default="turtlebot2", description="a locobot is wider and taller, and tilts its camera"
+    )
+    layout: Annotated[Literal["hallway", "varied"], AnyCase] = Field(
+        default="hallway",
+        description="hallway puts every room on one; varied has loops, rooms behind rooms, two "
+        "rooms of a kind and doors of 0.7 m",
+    )
+    doors: int = Field(
+        default=0, ge=0, le=20, description="how many doorways have a door that shuts now and then"
+    )
+    people: int = Field(default=0, ge=0, le=6, description="how many people walk about")
+    day: int = Field(
+        default=0, ge=0, le=366, description="how many days of moving the furniture have passed"
+    )
+    localisation: Annotated[Literal["amcl", "slam", "new-slam"], AnyCase] = Field(
+        default="amcl",
+        description="amcl keeps the house's frame; slam drifts from it, and jumps at loop "
+        "closures; new-slam also begins a new frame where the robot starts",
+    )
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )

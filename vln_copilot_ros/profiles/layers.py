@@ -70,7 +70,7 @@ def robot_parameters(
 
 
 def house_parameters(
-    sensors: str = "", own_file: str = "", layers: Sequence[str] = ()
+    sensors: str = "", own_file: str = "", layers: Sequence[str] = (), robot: str = ""
 ) -> Parameters:
     """Returns the nodes' parameters for the simulated house.
 
@@ -78,8 +78,17 @@ def house_parameters(
         sensors: laser or depth. Empty leaves the choice to the files.
         own_file: The user's parameter file, which is applied last. It may be empty.
         layers: More files of config/, which are applied after house.yaml.
+        robot: turtlebot2 or locobot. Empty leaves the choice to the files.
     """
-    parameters = overlaid(read_layers(HOUSE_NODES, ["robot.yaml", "house.yaml", *layers]), own_file)
+
+    def read(profile: Sequence[str]) -> Parameters:
+        names = ["robot.yaml", *profile, "house.yaml", *layers]
+        return overlaid(read_layers(HOUSE_NODES, names), own_file)
+
+    robot = robot or str(read(())["house_sim"]["robot"])
+    parameters = read(_PROFILES.get((robot.lower(), "kobuki"), ()))
+    limits = {name: parameters["motion"][name] for name in ("speed_m_s", "turn_rad_s")}
+    parameters["house_sim"] |= {"robot": robot, **limits}
     parameters["house_sim"]["sensors"] = sensors or parameters["house_sim"]["sensors"]
     if str(parameters["house_sim"]["sensors"]).lower() == "depth":
         for values in parameters.values():

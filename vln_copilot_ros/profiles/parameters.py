@@ -103,6 +103,10 @@ class HouseSimParameters(ClientParameters, HouseSettings):
         default=False,
         description="advance the simulation at each velocity command, instead of in real time",
     )
+    speed_m_s: float = Field(
+        default=0.3, gt=0, description="the `motion` node's, for the time of the shortest drive"
+    )
+    turn_rad_s: float = Field(default=1.5, gt=0, description="likewise")
 
 
 class SensorParameters(BodySettings):

@@ -72,4 +72,15 @@ class LookSettings(BodySettings):
         default=2.0, ge=0.8, le=2.5, description="the minimum distance between places"
     )
     refresh_days: float = Field(default=7, ge=0, description="an older panorama is taken anew")
+    move_places: bool = Field(
+        default=True, description="follow a `map` frame that has moved; if false, refuse it"
+    )
     sensor_timeout_s: Seconds = Field(default=10, description="the wait for a reading")
+    panorama: Annotated[Literal["auto", "quick", "full"], AnyCase] = Field(
+        default="auto",
+        description="quick turns without halting, and only to what is unseen; full halts at all 12 "
+        "headings; auto is full for a policy that reads image features",
+    )
+    spin_rad_s: float = Field(
+        default=1.0, ge=0.2, le=1.9, description="the rate of turn at which pictures are taken"
+    )
