@@ -45,7 +45,8 @@ class HouseSimNode(BaseNode):
     def __init__(self, stopping: Event) -> None:
         super().__init__("house_sim", stopping)
         settings = self._settings = self.read_settings(HouseSimParameters)
-        self._evaluation = HouseEvaluation(settings, settings.localiser)
+        limits = Velocity(settings.speed_m_s, settings.turn_rad_s)
+        self._evaluation = HouseEvaluation(settings, settings.localiser, limits)
         self._topics = TurtlebotTopics(self)
         self._agent = RemoteAgent(self, settings)
         self._episode = ""

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from vln_copilot_ros.benchmarks.house._shortest_drive import USUAL_LIMITS, drive_s
 from vln_copilot_ros.benchmarks.house.goals import HouseGoal
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, Outcome
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house.free_space import FreeSpace
 from vln_copilot_ros.worlds.house.simulator import STEP_S
@@ -93,13 +95,16 @@ class HouseEpisode:
         return self.ending + judgement if self.counts_as_stop else self.ending
 
 
-def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
+def measure_episode(
+    trip: HouseEpisode, ground: FreeSpace, limits: Velocity = USUAL_LIMITS
+) -> dict[str, float]:
     """Compute an episode's metrics from the robot's true poses.
 
     Returns:
         `tl` (metres driven), `seconds` (simulated) and `shortest_to_stop` (metres). If a goal can
         be reached, also `shortest_to_goal` and `ne` (metres), and `sr`, `osr` and `spl` (0 to 1).
         Shortest distances allow for the robot's footprint. An infinite one is left out.
+        `drive_to_stop_s` and `drive_to_goal_s` are the seconds of those paths at the `limits`.
     """
     points = np.array(trip.poses)[:, :2]
     from_start = ground.travel_m(points[0])
@@ -108,13 +113,18 @@ def measure_episode(trip: HouseEpisode, ground: FreeSpace) -> dict[str, float]:
         "seconds": round(STEP_S * (len(points) - 1), 1),
         "shortest_to_stop": float(from_start[ground.nearest(points[-1])]),
     }
+    if np.isfinite(metrics["shortest_to_stop"]):
+        path = ground.path(points[0], ground.nearest(points[-1]))
+        metrics["drive_to_stop_s"] = drive_s(path, trip.poses[0].yaw, limits)
     goal = np.array([trip.request.is_met(x, y) for x, y in ground.points.tolist()])
     if np.isfinite(from_start[goal]).any():
         at_goal = trip.request.is_met(*points[-1].tolist())
         shortest = float(from_start[goal].min())
+        path = ground.path(points[0], int(np.where(goal, from_start, np.inf).argmin()))
         success = float(at_goal and trip.counts_as_stop)
         metrics |= {
             "shortest_to_goal": shortest,
+            "drive_to_goal_s": drive_s(path, trip.poses[0].yaw, limits),
             "sr": success,
             "osr": float(any(trip.request.is_met(x, y) for x, y in points.tolist())),
             "spl": success * (shortest / metrics["tl"] if metrics["tl"] > shortest else 1),

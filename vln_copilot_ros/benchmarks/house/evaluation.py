@@ -10,6 +10,7 @@ from statistics import fmean
 import numpy as np
 
 from vln_copilot_ros import __version__
+from vln_copilot_ros.benchmarks.house._shortest_drive import USUAL_LIMITS, time_ratio
 from vln_copilot_ros.benchmarks.house._things import (
     describe_things,
     draw_thing_goals,
@@ -37,6 +38,7 @@ from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.reports.page import write_report
 from vln_copilot_ros.reports.trace import TRACE
 from vln_copilot_ros.reports.tracer import Tracer
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house.builder import build_plan
 from vln_copilot_ros.worlds.house.free_space import FreeSpace
@@ -55,6 +57,7 @@ class HouseEvaluation:
         settings: The house, the start, the sensors, and the instructions to give.
         localiser: Whether the simulator gives the robot's pose in the house's frame. If not, the
             map's frame is that of odometry, which begins at the start.
+        limits: The robot's top speed and rate of turn, for the time of the shortest drive.
 
     Attributes:
         requests: The instructions to give, each with its goal regions.
@@ -63,7 +66,10 @@ class HouseEvaluation:
         out: The folder for the results.
     """
 
-    def __init__(self, settings: HouseSettings, localiser: bool = True) -> None:
+    def __init__(
+        self, settings: HouseSettings, localiser: bool = True, limits: Velocity = USUAL_LIMITS
+    ) -> None:
+        self._limits = limits
         self.settings = settings
         self.furniture = Furniture(furniture_folder())
         plan = self.plan = build_plan(settings.house, self.furniture)
@@ -184,7 +190,7 @@ class HouseEvaluation:
         episode.poses = simulator.trace[first:]
         episode.collisions = simulator.collisions - collisions
         episode.room = self.plan.room_at(*episode.poses[-1].xy).kind
-        episode.metrics = measure_episode(episode, self._free_space)
+        episode.metrics = measure_episode(episode, self._free_space, self._limits)
         if goal.kind:
             ending = episode.outcome.status, simulator.pose, self._believed_position(episode)
             episode.thing = score_thing(self.plan, goal, *ending)
@@ -211,8 +217,10 @@ class HouseEvaluation:
         return HouseGoal(instruction, [])
 
     def _build_report(self, agent: dict[str, str]) -> Report:
+        metrics = [episode.metrics for episode in self.trips]
+
         def mean(key: str, scale: int = 1) -> float | None:
-            values = [episode.metrics[key] for episode in self.trips if key in episode.metrics]
+            values = [one[key] for one in metrics if key in one]
             return scale * fmean(values) if values else None
 
         guidance = [episode.outcome.guidance for episode in self.trips]
@@ -220,7 +228,9 @@ class HouseEvaluation:
         return {
             "episodes": len(self.trips),
             **{key: mean(key, 100) for key in ("sr", "osr", "spl")},
-            **{key: mean(key) for key in ("tl", "ne", "seconds")},
+            **{key: mean(key) for key in ("tl", "ne", "seconds", "drive_to_goal_s")},
+            "time_ratio": time_ratio(metrics, "drive_to_goal_s"),
+            "time_ratio_to_stop": time_ratio(metrics, "drive_to_stop_s"),
             "collisions": self.simulator.collisions,
             "panoramas": sum(
                 not s.recalled for episode in self.trips for s in episode.stops.values()
@@ -242,5 +252,7 @@ class HouseEvaluation:
 def summary(report: Report, out: Path) -> str:
     """The line to print after an evaluation: SR, SPL, collisions and the report page's path."""
     judged = "" if report["sr"] is None else f"SR {report['sr']:.0f}, SPL {report['spl']:.0f}, "
+    if ratio := report.get("time_ratio"):
+        judged += f"{ratio:.2f} times as long as the shortest drive, "
     things = f"{describe_things(report['things'])}\n" if "things" in report else ""
     return f"\n{things}{judged}collisions {report['collisions']}. Open {out / 'report.html'}"

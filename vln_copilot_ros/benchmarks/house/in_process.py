@@ -14,6 +14,7 @@ from vln_copilot_ros.perception.panorama import Panorama
 from vln_copilot_ros.profiles import parameters as kinds
 from vln_copilot_ros.profiles.layers import Parameters
 from vln_copilot_ros.profiles.parameters import check_parameters
+from vln_copilot_ros.robot.behaviours import Velocity
 from vln_copilot_ros.worlds.bags.recorder import EpisodeRecorder
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 from vln_copilot_ros.worlds.house.local_robot import LocalRobot
@@ -28,11 +29,14 @@ def evaluate_in_process(parameters: Parameters) -> None:
     """
     house = check_parameters(parameters["house_sim"], kinds.HouseSimParameters)
     maps = check_parameters(parameters["topo_map"], kinds.TopoMapParameters)
+    motion = check_parameters(parameters["motion"], kinds.MotionParameters)
     with ExitStack() as stack:
         agent = stack.enter_context(_load_agent(parameters, maps))
         typed = TerminalInput(agent.cancel) if house.reads_terminal else ()
         agent.map.open(maps.building, maps.map)
-        evaluation = HouseEvaluation(house, house.localiser)
+        evaluation = HouseEvaluation(
+            house, house.localiser, Velocity(motion.speed_m_s, motion.turn_rad_s)
+        )
         stack.callback(evaluation.simulator.camera.close)
         agent.subscribe(evaluation.on_event)
         robot = _build_robot(parameters, agent, evaluation, stack)

@@ -58,6 +58,14 @@ class FreeSpace:
         """
         return np.asarray(dijkstra(self._graph, indices=self.nearest(start)))
 
+    def path(self, start: Array, end: int) -> Array:
+        """(M, 2) the shortest path from an x and y to the one of `points` with the index `end`."""
+        _, previous = dijkstra(self._graph, indices=self.nearest(start), return_predecessors=True)
+        cells = [end]
+        while previous[cells[-1]] >= 0:
+            cells.append(previous[cells[-1]])
+        return np.asarray(self.points[cells[::-1]])
+
     def nearest(self, point: Array) -> int:
         """The index in `points` of the one nearest to an x and y."""
         return int(np.linalg.norm(self.points - point, axis=1).argmin())

@@ -102,6 +102,7 @@ class _Scene:
         self._surfaces = cache(furniture.surfaces)
         self._meshes = cache(self._add_meshes)
         self._finishes = cache(self._add_finishes)
+        self._solids = cache(lambda model, below_m: [*_solid_parts(self._surfaces(model), below_m)])
         self._materials = 0
 
     def add_shell(self, body: Any, plan: FloorPlan, room: Room, rng: np.random.Generator) -> None:
@@ -129,7 +130,7 @@ class _Scene:
             geom.contype = 0
             geom.conaffinity = 0
             geom.set_frame(frame)
-        for area in _solid_parts(self._surfaces(item.model), turtlebot.HEIGHT_M - item.elevation):
+        for area in self._solids(item.model, turtlebot.HEIGHT_M - item.elevation):
             _add_box(body, area, 0, turtlebot.HEIGHT_M, SOLIDS).set_frame(frame)
 
     def _add_meshes(self, model: str) -> list[str]:
