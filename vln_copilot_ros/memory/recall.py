@@ -22,6 +22,7 @@ from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.language.paraphrase import MAX_TAUGHT, normalise
 from vln_copilot_ros.language.parser import latest_request
 from vln_copilot_ros.language.words import words_of
+from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
 from vln_copilot_ros.memory.store import MapStore
 
@@ -221,6 +222,24 @@ class LocalMemory:
                 self._index.add(*numbered)
         places = self._index.places(self.store.names())
         return PlaceList(self.store.id, self.store.path is not None, places)
+
+    def map_id(self) -> str:
+        """The open map's id, which changes when a place is forgotten or moved."""
+        return self.store.id
+
+    def move_places(self, map_id: str, moves: Moves) -> None:
+        """Move places with all that was seen from them, as `MapStore.move_places` does.
+
+        Args:
+            map_id: The id of the map for which the moves were worked out.
+            moves: By a place's id, its new position, and the radians by which it turns to the left.
+
+        Raises:
+            MapError: The map has another id by now, or a move is invalid. Nothing has moved.
+        """
+        if map_id != self.store.id:
+            raise MapError("the map changed while its places were being aligned, so none moved")
+        self.store.move_places(moves)
 
     def name_place(self, place: str, name: str) -> None:
         """Name a place, so that an instruction can send the agent there by name.

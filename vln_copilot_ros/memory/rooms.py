@@ -28,6 +28,10 @@ class RoomMap:
 
     def __init__(self) -> None:
         self.names: Mapping[str, str] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every observation. The names stay."""
         self._places: dict[str, Place] = {}
         self._pictures = PictureIndex()
         self._edges: dict[str, dict[str, None]] = {}

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.files import validate
-from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.geometry import Position, wrap
 from vln_copilot_ros.core.limits import MAX_LEARNT_BYTES, check_observation
 from vln_copilot_ros.core.records import (
     Decision,
@@ -29,6 +29,7 @@ from vln_copilot_ros.core.records import (
 from vln_copilot_ros.core.settings import UserPath
 from vln_copilot_ros.memory import _place_poses, _present, map_file
 from vln_copilot_ros.memory._forgetting import erase_place
+from vln_copilot_ros.memory._moving import make_moved_id
 from vln_copilot_ros.memory.panorama_rows import (
     read_embeddings,
     read_row,
@@ -47,6 +48,12 @@ _OF_PANORAMA = (
     "SELECT encoder, vectors FROM observations JOIN embeddings USING (panorama) WHERE number = ?"
 )
 _OF_LATEST = f"{_OF_PANORAMA} AND EXISTS (SELECT 1 FROM places WHERE latest_observation = number)"
+_ANY_MOVED = "SELECT 1 FROM places WHERE moved_after IS NOT NULL LIMIT 1"
+_LATEST_AND_TURN = (
+    "SELECT number, panorama, places.yaw - panorama_poses.yaw FROM places "
+    "JOIN observations ON number = latest_observation JOIN panorama_poses USING (panorama) "
+    "WHERE places.id = ?"
+)
 _SET_EMBEDDINGS = (  # A robot recalls an unchanged panorama at each visit, which writes nothing.
     "INSERT INTO embeddings VALUES (?,?,?) ON CONFLICT (panorama) "
     "DO UPDATE SET encoder = excluded.encoder, vectors = excluded.vectors "
@@ -409,7 +416,7 @@ class MapStore:
         Raises:
             MapError: A place is unknown, or a number is not finite. Nothing has moved.
         """
-        with self._commit_under_new_id() as database:
+        with self._commit_under_new_id(make_moved_id(self.id)) as database:
             _place_poses.move_places(database, moves)
 
     def forget(self, place: str) -> None:
@@ -418,7 +425,7 @@ class MapStore:
         The other observations are numbered anew. The map gets a new `id`, so that whoever holds its
         observations reads them again.
         """
-        with self._commit_under_new_id() as database:
+        with self._commit_under_new_id(uuid.uuid4().hex) as database:
             erase_place(database, place)
 
     def _checkpoint(self) -> int:
@@ -445,8 +452,7 @@ class MapStore:
     def _read(self, numbers: Iterable[int], embeddings: str) -> Iterator[tuple[int, Observation]]:
         """`embeddings` is the query that finds those of an observation, or is empty for none."""
         is_indexed = self._has_table("places")
-        moved = "SELECT 1 FROM places WHERE moved_after IS NOT NULL LIMIT 1"
-        has_moved = is_indexed and self._rows(moved)
+        has_moved = is_indexed and self._rows(_ANY_MOVED)
         for number in numbers:
             for panorama, *row in self._rows(_OBSERVATION, number):
                 found = self._rows(embeddings, number) if embeddings and is_indexed else []
@@ -463,16 +469,31 @@ class MapStore:
 
     def _insert(self, step: Step | None, observation: Observation) -> None:
         row = write_row(observation)
-        self._database.execute("INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", row)
-        ((panorama,),) = self._rows("SELECT id FROM panoramas WHERE digest = ?", row[0])
+        panorama, yaw = self._find_moved(observation, row) or (self._keep(row), observation.yaw)
         when = (step.episode, step.number) if step else (None, None)
         self._database.execute(
             "INSERT INTO observations VALUES (?,?,?,?,?,?)",
-            (self.observation_count(), *when, observation.yaw, observation.elevation, panorama),
+            (self.observation_count(), *when, yaw, observation.elevation, panorama),
         )
         if embeddings := observation.embeddings:
             self._database.execute(_SET_EMBEDDINGS, (panorama, *write_embeddings(embeddings)))
         _present.update_index(self._database)
+
+    def _keep(self, row: tuple[object, ...]) -> int:
+        """Store a panorama's row unless it is there, and return its id."""
+        self._database.execute("INSERT OR IGNORE INTO panoramas VALUES (NULL,?,?,?,?,?)", row)
+        return int(self._rows("SELECT id FROM panoramas WHERE digest = ?", row[0])[0][0])
+
+    def _find_moved(self, seen: Observation, row: tuple[object, ...]) -> tuple[int, float] | None:
+        """For a panorama that was recalled after a move: its id, and the yaw in its old frame.
+
+        It no longer reads as it was written, and would otherwise be stored again.
+        """
+        if self._rows(_ANY_MOVED):
+            for number, panorama, turn_rad in self._rows(_LATEST_AND_TURN, seen.place):
+                if any(write_row(latest) == row for _, latest in self._read([number], "")):
+                    return panorama, wrap(seen.yaw - turn_rad) if turn_rad else seen.yaw
+        return None
 
     def _has_table(self, name: str) -> bool:
         with map_file.as_map_error(self._name):
@@ -492,8 +513,7 @@ class MapStore:
             yield self._database
 
     @contextmanager
-    def _commit_under_new_id(self) -> Iterator[sqlite3.Connection]:
-        new_id = uuid.uuid4().hex
+    def _commit_under_new_id(self, new_id: str) -> Iterator[sqlite3.Connection]:
         with self._commit() as database:
             database.execute("UPDATE map SET id = ?", (new_id,))
             yield database

@@ -15,6 +15,7 @@ from vln_copilot_ros.messages.decode import (
     read_decision,
     read_ending,
     read_observation,
+    read_point,
     read_rule,
     read_step,
 )
@@ -52,6 +53,7 @@ class TopoMapNode(BaseNode):
         elif settings.building:
             self._open(srv.OpenMap.Request(building=settings.building), srv.OpenMap.Response())
         self._here = ""
+        self._last_move: srv.MovePlaces.Request | None = None
         self._decision = msg.Decision(header=self.header())
         self._needs_drawing = True
         self._markers = self.create_publisher(MarkerArray, "markers", LATCHED)
@@ -72,6 +74,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.RemoveRule, "map/remove_rule", self._remove_rule)
         self._offer(srv.SetHome, "map/set_home", self._set_home)
         self._offer(srv.SearchMap, "map/search", self._search_map)
+        self._offer(srv.MovePlaces, "map/move", self._move)
         self._offer(srv.ForgetPlace, "map/forget", self._forget)
         self.get_logger().info(f"running with a {settings.memory} memory")
 
@@ -160,8 +163,10 @@ class TopoMapNode(BaseNode):
         self._memory.block((request.edge[0], request.edge[1]))
 
     def _list(self, request: srv.ListPlaces.Request, response: srv.ListPlaces.Response) -> None:
+        response.map_id = self._memory.map_id()
+        if request.id_only:
+            return
         place_list = self._memory.directory()
-        response.map_id = place_list.map_id
         response.saved = place_list.saved
         response.places = [messages.write_known_place(place) for place in place_list.places]
         store = self._memory.store
@@ -206,6 +211,15 @@ class TopoMapNode(BaseNode):
         if not (place or self._here):
             raise MapError("the robot has arrived nowhere yet; give a place from map/places")
         return place or self._here
+
+    def _move(self, request: srv.MovePlaces.Request, _: object) -> None:
+        if request == self._last_move:  # A caller repeats its request until the answer comes.
+            return
+        if not len(request.places) == len(request.positions) == len(request.turns_rad):
+            raise MapError("give a position and a turn for each place")
+        poses = zip(map(read_point, request.positions), request.turns_rad, strict=True)
+        self._memory.move_places(request.map_id, dict(zip(request.places, poses, strict=True)))
+        self._last_move = request
 
     def _forget(self, request: srv.ForgetPlace.Request, _: object) -> None:
         self._memory.forget_place(request.place)
