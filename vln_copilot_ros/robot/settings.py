@@ -75,6 +75,9 @@ class LookSettings(BodySettings):
     move_places: bool = Field(
         default=True, description="follow a `map` frame that has moved; if false, refuse it"
     )
+    trust_start: bool = Field(
+        default=False, description="take the localiser's first pose as right, even off the map"
+    )
     sensor_timeout_s: Seconds = Field(default=10, description="the wait for a reading")
     panorama: Annotated[Literal["auto", "quick", "full"], AnyCase] = Field(
         default="auto",
