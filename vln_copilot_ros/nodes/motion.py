@@ -36,6 +36,7 @@ from vln_copilot_ros.nodes.hardware.velocity_publisher import (
 )
 from vln_copilot_ros.profiles.parameters import MotionParameters
 from vln_copilot_ros.robot import behaviours
+from vln_copilot_ros.robot._spin import Spin
 from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours, plan_move
 
 _ZEROS = 6  # Repeats of zero velocity after a stop. Then a joystick or Nav2 may use the topic.
@@ -268,7 +269,9 @@ class MotionNode(BaseNode):
     async def _turn(self, goal: ServerGoalHandle) -> Turn.Result:
         request = goal.request
         ended = Future(executor=self.executor)
-        turn = behaviours.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
+        turn: behaviours.Behaviour = Spin(request.angle_rad, request.rate_rad_s)
+        if not request.angle_rad:
+            turn = behaviours.Turn(request.frame_id or self._settings.odom_frame, request.yaw)
         if halt := await self._hold(request.episode):
             ended.set_result(halt)
         elif goal.is_cancel_requested:

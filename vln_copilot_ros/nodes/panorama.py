@@ -2,7 +2,9 @@
 
 import time
 from array import array
+from collections.abc import Callable
 from threading import Event
+from typing import Any
 
 from rclpy.action import ActionClient
 from sensor_msgs.msg import CompressedImage
@@ -15,7 +17,7 @@ from vln_copilot_ros.memory.places import PlaceList
 from vln_copilot_ros.messages.decode import read_observation
 from vln_copilot_ros.nodes.common.actions import ActionCall
 from vln_copilot_ros.nodes.common.answering import AnsweringNode
-from vln_copilot_ros.nodes.common.base import DEPTH
+from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED
 from vln_copilot_ros.nodes.common.heartbeat import HeartbeatMonitor
 from vln_copilot_ros.nodes.common.optional_messages import import_messages
 from vln_copilot_ros.nodes.common.waiting import Waiter
@@ -26,6 +28,7 @@ from vln_copilot_ros.perception._picture_faults import describe
 from vln_copilot_ros.perception.images import jpeg
 from vln_copilot_ros.profiles.parameters import PanoramaParameters
 from vln_copilot_ros.robot._camera_check import find_present_fault
+from vln_copilot_ros.robot._trail import Trail
 from vln_copilot_ros.robot.place_sensor import PlaceSensor
 
 _TURN_S = 60.0
@@ -36,7 +39,7 @@ _CAMERA_CHECK_S = 1.0
 class PanoramaNode(AnsweringNode):
     """Answers each `look` with a new panorama, or with the stored one at a known place.
 
-    It is its PlaceSensor's CameraMount and MapReader, by way of `motion` and `topo_map`.
+    It is its PlaceSensor's SpinningMount and MapReader, by way of `motion` and `topo_map`.
     """
 
     def __init__(self, stopping: Event) -> None:
@@ -44,6 +47,8 @@ class PanoramaNode(AnsweringNode):
         settings = self._settings = self.read_settings(PanoramaParameters)
         subscriber = SensorSubscriber(self, settings)
         subscriber.add_camera(settings.camera_topic, settings.camera_info_topic)
+        self.trail = Trail(subscriber.sensors, settings.depth_topic)
+        self.needs_all_views = False
         self._place_sensor = PlaceSensor(settings, subscriber.sensors, self, self)
         self._sensors = subscriber.sensors
         self._checked_at = 0.0
@@ -60,12 +65,14 @@ class PanoramaNode(AnsweringNode):
         self._previews = self.create_publisher(CompressedImage, "preview", DEPTH)
         self.answer_on(msg.Panorama, "panorama")
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
+        self.create_subscription(msg.PolicyInfo, "policy_info", self._on_policy_info, LATCHED)
 
     def close(self) -> None:
         self._turns.destroy()
 
     def idle(self) -> None:
-        """Checks the camera between looks too, for /diagnostics."""
+        """Checks the camera between looks too, for /diagnostics, and extends the trail."""
+        self.trail.extend()
         if time.monotonic() > self._checked_at + _CAMERA_CHECK_S:
             self._checked_at = time.monotonic()
             fault = find_present_fault(self._settings, self._sensors)
@@ -88,19 +95,10 @@ class PanoramaNode(AnsweringNode):
         time.sleep(_PAUSE_S)
 
     def turn_to(self, yaw: float) -> None:
-        timeout_s = self._settings.sensor_timeout_s
-        absence = WorldError(f"no `motion` node offered `turn` within {timeout_s:g} s")
-        self._waiter.until(self._turns.server_is_ready, timeout_s, absence)
-        goal = Turn.Goal(episode=self._step.episode, yaw=float(yaw))
-        call = ActionCall(self, self._turns, goal, self._waiter.notify)
-        silence = WorldError(f"`motion` did not finish a turn within {_TURN_S:g} s")
-        try:
-            answer = self._waiter.until(
-                lambda: call.answer, _TURN_S, silence, call.repeat, asked=True
-            )
-        finally:
-            call.cancel()
-        messages.raise_fault(answer.result.fault)
+        self._turn(Turn.Goal(yaw=float(yaw)), lambda: None)
+
+    def spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
+        self._turn(Turn.Goal(angle_rad=float(angle_rad), rate_rad_s=float(rate_rad_s)), watch)
 
     def tilt_to(self, elevation: float) -> None:
         absence = WorldError(f"nothing listens on `{self._settings.head_topic}` to tilt the head")
@@ -123,6 +121,26 @@ class PanoramaNode(AnsweringNode):
         if not page.observations:
             raise MapError("the map changed while it was being read")
         return read_observation(page.observations[0])
+
+    def _turn(self, goal: Turn.Goal, watch: Callable[[], None]) -> None:
+        def watch_for_answer() -> Any:
+            watch()
+            return call.answer
+
+        timeout_s = self._settings.sensor_timeout_s
+        absence = WorldError(f"no `motion` node offered `turn` within {timeout_s:g} s")
+        self._waiter.until(self._turns.server_is_ready, timeout_s, absence)
+        goal.episode = self._step.episode
+        call = ActionCall(self, self._turns, goal, self._waiter.notify)
+        silence = WorldError(f"`motion` did not finish a turn within {_TURN_S:g} s")
+        try:
+            answer = self._waiter.until(watch_for_answer, _TURN_S, silence, call.repeat, asked=True)
+        finally:
+            call.cancel()
+        messages.raise_fault(answer.result.fault)
+
+    def _on_policy_info(self, info: msg.PolicyInfo) -> None:
+        self.needs_all_views = bool(info.view_width)
 
     def _on_look(self, look: msg.Look) -> None:
         """Takes a look, unless it came before its episode's heartbeat. The policy repeats it."""

@@ -2,46 +2,40 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Protocol, TypeVar
+from functools import partial
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from vln_copilot_ros.core.errors import WorldError
-from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.core.geometry import Position, wrap
+from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception import panorama
-from vln_copilot_ros.perception._camera_geometry import (
-    BODY_FROM_OPTICAL,
-    depth_points,
-    gaze,
-    level_pose,
-    make_upright,
-    view_geometry,
-)
+from vln_copilot_ros.perception._camera_geometry import gaze
 from vln_copilot_ros.perception._picture_faults import (
     BadPictureError,
     PictureFault,
     Sketch,
     describe,
 )
-from vln_copilot_ros.perception.images import CameraImage, Intrinsics, sharpness, shrink
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, VIEW_WIDTH_PX, Shot
+from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Shot
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
-from vln_copilot_ros.robot._camera_check import find_fault, remember
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
+from vln_copilot_ros.robot._photographer import Photographer, check_after
+from vln_copilot_ros.robot._spin import Frame, SpinRecorder, plan_spins
+from vln_copilot_ros.robot._trail import Trail
+from vln_copilot_ros.robot._unseen import has_gap, unseen_headings
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
-from vln_copilot_ros.robot.transforms import Pose
 
 T = TypeVar("T")
 
-_BURST_S = 0.15  # The sharpest image of a burst this long is kept.
-_STILL_S = 0.1
-_STILL_RAD = 0.035  # A camera that turns less than this in _STILL_S is at rest.
-_TILTED_RAD = 0.12  # The head has arrived when it is this near to the elevation asked for.
 _RECENT_S = 0.3  # A reading is placed by its own stamp, so one that has just come will do.
+_MEASURE_RAD = 0.45  # In a spin, the depth camera is read each time that it has turned so far.
+_MIN_ALL_BLANK = 6  # Fewer blank views than this may all be of one plain corner.
 
 
 class CameraMount(Protocol):
@@ -63,6 +57,29 @@ class CameraMount(Protocol):
         """Passes on one RGB view, so that its captioning can begin, and returns at once."""
 
 
+@runtime_checkable
+class SpinningMount(CameraMount, Protocol):
+    """A mount that can also turn without halting, which a quick panorama needs.
+
+    Attributes:
+        trail: What the depth camera saw on the way here.
+        needs_all_views: Whether the policy was trained on full panoramas of image features.
+    """
+
+    trail: Trail
+    needs_all_views: bool
+
+    def spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
+        """Turns the base to the left by an angle, and calls `watch` at each moment until done."""
+
+
+def takes_quick_panoramas(settings: LookSettings, body: CameraMount) -> bool:
+    """Returns whether the robot turns without halting, and only to what it has not seen."""
+    if not isinstance(body, SpinningMount) or settings.panorama == "full":
+        return False
+    return settings.panorama == "quick" or not body.needs_all_views
+
+
 class Capture:
     """Collects the range readings and images from one spot, in the odometry's frame.
 
@@ -81,70 +98,89 @@ class Capture:
         self.floor = SweepBuffer(settings.range_topics)
         self.hits: Array = np.empty((0, 2))
         self.all_round = bool(settings.laser_topic)
-        self._points: dict[float, Array] = {}  # What the depth camera saw, by a photograph's stamp.
-        self._faults: dict[float, PictureFault] = {}  # Likewise.
         self.rejected: tuple[Shot, ...] = ()
         self.warning = ""
+        self._retry = partial(retry_until, body, settings.sensor_timeout_s)
+        self._is_quick = takes_quick_panoramas(settings, body)
+        if isinstance(body, SpinningMount) and self._is_quick:
+            for sweep in body.trail.sweeps(body.now()):
+                self.floor.add(settings.depth_topic, sweep, 0)
         self._measure(body.now() - _RECENT_S)
-        with suppress(WorldError):
-            remember(sensors, *sensors.newest(settings.camera_topic, sensors.pictures))
+        self._photographer = Photographer(settings, sensors, body, self._retry)
 
     def turn_round(self, photograph: bool = False) -> list[tuple[CameraImage, Array]]:
-        """Turns a full circle, and stops every 30 degrees to measure.
+        """Turns a full circle and measures. A full panorama halts every 30 degrees to do so.
 
         With `photograph`, returns each image, made upright, with its 4 x 4 odom_from_camera.
         """
-        start = self._sensors.pose().yaw
         taken = []
-        for heading in range(HEADINGS):
-            if heading:
-                self._mount.turn_to(start + heading * SPACING_RAD)
-            since = self._mount.now()
-            taken += [self._take_sharpest(0.0)] if photograph else []
-            self._measure(since)
-            if self._settings.camera == "equirectangular":
-                self._keep_points(since)
-            if photograph and self._settings.camera == "tilting":
-                taken += self._take_tilted()
+        if not self._is_quick:
+            taken = self._halt_at_each_heading(photograph)
+        elif photograph:
+            taken = self._photograph_spinning(range(HEADINGS))
+        else:
+            self._spin((HEADINGS - 1) * SPACING_RAD, lambda: None)
+            self._measure(self._mount.now())
         self.all_round = True
         return taken
 
-    def shots(self, frame: str) -> tuple[Shot, ...]:
+    def shots(self, frame: str, earlier: Collection[Observation] = ()) -> tuple[Shot, ...]:
         """Takes a panorama, and returns its good views with their directions in `frame`.
 
-        Their offsets are from where the robot stands at the end.
+        Their offsets are from where the robot stands at the end. A quick panorama leaves out what
+        the `earlier` observations of places nearby show, if a laser tells what that is.
 
         Raises:
             WorldError: Over half of the views are bad, a sensor is silent, or a turn failed.
         """
-        if self._settings.camera != "equirectangular":
+        photographer = self._photographer
+        if self._settings.camera == "equirectangular":
+            if self._settings.depth_topic:
+                self.turn_round()
+            return self._keep_good(*photographer.cut_sphere(frame))
+        if self._is_quick and self._settings.laser_topic:
+            taken = self._photograph_spinning(self._find_unseen(frame, earlier))
+        else:
             taken = self.turn_round(photograph=True)
-            shots = [self._make_shot(image, pose, frame) for image, pose in taken]
-            return self._keep_good(
-                shots, _blame_all([self._faults[i.stamp] for i, _ in taken], shots)
-            )
-        if self._settings.depth_topic:
-            self.turn_round()
-        return self._keep_good(*self._cut_sphere(frame))
+        shots = [photographer.make_shot(image, pose, frame) for image, pose in taken]
+        faults = [photographer.faults[image.stamp] for image, _ in taken]
+        return self._keep_good(shots, _blame_all(faults, shots))
 
-    def shot_ahead(self, frame: str, origin: Position | None = None) -> Shot:
+    def shot_ahead(self, frame: str, origin: Position | None = None, moving: bool = False) -> Shot:
         """Takes one level view without turning, and returns it with its direction in `frame`.
 
         Its offset is from `origin`, a position in `frame`, or else from the robot. It looks where
-        the camera does, which on most robots is ahead.
+        the camera does, which on most robots is ahead. If `moving`, the camera need not be at rest.
 
         Raises:
             WorldError: The view is dark, washed out, covered or frozen, or a sensor is silent.
         """
-        if self._settings.camera != "equirectangular":
-            image, pose = self._take_sharpest(0.0)
-            shot = self._make_shot(image, pose, frame, origin)
-            return self._keep_good([shot], [self._faults[image.stamp]])[0]
-        self._keep_points(self._mount.now())
-        shots, faults = self._cut_sphere(frame, origin)
-        ahead = self._sensors.pose().yaw - self._sensors.odom_from(frame).yaw
-        index = panorama.shot_towards(shots, ahead)
-        return self._keep_good([shots[index]], [faults[index]])[0]
+        photographer = self._photographer
+        now = self._mount.now()
+        if self._settings.camera == "equirectangular":
+            photographer.await_points(now, now)
+            shots, faults = photographer.cut_sphere(frame, origin)
+            ahead = self._sensors.pose().yaw - self._sensors.odom_from(frame).yaw
+            index = panorama.shot_towards(shots, ahead)
+            return self._keep_good([shots[index]], [faults[index]])[0]
+        if moving:
+            image, pose = photographer.keep_sharpest([photographer.await_frame(now - _RECENT_S)])
+            photographer.await_points(now - _RECENT_S, image.stamp)
+        else:
+            image, pose = photographer.take_sharpest(0.0)
+        shot = photographer.make_shot(image, pose, frame, origin)
+        return self._keep_good([shot], [photographer.faults[image.stamp]])[0]
+
+    def lacks_views(self, stored: Observation, near: Callable[[], Iterable[Observation]]) -> bool:
+        """Returns whether a stored panorama has a gap that this robot would now fill.
+
+        `near` gives the observations of the places around it, which may cover the gap.
+        """
+        if not sum(not view.taken_at for view in stored.views) % HEADINGS:
+            return False
+        if not (self._is_quick and self._settings.laser_topic and stored.ranges):
+            return True
+        return has_gap(stored, near())
 
     def _keep_good(self, shots: list[Shot], faults: list[PictureFault]) -> tuple[Shot, ...]:
         self.rejected = tuple(shot for shot, fault in zip(shots, faults, strict=True) if fault)
@@ -153,116 +189,96 @@ class Capture:
             raise BadPictureError(self.warning)
         return tuple(shot for shot in shots if shot not in self.rejected)
 
-    def _make_shot(
-        self, image: CameraImage, pose: Array, frame: str, origin: Position | None = None
-    ) -> Shot:
-        assert image.lens
-        map_from_camera = self._sensors.odom_from(frame).inverse().matrix @ pose
-        offset = self._find_offset(pose, frame, origin)
-        geometry = view_geometry(image.lens, pose, offset, self._points.get(image.stamp))
-        pixels = shrink(image.pixels(), VIEW_WIDTH_PX)
-        return Shot(*gaze(map_from_camera), geometry.width_rad, pixels, geometry)
+    def _halt_at_each_heading(self, photograph: bool) -> list[Frame]:
+        start = self._sensors.pose().yaw
+        taken = []
+        for heading in range(HEADINGS):
+            if heading:
+                self._mount.turn_to(start + heading * SPACING_RAD)
+            since = self._mount.now()
+            taken += [self._photographer.take_sharpest(0.0)] if photograph else []
+            self._measure(since)
+            if self._settings.camera == "equirectangular":
+                self._photographer.await_points(since, since)
+            if photograph:
+                taken += self._take_tilted(lambda tilt: [self._photographer.take_sharpest(tilt)])
+        return taken
 
-    def _cut_sphere(
-        self, frame: str, origin: Position | None = None
-    ) -> tuple[list[Shot], list[PictureFault]]:
-        image, pose = self._take_sharpest(0.0)
-        yaw = gaze(pose)[0]
-        turn = self._sensors.odom_from(frame).yaw
-        level_from_image = Pose(0, 0, -yaw).matrix @ pose @ BODY_FROM_OPTICAL.T
-        offset = self._find_offset(pose, frame, origin)
-        points = np.vstack([*self._points.values()]) if self._points else None
-        shots = []
-        for shot in panorama.cut_equirectangular(
-            image.pixels(), yaw - turn, level_from_image[:3, :3]
-        ):
-            height, width = shot.pixels.shape[:2]
-            focal = 0.5 / math.tan(shot.field_rad / 2)
-            lens = Intrinsics(focal, focal * width / height, 0.5, 0.5)
-            view = level_pose(pose[:3, 3], shot.yaw + turn, shot.elevation)
-            shots.append(replace(shot, geometry=view_geometry(lens, view, offset, points)))
-        whole = self._faults[image.stamp]
-        return shots, [whole or Sketch(shot.pixels).exposure_fault for shot in shots]
-
-    def _find_offset(self, odom_from_camera: Array, frame: str, origin: Position | None) -> Array:
-        """Returns a camera's position less `origin` or the robot's, along the axes of `frame`."""
-        settings = self._settings
-        base = self._sensors.transforms.lookup(settings.odom_frame, settings.base_frame)[:3, 3]
-        to_map = self._sensors.odom_from(frame).inverse().apply
-        across = to_map(odom_from_camera[:2, 3]) - (origin[:2] if origin else to_map(base[:2]))
-        return np.array([*across, odom_from_camera[2, 3] - base[2]])
-
-    def _keep_points(self, since: float, key: float | None = None) -> None:
-        """Keeps the points of a depth image that is no older than `since`, if there is a camera."""
-
-        def attempt(topic: str) -> Array:
-            depth, pose = self._sensors.newest(topic, self._sensors.depths)
-            _check_after(topic, depth.stamp, since)
-            return depth_points(depth, pose)
-
-        if topic := self._settings.depth_topic:
-            self._points[since if key is None else key] = self._retry(attempt, topic)
-
-    def _take_tilted(self) -> list[tuple[CameraImage, Array]]:
+    def _take_tilted(self, take: Callable[[float], list[Frame]]) -> list[Frame]:
+        """Takes views below and above the level ones, if the head tilts, and levels it again."""
+        if self._settings.camera != "tilting":
+            return []
         try:
-            return [self._take_sharpest(elevation) for elevation in (-SPACING_RAD, SPACING_RAD)]
+            return [*take(-SPACING_RAD), *take(SPACING_RAD)]
         finally:
             self._mount.tilt_to(0.0)
 
+    def _find_unseen(self, frame: str, earlier: Collection[Observation]) -> set[int]:
+        map_from_odom = self._sensors.odom_from(frame).inverse()
+        position = map_from_odom.apply(self._sensors.pose().xy)
+        profile = RangeProfile.of(position, map_from_odom.apply(self.hits))
+        _, odom_from_camera = self._photographer.await_frame(-math.inf)
+        return unseen_headings(profile, gaze(odom_from_camera)[0] + map_from_odom.yaw, earlier)
+
+    def _photograph_spinning(self, wanted: Iterable[int]) -> list[Frame]:
+        """Takes a view at each heading that lies on the least turn past the `wanted` ones."""
+        ends = [0, *plan_spins(wanted)]
+        start = self._sensors.pose().yaw
+        yaws = [start + heading * SPACING_RAD for heading in range(min(ends), max(ends) + 1)]
+        level = self._photograph_ring(yaws, 0.0)
+        self._measure(self._mount.now() - _RECENT_S / 2)
+        return level + self._take_tilted(partial(self._photograph_ring, yaws))
+
+    def _photograph_ring(self, yaws: Iterable[float], elevation: float) -> list[Frame]:
+        """Takes a view at each of the base's `yaws`. Where no frame came in passing, it halts."""
+        photographer = self._photographer
+        first = photographer.aim(elevation)
+        start = self._sensors.pose().yaw
+        headings = {round(wrap(yaw - start) / SPACING_RAD) % HEADINGS: yaw for yaw in yaws}
+        recorder = SpinRecorder(self._sensors, first, headings, photographer.keep_sharpest)
+        turned_rad = 0.0
+        for end in plan_spins(headings):
+            self._spin(end * SPACING_RAD - turned_rad, recorder.watch)
+            turned_rad = end * SPACING_RAD
+            turned_rad += wrap(self._sensors.pose().yaw - start - turned_rad)
+        photographer.await_frame(self._mount.now() - _RECENT_S / 2)
+        taken = recorder.finish()
+        for heading in sorted(recorder.missing, reverse=turned_rad > 0):
+            self._mount.turn_to(headings[heading])
+            taken.append(photographer.take_sharpest(elevation))
+            self._measure(self._mount.now() - _RECENT_S)
+        return taken
+
+    def _spin(self, angle_rad: float, watch: Callable[[], None]) -> None:
+        """The laser is not read meanwhile, since turning skews its scans."""
+
+        def measure_and_watch() -> None:
+            nonlocal measured_yaw
+            with suppress(WorldError):  # The driver names a silent sensor.
+                yaw = self._sensors.pose().yaw
+                if topic and math.cos(yaw - measured_yaw) < math.cos(_MEASURE_RAD):
+                    self._add_sweep(topic, -math.inf)
+                    if self._settings.camera == "equirectangular":
+                        depth = self._sensors.newest(topic, self._sensors.depths)
+                        self._photographer.add_points(depth)
+                    measured_yaw = yaw
+            watch()
+
+        assert isinstance(self._mount, SpinningMount)
+        topic = self._settings.depth_topic
+        measured_yaw = self._sensors.pose().yaw + math.pi
+        self._mount.spin(angle_rad, self._settings.spin_rad_s, measure_and_watch)
+
     def _measure(self, since: float) -> None:
-        def attempt(topic: str) -> None:
-            _check_after(topic, self._sensors.stamp(topic), since)
-            sweep = self._sensors.sweep(topic)
-            self.floor.add(topic, sweep, 0)
-            if topic == self._settings.range_topics[0]:
-                self.hits = np.vstack([self.hits, sweep.hits])
-
         for topic in self._settings.range_topics:
-            self._retry(attempt, topic)
+            self._retry(self._add_sweep, topic, since)
 
-    def _take_sharpest(self, elevation: float) -> tuple[CameraImage, Array]:
-        """Returns the sharpest of a short burst, of two images or more, from a camera at rest."""
-        if self._settings.camera == "tilting":
-            self._mount.tilt_to(elevation)
-        image, pose = self._retry(self._take_still_image, self._mount.now(), elevation)
-        burst = [(_decode(image), pose)]
-        end = image.stamp + _BURST_S
-        while image.stamp < end:
-            image, pose = self._retry(self._take_still_image, image.stamp + 1e-4, elevation)
-            burst.append((_decode(image), pose))
-        best = max(burst, key=lambda taken: sharpness(taken[0].pixels()))
-        self._judge(*best)
-        if self._settings.camera == "equirectangular":
-            return best
-        image, pose = make_upright(*best)
-        image = _decode(image)
-        self._mount.preview(shrink(image.pixels(), VIEW_WIDTH_PX))
-        self._keep_points(burst[0][0].stamp - _STILL_S, image.stamp)
-        return image, pose
-
-    def _judge(self, image: CameraImage, pose: Array) -> None:
-        fault = find_fault(self._settings, self._sensors, image, pose)
-        if fault == "frozen" and self._faults:  # It may have frozen on the way to the last view.
-            last = max(self._faults)
-            self._faults[last] = self._faults[last] or fault
-        self._faults[image.stamp] = fault
-
-    def _take_still_image(self, since: float, elevation: float) -> tuple[CameraImage, Array]:
-        settings = self._settings
-        sensors = self._sensors
-        image, pose = sensors.newest(settings.camera_topic, sensors.pictures)
-        _check_after(settings.camera_topic, image.stamp, since)
-        if image.lens is None and settings.camera != "equirectangular":
-            raise WorldError(f"no calibration has come on `{settings.camera_info_topic}`")
-        before = sensors.place(replace(image, stamp=image.stamp - _STILL_S))
-        if np.abs(pose - before)[:3, :3].max() > _STILL_RAD:
-            raise WorldError("the camera does not come to rest")
-        if settings.camera == "tilting" and abs(gaze(pose)[1] - elevation) > _TILTED_RAD:
-            raise WorldError(f"the head does not tilt to {math.degrees(elevation):.0f} degrees")
-        return image, pose
-
-    def _retry(self, attempt: Callable[..., T], *arguments: object) -> T:
-        return retry_until(self._mount, self._settings.sensor_timeout_s, attempt, *arguments)
+    def _add_sweep(self, topic: str, since: float) -> None:
+        check_after(topic, self._sensors.stamp(topic), since)
+        sweep = self._sensors.sweep(topic)
+        self.floor.add(topic, sweep, 0)
+        if topic == self._settings.range_topics[0]:
+            self.hits = np.vstack([self.hits, sweep.hits])
 
 
 def retry_until(
@@ -282,17 +298,7 @@ def retry_until(
 
 
 def _blame_all(faults: list[PictureFault], shots: list[Shot]) -> list[PictureFault]:
-    """Some blank views may be of plain walls. If all are blank, the lens is covered."""
-    if all(Sketch(shot.pixels).is_blank for shot in shots):
+    """Some blank views may be of plain walls. If many, and all, are blank, the lens is covered."""
+    if len(shots) >= _MIN_ALL_BLANK and all(Sketch(shot.pixels).is_blank for shot in shots):
         return [fault or "covered" for fault in faults]
     return faults
-
-
-def _check_after(topic: str, stamp: float, since: float) -> None:
-    if stamp < since:
-        raise WorldError(f"`{topic}` has gone silent, or its stamps lag behind this clock")
-
-
-def _decode(image: CameraImage) -> CameraImage:
-    pixels = image.pixels()
-    return CameraImage(image.stamp, image.frame, lambda: pixels, image.lens)

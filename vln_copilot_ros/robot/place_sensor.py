@@ -12,7 +12,7 @@ from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, Observation, Waypoint
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception._picture_faults import BadPictureError, describe
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Panorama, Shot, shot_towards
+from vln_copilot_ros.perception.panorama import SPACING_RAD, Panorama, Shot, shot_towards
 from vln_copilot_ros.perception.ranging.waypoints import (
     Reach,
 )
@@ -27,6 +27,7 @@ _AT_M = 0.6  # The robot is at a place within this distance.
 _NEAR_M = 2.5  # Between places, it starts from a mapped one within this much travel.
 _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
 _INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
+_RECALLED_PLACES = 5
 _RETRY_S = 600  # The wait before a place is taken again, after its pictures were bad.
 
 
@@ -163,15 +164,22 @@ class PlaceSensor:
 
     def _has_changed(self, capture: Capture, stored: Observation) -> bool:
         age_s = time.time() - stored.taken_at
-        is_incomplete = sum(not view.taken_at for view in stored.views) % HEADINGS
-        if age_s > self._settings.refresh_days * 86400 or (is_incomplete and age_s > _INCOMPLETE_S):
+        if age_s > self._settings.refresh_days * 86400:
+            return True
+        if age_s > _INCOMPLETE_S and capture.lacks_views(stored, self._recall_near):
             return True
         return self._localisation.compare(capture, stored).disputed_m > _CHANGED_M
+
+    def _recall_near(self) -> list[Observation]:
+        """Returns the observations of the nearest mapped places, which a look need not repeat."""
+        mapped = [place for place in self._map.directory().places if place.stood_on]
+        nearest = self._localisation.sort_by_distance(mapped)[:_RECALLED_PLACES]
+        return [self._map.observation(place.observation) for place in nearest]
 
     def _take_panorama(
         self, capture: Capture, here: KnownPlace | None, places: list[KnownPlace]
     ) -> Panorama:
-        shots = capture.shots(self.frame)
+        shots = capture.shots(self.frame, [] if here and here.stood_on else self._recall_near())
         self._localisation.check_match(
             capture, [place for place in places if place.stood_on], known=True
         )

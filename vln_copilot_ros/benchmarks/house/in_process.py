@@ -96,4 +96,5 @@ def _build_robot(
         check_parameters(parameters["motion"], kinds.MotionParameters),
         sensor_recorder,
     )
+    robot.needs_all_views = bool(agent.navigator.policy.info.view_width)
     return robot

@@ -8,6 +8,8 @@ from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import CancelledError, VlnError, WorldError
 from vln_copilot_ros.core.records import Array, Decision, Observation, RobotPose, Step
 from vln_copilot_ros.perception.panorama import Panorama
+from vln_copilot_ros.robot._spin import Spin
+from vln_copilot_ros.robot._trail import Trail
 from vln_copilot_ros.robot.behaviours import Behaviour, Turn, Velocity
 from vln_copilot_ros.robot.driver import Driver, DriveTask, plan_behaviours, plan_move
 from vln_copilot_ros.robot.place_sensor import MapReader, PlaceSensor
@@ -47,7 +49,7 @@ class TiltingSimulator(Protocol):
 class LocalRobot:
     """A `MobileWorld` and `InspectingWorld` that runs the code of a real robot on a simulator.
 
-    It is also its `PlaceSensor`'s `CameraMount`. Of the simulator it reads only the `Readings`.
+    It is also its `PlaceSensor`'s `SpinningMount`. Of the simulator it reads only the `Readings`.
     Simulated time passes while the robot waits or moves, and not while it computes.
 
     Args:
@@ -57,6 +59,9 @@ class LocalRobot:
         look: How panoramas are taken.
         motion: How the robot drives.
         tape: Records the sensors' readings, if given.
+
+    Attributes:
+        needs_all_views: Set it for a policy that reads image features.
     """
 
     def __init__(
@@ -76,6 +81,8 @@ class LocalRobot:
         mounts: Iterable[Transform] = getattr(simulator, "mounts", MOUNTS)
         for mount in mounts:
             self._sensors.transforms.add(mount)
+        self.trail = Trail(self._sensors, look.depth_topic)
+        self.needs_all_views = False
         self._driver = Driver(motion, self._sensors)
         self._place_sensor = PlaceSensor(look, self._sensors, self, atlas)
 
@@ -108,8 +115,7 @@ class LocalRobot:
         try:
             raise_if_cancelled()
         except CancelledError as error:
-            self._driver.halt(error)
-            self._simulator.command(Velocity())
+            self._halt(error)
             raise
         readings = self._simulator.step()
         sensors = self._sensors
@@ -120,6 +126,7 @@ class LocalRobot:
         sensors.scans.extend(filter(None, [readings.scan]))
         sensors.depths.extend(filter(None, [readings.depth]))
         sensors.pictures.extend(filter(None, [readings.colour]))
+        self.trail.extend()
         self._driver.set_hazard("bumper", None if readings.bumper is None else "bump", self.now())
         self._driver.tick(self.now())
         if self._driver.velocity is not None:
@@ -129,6 +136,9 @@ class LocalRobot:
         """Turn on the spot to a yaw, in radians in the odometry's frame."""
         self._carry_out(deque([Turn(self._motion.odom_frame, yaw)]))
 
+    def spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
+        self._carry_out(deque([Spin(angle_rad, rate_rad_s)]), watch)
+
     def tilt_to(self, elevation: float) -> None:
         if not isinstance(self._simulator, TiltingSimulator):
             raise WorldError("the simulated robot has no tilting head")
@@ -137,10 +147,21 @@ class LocalRobot:
     def preview(self, pixels: Array) -> None:
         """Do nothing: in one process, no captioner can work on an image while the robot turns."""
 
-    def _carry_out(self, behaviours: deque[Behaviour]) -> None:
+    def _carry_out(
+        self, behaviours: deque[Behaviour], watch: Callable[[], None] = lambda: None
+    ) -> None:
         endings: list[VlnError | None] = []
         self._driver.begin(DriveTask(behaviours, endings.append), self.now())
-        while not endings:
-            self.pause()
+        try:
+            while not endings:
+                self.pause()
+                watch()
+        finally:
+            if not endings:
+                self._halt(None)
         if endings[0] is not None:
             raise endings[0]
+
+    def _halt(self, reason: VlnError | None) -> None:
+        self._driver.halt(reason)
+        self._simulator.command(Velocity())
