@@ -25,10 +25,11 @@ panorama:
     camera_info_topic: camera/color/camera_info
     head_topic: commands/joint_group  # Commands for a tilting camera's head
     panorama: auto                  # quick, or full to halt at 12 headings. auto: full for image features
-    spin_rad_s: 1.0                 # A quick panorama's rate of turn. Lower it if pictures are blurred
+    spin_rad_s: 0.3                 # A quick panorama slows to this for each picture, against blur
     spacing_m: 2.0                  # The minimum distance between places
     refresh_days: 7                 # An older panorama is taken anew
     move_places: true               # Follow a map frame that has moved; false refuses it
+    trust_start: false              # true takes the localiser's first pose as right, even off the map
     sensor_timeout_s: 10
 
 captioner:

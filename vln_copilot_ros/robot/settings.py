@@ -85,5 +85,5 @@ class LookSettings(BodySettings):
         "headings; auto is full for a policy that reads image features",
     )
     spin_rad_s: float = Field(
-        default=1.0, ge=0.2, le=1.9, description="the rate of turn at which pictures are taken"
+        default=0.3, ge=0.2, le=1.9, description="a quick panorama slows to this for each picture"
     )
