@@ -11,7 +11,7 @@ from vln_copilot_ros._obstacles import Obstacles
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
-from vln_copilot_ros.core.errors import BlockedError, NotFoundError, VlnError
+from vln_copilot_ros.core.errors import BlockedError, FrameMovedError, NotFoundError, VlnError
 from vln_copilot_ros.core.limits import MAX_PLACES, SEARCH_BUDGET_S
 from vln_copilot_ros.core.records import (
     Decision,
@@ -33,6 +33,7 @@ from vln_copilot_ros.events import (
     Observed,
 )
 from vln_copilot_ros.language.intents import Confirm, Explore, GoTo, Search, Subgoal
+from vln_copilot_ros.memory._moving import id_if_moved
 from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -54,7 +55,8 @@ class World(Protocol):
     """Where an agent looks and moves: a robot, a simulator or a recording.
 
     Positions are in metres and angles in radians, all in one fixed frame with z up and yaw
-    counter-clockwise from +x (REP 103). A place keeps its id and its position for good.
+    counter-clockwise from +x (REP 103). A place keeps its id for good, and its position until
+    the map moves it.
     """
 
     def look(self, step: Step) -> Observation:
@@ -285,7 +287,18 @@ class Navigator:
             self.memory.add_observation(step, observation)
             self._publish(Observed(step, observation))
             self._add_observations(observation)
+            self._reload_if_moved()
         return observation
+
+    def _reload_if_moved(self) -> None:
+        """A robot's look moves the places, if the localiser's frame has moved."""
+        loaded = self._loaded
+        if loaded and (map_id := id_if_moved(self.memory, loaded.map_id)):
+            self.map.clear()  # In place, since the walk's guide and obstacles refer to both.
+            self.rooms.clear()
+            self.policy.forget()
+            self._loaded = MapSnapshot(map_id, loaded.first, loaded.first)
+            self._load(replace(loaded, map_id=map_id))
 
     def _score(
         self, step: Step, guide: RoomGuide, seen: dict[str, Observation], last: bool
@@ -344,7 +357,8 @@ class Navigator:
             world.follow(decision)
         except VlnError as error:
             self._publish(MoveFailed(decision.step, error))
-            if not self._obstacles.go_around(decision, error) or last:
+            has_jumped = isinstance(error, FrameMovedError)  # The next look sets the map right.
+            if not (has_jumped or self._obstacles.go_around(decision, error)) or last:
                 raise
             return False
         self.outcome = Outcome(self.outcome.path + decision.route)

@@ -28,6 +28,7 @@ from vln_copilot_ros.language.intents import (
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.stop_words import match_stop
 from vln_copilot_ros.language.vocabulary import OBJECTS
+from vln_copilot_ros.memory._moving import unmoved_id
 from vln_copilot_ros.navigator import Navigator, World
 from vln_copilot_ros.perception.objects import mentions_object
 
@@ -89,8 +90,8 @@ class EpisodeRunner:
         self, handle: EpisodeHandle, world: World, snapshot: MapSnapshot, publish: Listener
     ) -> EpisodeContext:
         is_fresh = snapshot.recent == ()  # Any other memory holds this very instruction.
-        if is_fresh or self._map != (snapshot.map_id, snapshot.first):
-            self._map = snapshot.map_id, snapshot.first
+        if is_fresh or self._map != (unmoved_id(snapshot.map_id), snapshot.first):
+            self._map = unmoved_id(snapshot.map_id), snapshot.first
             self._dialogue = Dialogue()
             self._last_place = ""
         self._warning = ""

@@ -37,5 +37,7 @@ def read_fault(fault: Any) -> errors.VlnError | None:
         return errors.BlockedError(fault.message, (fault.blocked_edge[0], fault.blocked_edge[1]))
     if fault.message == STOPPED_BY_SERVICE:
         return errors.StoppedError(fault.message)
+    if fault.message == str(errors.FrameMovedError()):
+        return errors.FrameMovedError()
     kinds = (kind for kind, code in FAULT_CODES.items() if code == fault.code)
     return next(kinds, errors.WorldError)(fault.message) if fault.message else None

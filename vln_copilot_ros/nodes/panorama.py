@@ -13,6 +13,7 @@ from vln_copilot_interfaces.action import Turn
 
 from vln_copilot_ros.core.errors import CancelledError, MapError, WorldError
 from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import PlaceList
 from vln_copilot_ros.messages.decode import read_observation
 from vln_copilot_ros.nodes.common.actions import ActionCall
@@ -62,6 +63,7 @@ class PanoramaNode(AnsweringNode):
         self._turns = ActionClient(self, Turn, "turn")
         self._list = self.create_client(srv.ListPlaces, "map/places")
         self._read = self.create_client(srv.ReadMap, "map/read")
+        self._move = self.create_client(srv.MovePlaces, "map/move")
         self._previews = self.create_publisher(CompressedImage, "preview", DEPTH)
         self.answer_on(msg.Panorama, "panorama")
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
@@ -141,6 +143,15 @@ class PanoramaNode(AnsweringNode):
 
     def _on_policy_info(self, info: msg.PolicyInfo) -> None:
         self.needs_all_views = bool(info.view_width)
+
+    def move_places(self, map_id: str, moves: Moves) -> None:
+        request = srv.MovePlaces.Request(
+            map_id=map_id,
+            places=list(moves),
+            positions=[messages.write_point(position) for position, _ in moves.values()],
+            turns_rad=[turn_rad for _, turn_rad in moves.values()],
+        )
+        self._waiter.call_map(self._move, request, self._settings.sensor_timeout_s)
 
     def _on_look(self, look: msg.Look) -> None:
         """Takes a look, unless it came before its episode's heartbeat. The policy repeats it."""

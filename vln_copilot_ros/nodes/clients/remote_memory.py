@@ -48,6 +48,7 @@ class RemoteMemory:
         self._timeout_s = timeout_s
         self._waiter = Waiter(check)
         self._read = node.create_client(srv.ReadMap, "map/read")
+        self._list = node.create_client(srv.ListPlaces, "map/places")
         self._begin = node.create_client(srv.BeginEpisode, "map/begin_episode")
         self._decide = node.create_client(srv.AddDecision, "map/add_decision")
         self._block = node.create_client(srv.BlockEdge, "map/block")
@@ -70,6 +71,9 @@ class RemoteMemory:
                 raise MapError("topo_map turned to another map while this one was being read")
             yield from map(read_observation, page)
             first += len(page)
+
+    def map_id(self) -> str:
+        return str(self._call(self._list, srv.ListPlaces.Request(id_only=True)).map_id)
 
     def add_observation(self, step: Step, observation: Observation) -> None:
         self._world.await_commit()
