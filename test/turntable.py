@@ -1,6 +1,5 @@
 """Camera mounts that turn on one spot of the box room."""
 
-import math
 from functools import partial
 
 import cv2
@@ -10,7 +9,9 @@ from scipy.spatial.transform import Rotation
 import box_room
 from vln_copilot_ros.perception.images import CameraImage
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
+from vln_copilot_ros.robot._spin import Spin
 from vln_copilot_ros.robot._trail import Trail
+from vln_copilot_ros.robot.behaviours import DriveState
 from vln_copilot_ros.robot.capture import Capture
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
@@ -97,15 +98,19 @@ class Spinner(Turntable):
         self.trail = Trail(self.sensors, self.settings.depth_topic)
         self.needs_all_views = False
         self.halts = self.spun_rad = 0
+        self.rates = []  # At each moment of a spin, with the yaw in the map.
 
     def turn_to(self, yaw):
         self.halts += 1
         super().turn_to(yaw)
 
     def spin(self, angle_rad, rate_rad_s, watch):
-        for _ in range(math.ceil(abs(angle_rad) / rate_rad_s * 10)):
-            self._pose = Pose(0, 0, self._pose.yaw + math.copysign(rate_rad_s / 10, angle_rad))
-            self.spun_rad += rate_rad_s / 10
+        spin = Spin(angle_rad, rate_rad_s)
+        while velocity := spin.steer(DriveState(self.now(), self._pose, None, None)):
+            turn_rad = np.clip(velocity.turn_rad_s, -1.5, 1.5) / 10
+            self._pose = Pose(0, 0, self._pose.yaw + turn_rad)
+            self.spun_rad += abs(turn_rad)
+            self.rates.append((self._pose.yaw + MAP_FROM_ODOM.yaw, abs(10 * turn_rad)))
             self.pause()
             self.trail.extend()
             watch()

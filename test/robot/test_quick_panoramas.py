@@ -40,6 +40,16 @@ def test_late_frames_of_a_spin_land_on_their_map_bearings_with_their_depths(came
     assert min(np.mean(np.array(shot.geometry.depths) > 0) for shot in shots[:12]) > 0.6
 
 
+def test_it_never_halts_and_each_picture_is_of_a_slow_moment():
+    robot = Spinner(-0.4, spin_rad_s=0.25)
+    robot.frame_steps = 2
+    shots = robot.shots()
+    yaws, rates = np.transpose(robot.rates)
+    assert (rates.min(), rates.max()) == pytest.approx((0.25, 1.5))
+    for shot in shots[1:-1]:
+        assert rates[np.cos(yaws - shot.yaw).argmax()] == pytest.approx(0.25)
+
+
 def test_it_halts_where_a_slow_camera_took_no_frame():
     robot = Spinner(-0.4)
     robot.frame_steps = 9

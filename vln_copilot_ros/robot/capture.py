@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 _RECENT_S = 0.3  # A reading is placed by its own stamp, so one that has just come will do.
 _MEASURE_RAD = 0.45  # In a spin, the depth camera is read each time that it has turned so far.
+_UNSLOWED_RAD_S = 9.0  # More than a base's limit, for a spin that takes no pictures.
+_SETTLE_S = 0.05  # A base has nearly stopped this long after a spin.
 _MIN_ALL_BLANK = 6  # Fewer blank views than this may all be of one plain corner.
 
 
@@ -70,7 +72,7 @@ class SpinningMount(CameraMount, Protocol):
     needs_all_views: bool
 
     def spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
-        """Turns the base to the left by an angle, and calls `watch` at each moment until done."""
+        """Turns the base as `Spin` does, and calls `watch` at each moment until that is done."""
 
 
 def takes_quick_panoramas(settings: LookSettings, body: CameraMount) -> bool:
@@ -119,7 +121,7 @@ class Capture:
         elif photograph:
             taken = self._photograph_spinning(range(HEADINGS))
         else:
-            self._spin((HEADINGS - 1) * SPACING_RAD, lambda: None)
+            self._spin((HEADINGS - 1) * SPACING_RAD, _UNSLOWED_RAD_S, lambda: None)
             self._measure(self._mount.now())
         self.all_round = True
         return taken
@@ -236,20 +238,23 @@ class Capture:
         start = self._sensors.pose().yaw
         headings = {round(wrap(yaw - start) / SPACING_RAD) % HEADINGS: yaw for yaw in yaws}
         recorder = SpinRecorder(self._sensors, first, headings, photographer.keep_sharpest)
+        *back, end = plan_spins(headings) or [0]
         turned_rad = 0.0
-        for end in plan_spins(headings):
-            self._spin(end * SPACING_RAD - turned_rad, recorder.watch)
-            turned_rad = end * SPACING_RAD
-            turned_rad += wrap(self._sensors.pose().yaw - start - turned_rad)
-        photographer.await_frame(self._mount.now() - _RECENT_S / 2)
+        if back:  # The way there is retraced, so it needs no pictures.
+            self._spin(back[0] * SPACING_RAD, _UNSLOWED_RAD_S, lambda: None)
+            recorder.resume(photographer.await_frame(self._mount.now() + _SETTLE_S))
+            turned_rad = wrap(self._sensors.pose().yaw - start)
+        if end:
+            self._spin(end * SPACING_RAD - turned_rad, self._settings.spin_rad_s, recorder.watch)
+            photographer.await_frame(self._mount.now() + _SETTLE_S)
         taken = recorder.finish()
-        for heading in sorted(recorder.missing, reverse=turned_rad > 0):
+        for heading in sorted(recorder.missing, reverse=end > 0):
             self._mount.turn_to(headings[heading])
             taken.append(photographer.take_sharpest(elevation))
             self._measure(self._mount.now() - _RECENT_S)
         return taken
 
-    def _spin(self, angle_rad: float, watch: Callable[[], None]) -> None:
+    def _spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
         """The laser is not read meanwhile, since turning skews its scans."""
 
         def measure_and_watch() -> None:
@@ -267,7 +272,7 @@ class Capture:
         assert isinstance(self._mount, SpinningMount)
         topic = self._settings.depth_topic
         measured_yaw = self._sensors.pose().yaw + math.pi
-        self._mount.spin(angle_rad, self._settings.spin_rad_s, measure_and_watch)
+        self._mount.spin(angle_rad, rate_rad_s, measure_and_watch)
 
     def _measure(self, since: float) -> None:
         for topic in self._settings.range_topics:
