@@ -13,28 +13,24 @@ from vln_copilot_ros.robot.transforms import Pose
 NEAREST = 8  # A pose is compared with the scans of this many of the nearest places,
 _FITTED = 4  # and fitted to those that overlap it most.
 MIN_HOLD_M = 0.4  # With less, a fit could slide along its walls.
-_SOUND = Evidence(shared_m=3.0, disputed_m=0.75)  # The least of a fit that is believed on its own.
-_SEAM = Evidence(shared_m=5.0, disputed_m=0.75)  # The least of one that is far from its guess.
+# The shared metres and the agreement that a fit needs to be believed on its own.
+_SOUND = (3.0, 0.8)
+_FAR_FROM_GUESS = (5.0, 0.87)
 _GAIN_M = 1.0  # What a stored scan's own pose must add to its score.
-
-
-def is_at_least(evidence: Evidence, least: Evidence) -> bool:
-    """Returns whether as much is shared as in `least`, and as large a fraction agrees."""
-    return evidence.shared_m >= least.shared_m and evidence.agreement >= least.agreement
 
 
 def is_sound(fit: Fit) -> bool:
     """Returns whether a fit is good enough to say how the two scans lie to each other."""
-    return is_at_least(fit.evidence, _SOUND)
+    return fit.evidence.reaches(*_SOUND)
 
 
 def widen(fit: Fit) -> Fit:
     """Returns a clearly better fit of the same two scans within a loop's drift, or else `fit`."""
-    if fit.evidence.disputed_m < _GAIN_M or is_at_least(fit.evidence, _SEAM):
+    if fit.evidence.disputed_m < _GAIN_M or fit.evidence.reaches(*_FAR_FROM_GUESS):
         return fit
     other = refine(fit.scan, fit.stored, search_nearby(fit.scan, fit.stored, fit.pose))
     is_better = other.evidence.score > fit.evidence.score + 2 * _GAIN_M
-    is_firm = is_at_least(other.evidence, _SEAM) and hold_m(other.information) >= MIN_HOLD_M
+    is_firm = other.evidence.reaches(*_FAR_FROM_GUESS) and hold_m(other.information) >= MIN_HOLD_M
     return other if is_better and is_firm else fit
 
 
@@ -80,9 +76,9 @@ def _improve(fit: Fit) -> Fit:
 
 
 def _pool(fits: Sequence[Fit]) -> Evidence:
-    shared = np.any([fit.shared for fit in fits], axis=0)
-    new = np.any([fit.new for fit in fits], axis=0) & ~shared
+    closeness = np.max([fit.closeness for fit in fits], axis=0)
+    new = np.any([fit.new for fit in fits], axis=0) & (closeness == 0)
     # Several scans show one surface a little differently, so coarser cells tell them apart.
     cells = np.rint(np.vstack([fit.gone for fit in fits]) / (2 * POINT_M)) @ (1, 1000)
     gone = max(len(np.unique(cells)), *(len(fit.gone) for fit in fits))
-    return Evidence(int(shared.sum()) * POINT_M, (int(new.sum()) + gone) * POINT_M)
+    return Evidence.count(closeness, new, gone)

@@ -18,13 +18,13 @@ from vln_copilot_ros.robot.transforms import Pose
 
 MAX_RANGE_M = 8.0  # Farther points are ignored.
 POINT_M = 0.1  # Points are thinned to this spacing, so that a person close by weighs little.
-_GATES_M = (0.6, 0.45, 0.3, 0.2, 0.15)  # How far ICP looks for a partner, in each iteration.
+_GATES_M = (0.6, 0.4, 0.25, 0.15, 0.1)  # How far ICP looks for a partner, in each iteration.
 _DAMPING_M = 0.1  # ICP holds on to its guess as this much wall would, so it cannot slide far.
 _SAME_M = 0.1  # A point lies on a surface within this distance, and within _SAME_PER_M more
 _SAME_PER_M = 0.01  # for each metre of its range.
 _ALONG_M = 0.3  # A surface extends this far from each of its points.
 _CLEAR_M = 0.2  # Floor counts as seen free up to this far from the obstacle behind it.
-_DISPUTE_COST = 1.0  # In a score, of a disputed metre against a shared one.
+_EXACT_M = 0.025  # The standard deviation of a point about its surface, at the right pose.
 
 
 class Outline:
@@ -76,11 +76,12 @@ class Outline:
         return points, normals, across_m, (facing > -0.3) & (apart_m < within_m)
 
     def classify(self, other: "Outline", at: Pose) -> tuple[Array, Array]:
-        """Marks the points of `other` that lie on these surfaces, and those on this free floor."""
+        """Returns the `Fit.closeness` of the points of `other`, and marks those on free floor."""
         points, _, across_m, is_paired = self.pair(other, at)
         range_m = np.hypot(*points.T)
         shared = (np.abs(across_m) < _SAME_M + _SAME_PER_M * range_m) & is_paired
-        return shared, ~shared & (range_m < self.open_m[bearing_bins(points)])
+        closeness = shared * np.exp(-((across_m / _EXACT_M) ** 2) / 2)
+        return closeness, ~shared & (range_m < self.open_m[bearing_bins(points)])
 
     def _find_normals(self) -> Array:
         if len(self.points) < 2:
@@ -97,19 +98,38 @@ class Outline:
 
 @dataclass(frozen=True)
 class Evidence:
-    """How much of two outlines agrees.
+    """How much of a scan agrees with stored ones.
 
     Attributes:
-        shared_m: The length that both have.
-        disputed_m: The length that one has where the other saw free floor.
+        shared_m: The length of outline that both have.
+        exact_m: The same, with each point weighed by how exactly it fits. Rooms that look alike
+            seldom have the same size to a few centimetres.
+        new_m: The length that stands on floor which was seen free.
+        gone_m: The stored length that the scan sees through.
     """
 
     shared_m: float = 0.0
-    disputed_m: float = 0.0
+    exact_m: float = 0.0
+    new_m: float = 0.0
+    gone_m: float = 0.0
+
+    @classmethod
+    def count(cls, closeness: Array, new: Array, gone: int) -> "Evidence":
+        """Makes it from the marks on a scan's points, as a `Fit` has them."""
+        counts = np.count_nonzero(closeness), closeness.sum(), np.count_nonzero(new), gone
+        return cls(*(float(count) * POINT_M for count in counts))
+
+    @property
+    def disputed_m(self) -> float:
+        return self.new_m + self.gone_m
 
     @property
     def compared_m(self) -> float:
         return self.shared_m + self.disputed_m
+
+    @property
+    def balance_m(self) -> float:
+        return self.shared_m - self.disputed_m
 
     @property
     def agreement(self) -> float:
@@ -118,16 +138,23 @@ class Evidence:
 
     @property
     def score(self) -> float:
-        """In metres. Of two poses of one scan, the likelier has the higher."""
-        return self.shared_m - _DISPUTE_COST * self.disputed_m
+        """In metres. Of two poses of one scan, the likelier has the higher.
+
+        What is new counts less than what is gone, since it may be a person or a shut door.
+        """
+        return self.exact_m - self.new_m / 2 - self.gone_m
+
+    def reaches(self, shared_m: float, agreement: float) -> bool:
+        """Returns whether at least this much is shared, and at least this fraction agrees."""
+        return self.shared_m >= shared_m and self.agreement >= agreement
 
 
 class Fit:
     """How `scan`, at `pose`, agrees with one `stored` outline.
 
     Attributes:
-        shared: Marks the scan's points that the stored outline has too.
-        new: Marks those that stand on floor which it saw free.
+        closeness: Of each of the scan's points to a stored surface, from 1 on it to 0 if off it.
+        new: Marks the points that stand on floor which the stored scan saw free.
         gone: The stored points that the scan sees through, as offsets in the scan's own axes.
     """
 
@@ -136,17 +163,16 @@ class Fit:
         self.stored = stored
         self.pose = pose
         self._relative = stored.pose.inverse().compose(pose)
-        self.shared, self.new = stored.classify(scan, self._relative)
+        self.closeness, self.new = stored.classify(scan, self._relative)
         back = self._relative.inverse()
         self.gone = back.apply(stored.points[scan.classify(stored, back)[1]])
-        disputed = int(self.new.sum()) + len(self.gone)
-        self.evidence = Evidence(int(self.shared.sum()) * POINT_M, disputed * POINT_M)
+        self.evidence = Evidence.count(self.closeness, self.new, len(self.gone))
 
     @property
     def information(self) -> Array:
         """How firmly the shared surfaces hold x, y and yaw, (3, 3), in metres of wall."""
         points, normals, _, _ = self.stored.pair(self.scan, self._relative)
-        rows = _differentiate(points - self._relative.xy, normals)[self.shared]
+        rows = _differentiate(points - self._relative.xy, normals)[self.closeness > 0]
         return np.asarray(rows.T @ rows * POINT_M)
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 
-from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.geometry import Position, wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import KnownPlace
@@ -27,6 +27,9 @@ _AS_STORED = np.diag(1 / np.array([0.2, 0.2, math.radians(4)]) ** 2)  # Between 
 _OUTLIER = 3.0  # A link that is this many standard deviations off counts half.
 _ITERATIONS = 8
 _BENT_M = 0.2  # A map that needs less bending than this keeps its shape.
+_STAYED_M = 0.25
+_MAX_AIM_RAD = math.radians(5)
+_LEVER_M = 4.0  # An anchor this far off tells the yaw as well as the localiser does.
 
 
 class _Link(NamedTuple):
@@ -40,7 +43,10 @@ class _Link(NamedTuple):
 
 
 def plan_moves(
-    match: Match, places: Sequence[KnownPlace], outlines: Mapping[str, Outline]
+    match: Match,
+    places: Sequence[KnownPlace],
+    outlines: Mapping[str, Outline],
+    anchors: Mapping[str, Position],
 ) -> Moves:
     """Returns the moves of the mapped `places` after which the robot's scan has the pose it claims.
 
@@ -48,6 +54,7 @@ def plan_moves(
         match: Of the robot's scan.
         places: Those that are mapped. A frontier follows its neighbour.
         outlines: The stored scans, by place. A place without one follows its neighbours.
+        anchors: Where some places once lay in the localiser's frame, and may still lie.
     """
     rows = {place.id: row for row, place in enumerate(places)}
     nodes = {outline: rows[place] for place, outline in outlines.items()}
@@ -59,11 +66,18 @@ def plan_moves(
         links.append(_Link(len(places), nodes[fit.stored], match.pose.xy, lies, information))
     poses = _relax(points, links)
     robot = Pose(*poses[-1]).compose(Pose(0, 0, match.pose.yaw))
-    new_from_relaxed = match.fits[0].scan.pose.compose(robot.inverse())
-    moved = (new_from_relaxed.compose(Pose(*pose)) for pose in _unbend(points[:-1], poses[:-1]))
+    shape = _unbend(points[:-1], poses[:-1])
+    claimed = match.fits[0].scan.pose
+    held = [place for place in anchors if place in rows]
+    turn_rad = _aim(
+        robot.inverse().apply(shape[[rows[place] for place in held], :2]),
+        np.reshape([anchors[place][:2] for place in held], (-1, 2)) - claimed.xy,
+    )
+    new_from_shape = claimed._replace(yaw=turn_rad).compose(robot.inverse())
+    moved = (new_from_shape.compose(Pose(*pose)) for pose in shape.tolist())
     return {
-        place.id: ((x, y, place.position[2]), wrap(float(turn_rad)))
-        for place, (x, y, turn_rad) in zip(places, moved, strict=True)
+        place.id: ((x, y, place.position[2]), wrap(yaw))
+        for place, (x, y, yaw) in zip(places, moved, strict=True)
     }
 
 
@@ -118,6 +132,18 @@ def _carry(poses: Array, offsets: Array) -> tuple[Array, Array]:
     jacobians = np.tile(np.eye(3), (len(poses), 1, 1))
     jacobians[:, 0, 2], jacobians[:, 1, 2] = -arms.imag, arms.real
     return poses + np.column_stack([arms.real, arms.imag, np.zeros(len(poses))]), jacobians
+
+
+def _aim(arms: Array, anchors: Array) -> float:
+    """Returns the small turn about the robot that brings places, at `arms` from it, onto anchors.
+
+    The localiser's yaw is a degree or two off, which is much at the far end of a building. An
+    anchor that no such turn reaches has moved with the frame, and is passed over.
+    """
+    before, after = arms @ (1, 1j), anchors @ (1, 1j)
+    has_stayed = np.abs(np.abs(after) - np.abs(before)) < _STAYED_M + 0.02 * np.abs(before)
+    has_stayed &= np.abs(np.angle(after * before.conj())) < _MAX_AIM_RAD
+    return float(np.angle(np.vdot(before[has_stayed], after[has_stayed]) + _LEVER_M**2))
 
 
 def _unbend(points: Array, poses: Array) -> Array:

@@ -35,7 +35,10 @@ class StoredScans:
         self._map_id = directory.map_id
 
     def around(self, point: Array, count: int = MAX_SCANS) -> dict[str, Outline]:
-        """Returns the outlines of the `count` places nearest to a point, by id, if not empty."""
+        """Returns the outlines of the `count` places nearest to a point, by id, in that order.
+
+        A place whose scan shows nothing is left out.
+        """
         by_distance = sorted((math.dist(p.position[:2], point), p.id, p) for p in self.mapped)
         outlines = {
             id: self._outline_of(place.observation)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.geometry import Position, wrap
 from vln_copilot_ros.core.records import Observation
 from vln_copilot_ros.memory._moving import Moves, unmoved_id
 from vln_copilot_ros.memory.places import PlaceList
@@ -34,6 +34,8 @@ class FrameTracker:
         self._map_id = ""
         self._trusted: tuple[Pose, Pose] | None = None  # The odometry and the correction then.
         self._off_at: Pose | None = None  # The odometry, where a small offset was first seen.
+        self._first_anchor: dict[str, Position] = {}  # A SLAM node holds its first pose fixed.
+        self._last_anchor: dict[str, Position] = {}  # The place by which the others last moved.
 
     def update(self, directory: PlaceList) -> None:
         """Takes in the map's present places. Of another map, nothing is known yet."""
@@ -41,6 +43,9 @@ class FrameTracker:
         if unmoved_id(directory.map_id) != self._map_id:
             self._map_id = unmoved_id(directory.map_id)
             self._trusted = None
+            self._first_anchor, self._last_anchor = {}, {}
+        first = {place.id: place.position for place in self._stored.mapped[:1]}
+        self._first_anchor = self._first_anchor or first
 
     def trust(self, odometry: Pose, map_from_odom: Pose) -> None:
         """Notes that the frame is the map's now."""
@@ -84,4 +89,10 @@ class FrameTracker:
     def plan_moves(self, verdict: Verdict) -> Moves:
         """Returns the moves that bring the places into a frame that was found to have moved."""
         outlines = self._stored.around(verdict.match.pose.xy)
-        return plan_moves(verdict.match, self._stored.mapped, outlines)
+        anchors = self._first_anchor | self._last_anchor
+        moves = plan_moves(verdict.match, self._stored.mapped, outlines, anchors)
+        nearest = next(iter(outlines))
+        self._last_anchor = {nearest: moves[nearest][0]}
+        if self._trusted is None:  # The session has a new frame.
+            self._first_anchor = self._last_anchor
+        return moves

@@ -7,8 +7,8 @@ import math
 from typing import Literal, NamedTuple
 
 from vln_copilot_ros.core.geometry import wrap
-from vln_copilot_ros.robot._alignment.matching import NEAREST, Match, is_at_least, is_sound
-from vln_copilot_ros.robot._alignment.outline import Evidence, Fit, Outline
+from vln_copilot_ros.robot._alignment.matching import NEAREST, Match, is_sound
+from vln_copilot_ros.robot._alignment.outline import Fit, Outline
 from vln_copilot_ros.robot._alignment.search import is_same_pose, search_everywhere
 from vln_copilot_ros.robot._alignment.stored_scans import StoredScans
 from vln_copilot_ros.robot._frame_watch import JUMP_M, JUMP_RAD, is_jump
@@ -21,20 +21,25 @@ _CANDIDATES = 8
 _MIN_COMPARED_M = 2.0  # With less, a scan says nothing about a pose.
 _MARGIN_M = 1.5  # Two poses whose scores are nearer than this fit equally well,
 _MARGIN = 0.15  # and so do two whose scores differ by less than this fraction.
-# The least evidence for a pose, by what else speaks for it.
-_BY_BOTH = Evidence(shared_m=1.0, disputed_m=1.5)  # The localiser and the odometry.
-_BY_ODOMETRY = Evidence(shared_m=1.5, disputed_m=0.75)
-_BY_LOCALISER = Evidence(shared_m=2.0, disputed_m=1.3)
-_BY_NOTHING = Evidence(shared_m=8.0, disputed_m=2.0)
-_MIN_EXPLAINED = 0.6  # Of the scan, at a pose that nothing else speaks for.
+# The shared metres and the agreement that a pose needs, by what else speaks for it.
+_BY_BOTH = (1.0, 0.4)  # The localiser and the odometry.
+_BY_ODOMETRY = (1.5, 0.65)
+_BY_LOCALISER = (2.0, 0.55)
+_BY_NOTHING = (6.0, 0.65)
+# Such a pose must also have this score, and explain this fraction of the scan.
+_MIN_SCORE_M = 6.0
+_MIN_EXPLAINED = 0.6
+# The localiser's own pose is proved by either of these.
+_SURE = (3.0, 0.85)
+_SURE_SCORE_M = 3.0
 
 
 class Verdict(NamedTuple):
     """What a scan says of the localiser's frame.
 
     Attributes:
-        finding: The frame is `right`; fits but is `unproven`, since the scan could slide; or has
-            `moved`. Or else the scan is `ambiguous`, is `different` from what the map has there and
+        finding: The frame is `right`; is `unproven`, since the scan fits loosely or could slide; or
+            has `moved`. Or else the scan is `ambiguous`, is `different` from what the map has there and
             anywhere, or shows only what is `unmapped`.
         match: The one that the finding rests on.
         rival: Of an ambiguous scan, the second pose.
@@ -48,13 +53,13 @@ class Verdict(NamedTuple):
 def judge_start(scan: Outline, stored: StoredScans) -> Verdict:
     """Judges a frame of which nothing is known, as at the start of a session."""
     claimed = match_near(scan, stored, scan.pose)
-    leads = claimed.evidence.score > _tie_with(scan.length_m)  # No pose could do clearly better.
-    matches = [claimed] if leads and not is_off(claimed, NOISE) else _search(scan, stored, claimed)
+    matches = _search(scan, stored, claimed)
     best = matches[0]
     tie_m = _tie_with(best.evidence.score)
-    if is_at_least(claimed.evidence, _BY_LOCALISER) and claimed.evidence.score > tie_m:
+    if claimed.evidence.reaches(*_BY_LOCALISER) and claimed.evidence.score > tie_m:
         if not is_off(claimed, NOISE):
-            return Verdict("right" if claimed.is_held else "unproven", claimed)
+            is_sure = claimed.evidence.score >= _SURE_SCORE_M or claimed.evidence.reaches(*_SURE)
+            return Verdict("right" if is_sure and claimed.is_held else "unproven", claimed)
         if _is_convincing(claimed, scan) and is_same_pose(claimed.pose, scan.pose):
             return Verdict("moved", claimed)
     if not _is_convincing(best, scan):
@@ -70,10 +75,10 @@ def judge_steady(scan: Outline, stored: StoredScans, jumps: float) -> Verdict:
     """Judges a frame that was right, and has not jumped. It may have drifted by `jumps` jumps."""
     claimed = match_near(scan, stored, scan.pose).widened()
     evidence = claimed.evidence
-    if evidence.compared_m < _MIN_COMPARED_M or is_at_least(evidence, _BY_LOCALISER):
+    if evidence.compared_m < _MIN_COMPARED_M or evidence.reaches(*_BY_LOCALISER):
         return Verdict("moved" if is_off(claimed, jumps) else "right", claimed)
     verdict = judge_start(scan, stored)  # The robot may have been carried off, unnoticed.
-    if verdict.finding == "different" and is_at_least(evidence, _BY_BOTH):
+    if verdict.finding != "moved" and evidence.reaches(*_BY_BOTH):
         return Verdict("right", claimed)
     return verdict
 
@@ -83,7 +88,7 @@ def judge_jump(scan: Outline, stored: StoredScans, carried: Pose) -> Verdict:
     followed = match_near(scan, stored, carried).widened()
     claimed = match_near(scan, stored, scan.pose)
     is_beaten = followed.evidence.score < _tie_with(claimed.evidence.score)
-    if is_beaten or not is_at_least(followed.evidence, _BY_ODOMETRY):
+    if is_beaten or not followed.evidence.reaches(*_BY_ODOMETRY):
         return judge_start(scan, stored)
     has_moved = is_off(followed, 1) or is_jump(followed.pose, scan.pose)
     return Verdict("moved" if has_moved else "right", followed)
@@ -98,7 +103,7 @@ def is_off(match: Match, jumps: float) -> bool:
     """Returns whether a stored scan fits clearly better over `jumps` jumps from the claim."""
     return any(
         _count_jumps(fit) > jumps
-        and fit.evidence.score > Fit(fit.scan, fit.stored, fit.scan.pose).evidence.score + 1
+        and fit.evidence.balance_m - Fit(fit.scan, fit.stored, fit.scan.pose).evidence.balance_m > 1
         for fit in match.fits
         if is_sound(fit) or fit is match.fits[0]
     )
@@ -126,4 +131,5 @@ def _tie_with(score: float) -> float:
 
 def _is_convincing(match: Match, scan: Outline) -> bool:
     is_explained = match.evidence.shared_m >= _MIN_EXPLAINED * scan.length_m
-    return is_at_least(match.evidence, _BY_NOTHING) and is_explained and match.is_held
+    is_strong = match.evidence.reaches(*_BY_NOTHING) and match.evidence.score >= _MIN_SCORE_M
+    return is_strong and is_explained and match.is_held
