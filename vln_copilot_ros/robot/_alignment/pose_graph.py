@@ -28,7 +28,7 @@ _OUTLIER = 3.0  # A link that is this many standard deviations off counts half.
 _ITERATIONS = 8
 _BENT_M = 0.2  # A map that needs less bending than this keeps its shape.
 _STAYED_M = 0.25
-_MAX_AIM_RAD = math.radians(5)
+_MAX_AIM_RAD = math.radians(4)
 _LEVER_M = 4.0  # An anchor this far off tells the yaw as well as the localiser does.
 
 

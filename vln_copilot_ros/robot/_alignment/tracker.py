@@ -89,10 +89,11 @@ class FrameTracker:
     def plan_moves(self, verdict: Verdict) -> Moves:
         """Returns the moves that bring the places into a frame that was found to have moved."""
         outlines = self._stored.around(verdict.match.pose.xy)
-        anchors = self._first_anchor | self._last_anchor
+        is_new = self._trusted is None  # A new session's frame shares no point with the old one.
+        anchors = {} if is_new else self._first_anchor | self._last_anchor
         moves = plan_moves(verdict.match, self._stored.mapped, outlines, anchors)
         nearest = next(iter(outlines))
         self._last_anchor = {nearest: moves[nearest][0]}
-        if self._trusted is None:  # The session has a new frame.
+        if is_new:
             self._first_anchor = self._last_anchor
         return moves
