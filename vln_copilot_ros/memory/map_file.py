@@ -103,6 +103,15 @@ CREATE TABLE panorama_poses (
     yaw REAL NOT NULL
 );
 CREATE INDEX panoramas_by_place ON panorama_poses (place);
+ALTER TABLE blocks ADD COLUMN since REAL;
+CREATE TABLE contacts (
+    felt_at REAL PRIMARY KEY,
+    place TEXT NOT NULL,
+    x REAL NOT NULL,
+    y REAL NOT NULL,
+    yaw REAL NOT NULL,
+    count INTEGER NOT NULL
+);
 CREATE TABLE learnt (learner TEXT PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE checkpoint (first_observation INTEGER NOT NULL);
 INSERT INTO checkpoint VALUES (0);

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import Observation, Waypoint
+from vln_copilot_ros.core.records import Contact, Observation, Waypoint
 
 NEVER = -1  # The observation number of a frontier.
 
@@ -43,11 +43,13 @@ class PlaceList:
         map_id: Identifies the map. It changes when a place is forgotten or moved.
         saved: Whether the map is in a file, and so outlives the process.
         places: In the order in which they were first seen.
+        contacts: The obstacles that were only felt.
     """
 
     map_id: str
     saved: bool
     places: list[KnownPlace]
+    contacts: tuple[Contact, ...] = ()
 
 
 class PlaceIndex:

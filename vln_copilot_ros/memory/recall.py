@@ -10,6 +10,7 @@ from typing import Protocol, runtime_checkable
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.limits import MAX_NAME_CHARS, MAX_RULES, check_instruction
 from vln_copilot_ros.core.records import (
+    Contact,
     Decision,
     Edge,
     KeepOutRule,
@@ -26,7 +27,6 @@ from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
 from vln_copilot_ros.memory.store import MapStore
 
-_BLOCKED_S = 20 * 3600  # So an edge is tried again at about the same hour on the next day.
 _FEEDBACK_S = 3600  # How long after an instruction the owner can confirm or correct it.
 
 
@@ -73,6 +73,14 @@ class TeachableMemory(Protocol):
 
     def remove_rule(self, words: str) -> None:
         """Lift the rule that has these words."""
+
+
+@runtime_checkable
+class ContactMemory(Protocol):
+    """A memory that also keeps the obstacles which a robot only felt, such as glass."""
+
+    def set_contact(self, contact: Contact, remove: bool = False) -> None:
+        """Store one, or `remove` one that has gone."""
 
 
 @dataclass(frozen=True)
@@ -179,11 +187,12 @@ class LocalMemory:
             first=self.store._checkpoint(),
             end=end,
             names=self.store.names(),
-            blocked=tuple(self.store.blocks(since=time.time() - _BLOCKED_S)),
+            blocked=tuple(self.store._held_blocks()),
             taught=self.store.meanings(),
             recent=self._recent_instructions(),
             rules=tuple(self.store.rules()),
             home=self.store.home(),
+            contacts=tuple(self.store.contacts()),
         )
 
     def observations(self, first: int, end: int) -> Iterable[Observation]:
@@ -200,6 +209,9 @@ class LocalMemory:
 
     def block(self, edge: Edge) -> None:
         self.store.block(edge)
+
+    def set_contact(self, contact: Contact, remove: bool = False) -> None:
+        self.store.set_contact(contact, remove)
 
     def observation(self, number: int) -> Observation:
         """Read the stored observation of this number, such as a `KnownPlace.observation`.
@@ -221,7 +233,8 @@ class LocalMemory:
             for numbered in self.store.current_observations(self._index.end, embeddings=False):
                 self._index.add(*numbered)
         places = self._index.places(self.store.names())
-        return PlaceList(self.store.id, self.store.path is not None, places)
+        contacts = () if self.settings.memory == "fresh" else tuple(self.store.contacts())
+        return PlaceList(self.store.id, self.store.path is not None, places, contacts)
 
     def map_id(self) -> str:
         """The open map's id, which changes when a place is forgotten or moved."""

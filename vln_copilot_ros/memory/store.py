@@ -18,6 +18,7 @@ from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.geometry import Position, wrap
 from vln_copilot_ros.core.limits import MAX_LEARNT_BYTES, check_observation
 from vln_copilot_ros.core.records import (
+    Contact,
     Decision,
     Edge,
     KeepOutRule,
@@ -27,7 +28,7 @@ from vln_copilot_ros.core.records import (
     ViewEmbeddings,
 )
 from vln_copilot_ros.core.settings import UserPath
-from vln_copilot_ros.memory import _place_poses, _present, map_file
+from vln_copilot_ros.memory import _blocks, _place_poses, _present, map_file
 from vln_copilot_ros.memory._forgetting import erase_place
 from vln_copilot_ros.memory._moving import make_moved_id
 from vln_copilot_ros.memory.panorama_rows import (
@@ -190,8 +191,9 @@ class MapStore:
             query = "SELECT 1 FROM observations WHERE episode = ? AND step = ?"
             if self._rows(query, step.episode, step.number):
                 return
-        with self._commit():
+        with self._commit() as database:
             self._insert(step, observation)
+            _blocks.lift_blocks(database, ((observation.place, p) for p in observation.in_reach))
 
     def add_decision(self, decision: Decision) -> None:
         """Store a decision, as an `Action`.
@@ -222,6 +224,7 @@ class MapStore:
                 "UPDATE episodes SET ending = ?, outcome = ? WHERE id = ?",
                 (ending, json.dumps(stored), episode),
             )
+            _blocks.lift_passed_blocks(database, episode, outcome.path)
 
     def observations(self, first: int = 0, end: int | None = None) -> Iterator[Observation]:
         """Yield stored observations in order, one by one, so as never to hold up the writer.
@@ -379,11 +382,23 @@ class MapStore:
     def block(self, edge: Edge) -> None:
         """Note that an obstacle now separates the edge's two places."""
         with self._commit() as database:
-            database.execute("INSERT OR REPLACE INTO blocks VALUES (?,?,?)", (*edge, time.time()))
+            _blocks.add_block(database, edge, time.time())
 
     def blocks(self, since: float) -> list[Edge]:
         """The edges that were found blocked after the Unix time `since`, the latest first."""
         return self._rows("SELECT a, b FROM blocks WHERE time > ? ORDER BY time DESC", since)
+
+    def contacts(self) -> list[Contact]:
+        """The obstacles that were only felt within the last 90 days, the oldest first."""
+        if not self._has_table("contacts"):
+            return []
+        with map_file.as_map_error(self._name):
+            return _blocks.read_contacts(self._database, time.time())
+
+    def set_contact(self, contact: Contact, remove: bool = False) -> None:
+        """Store an obstacle that was only felt, or `remove` one that has gone."""
+        with self._commit() as database:
+            _blocks.set_contact(database, contact, remove)
 
     def learnt(self, learner: str) -> bytes:
         """What a reranker of this name has stored of the building. Empty if nothing."""
@@ -427,6 +442,10 @@ class MapStore:
         """
         with self._commit_under_new_id(uuid.uuid4().hex) as database:
             erase_place(database, place)
+
+    def _held_blocks(self) -> list[Edge]:
+        with map_file.as_map_error(self._name):
+            return _blocks.held_blocks(self._database, time.time())
 
     def _checkpoint(self) -> int:
         """The number from which the observations give the whole map."""

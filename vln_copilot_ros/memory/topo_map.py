@@ -54,6 +54,11 @@ class TopoMap:
         """(N,) True for a mapped place, and False for a frontier."""
         return np.array(self._mapped, bool)
 
+    @property
+    def edges(self) -> Array:
+        """(E, 2) the indices in `places` of each edge's two ends, blocked or not."""
+        return np.array(self._ends).reshape(-1, 2)
+
     def add(self, observation: Observation) -> None:
         """Mark the observation's place as mapped, and join it to each of its waypoints.
 
@@ -209,7 +214,7 @@ class TopoMap:
 
     def _build_search(self) -> OneSource:
         if self._search is None:
-            ends = np.array(self._ends).reshape(-1, 2)
+            ends = self.edges
             size = len(self.places)
             known = (edge for edge in self.blocked if self.index.keys() >= {*edge})
             free = ~np.isin(

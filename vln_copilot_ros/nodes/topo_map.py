@@ -12,6 +12,7 @@ from vln_copilot_ros.core.errors import MapError, VlnError
 from vln_copilot_ros.memory._search import MapSearch
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.messages.decode import (
+    read_contact,
     read_decision,
     read_ending,
     read_observation,
@@ -22,6 +23,7 @@ from vln_copilot_ros.messages.decode import (
 from vln_copilot_ros.messages.encode import (
     Fields,
     begin_episode_fields,
+    contact_fields,
     rule_fields,
     sighting_fields,
 )
@@ -67,6 +69,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.AddDecision, "map/add_decision", self._add_decision)
         self._offer(srv.EndEpisode, "map/end_episode", self._end_episode)
         self._offer(srv.BlockEdge, "map/block", self._block)
+        self._offer(srv.SetContact, "map/set_contact", self._set_contact)
         self._offer(srv.ListPlaces, "map/places", self._list)
         self._offer(srv.NamePlace, "map/name", self._name)
         self._offer(srv.Teach, "map/teach", self._teach)
@@ -162,6 +165,9 @@ class TopoMapNode(BaseNode):
     def _block(self, request: srv.BlockEdge.Request, _: object) -> None:
         self._memory.block((request.edge[0], request.edge[1]))
 
+    def _set_contact(self, request: srv.SetContact.Request, _: object) -> None:
+        self._memory.set_contact(read_contact(request.contact), request.remove)
+
     def _list(self, request: srv.ListPlaces.Request, response: srv.ListPlaces.Response) -> None:
         response.map_id = self._memory.map_id()
         if request.id_only:
@@ -169,6 +175,7 @@ class TopoMapNode(BaseNode):
         place_list = self._memory.directory()
         response.saved = place_list.saved
         response.places = [messages.write_known_place(place) for place in place_list.places]
+        _fill(response, {"contacts": [*map(contact_fields, place_list.contacts)]})
         store = self._memory.store
         _fill(response, {"rules": [*map(rule_fields, store.rules())], "home": store.home()})
         if request.with_rooms:
