@@ -7,12 +7,43 @@ from dataclasses import replace
 import numpy as np
 
 from vln_copilot_ros.core.errors import HaltedError
-from vln_copilot_ros.core.records import Array, Contact
+from vln_copilot_ros.core.records import Array, Contact, Decision
 from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M, OccupancyGrid
+from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Velocity
 from vln_copilot_ros.robot.transforms import Pose
 
+CREEP_M_S = 0.08  # At this speed a touch does no harm.
+_CREEP_M = 0.45  # The robot creeps within this distance of a contact that it probes.
 _HALF_WIDTH_M = 0.45  # A touch does not tell how wide the obstacle is. This closes a door.
 _ACROSS_M = 0.8  # A way is in doubt if it passes this near, since the robot drives no exact line.
+
+
+class AroundContacts(Behaviour):
+    """Runs a behaviour on a grid that holds a decision's contacts, and creeps near its probes."""
+
+    def __init__(self, inner: Behaviour, decision: Decision, frame: str, radius_m: float) -> None:
+        self._inner = inner
+        self._decision = decision
+        self._frame = frame
+        self._radius_m = radius_m
+        self._floors: tuple[OccupancyGrid, OccupancyGrid] | None = None  # Without and with them.
+
+    def steer(self, situation: DriveState) -> Velocity | None:
+        odom_from_map = situation.odom_from(self._frame)
+        if not self._floors or self._floors[0] is not situation.floor:
+            poses = [odom_from_map.compose(pose_of(c)) for c in self._decision.contacts]
+            self._floors = situation.floor, with_contacts(situation.floor, poses, self._radius_m)
+        velocity = self._inner.steer(replace(situation, floor=self._floors[1]))
+        self.drives = self._inner.drives
+        robot = odom_from_map.inverse().apply(situation.pose.xy)
+        if velocity and any(
+            math.dist(robot, c.position[:2]) < _CREEP_M for c in self._decision.probes
+        ):
+            return velocity._replace(forward_m_s=min(velocity.forward_m_s, CREEP_M_S))
+        return velocity
+
+    def abandon(self) -> None:
+        self._inner.abandon()
 
 
 def was_felt(error: Exception) -> bool:

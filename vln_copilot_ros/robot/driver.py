@@ -15,6 +15,8 @@ from vln_copilot_ros.core.limits import MAX_MOVE_M
 from vln_copilot_ros.core.records import Decision
 from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid, SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
+from vln_copilot_ros.robot._contacts import AroundContacts
+from vln_copilot_ros.robot._guards import BlindGuard, GiveWay
 from vln_copilot_ros.robot._object_approach import ObjectApproach
 from vln_copilot_ros.robot.behaviours import (
     Approach,
@@ -85,6 +87,8 @@ def plan_behaviours(
         legs.append(ObjectApproach(settings, frame, position, follow))
     elif decision.facing is not None:
         legs += [Turn(frame, decision.facing), Approach(settings)]
+    if decision.contacts or decision.probes:
+        return deque(AroundContacts(leg, decision, frame, settings.radius_m) for leg in legs)
     return legs
 
 
@@ -123,6 +127,7 @@ class Driver:
         self._hazards: dict[object, Hazard] = {}
         self._pose: Pose | None = None
         self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
+        self._blind_guard = BlindGuard(settings, sensors)
         self._forget_floor()
 
     def begin(self, task: DriveTask, now: float) -> None:
@@ -133,6 +138,7 @@ class Driver:
         self._read_at = now
         self._anchor: Pose | None = None
         self._unmoved_m = 0.0
+        self._blind_guard.begin()
 
     def halt(self, reason: VlnError | None) -> None:
         """Sets the velocity to zero, and ends the task with `reason`. None means success."""
@@ -151,7 +157,10 @@ class Driver:
             return False
         self._hazards[sensor] = hazard
         if hazard != before:
-            self.halt(HaltedError(f"halted by a {hazard}"))
+            # What walks into the robot is no obstacle to remember: see `was_felt`.
+            is_other = hazard == "bump" and self._give_way.is_waiting(now)
+            cause = " from something that moved" if is_other else ""
+            self.halt(HaltedError(f"halted by a {hazard}{cause}"))
             self._mark_the_front(now)
         return hazard != before
 
@@ -169,15 +178,22 @@ class Driver:
             self.halt(error)
 
     def _steer(self, behaviours: deque[Behaviour], state: DriveState) -> None:
+        if testing := self._blind_guard.test(state):
+            self._command(testing, state)
+            return
         while behaviours and (wanted := behaviours[0].steer(state)) is None:
             behaviours.popleft()
         if not behaviours or wanted is None:
             self.halt(None)
         elif behaviours[0].drives:
-            self.velocity = self._limit(wanted)
-            self._check_moving(self.velocity, state.pose)
+            self._command(self._blind_guard.limit(wanted, state), state)
         else:
             self.velocity = None
+            self._blind_guard.check_other_driver(state)
+
+    def _command(self, wanted: Velocity, state: DriveState) -> None:
+        self.velocity = self._limit(wanted, state.now)
+        self._check_moving(self.velocity, state.pose)
 
     def _read_state(self, now: float) -> DriveState | None:
         """Returns what to steer by. In a short gap in the readings, rests and returns None."""
@@ -188,13 +204,17 @@ class Driver:
             for topic in settings.range_topics:
                 stamp = self._check_fresh(f"`{topic}`", sensors.stamp(topic), now)
                 if stamp != self._swept.get(topic):
-                    self._floor.add(topic, sensors.sweep(topic), now)
+                    sweep = sensors.sweep(topic)
+                    self._floor.add(topic, sweep, now)
+                    if topic == settings.range_topics[0]:
+                        self._give_way.add(sweep, pose, now)
                     self._swept[topic] = stamp
                     self._grid = None
         except HaltedError:
             raise
         except WorldError as error:
             if self.velocity is None or now - self._read_at > _SILENCE_S:
+                sensors.restart_watches()
                 raise HaltedError(f"halted: {error}") from error
             self.velocity = Velocity()
             return None
@@ -237,9 +257,10 @@ class Driver:
         if self._unmoved_m > _STUCK_M:
             raise HaltedError("halted: the base is told to move, but its odometry stands still")
 
-    def _limit(self, wanted: Velocity) -> Velocity:
+    def _limit(self, wanted: Velocity, now: float) -> Velocity:
         settings = self._settings
-        maxima = (0 if self._hazards else settings.speed_m_s, settings.turn_rad_s)
+        speed_m_s = min(settings.speed_m_s, self._give_way.max_speed_m_s(now))
+        maxima = (0 if self._hazards else speed_m_s, settings.turn_rad_s)
         parts = zip(wanted, self.velocity or Velocity(), maxima, _ACCELERATION, strict=True)
         return Velocity(*(_clamp(*part) for part in parts))
 
@@ -255,6 +276,7 @@ class Driver:
 
     def _forget_floor(self) -> None:
         self._floor = SweepBuffer(self._settings.range_topics)
+        self._give_way = GiveWay(self._settings.radius_m)
         self._grid = None
         self._swept: dict[str, float] = {}
 

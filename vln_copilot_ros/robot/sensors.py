@@ -1,6 +1,8 @@
 """The robot's latest sensor readings, each located by the transforms at its own time stamp."""
 
+import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,6 +20,7 @@ from vln_copilot_ros.perception.ranging.sweeps import (
     laser_sweep,
     shortfall_m,
 )
+from vln_copilot_ros.robot._range_watch import AHEAD_DEG, RangeWatch
 from vln_copilot_ros.robot.settings import BodySettings
 from vln_copilot_ros.robot.transforms import Pose, TransformBuffer
 
@@ -30,7 +33,7 @@ class Sensors:
     """Holds the transforms, and the last few laser scans, depth images and colour images.
 
     `pictures` holds the colour images. One thread may add readings while another takes them. Older
-    readings are dropped, so memory stays flat.
+    readings are dropped, so memory stays flat. `watches` judges each range sensor, by its topic.
     """
 
     def __init__(self, settings: BodySettings) -> None:
@@ -41,6 +44,8 @@ class Sensors:
         self.pictures: deque[CameraImage] = deque(maxlen=_BACKLOG)
         # Pictures from other poses, each with its odom_from_camera, which show up a frozen camera.
         self.earlier_pictures: deque[tuple[CameraImage, Array]] = deque(maxlen=2)
+        self.watches = {topic: RangeWatch() for topic in settings.range_topics}
+        self._swept: dict[str, tuple[object, Sweep]] = {}  # The latest reading of each topic.
 
     def pose(self) -> Pose:
         """Returns the robot's latest pose in the odometry's frame."""
@@ -93,13 +98,25 @@ class Sensors:
         return self.newest(topic, self.depths)[0].stamp
 
     def sweep(self, topic: str) -> Sweep:
-        """Returns a range sensor's latest obstacles and free space, in the odometry's frame."""
+        """Returns a range sensor's latest obstacles and free space, in the odometry's frame.
+
+        Raises:
+            WorldError: There is no usable reading, or the sensor is blind or frozen.
+        """
         if topic == self._settings.laser_topic:
-            return laser_sweep(*self._remove_own_body(*self.newest(topic, self.scans)))
-        depth, odom_from_camera = turn_by_quarters(*self.newest(topic, self.depths))
-        if depth.lens is None:
-            raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
-        return depth_sweep(depth.pixels(), depth.lens, odom_from_camera, self._settings.height_m)
+            sweep = self._sweep_once(topic, self.scans, self._read_scan)
+            if sweep.blind.all():
+                raise WorldError(f"`{topic}` measures nothing in any direction")
+        else:
+            sweep = self._sweep_once(topic, self.depths, self._read_depth)
+        if fault := self.watches[topic].fault:
+            raise WorldError(f"`{topic}` {fault}")
+        return sweep
+
+    def restart_watches(self) -> None:
+        """Lets the robot turn again, to test a range sensor that was found blind ahead."""
+        for watch in self.watches.values():
+            watch.restart()
 
     def sees_to(self, point: Array, within_m: float) -> bool:
         """Returns whether the depth camera sees to `within_m` of a point's range, at any height.
@@ -111,12 +128,52 @@ class Sensors:
             return False
         return shortfall_m(depth.pixels(), depth.lens, odom_from_camera, point) <= within_m
 
-    def _remove_own_body(self, scan: LaserScan, odom_from_laser: Array) -> tuple[LaserScan, Array]:
+    def _sweep_once(
+        self,
+        topic: str,
+        readings: deque[Reading],
+        read: Callable[[Reading, Array, Pose], tuple[Sweep, Array]],
+    ) -> Sweep:
+        """Makes a sweep of the latest reading, and shows it to its watch, unless that is done."""
+        swept, sweep = self._swept.get(topic, (None, None))
+        if sweep and readings and swept is readings[-1]:
+            return sweep
+        reading, odom_from_sensor = self.newest(topic, readings)
+        if not sweep or swept is not reading:
+            frames = self._settings.odom_frame, self._settings.base_frame
+            pose = Pose.of(self.transforms.lookup(*frames, reading.stamp))
+            sweep, raw_ahead = read(reading, odom_from_sensor, pose)
+            self.watches[topic].add(sweep, pose, raw_ahead)
+            self._swept[topic] = reading, sweep
+        return sweep
+
+    def _read_scan(
+        self, scan: LaserScan, odom_from_laser: Array, pose: Pose
+    ) -> tuple[Sweep, Array]:
         """Drops the beams that end inside the robot, since a laser may see its own mast."""
-        mount = self.transforms.lookup(self._settings.base_frame, scan.frame)
+        mount = pose.inverse().matrix @ odom_from_laser
         beams = np.stack([np.cos(scan.angles), np.sin(scan.angles)], axis=1) @ mount[:2, :2].T
-        finite = np.isfinite(scan.ranges)
-        points = mount[:2, 3] + beams * np.where(finite, scan.ranges, 0)[:, None]
-        own = finite & (np.hypot(*points.T) < self._settings.radius_m)
+        finite = np.where(np.isfinite(scan.ranges), scan.ranges, 0)
+        points = mount[:2, 3] + beams * finite[:, None]
+        own = np.isfinite(scan.ranges) & (np.hypot(*points.T) < self._settings.radius_m)
         ranges = np.where(own, np.nan, scan.ranges)
-        return replace(scan, ranges=ranges), odom_from_laser
+        sweep = laser_sweep(replace(scan, ranges=ranges), odom_from_laser)
+        # Some drivers give their greatest range for no return, which is the same from any pose.
+        measured = np.where(~own & (finite < 0.99 * scan.range_max), finite, 0)
+        return sweep, measured[beams[:, 0] > math.cos(math.radians(AHEAD_DEG + 0.5)), None]
+
+    def _read_depth(
+        self, depth: CameraImage, odom_from_camera: Array, _: Pose
+    ) -> tuple[Sweep, Array]:
+        depth, odom_from_camera = turn_by_quarters(depth, odom_from_camera)
+        if depth.lens is None:
+            raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
+        pixels = depth.pixels()
+        sweep = depth_sweep(pixels, depth.lens, odom_from_camera, self._settings.height_m)
+        height, width = pixels.shape
+        half = min(depth.lens.fx * math.tan(math.radians(AHEAD_DEG)), 0.499)
+        columns = (np.linspace(0.5 - half, 0.5 + half, 2 * AHEAD_DEG) * width).astype(int)
+        raw = np.nan_to_num(pixels[:: max(height // 60, 1), columns].T, posinf=0, neginf=0)
+        # To a simulated camera without noise, a bare floor looks the same from everywhere.
+        is_bare = not len(sweep.hits) and np.allclose(raw, raw[0], atol=1e-4)
+        return sweep, np.zeros_like(raw) if is_bare else raw

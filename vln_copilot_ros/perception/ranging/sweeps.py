@@ -1,7 +1,7 @@
 """Reduces a laser scan or a depth image to a sweep: obstacles and free floor in the plane."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ _FLOOR_NOISE_PER_M = 0.015
 # A column of a depth image shows no free floor if it lacks this fraction of the near floor.
 _MAX_MISSING_FRACTION = 0.3
 _NEAR_FLOOR_M = 3.0
+_BLIND_FRACTION = 0.7  # A column is blind if it lacks this much of its lowest quarter.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,14 @@ class Sweep:
         hits: Obstacle points, (n, 2).
         free_m: How far the floor is free on each bearing from `origin`, (360,), or 0 if unknown.
         blind_m: Nearer than this, the sensor may miss an obstacle that it saw before.
+        blind: Whether the sensor looks along each bearing, (360,), and gets no reading there.
     """
 
     origin: Array
     hits: Array
     free_m: Array
     blind_m: float
+    blind: Array = field(default_factory=lambda: np.zeros(BEARINGS, bool))
 
 
 def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
@@ -71,7 +74,8 @@ def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
     offsets = (beams * ranges[valid, None]) @ world_from_laser[:2, :2].T
     origin = world_from_laser[:2, 3]
     free_m = _fill_gaps(nearest_by_bearing(offsets))
-    return Sweep(origin=origin, hits=origin + offsets, free_m=free_m, blind_m=scan.range_min)
+    blind = free_m <= scan.range_min + 1e-3
+    return Sweep(origin, origin + offsets, free_m, blind_m=scan.range_min, blind=blind)
 
 
 def depth_sweep(
@@ -112,7 +116,11 @@ def depth_sweep(
     free_m = nearest_by_bearing(offsets[trusted & (hit | floor.any(axis=0))])
     free_m[bearing_bins(rays[len(rays) // 2, ~trusted, :2])] = 0
     blind_m = float(floor_m[-1].max()) + 0.1  # Just past where the bottom row meets the floor.
-    return Sweep(origin=origin, hits=origin + offsets[hit], free_m=free_m, blind_m=blind_m)
+    lowest = valid[-max(len(valid) // 4, 1) :]
+    is_blind = near[-1] & (1 - lowest.mean(axis=0) > _BLIND_FRACTION)
+    blind = np.zeros(BEARINGS, bool)
+    blind[bearing_bins(rays[len(rays) // 2, is_blind, :2])] = True
+    return Sweep(origin, origin + offsets[hit], free_m, blind_m=blind_m, blind=blind)
 
 
 def shortfall_m(depth_m: Array, lens: Intrinsics, world_from_camera: Array, point: Array) -> float:
