@@ -69,7 +69,7 @@ class Obstacles:
             self._lost = ""
 
     def check_goal(self, goal: Subgoal, here: str, rooms: RoomMap) -> None:
-        """Raise `cut_off_by` if the goal is on the map, and no place that fits it can be reached."""
+        """Raise `cut_off_by` if the map shows the goal, and only where no way leads now."""
         if self.cut_off_by is None or not isinstance(goal, GoTo | Search):
             return
         if isinstance(goal, GoTo):

@@ -50,7 +50,7 @@ class Revisits:
         return [place for place in mapped if place not in fresh]
 
     def plan(self, text: str, topo_map: TopoMap, here: str) -> Revisit | None:
-        """The goal to follow a search that found nothing, if no frontier is left and a place is due."""
+        """What follows a search that found nothing, if no frontier is left and a place is due."""
         goal = Revisit(text, len(topo_map.places))
         has_frontier = (topo_map.choosable([here]) & ~topo_map.stood_on).any()
         is_due = any(topo_map.joins(here, place) for place in self.due(goal, topo_map))

@@ -121,7 +121,7 @@ class BlindGuard:
         return Velocity(0, wanted.turn_rad_s) if is_blind else wanted
 
     def check_other_driver(self, state: DriveState) -> None:
-        """Raises a HaltedError if a sensor is blind ahead while another program, such as Nav2, drives.
+        """Raises a HaltedError if a sensor is blind ahead while Nav2 drives.
 
         The robot cannot then turn to test it. A laser that was so from the start may face a window.
         """

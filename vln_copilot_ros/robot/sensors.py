@@ -117,6 +117,7 @@ class Sensors:
         """Lets the robot turn again, to test a range sensor that was found blind ahead."""
         for watch in self.watches.values():
             watch.restart()
+        self._swept = {}
 
     def sees_to(self, point: Array, within_m: float) -> bool:
         """Returns whether the depth camera sees to `within_m` of a point's range, at any height.

@@ -1,0 +1,42 @@
+"""Compares what the robot sees now with a place's stored ranges, in the odometry's frame."""
+
+import math
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
+from vln_copilot_ros.perception.ranging.sweeps import bearing_bins
+from vln_copilot_ros.perception.ranging.waypoints import Reach
+from vln_copilot_ros.robot.transforms import Pose
+
+COVERED_M = 1.4  # From this far the robot is at a place on which something stands, such as a bed.
+_DOORWAY_M = 1.5  # What fills a narrower gap may be a shut door.
+
+
+def has_opened(stored: Observation, reach: Reach, odom_from_map: Pose) -> bool:
+    """Returns whether the robot could now drive to where a place saw an obstacle."""
+    points = odom_from_map.apply(_outline(stored))
+    return bool(np.isfinite(reach.travel_m[reach.floor.cell(points)]).any())
+
+
+def is_beside(stored: Observation, robot: Array) -> bool:
+    """Returns whether a robot that cannot get to a place is as good as there.
+
+    It is if it stands near, and the place saw open floor between them. Behind a doorway it is not.
+    `robot` is in the map's frame.
+    """
+    x, y = offset = robot - stored.position[:2]
+    distance_m = math.hypot(x, y)
+    if not stored.ranges or not distance_m < min(COVERED_M, stored.ranges[bearing_bins(offset)]):
+        return False
+    along, aside = Pose(*stored.position[:2], math.atan2(y, x)).inverse().apply(_outline(stored)).T
+    aside = aside[(along > 0) & (along < distance_m)]
+    left_m, right_m = (side[side > 0].min(initial=math.inf) for side in (aside, -aside))
+    return bool(left_m + right_m > _DOORWAY_M)
+
+
+def _outline(stored: Observation) -> Array:
+    if not stored.ranges:
+        return np.empty((0, 2))
+    return RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges)).points
