@@ -30,9 +30,13 @@ class TopoMap:
     """
 
     def __init__(self) -> None:
+        self.blocked: set[Edge] = set()
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every place, so that they can be added again after a move. `blocked` stays."""
         self.places: list[str] = []
         self.index: dict[str, int] = {}
-        self.blocked: set[Edge] = set()
         self._positions = array("d")
         self._mapped = bytearray()
         self._ends = array("q")

@@ -1,25 +1,39 @@
-"""Says where the robot is in the map's frame, and checks that frame against the stored scans."""
+"""Says where the robot is in the map's frame, and keeps the map's places in that frame."""
 
 import logging
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from vln_copilot_ros.core.errors import MapError, TransformError
+from vln_copilot_ros.core.errors import FrameMovedError, MapError, TransformError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, Observation
-from vln_copilot_ros.memory.places import KnownPlace
+from vln_copilot_ros.memory._moving import MovableMap
+from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile, ScanMatch, match_scans
+from vln_copilot_ros.robot._alignment.outline import Outline
+from vln_copilot_ros.robot._alignment.tracker import FrameTracker
+from vln_copilot_ros.robot._alignment.verdict import Finding, Verdict
 from vln_copilot_ros.robot.capture import CameraMount, Capture, retry_until
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
+from vln_copilot_ros.robot.transforms import Pose
 
-_COMPARED_PLACES = 4  # The robot's scan is checked against this many of the nearest places.
-_MIN_AGREEMENT = 0.6  # The fraction of the compared outline that must agree with the map.
-_MIN_EVIDENCE_M = 2.0  # With less outline to compare, the check says nothing.
+T = TypeVar("T")
+
+_MAX_MOVES = 4  # In one look.
 _log = logging.getLogger(__name__)
+
+
+class ObservationReader(Protocol):
+    """A map that gives its stored observations. Its places can move if it is a `MovableMap` too."""
+
+    def observation(self, number: int) -> Observation:
+        """Returns the stored observation that a `KnownPlace.observation` refers to."""
 
 
 class Localisation:
@@ -27,7 +41,6 @@ class Localisation:
 
     Attributes:
         frame: The name of the map's frame: the localiser's if there is one, or else the odometry's.
-        matched: The id of the map that was last found to fit this building.
     """
 
     def __init__(
@@ -35,14 +48,16 @@ class Localisation:
         settings: LookSettings,
         sensors: Sensors,
         body: CameraMount,
-        read_observation: Callable[[int], Observation],
+        atlas: ObservationReader,
     ) -> None:
         self._settings = settings
         self._sensors = sensors
         self._mount = body
-        self._read_observation = read_observation
+        self._map = atlas
         self.frame = ""
-        self.matched = ""
+        self._tracker = FrameTracker(lambda number: atlas.observation(number))
+        self._directory = PlaceList("", False, [])  # That of the present look.
+        self._is_settled = False  # Whether this look has proved the frame, or moved the places.
 
     def choose_frame(self, saved: bool) -> None:
         """Sets `frame`. Raises a MapError if the map is `saved` and there is no localiser."""
@@ -89,7 +104,7 @@ class Localisation:
 
     def recall(self, place: KnownPlace) -> Observation:
         """Returns a mapped place's stored observation, with the robot's present yaw."""
-        return replace(self._read_observation(place.observation), yaw=self.yaw())
+        return replace(self._map.observation(place.observation), yaw=self.yaw())
 
     def measure_profile(self, capture: Capture) -> RangeProfile:
         """Returns the obstacles around the robot, in the map's frame."""
@@ -102,26 +117,105 @@ class Localisation:
         profile = RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges))
         return match_scans(self.measure_profile(capture), profile)
 
-    def check_match(self, capture: Capture, mapped: list[KnownPlace], known: bool = False) -> None:
-        """Raises a MapError if the robot's scan disagrees with the nearest mapped places.
+    def repeat_if_moved(self, look: Callable[[], T]) -> T:
+        """Returns `look()`, and calls it again whenever its `check_frame` has moved the places."""
+        self._is_settled = False
+        for _ in range(_MAX_MOVES):
+            with suppress(FrameMovedError):
+                return look()
+        raise MapError("the localiser's frame keeps jumping; wait until the localiser has settled")
 
-        Until the map is `known` to be this building's, too little overlap is a failure too.
+    def check_frame(self, capture: Capture, directory: PlaceList) -> None:
+        """Returns if the localiser's frame fits the map. It may turn the robot round to see.
+
+        Raises:
+            FrameMovedError: The frame had moved, and now the places have. Look again.
+            MapError: It is not known where on the map the robot is. The map is left as it is.
         """
+        self._directory = directory
+        self._check(capture, ("right", "unproven"))
+
+    def check_before_writing(self, capture: Capture) -> None:
+        """As `check_frame`, later in the same look. A frame that merely fits is now refused."""
+        self._check(capture, ("right",))
+
+    def check_for_jump(self, capture: Capture, directory: PlaceList) -> None:
+        """As `check_before_writing`, but only if the frame has jumped since it was last checked."""
+        self._directory = directory
+        if not self._tracker.is_steady(*self._locate()):
+            self.check_before_writing(capture)
+
+    def _check(self, capture: Capture, accepted: tuple[Finding, ...]) -> None:
+        directory = self._directory
+        self._tracker.update(directory)
+        if not any(place.stood_on for place in directory.places):
+            self._tracker.trust(*self._locate())
+            return
+        if self._tracker.is_steady(*self._locate()) and self._needs_no_judging(capture):
+            return
         if not capture.all_round:
             capture.turn_round()
-        nearest = self.sort_by_distance(mapped)[:_COMPARED_PLACES]
-        found = sum((self.compare(capture, self.recall(p)) for p in nearest), ScanMatch())
-        x, y = self.position()
-        if found.shared_m + found.disputed_m < _MIN_EVIDENCE_M:
-            if not known:
-                raise MapError(
-                    f"nothing seen from ({x:.1f}, {y:.1f}) is on the map, which is left as it is. "
-                    "Start the robot in a part that is mapped, or choose another `map`"
-                )
-        elif found.agreement < _MIN_AGREEMENT:
-            self.matched = ""
-            raise MapError(
-                f"only {found.agreement:.0%} of what is seen from ({x:.1f}, {y:.1f}) agrees with "
-                "the map, which is left as it is. Check the localiser's pose, or choose another "
-                "`map`"
-            )
+        odometry, map_from_odom = self._locate()
+        hits = map_from_odom.apply(capture.hits)
+        scan = Outline(RangeProfile.of(map_from_odom.apply(odometry.xy), hits))
+        verdict = self._tracker.judge(scan, odometry, map_from_odom)
+        self._is_settled = verdict.finding == "right"
+        movable = self._map if self._settings.move_places else None
+        if verdict.finding == "moved" and isinstance(movable, MovableMap):
+            movable.move_places(directory.map_id, self._tracker.plan_moves(verdict))
+            self._tracker.trust(odometry, map_from_odom)
+            self._is_settled = True
+            _log.warning("%s, so the places were moved with it", _describe_move(verdict, scan))
+            raise FrameMovedError
+        if verdict.finding not in accepted:
+            raise MapError(_explain(verdict, scan))
+
+    def _needs_no_judging(self, capture: Capture) -> bool:
+        """In a steady frame, one verdict does for a look, and no turn is made without cause."""
+        if self._is_settled or capture.all_round:
+            return self._is_settled
+        return not self._tracker.raises_doubt(Outline(self.measure_profile(capture)))
+
+    def _locate(self) -> tuple[Pose, Pose]:
+        """Returns the robot's odometry, and the localiser's map_from_odom."""
+        return self._sensors.pose(), self._sensors.odom_from(self.frame).inverse()
+
+
+def _describe_move(verdict: Verdict, scan: Outline) -> str:
+    pose = verdict.match.pose
+    return (
+        f"the localiser's frame is {math.dist(pose.xy, scan.centre):.1f} m and "
+        f"{abs(math.degrees(wrap(pose.yaw))):.0f} degrees from the map's"
+    )
+
+
+def _explain(verdict: Verdict, scan: Outline) -> str:
+    """Says why a frame is refused, and what to do."""
+    seen = f"seen from {_write(scan.pose)}"
+    left = "the map, which is left as it is"
+    elsewhere = "Drive or carry the robot to"
+    if verdict.finding == "moved":
+        return f"{_describe_move(verdict, scan)}. Places may not move on {left}"
+    if verdict.rival:
+        return (
+            f"what is {seen} fits both {_write(verdict.match.pose)} and {_write(verdict.rival)} "
+            f"on {left}. {elsewhere} a spot that looks like no other, or check the localiser's pose"
+        )
+    if verdict.finding == "unproven":
+        return (
+            f"the walls {seen} do not show how far along them the robot is on {left}. "
+            f"{elsewhere} a mapped corner or doorway"
+        )
+    if verdict.finding == "unmapped":
+        return (
+            f"nothing {seen} is on {left}. {elsewhere} a part that is mapped, "
+            "or choose another `map`"
+        )
+    return (
+        f"only {verdict.match.evidence.agreement:.0%} of what is {seen} agrees with {left}. "
+        "No other part of it fits clearly. Check the localiser's pose, or choose another `map`"
+    )
+
+
+def _write(pose: Pose) -> str:
+    return f"({pose.x:.1f}, {pose.y:.1f})"

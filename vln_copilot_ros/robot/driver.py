@@ -16,6 +16,7 @@ from vln_copilot_ros.core.records import Decision
 from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid, SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
 from vln_copilot_ros.robot._contacts import AroundContacts
+from vln_copilot_ros.robot._frame_watch import FrameWatch
 from vln_copilot_ros.robot._guards import BlindGuard, GiveWay
 from vln_copilot_ros.robot._object_approach import ObjectApproach
 from vln_copilot_ros.robot.behaviours import (
@@ -122,6 +123,7 @@ class Driver:
     def __init__(self, settings: MotionSettings, sensors: Sensors) -> None:
         self._settings = settings
         self._sensors = sensors
+        self._frames = FrameWatch(sensors, settings.map_frame)
         self.task: DriveTask | None = None
         self.velocity: Velocity | None = Velocity()
         self._hazards: dict[object, Hazard] = {}
@@ -220,7 +222,8 @@ class Driver:
             return None
         self._read_at = now
         self._grid = self._grid or self._floor.floor(now)
-        return DriveState(now, pose, self._grid, sensors.odom_from, sensors.sees_to)
+        self._frames.update(pose)
+        return DriveState(now, pose, self._grid, self._frames.odom_from, sensors.sees_to)
 
     def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame

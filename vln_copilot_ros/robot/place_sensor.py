@@ -5,11 +5,14 @@ import time
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Protocol
+
+import numpy as np
 
 from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.geometry import wrap
-from vln_copilot_ros.core.records import Array, Observation, Waypoint
+from vln_copilot_ros.core.records import Array, Contact, Observation, Waypoint
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception._picture_faults import BadPictureError, describe
 from vln_copilot_ros.perception.panorama import SPACING_RAD, Panorama, Shot, shot_towards
@@ -17,6 +20,8 @@ from vln_copilot_ros.perception.ranging.waypoints import (
     Reach,
 )
 from vln_copilot_ros.robot._camera_check import find_present_fault
+from vln_copilot_ros.robot._changes import COVERED_M, has_opened, is_beside
+from vln_copilot_ros.robot._contacts import pose_of, with_contacts
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot._placement import choose_waypoints, make_place_id
 from vln_copilot_ros.robot.capture import CameraMount, Capture
@@ -25,9 +30,11 @@ from vln_copilot_ros.robot.settings import LookSettings
 
 _AT_M = 0.6  # The robot is at a place within this distance.
 _NEAR_M = 2.5  # Between places, it starts from a mapped one within this much travel.
+_IN_REACH_M = 4.0  # The grid ends a little beyond this.
 _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
 _INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
 _RECALLED_PLACES = 5
+_SEEN_ROUND_S = 600  # A robot without a laser turns round at a mapped place this seldom.
 _RETRY_S = 600  # The wait before a place is taken again, after its pictures were bad.
 
 
@@ -54,8 +61,10 @@ class PlaceSensor:
         self._sensors = sensors
         self._mount = body
         self._map = atlas
-        self._localisation = Localisation(settings, sensors, body, lambda n: atlas.observation(n))
+        self._localisation = Localisation(settings, sensors, body, atlas)
         self._turned_in_vain: dict[str, float] = {}  # When, by the place's id.
+        self._seen_round_at: dict[str, float] = {}  # Likewise.
+        self._contacts: tuple[Contact, ...] = ()  # The map's, at the present look.
         self._last_close_view: tuple[KnownPlace, Array] | None = None  # Its place, and its spot.
 
     @property
@@ -72,25 +81,61 @@ class PlaceSensor:
             MapError: The surroundings do not match the map, or a saved map has no localiser.
             WorldError: A sensor is silent, a turn failed, or a new place's pictures are bad.
         """
+        self._sensors.restart_watches()
+        return self._localisation.repeat_if_moved(self._look)
+
+    def _look(self) -> Panorama | Observation:
         capture = Capture(self._settings, self._sensors, self._mount)
         directory = self._map.directory()
         self._localisation.choose_frame(directory.saved)
-        mapped = [place for place in directory.places if place.stood_on]
-        here = self._find_place_here(directory.places)
-        if mapped and (here is None or self._localisation.matched != directory.map_id):
-            self._localisation.check_match(capture, mapped, known=bool(self._came_from(mapped)))
-        self._localisation.matched = directory.map_id
+        self._localisation.check_frame(capture, directory)
+        self._contacts = directory.contacts
+        places = directory.places
+        here = self._find_place_here(places)
+        if (here and not here.stood_on) or not any(place.stood_on for place in places):
+            return self._take_panorama(capture, here, places)
 
-        if here is None and (near := self._find_place_in_reach(capture, mapped)):
-            return self._localisation.recall(near)
-        if not (here and here.stood_on):
-            return self._take_panorama(capture, here, directory.places)
-        if self._has_changed(capture, stored := self._localisation.recall(here)):
-            return self._retake(capture, stored, here, directory.places)
+        self._look_round(capture, here)
+        reach = self._measure_reach(capture, self._settings.range_topics[:1])
+        known = here or self._find_place_near(reach, [p for p in places if p.stood_on])
+        if known is None:
+            return self._take_panorama(capture, None, places)
+        stored = replace(self._localisation.recall(known), in_reach=self._in_reach(reach, places))
+        if self._shows_new_way(reach, stored, known, places) or (
+            here and self._has_changed(capture, stored)
+        ):
+            return self._retake(capture, stored, here, places)
         return stored
 
+    def _look_round(self, capture: Capture, here: KnownPlace | None) -> None:
+        """Turns a robot without a laser round, unless it lately saw all round this place."""
+        now = self._mount.now()
+        seen_at = self._seen_round_at.get(here.id, -math.inf) if here else -math.inf
+        if not (capture.all_round or 0 <= now - seen_at < _SEEN_ROUND_S):
+            capture.turn_round()
+        if here and capture.all_round:
+            self._seen_round_at[here.id] = now
+
+    def _in_reach(self, reach: Reach, places: list[KnownPlace]) -> tuple[str, ...]:
+        is_in_reach = reach.to(self._localisation.in_odom(places)) < _IN_REACH_M
+        return tuple(place.id for place in compress(places, is_in_reach))
+
+    def _shows_new_way(
+        self, reach: Reach, stored: Observation, known: KnownPlace, places: list[KnownPlace]
+    ) -> bool:
+        """Returns whether an obstacle of the stored look has gone, and a new waypoint shows."""
+        if not has_opened(stored, reach, self._sensors.odom_from(self.frame)):
+            return False
+        points = choose_waypoints(reach, self._localisation, self._settings, known, places)
+        joined = {*known.neighbours, *(p.id for p in places if known.id in p.neighbours)}
+        return not points.keys() <= joined
+
     def _retake(
-        self, capture: Capture, stored: Observation, here: KnownPlace, places: list[KnownPlace]
+        self,
+        capture: Capture,
+        stored: Observation,
+        here: KnownPlace | None,
+        places: list[KnownPlace],
     ) -> Panorama | Observation:
         """Returns a new panorama, unless it would lose a view of the `stored` one.
 
@@ -98,13 +143,13 @@ class PlaceSensor:
         """
         fault = find_present_fault(self._settings, self._sensors)
         warning = describe(self._settings.camera_topic, [fault])
-        waited_s = self._mount.now() - self._turned_in_vain.get(here.id, -math.inf)
+        waited_s = self._mount.now() - self._turned_in_vain.get(stored.place, -math.inf)
         if fault != "dark" and not 0 <= waited_s < _RETRY_S:
             with suppress(BadPictureError):
                 panorama = self._take_panorama(capture, here, places)
                 if not any(_has_view(stored, shot) for shot in capture.rejected):
                     return panorama
-            self._turned_in_vain[here.id] = self._mount.now()
+            self._turned_in_vain[stored.place] = self._mount.now()
             warning = capture.warning
         warning = warning and f"{warning}, so I kept my older pictures"
         return replace(stored, yaw=self._localisation.yaw(), warning=warning)
@@ -116,12 +161,16 @@ class PlaceSensor:
             MapError: The place is not mapped.
             WorldError: The camera gives no good image.
         """
+        return self._localisation.repeat_if_moved(lambda: self._look_again(place))
+
+    def _look_again(self, place: str) -> Panorama:
         directory = self._map.directory()
         known = next((p for p in directory.places if p.id == place and p.stood_on), None)
         if known is None:
             raise MapError(f"a close view cannot be added to {place!r}, which is not mapped")
         capture = Capture(self._settings, self._sensors, self._mount)
         self._localisation.choose_frame(directory.saved)
+        self._localisation.check_for_jump(capture, directory)
         self._last_close_view = known, self._localisation.position()
         earlier = self._map.observation(known.observation)
         shot = capture.shot_ahead(self.frame, earlier.position)
@@ -149,18 +198,23 @@ class PlaceSensor:
             None,
         )
 
-    def _find_place_in_reach(self, capture: Capture, mapped: list[KnownPlace]) -> KnownPlace | None:
-        """Returns the nearest mapped place by travel, for a robot put down between places."""
-        if not mapped:
-            return None
-        travel_m = self._measure_reach(capture, self._settings.range_topics[:1]).to(
-            self._localisation.in_odom(mapped)
-        )
+    def _find_place_near(self, reach: Reach, mapped: list[KnownPlace]) -> KnownPlace | None:
+        """Returns the nearest mapped place, for a robot between places or beside a covered one."""
+        robot = self._localisation.position()
+        points = self._localisation.in_odom(mapped)
+        travel_m = reach.to(points)
+        straight_m = np.linalg.norm(points - reach.robot, axis=1)
+        for i in np.flatnonzero(np.isinf(travel_m) & (straight_m < COVERED_M)):
+            if is_beside(self._localisation.recall(mapped[i]), robot):
+                travel_m[i] = straight_m[i]
         return mapped[travel_m.argmin()] if travel_m.min() < _NEAR_M else None
 
     def _measure_reach(self, capture: Capture, seen_by: list[str]) -> Reach:
-        floor = capture.floor.floor(0, seen_by)
-        return Reach.of(floor, self._sensors.pose().xy, self._settings.radius_m)
+        radius_m = self._settings.radius_m
+        odom_from_map = self._sensors.odom_from(self.frame)
+        felt = [odom_from_map.compose(pose_of(contact)) for contact in self._contacts]
+        floor = with_contacts(capture.floor.floor(0, seen_by), felt, radius_m)
+        return Reach.of(floor, self._sensors.pose().xy, radius_m)
 
     def _has_changed(self, capture: Capture, stored: Observation) -> bool:
         age_s = time.time() - stored.taken_at
@@ -180,9 +234,7 @@ class PlaceSensor:
         self, capture: Capture, here: KnownPlace | None, places: list[KnownPlace]
     ) -> Panorama:
         shots = capture.shots(self.frame, [] if here and here.stood_on else self._recall_near())
-        self._localisation.check_match(
-            capture, [place for place in places if place.stood_on], known=True
-        )
+        self._localisation.check_before_writing(capture)
         reach = self._measure_reach(capture, [])
         position = self._localisation.position()
         points = choose_waypoints(reach, self._localisation, self._settings, here, places)
@@ -204,6 +256,7 @@ class PlaceSensor:
             waypoints=waypoints,
             ranges=ranges,
             warning=capture.warning and f"{capture.warning}, which I left out",
+            in_reach=self._in_reach(reach, places),
         )
 
 
