@@ -68,6 +68,12 @@ class Obstacles:
             self.cut_off_by = None
             self._lost = ""
 
+    def reload_contacts(self, episode: str) -> None:
+        """Read the contacts again, after they have moved with their places."""
+        if self._contacts:  # Beginning an episode that has begun stores nothing.
+            self._contacts = list(self._memory.begin_episode(episode, "", "").contacts)
+            self._probes = []
+
     def check_goal(self, goal: Subgoal, here: str, rooms: RoomMap) -> None:
         """Raise `cut_off_by` if the map shows the goal, and only where no way leads now."""
         if self.cut_off_by is None or not isinstance(goal, GoTo | Search):

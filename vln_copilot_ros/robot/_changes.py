@@ -11,12 +11,16 @@ from vln_copilot_ros.perception.ranging.waypoints import Reach
 from vln_copilot_ros.robot.transforms import Pose
 
 COVERED_M = 1.4  # From this far the robot is at a place on which something stands, such as a bed.
+_BLIND_M = 1.5  # Where a place measured nothing, the floor is tried at this range.
 _DOORWAY_M = 1.5  # What fills a narrower gap may be a shut door.
 
 
 def has_opened(stored: Observation, reach: Reach, odom_from_map: Pose) -> bool:
-    """Returns whether the robot could now drive to where a place saw an obstacle."""
-    points = odom_from_map.apply(_outline(stored))
+    """Returns whether the robot could now drive to where a place saw an obstacle, or was blind."""
+    if not stored.ranges:
+        return False
+    ranges = np.where(np.array(stored.ranges) > 0, stored.ranges, _BLIND_M)
+    points = odom_from_map.apply(RangeProfile(np.array(stored.position[:2]), ranges).points)
     return bool(np.isfinite(reach.travel_m[reach.floor.cell(points)]).any())
 
 
@@ -30,13 +34,8 @@ def is_beside(stored: Observation, robot: Array) -> bool:
     distance_m = math.hypot(x, y)
     if not stored.ranges or not distance_m < min(COVERED_M, stored.ranges[bearing_bins(offset)]):
         return False
-    along, aside = Pose(*stored.position[:2], math.atan2(y, x)).inverse().apply(_outline(stored)).T
+    outline = RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges)).points
+    along, aside = Pose(*stored.position[:2], math.atan2(y, x)).inverse().apply(outline).T
     aside = aside[(along > 0) & (along < distance_m)]
     left_m, right_m = (side[side > 0].min(initial=math.inf) for side in (aside, -aside))
     return bool(left_m + right_m > _DOORWAY_M)
-
-
-def _outline(stored: Observation) -> Array:
-    if not stored.ranges:
-        return np.empty((0, 2))
-    return RangeProfile(np.array(stored.position[:2]), np.array(stored.ranges)).points

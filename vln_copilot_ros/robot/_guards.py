@@ -29,7 +29,7 @@ _DOUBT_S = 0.5  # The wait for a blind sector to clear, before the robot turns t
 _TEST_RAD_S = 1.0
 _TEST_S = 15.0  # The deadline of a test, for a robot that turns very slowly.
 _RETEST_M = 0.5
-_TURNING_RAD_S = 0.3
+_TURNING_RAD_S = 0.15
 _TOO_NEAR_M = 1.0  # A known obstacle this near explains why a depth camera sees no floor.
 _DISTRUST_S = 60.0  # As long as the floor is remembered.
 

@@ -19,6 +19,7 @@ _FLOOR_NOISE_PER_M = 0.015
 _MAX_MISSING_FRACTION = 0.3
 _NEAR_FLOOR_M = 3.0
 _BLIND_FRACTION = 0.7  # A column is blind if it lacks this much of its lowest quarter.
+_MIN_DEPTH_M = 0.65  # A healthy camera may measure nothing that is nearer.
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,10 +117,7 @@ def depth_sweep(
     free_m = nearest_by_bearing(offsets[trusted & (hit | floor.any(axis=0))])
     free_m[bearing_bins(rays[len(rays) // 2, ~trusted, :2])] = 0
     blind_m = float(floor_m[-1].max()) + 0.1  # Just past where the bottom row meets the floor.
-    lowest = valid[-max(len(valid) // 4, 1) :]
-    is_blind = near[-1] & (1 - lowest.mean(axis=0) > _BLIND_FRACTION)
-    blind = np.zeros(BEARINGS, bool)
-    blind[bearing_bins(rays[len(rays) // 2, is_blind, :2])] = True
+    blind = _find_blind_bearings(valid, rays, floor_m / across)
     return Sweep(origin, origin + offsets[hit], free_m, blind_m=blind_m, blind=blind)
 
 
@@ -146,6 +144,17 @@ def nearest_by_bearing(offsets: Array) -> Array:
     nearest = np.full(BEARINGS, np.inf)
     np.minimum.at(nearest, bearing_bins(offsets), np.hypot(*offsets.T))
     return np.where(np.isfinite(nearest), nearest, 0)
+
+
+def _find_blind_bearings(valid: Array, rays: Array, floor_depth_m: Array) -> Array:
+    """Returns the bearings on which a depth image lacks the nearest floor that it could measure."""
+    blind = np.zeros(BEARINGS, bool)
+    depths_m = floor_depth_m[:, valid.shape[1] // 2]
+    rows = np.flatnonzero(depths_m > _MIN_DEPTH_M)[-max(len(valid) // 4, 1) :]
+    if len(rows) and depths_m[rows[-1]] < _NEAR_FLOOR_M:
+        is_blind = 1 - valid[rows].mean(axis=0) > _BLIND_FRACTION
+        blind[bearing_bins(rays[rows[0], is_blind, :2])] = True
+    return blind
 
 
 def _fill_gaps(ranges: Array, gap: int = 3) -> Array:
