@@ -15,15 +15,16 @@ _CONTACT_S = 90 * 86400
 _MAX_CONTACTS = 200
 
 _EITHER_WAY = "(a, b) IN (VALUES (:a, :b), (:b, :a))"
+_BLOCKS = "blocks LEFT JOIN blocked_since USING (a, b)"  # Format 1 did not keep since when.
 
 
 def add_block(database: Connection, edge: Edge, now: float) -> None:
     """Note that an edge is blocked, and keep since when it has been found so."""
-    row = {"a": edge[0], "b": edge[1], "now": now}
-    query = f"SELECT min(coalesce(since, time)) FROM blocks WHERE {_EITHER_WAY}"
-    ((since,),) = database.execute(query, row).fetchall()
-    database.execute(f"DELETE FROM blocks WHERE {_EITHER_WAY}", row)
-    database.execute("INSERT INTO blocks VALUES (?,?,?,?)", (*edge, now, since or now))
+    query = f"SELECT min(coalesce(since, time)) FROM {_BLOCKS} WHERE {_EITHER_WAY}"
+    ((since,),) = database.execute(query, {"a": edge[0], "b": edge[1]}).fetchall()
+    lift_blocks(database, [edge])
+    database.execute("INSERT INTO blocks VALUES (?,?,?)", (*edge, now))
+    database.execute("INSERT OR REPLACE INTO blocked_since VALUES (?,?,?)", (*edge, since or now))
 
 
 def held_blocks(database: Connection, now: float) -> list[Edge]:
@@ -33,7 +34,7 @@ def held_blocks(database: Connection, now: float) -> list[Edge]:
     from its first finding to its latest.
     """
     hold = f"min(max(2 * (time - coalesce(since, time)), {_MIN_HOLD_S}), {_MAX_HOLD_S})"
-    query = f"SELECT a, b FROM blocks WHERE time + {hold} > ? ORDER BY time DESC"
+    query = f"SELECT a, b FROM {_BLOCKS} WHERE time + {hold} > ? ORDER BY time DESC"
     return database.execute(query, (now,)).fetchall()
 
 
@@ -43,6 +44,7 @@ def lift_blocks(database: Connection, edges: Iterable[Edge], before: float = mat
         f"DELETE FROM blocks WHERE {_EITHER_WAY} AND time < :before",
         [{"a": a, "b": b, "before": before} for a, b in edges],
     )
+    database.execute("DELETE FROM blocked_since WHERE (a, b) NOT IN (SELECT a, b FROM blocks)")
 
 
 def lift_passed_blocks(database: Connection, episode: str, path: Iterable[str]) -> None:

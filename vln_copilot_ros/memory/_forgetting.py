@@ -14,6 +14,7 @@ _ERASE = (
     "DELETE FROM panorama_poses WHERE place = :place",
     "DELETE FROM edges WHERE :place IN (a, b)",
     "DELETE FROM blocks WHERE :place IN (a, b)",
+    "DELETE FROM blocked_since WHERE :place IN (a, b)",
     "DELETE FROM contacts WHERE place = :place",
     "DELETE FROM names WHERE place = :place",
     "DELETE FROM meanings WHERE place = :place",

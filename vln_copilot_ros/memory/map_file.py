@@ -103,7 +103,9 @@ CREATE TABLE panorama_poses (
     yaw REAL NOT NULL
 );
 CREATE INDEX panoramas_by_place ON panorama_poses (place);
-ALTER TABLE blocks ADD COLUMN since REAL;
+CREATE TABLE blocked_since (
+    a TEXT NOT NULL, b TEXT NOT NULL, since REAL NOT NULL, PRIMARY KEY (a, b)
+);
 CREATE TABLE contacts (
     felt_at REAL PRIMARY KEY,
     place TEXT NOT NULL,

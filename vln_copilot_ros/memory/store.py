@@ -193,7 +193,8 @@ class MapStore:
                 return
         with self._commit() as database:
             self._insert(step, observation)
-            _blocks.lift_blocks(database, ((observation.place, p) for p in observation.in_reach))
+            if clear := observation.in_reach:
+                _blocks.lift_blocks(database, ((observation.place, place) for place in clear))
 
     def add_decision(self, decision: Decision) -> None:
         """Store a decision, as an `Action`.
