@@ -38,6 +38,7 @@ from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
+from vln_copilot_ros.policy._revisits import Revisits
 from vln_copilot_ros.policy._room_guide import RoomGuide
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.scripted import score_scripted
@@ -167,6 +168,8 @@ class Navigator:
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
         self._agent: Agent | None = None
+        self._revisits = Revisits()
+        self._is_spent = False  # Whether the latest walk used up its steps or its time.
 
     def navigate(
         self, instruction: str, world: World, label: str = "", episode: str | None = None
@@ -197,7 +200,8 @@ class Navigator:
         self._guesses = not may_ask and self.min_confidence == 0
         self._publish = publish
         self._load(snapshot)
-        self._obstacles = Obstacles(self.map, self.memory, snapshot.blocked)
+        self._obstacles = Obstacles(self.map, self.memory, snapshot.blocked, snapshot.contacts)
+        self._revisits.begin_episode()
         self._rules = snapshot.rules
         self.rooms.names = snapshot.names
 
@@ -215,6 +219,20 @@ class Navigator:
             if not self._has_gone(goal, decision, world) or not isinstance(goal, Search):
                 return
 
+    def find_new_way(self, goal: Search, world: World) -> bool:
+        """After a search that found nothing, look again where a door may have opened since.
+
+        Returns:
+            Whether the map has gained a place. If not, the agent is back where the search ended.
+        """
+        ended = self.outcome
+        revisit = self._revisits.plan(goal.text, self.map, ended.path[-1])
+        if revisit is None or goal.avoid or self._is_spent:
+            return False
+        self._walk_to_stop(revisit, world, time.monotonic() + self.search_budget_s)
+        self.outcome = replace(ended, path=self.outcome.path)
+        return len(self.map.places) > revisit.known
+
     def _walk_to_stop(self, goal: Subgoal, world: World, deadline: float) -> Decision:
         """Returns the decision to stop, once it has been carried out."""
         self.policy.instruct(goal.text)
@@ -226,13 +244,14 @@ class Navigator:
         for number in count(1):
             if time.monotonic() > deadline:
                 max_steps = min(max_steps, number + 1)  # One step to go back, and one to stop.
-            last = number == max_steps
+            last = self._is_spent = number == max_steps
             observation = self._look(world)
             step = self._step
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
             seen[here] = observation
             guide.enter(here, self._obstacles.edges, may_explore=number + 1 < max_steps)
+            self._obstacles.check_goal(guide.goal, here, self.rooms)
             scored = {p: s for p, s in scored.items() if p != here and guide.may_return(here, p)}
             scored[here], bits, guidance = self._score(step, guide, seen, last)
             target, stop = choose(
@@ -245,7 +264,7 @@ class Navigator:
                 self.stop_confidence = scored[target].confidence
                 self._check_found(scored[target].confidence, len(scored))
                 decision = _face_object(decision, guide, seen[target], scored[target].box)
-            decision = self.overrule(decision)
+            decision = self.overrule(self._obstacles.add_contacts(decision))
             if self._move(decision, world, last) and (decision.stop or last):
                 break
         ending = scored[target if stop else here]
@@ -269,6 +288,8 @@ class Navigator:
 
     def _look(self, world: World) -> Observation:
         observation = self._observe(world.look)
+        self._obstacles.see(observation)
+        self._revisits.see(observation)
         if self.outcome.path[-1:] != (observation.place,):
             self.outcome = Outcome((*self.outcome.path, observation.place))
         return observation
@@ -299,6 +320,7 @@ class Navigator:
             self.policy.forget()
             self._loaded = MapSnapshot(map_id, loaded.first, loaded.first)
             self._load(replace(loaded, map_id=map_id))
+            self._obstacles.reload_contacts(self._step.episode)
 
     def _score(
         self, step: Step, guide: RoomGuide, seen: dict[str, Observation], last: bool
@@ -311,7 +333,8 @@ class Navigator:
         goal = guide.goal
         visits = list(seen)
         if not isinstance(goal, Search):
-            scores = score_scripted(goal, self.policy, self.map, visits)
+            due = self._revisits.due(goal, self.map)
+            scores = score_scripted(goal, self.policy, self.map, visits, due)
             return guide.adjust(scores, visits[-1]), 0.0, None
         scores = guide.adjust(self.policy.score(self.map, visits), visits[-1])
         bits = confusion([scores.stop, *scores.places.values()])
@@ -358,9 +381,11 @@ class Navigator:
         except VlnError as error:
             self._publish(MoveFailed(decision.step, error))
             has_jumped = isinstance(error, FrameMovedError)  # The next look sets the map right.
-            if not (has_jumped or self._obstacles.go_around(decision, error)) or last:
+            pose = world.pose() if isinstance(world, MobileWorld) else None
+            if not (has_jumped or self._obstacles.go_around(decision, error, pose)) or last:
                 raise
             return False
+        self._obstacles.arrive(decision)
         self.outcome = Outcome(self.outcome.path + decision.route)
         self._publish(Arrived(decision.step, decision.target))
         return True
