@@ -15,6 +15,7 @@ from vln_copilot_ros.benchmarks.datasets.observation_spec import (
     ground_truth_given,
 )
 from vln_copilot_ros.benchmarks.datasets.starts import load_episodes
+from vln_copilot_ros.benchmarks.floors.selection import keep_drivable
 from vln_copilot_ros.benchmarks.scores.copilot_usage import question_metrics, write_questions
 from vln_copilot_ros.benchmarks.scores.curve import (
     BuildingRun,
@@ -24,7 +25,13 @@ from vln_copilot_ros.benchmarks.scores.curve import (
 )
 from vln_copilot_ros.benchmarks.scores.metrics import episode_metrics
 from vln_copilot_ros.benchmarks.scores.results import Result, outcome_row, submission_row
-from vln_copilot_ros.benchmarks.scores.scoring import Report, count_statuses, over_orders, score
+from vln_copilot_ros.benchmarks.scores.scoring import (
+    Report,
+    count_statuses,
+    over_orders,
+    score,
+    summary,
+)
 from vln_copilot_ros.benchmarks.trace import trace_episode
 from vln_copilot_ros.core.errors import BlockedError, InputError, NotFoundError
 from vln_copilot_ros.core.files import make_folder, run_folder, write_json
@@ -38,6 +45,8 @@ from vln_copilot_ros.core.settings import (
     RunSettings,
 )
 from vln_copilot_ros.events import Listener
+from vln_copilot_ros.memory.recall import LocalMemory
+from vln_copilot_ros.navigator import World
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.reports.trace import TRACE, Note
 from vln_copilot_ros.reports.tracer import Tracer
@@ -101,6 +110,16 @@ class LocalAgent:
         self.max_steps = policy.max_steps
         self.retention: str = maps.memory
 
+    @property
+    def map(self) -> LocalMemory:
+        """The present building's map."""
+        return self._memory
+
+    @property
+    def outcome(self) -> Outcome:
+        """How far the latest episode came, even if it ended with an error."""
+        return self._agent.outcome
+
     def subscribe(self, listener: Listener) -> None:
         """Call `listener` with each event of every later episode."""
         self._agent.subscribe(listener)
@@ -108,7 +127,7 @@ class LocalAgent:
     def enter(self, building: str) -> int:
         return self._memory.open(building)
 
-    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
+    def navigate(self, instruction: str, world: World, label: str) -> Outcome:
         with suppress(BlockedError, NotFoundError):  # The outcome tells of these.
             self._agent.navigate(instruction, world, label=label, may_ask=False, check=True)
         return self._agent.outcome
@@ -122,17 +141,24 @@ class Evaluation:
 
     Making one reads and checks the episodes, so that bad input is found before a model is loaded.
 
+    Args:
+        settings: The episodes, and where the results go.
+        drivable: Whether to keep only the episodes that a robot could drive on a floor plan.
+
     Attributes:
         out: The folder for the results.
     """
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: RunSettings, drivable: bool = False) -> None:
         self._started = time.monotonic()
         if settings.orders > 1:
             settings = settings.model_copy(update={"order": "shuffled"})
         self._settings = settings
         self._folder = DataFolder(settings.data)
         self._benchmark = load_episodes(settings, self._folder)
+        if drivable:
+            self._benchmark = keep_drivable(self._benchmark, self._folder)
+        self._drivable = drivable
         self._chosen = select_shard(
             order_episodes(self._benchmark.episodes, settings), settings.shard
         )
@@ -163,6 +189,10 @@ class Evaluation:
             report = self._run_orders(agent, spec, tracer)
             tracer.summarise(report)
         return report
+
+    def summarise(self, report: Report) -> str:
+        """Format what `run` returned for a terminal."""
+        return summary(report, self.out)
 
     def _run_orders(self, agent: EvaluatedAgent, spec: ObservationSpec, tracer: Tracer) -> Report:
         settings = self._settings
@@ -277,6 +307,7 @@ class Evaluation:
             **self._settings.model_dump(
                 include={"order", "orders", "seed", "limit", "views", "shard"}
             ),
+            **({"drivable": True} if self._drivable else {}),
             "seconds": round(time.monotonic() - self._started, 1),
         }
 

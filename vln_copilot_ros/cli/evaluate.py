@@ -2,7 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
+from typing import TYPE_CHECKING
 
+from vln_copilot_ros.benchmarks.floors.settings import MAX_STEPS_ON_FLOORS, WorldSettings
 from vln_copilot_ros.cli.options import add_options, read_copilot, read_options
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require
@@ -16,9 +18,13 @@ from vln_copilot_ros.core.settings import (
 )
 from vln_copilot_ros.learning.settings import AdaptSettings
 
+if TYPE_CHECKING:
+    from vln_copilot_ros.benchmarks.evaluation import Evaluation
+
 
 def configure(parser: ArgumentParser) -> None:
     add_options(parser, RunSettings, "the run")
+    add_options(parser, WorldSettings, "the world")
     add_options(parser, PolicySettings, "the policy")
     add_options(parser, MapSettings, "the map")
     add_options(parser, AdaptSettings, "adapting to each building")
@@ -29,8 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from vln_copilot_ros.benchmarks.evaluation import Evaluation, LocalAgent
-    from vln_copilot_ros.benchmarks.scores.scoring import summary
+    from vln_copilot_ros.benchmarks.evaluation import LocalAgent
     from vln_copilot_ros.nodes.bringup.processes import evaluate_over_ros
 
     settings = read_options(arguments, RunSettings)
@@ -46,12 +51,15 @@ def run(arguments: Namespace) -> None:
         raise InputError("--speaker needs --adapt auto or back-translation")
     if adapt.adapt == "auto" and "memory" not in maps.model_fields_set:
         maps = maps.model_copy(update={"memory": "retained"})
+    world = _read_world(arguments)
+    if world.world == "floors" and "max_steps" not in policy.model_fields_set:
+        policy = policy.model_copy(update={"max_steps": MAX_STEPS_ON_FLOORS})
     if arguments.ros:
         if adapt.adapt != "none":
             raise InputError("--adapt runs without --ros. For a robot, see `vln-copilot adapt`")
         evaluate_over_ros(settings, policy, maps, copilot, asking, captions)
         return
-    evaluation = Evaluation(settings)
+    evaluation = _make_evaluation(settings, world)
     if adapt.adapt == "none":
         agent = LocalAgent(policy, maps, copilot, asking)
     else:
@@ -61,4 +69,28 @@ def run(arguments: Namespace) -> None:
 
         agent = AdaptingAgent(adapt, settings.seed, policy, maps, copilot, asking)
     with closing(agent):
-        print(summary(evaluation.run(agent), evaluation.out))
+        print(evaluation.summarise(evaluation.run(agent)))
+
+
+def _read_world(arguments: Namespace) -> WorldSettings:
+    world = read_options(arguments, WorldSettings)
+    if arguments.ros and (world.world == "floors" or world.drivable):
+        raise InputError("--world floors and --drivable run without --ros")
+    if world.explorations and world.world != "floors":
+        raise InputError("--explorations needs --world floors")
+    if world.explorations and (unused := vars(arguments).keys() & {"memory", "orders", "drivable"}):
+        raise InputError(f"--explorations takes no --{min(unused)}: each starts from an empty map")
+    return world
+
+
+def _make_evaluation(settings: RunSettings, world: WorldSettings) -> "Evaluation":
+    from vln_copilot_ros.benchmarks.evaluation import Evaluation
+
+    if world.world == "graph":
+        return Evaluation(settings, world.drivable)
+    from vln_copilot_ros.benchmarks.floors.evaluation import FloorEvaluation
+    from vln_copilot_ros.benchmarks.floors.exploration import ExplorationEvaluation
+
+    if world.explorations:
+        return ExplorationEvaluation(settings, world.explorations)
+    return FloorEvaluation(settings, world.drivable)

@@ -1,10 +1,15 @@
 """Chooses which places a new panorama is joined to, and where its new frontiers go."""
 
+import math
 from collections.abc import Container
 from itertools import chain, count
 
+import numpy as np
+
 from vln_copilot_ros.core.geometry import Position
+from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.memory.places import KnownPlace
+from vln_copilot_ros.perception.ranging.sweeps import BEARINGS
 from vln_copilot_ros.perception.ranging.waypoints import (
     MAX_NEW_WAYPOINTS,
     REACH_M,
@@ -13,6 +18,8 @@ from vln_copilot_ros.perception.ranging.waypoints import (
 )
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot.settings import LookSettings
+
+_RECALLED_M = 7.0  # What was seen from places this near helps to choose the frontiers.
 
 
 def choose_waypoints(
@@ -39,9 +46,24 @@ def choose_waypoints(
     ]
     points = {place.id: place.position for place in joined}
     taken = {place.id for place in places}
-    for x, y in localisation.to_map(new_waypoints(reach, known, settings.spacing_m)).tolist():
+    outlines = _recall_outlines(localisation, others, np.linalg.norm(known - reach.robot, axis=1))
+    chosen = new_waypoints(reach, known, settings.spacing_m, outlines)
+    for x, y in localisation.to_map(chosen).tolist():
         points[make_place_id(x, y, taken)] = (x, y, 0.0)
     return points
+
+
+def _recall_outlines(
+    localisation: Localisation, places: list[KnownPlace], distances_m: Array
+) -> dict[int, Array]:
+    """Returns the ranges of the mapped places nearby, by index, turned to the odometry's frame."""
+    origin, along_x = localisation.to_map(np.array([(0.0, 0.0), (1.0, 0.0)]))
+    degrees = round(math.degrees(math.atan2(*(along_x - origin)[::-1])))
+    return {
+        index: np.roll(localisation.recall(place).ranges or np.zeros(BEARINGS), -degrees)
+        for index, place in enumerate(places)
+        if place.stood_on and distances_m[index] < _RECALLED_M
+    }
 
 
 def make_place_id(x: float, y: float, taken: Container[str]) -> str:

@@ -11,7 +11,14 @@ from vln_copilot_ros.core.errors import BlockedError, WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid
-from vln_copilot_ros.robot.paths import free_ahead_m, is_straight_run, plan_path
+from vln_copilot_ros.robot.paths import (
+    free_ahead_m,
+    is_straight_run,
+    open_heading,
+    plan_path,
+    plan_wait,
+    spare_m,
+)
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
 
@@ -19,7 +26,8 @@ _FACING_RAD = 0.05  # A turn ends within this angle of its target.
 _ARRIVED_M = 0.12  # A drive ends within this distance of its target.
 _PASSED_M = 0.7  # A place on the way counts as passed within this distance.
 _PROGRESS_M = 0.25  # Moving this far shows that the way is not blocked.
-_REPLAN_S = 0.5
+_REPLAN_S = 1.0
+_ROOMY_M = 0.25  # With less than this to spare, the robot steers around what it would graze.
 _BRAKING_M_S2 = 0.4
 _DRIVING_CONE_RAD = 0.7  # With a larger heading error, the robot turns on the spot.
 _STAND_OFF_M = 1.2  # An approach ends this far from what is ahead.
@@ -177,6 +185,7 @@ class Follow(Behaviour):
         self._points = points
         self._next = 0
         self._path: Array | None = None
+        self._is_barred = False  # Whether the path ends short of the next place.
         self._planned_at = -math.inf
         self._progress: tuple[float, Array] | None = None
         self._deadline = math.inf
@@ -185,16 +194,34 @@ class Follow(Behaviour):
         robot = situation.pose.xy
         points = situation.odom_from(self._frame).apply(self._points)
         if self._advance(situation, points) or situation.now >= self._planned_at + _REPLAN_S:
-            self._planned_at = situation.now
-            self._path = plan_path(
-                situation.floor, robot, points[self._next], self._settings.radius_m
-            )
+            self._plan(situation, points)
         self._check_progress(situation)
+        if self._is_barred and len(points) == 1:
+            return None  # The robot's look has put it at this place already.
         if self._path is None:
             return Velocity()
         last = self._next == len(points) - 1
-        left_m = math.dist(robot, self._path[-1]) if last else math.inf
-        return None if left_m < _ARRIVED_M else self._pursue(situation, self._path, left_m)
+        left_m = math.dist(robot, self._path[-1]) if last or self._is_barred else math.inf
+        if left_m < _ARRIVED_M:
+            return Velocity() if self._is_barred else None
+        return self._pursue(situation, self._path, left_m)
+
+    def _plan(self, situation: DriveState, points: Array) -> None:
+        """Plans to the next place, or else past it, or else to where the robot can wait for it."""
+        self._planned_at = situation.now
+        start = situation.floor, situation.pose.xy
+        radius_m = self._settings.radius_m
+        self._path = plan_path(*start, points[self._next], radius_m)
+        if self._path is None and self._next < len(points) - 1:
+            onward = plan_path(*start, points[self._next + 1], radius_m)
+            # Unseen floor counts as free, so a path across it may lead round a door that is shut.
+            if onward is not None and situation.floor.seen[situation.floor.cell(onward)].all():
+                self._path = onward
+                self._next += 1
+                self._set_deadline(situation, points)
+        self._is_barred = self._path is None
+        if self._is_barred:
+            self._path = plan_wait(*start, points[self._next], radius_m)
 
     def _advance(self, situation: DriveState, points: Array) -> bool:
         """Aims further on once the next place is near, or the one after is in plain sight.
@@ -211,9 +238,14 @@ class Follow(Behaviour):
         ):
             self._next += 1
         if self._next != before or math.isinf(self._deadline):
-            driving_s = (math.dist(robot, points[self._next]) + 1) / self._settings.speed_m_s
-            self._deadline = situation.now + 4 * driving_s + 2 * self._waiting_s
+            self._set_deadline(situation, points)
         return self._next != before
+
+    def _set_deadline(self, situation: DriveState, points: Array) -> None:
+        length_m = math.dist(situation.pose.xy, points[self._next]) + 1
+        self._deadline = (
+            situation.now + 4 * length_m / self._settings.speed_m_s + 2 * self._waiting_s
+        )
 
     @property
     def _waiting_s(self) -> float:
@@ -234,12 +266,15 @@ class Follow(Behaviour):
         pose = situation.pose
         floor = situation.floor
         settings = self._settings
-        spare_m = floor.clearance_m[floor.cell(pose.xy)] - settings.radius_m
+        gap_m = spare_m(floor, pose.xy, settings.radius_m)
         gaps = np.linalg.norm(path - pose.xy, axis=1)
         nearest = gaps.argmin()
-        beyond = np.flatnonzero(gaps[nearest:] > np.clip(2 * spare_m, 0.2, 0.6))
-        x, y = path[nearest + beyond[0] if len(beyond) else -1] - pose.xy
-        error = wrap(math.atan2(y, x) - pose.yaw)
+        beyond = np.flatnonzero(gaps[nearest:] > np.clip(2 * gap_m, 0.2, 0.6))
+        aim = path[nearest + beyond[0] if len(beyond) else -1]
+        yaw = math.atan2(*(aim - pose.xy)[::-1])
+        if gap_m < _ROOMY_M:
+            yaw = open_heading(floor, pose.xy, aim, settings.radius_m)
+        error = wrap(yaw - pose.yaw)
         room_m = min(free_ahead_m(floor, pose, settings.radius_m), left_m)
         speed = min(settings.speed_m_s, math.sqrt(2 * _BRAKING_M_S2 * room_m), 2 * room_m)
         return Velocity(speed * max(1 - (error / _DRIVING_CONE_RAD) ** 2, 0), 2.2 * error)

@@ -1,7 +1,9 @@
 """Plans short paths on the occupancy grid around the robot. Positions are in the grid's frame."""
 
 import math
+from functools import cache
 
+import cv2
 import numpy as np
 from skimage.graph import MCP_Geometric
 
@@ -12,7 +14,10 @@ from vln_copilot_ros.robot.transforms import Pose
 _COMFORT_M = 0.25  # A path costs more where it has less than this to spare.
 _NEAR_ENOUGH_M = 0.45  # A path may end this far from a target where the robot does not fit.
 _LOOK_AHEAD_M = 1.6
-_CELL_ERROR_M = 0.04  # An obstacle may lie this far from the centre of its cell.
+_ASIDE_M = 1.5  # A path keeps within this distance of the box around its two ends.
+_GRAZE_M = 0.02  # The robot does not drive past anything nearer to its edge than this.
+_ROOMY_M = 0.12  # A straight run has this much to spare on each side.
+_SWERVES_RAD = np.radians(sorted(range(-90, 91, 5), key=abs))
 
 
 def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:
@@ -21,39 +26,87 @@ def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float
     Unseen floor is assumed to be free. Returns None if there is no path, or only a long detour,
     which the topological map should find instead.
     """
-    passable = floor.passable(robot, radius_m)
-    misses = np.where(
-        passable, floor.distances_m(floor.point(np.array(floor.cell(target)))), np.inf
-    )
-    if misses.min() > _NEAR_ENOUGH_M:
-        return None
+    ends = np.array([robot, target])
+    low = np.array(floor.cell(ends.min(axis=0) - _ASIDE_M))
+    window = tuple(map(slice, low, np.add(floor.cell(ends.max(axis=0) + _ASIDE_M), 1)))
+    passable = floor.passable(robot, radius_m)[window]
+    on_grid = floor.point(np.array(floor.cell(target)))
+    tightness = np.maximum(1 - (floor.clearance_m[window] - radius_m) / _COMFORT_M, 0)
+    costs = np.where(passable, 1 + 8 * tightness**2 + 0.2 * ~floor.seen[window], np.inf)
+    start = tuple(floor.cell(robot) - low)
+    _, parts = cv2.connectedComponents(passable.astype(np.uint8))
+    misses = np.where(parts == parts[start], floor.distances_m(on_grid)[window], np.inf)
     goal = np.unravel_index(misses.argmin(), misses.shape)
-    tightness = np.maximum(1 - (floor.clearance_m - radius_m) / _COMFORT_M, 0)
-    search = MCP_Geometric(np.where(passable, 1 + 8 * tightness**2 + 0.2 * ~floor.seen, np.inf))
-    if math.isinf(search.find_costs([floor.cell(robot)], [goal])[0][goal]):
+    if misses[goal] > _NEAR_ENOUGH_M:
         return None
-    path = floor.point(np.array(search.traceback(goal)))
+    search = MCP_Geometric(costs)
+    search.find_costs([start], [goal])
+    path = floor.point(np.array(search.traceback(goal)) + low)
     length_m = np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
     return path if length_m < 2 * math.dist(robot, target) + 1 else None
 
 
+def plan_wait(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:
+    """Returns a path to where the robot can wait for a barred way to `target`, or None to stay.
+
+    That is the last point of the straight line there that is seen, and leaves a person room to go.
+    """
+    yaw = math.atan2(*(target - robot)[::-1])
+    free_m = min(free_ahead_m(floor, Pose(*robot, yaw), radius_m), math.dist(robot, target))
+    steps_m = np.arange(0, free_m - _COMFORT_M, CELL_M)
+    return robot + np.outer(steps_m, (math.cos(yaw), math.sin(yaw))) if len(steps_m) > 3 else None
+
+
 def is_straight_run(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> bool:
     """Returns whether the line to `target` has been seen, and is clear with room to spare."""
-    line = np.linspace(robot, target, 2 + int(math.dist(robot, target) / CELL_M))
+    length_m = math.dist(robot, target)
+    yaw = math.atan2(*(target - robot)[::-1])
+    if _run_m(floor, robot, np.array([yaw]), radius_m + _ROOMY_M, length_m)[0] < length_m:
+        return False
+    line = np.linspace(robot, target, 2 + int(length_m / CELL_M))
     cells = floor.cell(line[np.linalg.norm(line - robot, axis=1) > radius_m])
-    on_grid = math.dist(floor.point(np.array(floor.cell(target))), target) < CELL_M
-    roomy = floor.clearance_m[cells] > radius_m + 2 * MARGIN_M
-    return on_grid and bool((floor.seen[cells] & roomy).all())
+    return bool(floor.holds(target) and floor.seen[cells].all())
 
 
 def free_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
     """Returns how far the robot can go straight on, before an obstacle or unseen floor."""
-    ahead, aside = pose.inverse().apply(floor.point(np.argwhere(floor.blocked))).T
-    reach_m = radius_m + _CELL_ERROR_M
-    in_the_way = (ahead > 0) & (np.abs(aside) < reach_m)
-    touch_m = ahead[in_the_way] - np.sqrt(reach_m**2 - aside[in_the_way] ** 2)
+    run_m = _run_m(floor, pose.xy, np.array([pose.yaw]), radius_m + _GRAZE_M, _LOOK_AHEAD_M)[0]
+    seen = floor.seen[floor.cell(pose.apply(_lanes(radius_m)))].all(axis=0)
+    return float(run_m if seen.all() else min(run_m, seen.argmin() * CELL_M))
 
-    steps_m = np.arange(CELL_M, _LOOK_AHEAD_M, CELL_M)
-    lanes = np.stack(np.meshgrid(radius_m + steps_m, (-radius_m / 3, 0, radius_m / 3)), axis=-1)
-    unseen_m = steps_m[~floor.seen[floor.cell(pose.apply(lanes))].all(axis=0)] - CELL_M
-    return float(max(np.concatenate([touch_m, unseen_m]).min(initial=_LOOK_AHEAD_M), 0))
+
+def open_heading(floor: OccupancyGrid, robot: Array, aim: Array, radius_m: float) -> float:
+    """Returns the yaw towards `aim`, or the nearest one on which the robot would graze nothing."""
+    length_m = math.dist(robot, aim)
+    yaws = math.atan2(*(aim - robot)[::-1]) + _SWERVES_RAD
+    runs_m = _run_m(floor, robot, yaws, radius_m + (_GRAZE_M + MARGIN_M) / 2, length_m)
+    if not runs_m.any():
+        runs_m = _run_m(floor, robot, yaws, radius_m + _GRAZE_M, length_m)
+    return float(yaws[(runs_m * np.cos(_SWERVES_RAD / 1.2)).argmax()])
+
+
+def spare_m(floor: OccupancyGrid, robot: Array, radius_m: float) -> float:
+    """Returns the gap between the robot's edge and the nearest obstacle."""
+    points, radii = floor.obstacles
+    return float((np.abs(points - complex(*robot)) - radii).min(initial=math.inf)) - radius_m
+
+
+def _run_m(floor: OccupancyGrid, start: Array, yaws: Array, radius_m: float, max_m: float) -> Array:
+    """Returns how far a disc can move along each yaw before it meets an obstacle, up to `max_m`."""
+    points, radii = floor.obstacles
+    offsets = points - complex(*start)
+    near = np.abs(offsets) < max_m + radius_m + CELL_M
+    turned = (
+        offsets[near] * np.exp(-1j * yaws)[:, None]
+    )  # (yaws, obstacles), each as ahead + i left
+    depths = (radius_m + radii[near]) ** 2 - turned.imag**2
+    touch_m = turned.real - np.sqrt(np.maximum(depths, 0))
+    runs_m = touch_m.min(axis=1, where=(turned.real > 0) & (depths > 0), initial=max_m)
+    return np.asarray(np.maximum(runs_m, 0))
+
+
+@cache
+def _lanes(radius_m: float) -> Array:
+    """Returns three rows of points ahead of the robot, a cell apart, (3, steps, 2) in its frame."""
+    ahead_m = radius_m + np.arange(CELL_M, _LOOK_AHEAD_M, CELL_M)
+    return np.stack(np.meshgrid(ahead_m, (-radius_m / 3, 0, radius_m / 3)), axis=-1)

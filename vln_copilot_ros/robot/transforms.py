@@ -4,12 +4,11 @@ import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import reduce
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vln_copilot_ros.core.errors import TransformError
 from vln_copilot_ros.core.records import Array
@@ -61,12 +60,14 @@ class Pose(NamedTuple):
         return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]) + self.xy)
 
     def inverse(self) -> "Pose":
-        x, y = Pose(0, 0, -self.yaw).apply(-self.xy)
-        return Pose(float(x), float(y), -self.yaw)
+        return Pose(0, 0, -self.yaw).compose(Pose(-self.x, -self.y, 0))
 
     def compose(self, other: "Pose") -> "Pose":
         """Takes a pose from this pose's own frame to the frame that it is given in."""
-        x, y = self.apply(other.xy)
+        cos = math.cos(self.yaw)
+        sin = math.sin(self.yaw)
+        x = self.x + cos * other.x - sin * other.y
+        y = self.y + sin * other.x + cos * other.y
         return Pose(float(x), float(y), self.yaw + other.yaw)
 
     def as_transform(self, parent: str, child: str, stamp: float | None) -> Transform:
@@ -108,7 +109,8 @@ class TransformBuffer:
         """
         with self._lock:
             up, down = self._find_links(target, source)
-            return np.asarray(np.linalg.inv(_chain(down, stamp)) @ _chain(up, stamp))
+            matrix = _chain(up, stamp)
+            return np.asarray(np.linalg.solve(_chain(down, stamp), matrix)) if down else matrix
 
     def latest(self, target: str, source: str) -> float:
         """Returns the newest stamp that `lookup` can serve; infinite if every link is static."""
@@ -145,16 +147,14 @@ def _precedes(old: Transform, new: Transform) -> bool:
 
 
 def _chain(histories: list[deque[Transform]], stamp: float | None) -> Array:
-    matrix = np.eye(4)
-    for history in histories:
-        matrix = _sample(history, stamp) @ matrix
-    return matrix
+    matrices = [_sample(history, stamp) for history in reversed(histories)]
+    return reduce(np.dot, matrices) if matrices else np.eye(4)
 
 
 def _sample(history: deque[Transform], stamp: float | None) -> Array:
     first = history[0]
     last = history[-1]
-    if stamp is None or first.stamp is None or last.stamp is None:
+    if stamp is None or first.stamp is None or last.stamp is None or stamp == last.stamp:
         return _interpolate(last, last, 0)
     if not first.stamp - _SLACK_S <= stamp <= last.stamp + _SLACK_S:
         raise TransformError(
@@ -170,17 +170,23 @@ def _sample(history: deque[Transform], stamp: float | None) -> Array:
 
 
 def _interpolate(a: Transform, b: Transform, fraction: float) -> Array:
-    sign = 1 if np.dot(a.quaternion, b.quaternion) >= 0 else -1  # q and -q are one rotation.
-    quaternion = np.multiply(a.quaternion, 1 - fraction) + np.multiply(
-        b.quaternion, sign * fraction
+    """It uses no arrays on the way, since each control period makes dozens of these calls."""
+    translation, quaternion = a.translation, a.quaternion
+    if fraction:
+        sign = 1 if np.dot(a.quaternion, b.quaternion) >= 0 else -1  # q and -q are one rotation.
+        quaternion = _mix(a.quaternion, 1 - fraction, b.quaternion, sign * fraction)
+        translation = _mix(a.translation, 1 - fraction, b.translation, fraction)
+    length = math.hypot(*quaternion) / math.sqrt(2)  # This gives each product its factor of 2.
+    x, y, z, w = (part / length for part in quaternion)
+    return np.array(
+        [
+            [1 - y * y - z * z, x * y - z * w, x * z + y * w, translation[0]],
+            [x * y + z * w, 1 - x * x - z * z, y * z - x * w, translation[1]],
+            [x * z - y * w, y * z + x * w, 1 - x * x - y * y, translation[2]],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
     )
-    matrix = np.eye(4)
-    matrix[:3, :3] = _rotation_matrix(*quaternion.tolist())
-    matrix[:3, 3] = np.multiply(a.translation, 1 - fraction) + np.multiply(b.translation, fraction)
-    return matrix
 
 
-@lru_cache(64)
-def _rotation_matrix(*quaternion: float) -> Array:
-    """SciPy is slow for one rotation, and each control period asks for the same few many times."""
-    return np.asarray(Rotation.from_quat(quaternion).as_matrix())
+def _mix(a: Sequence[float], a_weight: float, b: Sequence[float], b_weight: float) -> list[float]:
+    return [p * a_weight + q * b_weight for p, q in zip(a, b, strict=True)]

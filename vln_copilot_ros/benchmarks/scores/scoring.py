@@ -56,6 +56,13 @@ def score(results: Sequence[Result], benchmark: Benchmark, folder: DataFolder) -
         "missing_episodes": len(episodes) - len(known),
         "unknown_episodes": len(results) - len(known),
         "episodes_without_boxes": sum(episodes[result.episode].goals == () for result in known),
+        **provenance(benchmark),
+    }
+
+
+def provenance(benchmark: Benchmark) -> Report:
+    """Returns the entries of a report that say which format, release and episodes it is of."""
+    return {
         "format_version": FORMAT_VERSION,
         "produced_by": {
             "package": f"vln_copilot_ros {__version__}",
@@ -87,7 +94,9 @@ def summary(report: Report, out: Path | None = None) -> str:
     labels = (_LABELS.get(key, key.upper()) + (" (m)" if key in METRES else "") for key in keys)
     source = report["produced_by"]
     total = report["episodes"] + report["missing_episodes"]
-    counted = f"{report['episodes']:,} of the {total:,} episodes"
+    total += sum(report.get("excluded", {}).values())
+    kind = "drivable episodes" if source.get("drivable") else "episodes"
+    counted = f"{report['episodes']:,} of the {total:,} {kind}"
     lines = [f"{source['task']}: {counted} in {source['annotations']}"]
     if source["start"] != "benchmark":
         lines.append(f"random starts ({source['start']}), not the benchmark's")

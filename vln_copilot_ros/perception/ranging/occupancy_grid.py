@@ -10,13 +10,19 @@ from scipy.ndimage import minimum_filter1d
 from skimage.graph import MCP_Geometric
 
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.ranging.sweeps import Sweep, bearing_bins
+from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
 
 CELL_M = 0.05  # The side of a cell.
-MARGIN_M = 0.06  # Kept between the robot's edge and any obstacle's cell.
+MARGIN_M = 0.04  # Kept between the robot's edge and any obstacle.
 _CELLS = 180  # On each side, so the grid is 9 m square.
 _SHIFT_CELLS = 10  # The grid is centred again once a sensor is this far from its middle.
 _MEMORY_S = 60.0  # Older readings are forgotten.
+_WATCHING_M = 0.3  # A sensor that sees from this near goes on watching what the robot passes.
+# It forgets what has been hidden for this long, since odometry drifts it into the way. It will see
+# that again in good time.
+_HIDDEN_S = 5.0
+_VAGUE_M = 0.02  # An obstacle that no such sensor fixes counts as this much nearer.
+_SEEN_PAST_M = 0.025  # An obstacle has gone once a sensor sees this far past it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +35,49 @@ class OccupancyGrid:
         corner: The position of the centre of cell (0, 0).
         seen: Whether each cell is known to be free.
         blocked: Whether each cell holds an obstacle. A cell that is neither is unknown.
+        fixes: Where in each blocked cell its obstacle lies, as x + iy from the cell's centre. It is
+            NaN where that is unknown. A narrow door has less to spare than a cell is wide.
     """
 
     corner: Array
     seen: Array
     blocked: Array
+    fixes: Array | None = None
+
+    @cached_property
+    def obstacles(self) -> tuple[Array, Array]:
+        """A point x + iy for each blocked cell, and the radius of the obstacle around it."""
+        cells = np.flatnonzero(self.blocked)
+        x, y = np.divmod(cells, self.blocked.shape[1])
+        centres = complex(*self.corner) + CELL_M * (x + 1j * y)
+        fixes = np.full(len(cells), np.nan) if self.fixes is None else self.fixes.take(cells)
+        is_vague = np.isnan(fixes)
+        return centres + np.where(is_vague, 0, fixes), _VAGUE_M * is_vague
 
     @cached_property
     def clearance_m(self) -> Array:
-        """The distance from each cell to the nearest obstacle."""
-        return distance_to(self.blocked)
+        """The distance from each cell's centre to the nearest obstacle."""
+        if self.fixes is None or not self.blocked.any():
+            return distance_to(self.blocked)
+        _, nearest = cv2.distanceTransformWithLabels(
+            (~self.blocked).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        nearest = nearest.astype(np.intp) - 1
+        points, radii = self.obstacles
+        points = (points - complex(*self.corner)).astype(np.complex64)
+        axis = np.arange(len(self.seen), dtype=np.float32) * np.float32(CELL_M)
+        gaps = cv2.magnitude(points.real[nearest] - axis[:, None], points.imag[nearest] - axis)
+        return np.asarray(np.maximum(gaps - radii.astype(np.float32)[nearest], 0))
 
     def cell(self, points: Array) -> tuple[Array, Array]:
         """Returns the array index of points (..., 2), clipped to the grid."""
         cells = np.rint((points - self.corner) / CELL_M).astype(int).clip(0, len(self.seen) - 1)
         return cells[..., 0], cells[..., 1]
+
+    def holds(self, points: Array) -> Array:
+        """Returns whether each of `points` (..., 2) lies on the grid."""
+        cells = np.rint((points - self.corner) / CELL_M)
+        return np.asarray(((cells >= 0) & (cells < len(self.seen))).all(axis=-1))
 
     def point(self, cells: Array) -> Array:
         """Returns the positions of the centres of cells (..., 2)."""
@@ -51,8 +85,8 @@ class OccupancyGrid:
 
     def distances_m(self, point: Array) -> Array:
         """Returns the straight-line distance from `point` to each cell."""
-        x, y = (self.corner - point)[:, None] + np.arange(len(self.seen)) * CELL_M
-        return np.asarray(np.hypot(x[:, None], y))
+        x, y = ((self.corner - point)[:, None] + np.arange(len(self.seen)) * CELL_M).astype("f4")
+        return np.asarray(np.sqrt(x[:, None] ** 2 + y**2))
 
     def passable(self, robot: Array, radius_m: float) -> Array:
         """Returns the cells where the centre of a robot now at `robot` would clear all obstacles.
@@ -86,22 +120,16 @@ class SweepBuffer:
         self._sensors = list(sensors)
         self._corner_cell = np.zeros(2, int)
         self._free_at, self._hit_at = np.full((2, len(sensors), _CELLS, _CELLS), -np.inf)
+        self._fixes = np.full((_CELLS, _CELLS), np.nan, np.complex64)
 
     def add(self, sensor: str, sweep: Sweep, stamp: float) -> None:
         """Marks the free floor and the obstacles of a sweep that was taken at `stamp` seconds."""
         self._centre_on(sweep.origin)
         layer = self._sensors.index(sensor)
-        x, y = (self._corner_cell[:, None] + np.arange(_CELLS)) * CELL_M - sweep.origin[:, None]
-        offsets = np.array(np.broadcast_arrays(x[:, None], y), np.float32)
-        bins = bearing_bins(np.moveaxis(offsets, 0, -1))
-        ranges = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2)
-        self._free_at[layer][ranges < sweep.free_m[bins]] = stamp
-        # An obstacle is cleared only if the two bearings on each side see past it too.
-        clear_m = minimum_filter1d(sweep.free_m, 5, mode="wrap")
-        self._hit_at[layer][(ranges > sweep.blind_m) & (ranges < clear_m[bins] - CELL_M)] = -np.inf
-        cells = np.rint(sweep.hits / CELL_M).astype(int) - self._corner_cell
-        cells = cells[((cells >= 0) & (cells < _CELLS)).all(axis=1)]
-        self._hit_at[layer][cells[:, 0], cells[:, 1]] = stamp
+        origin = sweep.origin - self._corner_cell * CELL_M
+        self._mark_free(self._free_at[layer], origin, sweep, stamp)
+        self._clear_hits(self._hit_at[layer], origin, sweep, stamp)
+        self._mark_hits(self._hit_at[layer], origin, sweep, stamp)
 
     def floor(self, now: float, seen_by: Sequence[str] = ()) -> OccupancyGrid:
         """Returns the occupancy grid at the time `now`, on the clock of the sweeps' stamps.
@@ -111,19 +139,67 @@ class SweepBuffer:
         """
         layers = [self._sensors.index(sensor) for sensor in seen_by or self._sensors]
         blocked = (self._hit_at > now - _MEMORY_S).any(axis=0)
-        seen = (self._free_at[layers] > now - _MEMORY_S).all(axis=0)
-        return OccupancyGrid(self._corner_cell * CELL_M, seen & ~blocked, blocked)
+        seen = (self._free_at > now - _MEMORY_S)[layers].all(axis=0)
+        fixes = self._fixes.copy()
+        return OccupancyGrid(self._corner_cell * CELL_M, seen & ~blocked, blocked, fixes)
+
+    def _mark_free(self, free_at: Array, origin: Array, sweep: Sweep, stamp: float) -> None:
+        x, y = (np.arange(_CELLS) * CELL_M - origin[:, None]).astype(np.float32)
+        ranges, degrees = cv2.cartToPolar(
+            np.repeat(x[:, None], _CELLS, axis=1), np.tile(y, (_CELLS, 1)), angleInDegrees=True
+        )
+        free_m = np.append(sweep.free_m, sweep.free_m[0]).astype(np.float32)
+        np.putmask(free_at, ranges < free_m.take((degrees + 0.5).astype(np.intp)), stamp)
+
+    def _clear_hits(self, hit_at: Array, origin: Array, sweep: Sweep, stamp: float) -> None:
+        """An obstacle is cleared only if the two bearings on each side see past it too."""
+        cells = np.flatnonzero(hit_at > -np.inf)
+        x, y = np.divmod(cells, _CELLS)
+        fixes = self._fixes.take(cells)
+        is_vague = np.isnan(fixes)
+        offsets = CELL_M * (x + 1j * y) + np.where(is_vague, 0, fixes) - complex(*origin)
+        ranges = np.abs(offsets)
+        bins = np.rint(np.angle(offsets, deg=True)).astype(int) % BEARINGS
+        clear_m = minimum_filter1d(sweep.free_m, 5, mode="wrap")[bins]
+        is_gone = ranges < clear_m - np.where(is_vague, CELL_M, _SEEN_PAST_M)
+        if sweep.blind_m <= _WATCHING_M:
+            is_gone |= ~is_vague & (hit_at.take(cells) < stamp - _HIDDEN_S)
+        gone = cells[is_gone & (ranges > sweep.blind_m)]
+        hit_at.put(gone, -np.inf)
+        if sweep.blind_m <= _WATCHING_M:
+            self._fixes.put(gone, np.nan)
+
+    def _mark_hits(self, hit_at: Array, origin: Array, sweep: Sweep, stamp: float) -> None:
+        """Of several hits in one cell, the nearest is written last, and so is kept."""
+        offsets = (sweep.hits - sweep.origin) @ (1, 1j)
+        points = offsets[np.argsort(-np.abs(offsets))] + complex(*origin)
+        x, y = np.rint(points.real / CELL_M), np.rint(points.imag / CELL_M)
+        inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < _CELLS)
+        cells = (x * _CELLS + y)[inside].astype(int)
+        hit_at.put(cells, stamp)
+        if sweep.blind_m <= _WATCHING_M:
+            self._fixes.put(cells, (points - CELL_M * (x + 1j * y))[inside])
 
     def _centre_on(self, point: Array) -> None:
         shift = np.rint(point / CELL_M).astype(int) - _CELLS // 2 - self._corner_cell
         if np.abs(shift).max() < _SHIFT_CELLS:
             return
         self._corner_cell += shift
-        x, y = ((old < 0) | (old >= _CELLS) for old in shift[:, None] + np.arange(_CELLS))
-        self._free_at, self._hit_at = (
-            np.where(x[:, None] | y, -np.inf, np.roll(times, -shift, axis=(1, 2)))
-            for times in (self._free_at, self._hit_at)
-        )
+        self._free_at = _shifted(self._free_at, shift, -np.inf)
+        self._hit_at = _shifted(self._hit_at, shift, -np.inf)
+        self._fixes = _shifted(self._fixes, shift, np.nan)
+
+
+def _shifted(layers: Array, shift: Array, unknown: float) -> Array:
+    """Returns grids (..., x, y) whose cell (0, 0) is the one that had the index `shift`."""
+    x, y = shift.clip(-_CELLS, _CELLS)
+    moved = np.full_like(layers, unknown)
+    moved[..., _kept(-x), _kept(-y)] = layers[..., _kept(x), _kept(y)]
+    return moved
+
+
+def _kept(shift: int) -> slice:
+    return slice(max(shift, 0), _CELLS + min(shift, 0))
 
 
 def distance_to(cells: Array) -> Array:

@@ -1,24 +1,32 @@
 """Proposes waypoints: points in sight that the robot can reach without touching anything."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.ranging.occupancy_grid import (
-    CELL_M,
-    MARGIN_M,
-    OccupancyGrid,
-    distance_to,
-)
+from vln_copilot_ros.perception.ranging._survey import Survey, best_in_blocks, likeness
+from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid, distance_to
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 
 MAX_NEW_WAYPOINTS = 8
 REACH_M = 3.0  # The longest drive to a new waypoint.
 _MAX_DETOUR_RATIO = 1.3  # Of a path's length to the straight line.
-_MIN_CLEARANCE_M = 0.12  # Between an obstacle and the edge of a robot that stands at a waypoint.
-_COVER_RADIUS_M = 1.0  # A waypoint or a place covers the floor within this distance.
+_MIN_CLEARANCE_M = 0.06  # Between an obstacle and the edge of a robot that stands at a waypoint.
+_UNSEEN_ROOM_M = 0.1  # Unseen floor beside a waypoint is taken to be free for this far.
 _OPEN_CLEARANCE_M = 0.7  # Floor this far from obstacles counts as fully open.
+_APART_M = 0.8  # No two places are nearer, or the robot could not tell at which it is.
+# The rest were chosen on the floors of Matterport3D's training scans.
+_HORIZON_M = 4.4  # Floor that takes a longer drive plays no part.
+_LATER = 0.5  # What floor beyond REACH_M adds to a waypoint's worth, as a fraction.
+_ALIKE = 0.5  # The intersection over union from which two isovists are the same view.
+_OPENING_M = 0.4  # Unknown floor that is this deep may lead somewhere.
+_SHOWN_M = 2.0  # It is looked into from this near.
+_MIN_SPOTS = 1.5  # The least that a waypoint must serve. A spot is 0.09 square metres.
+_ROOMY_M = 0.45  # A spot with less clearance counts for less than one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,38 +68,103 @@ class Reach:
         return np.asarray(np.maximum(nearby_m[self.floor.cell(points)], straight_m))
 
 
-def new_waypoints(reach: Reach, known: Array, spacing_m: float) -> Array:
+def new_waypoints(
+    reach: Reach, known: Array, spacing_m: float, outlines: Mapping[int, Array] | None = None
+) -> Array:
     """Chooses up to eight new waypoints, and returns their positions, (n, 2).
 
-    The choice is greedy: each is the point that brings the most open floor within a metre of a
-    waypoint.
+    A place stands for the floor around it from which the view is much the same. That ends at a
+    door, however near. Floor that no place stands for needs a waypoint, and so does an opening
+    into what nobody has seen. The choice is greedy: each waypoint meets the most of what is left.
 
     Args:
         reach: The path lengths from the robot.
         known: The positions of the places that the map has already, (n, 2).
-        spacing_m: The least distance from the robot, the known places and each other. It is
-            measured around walls, so a place in the next room keeps no waypoint away.
+        spacing_m: The farthest that a place stands for, in open floor.
+        outlines: The stored ranges of the mapped places, by their row in `known`, each with 360
+            bearings in the grid's frame. The other places have yet to be looked from.
     """
-    grid = reach.floor
-    allowed = grid.clearance_m >= reach.radius_m + _MIN_CLEARANCE_M
-    allowed &= distance_to(~grid.seen) >= reach.radius_m - MARGIN_M
-    allowed &= reach.travel_m <= REACH_M
-    openness = np.minimum(grid.clearance_m / _OPEN_CLEARANCE_M, 1).astype(np.float32)
-    uncovered = openness**2 * (reach.travel_m <= REACH_M + 0.3)
-    disc = cv2.getStructuringElement(
-        cv2.MORPH_ELLIPSE, (2 * round(_COVER_RADIUS_M / CELL_M) + 1,) * 2
-    )
+    profiles = [RangeProfile(known[row], ranges) for row, ranges in (outlines or {}).items()]
+    near = known[np.linalg.norm(known - reach.robot, axis=1) < _HORIZON_M + spacing_m]
+    choice = _Choice(reach, Survey.of(reach.floor, profiles), near)
+    choice.look_into_openings(choice.cover_floor(spacing_m))
+    return choice.waypoints
 
-    near = known[np.linalg.norm(known - reach.robot, axis=1) < REACH_M + spacing_m]
-    latest = np.vstack([reach.robot, near])
-    chosen: list[Array] = []
-    while len(chosen) < MAX_NEW_WAYPOINTS:
-        apart_m = grid.travel_m(latest, grid.clearance_m > 2 * CELL_M)
-        allowed &= apart_m >= spacing_m
-        uncovered[apart_m < _COVER_RADIUS_M] = 0
-        if not allowed.any():
-            break
-        gain = np.where(allowed, (1 + cv2.filter2D(uncovered, -1, disc)) * openness, 0)
-        latest = grid.point(np.array([np.unravel_index(gain.argmax(), gain.shape)]))
-        chosen.append(latest[0])
-    return np.reshape(chosen, (-1, 2))
+
+class _Choice:
+    """Chooses waypoints among the options, to serve the spots of floor that the robot fits on."""
+
+    def __init__(self, reach: Reach, survey: Survey, known: Array) -> None:
+        self._survey = survey
+        self._places = np.vstack([reach.robot, known])
+        self._options, self._openness = _list_options(reach)
+        self._chosen: list[int] = []
+        self._floor = survey.spots()
+        self._passable = survey.passable(reach.robot, reach.radius_m)
+        travel_m = survey.grid.travel_m(reach.robot[None], self._passable)
+        travel_m = travel_m[survey.grid.cell(self._floor)]
+        self._is_spot = travel_m < _HORIZON_M
+        self._spots, self._travel_m = self._floor[self._is_spot], travel_m[self._is_spot]
+        self._cells = survey.grid.cell(self._spots)
+        # A slit between furniture counts for little.
+        self._weights = np.minimum(survey.grid.clearance_m[self._cells] / _ROOMY_M, 1) ** 2
+        self._option_views = survey.isovists(self._options, self._floor)
+        self._option_gaps_m = cdist(self._options, self._spots)
+
+    @property
+    def waypoints(self) -> Array:
+        return np.asarray(self._options[self._chosen])
+
+    def cover_floor(self, spacing_m: float) -> Array:
+        """Adds waypoints for the seen spots that no place stands for. Returns which are left."""
+        views = self._survey.isovists(self._spots, self._floor)
+        covered = likeness(self._survey.isovists(self._places, self._floor), views) > _ALIKE
+        covered &= cdist(self._places, self._spots) < spacing_m
+        left = self._survey.grid.seen[self._cells] & ~covered.any(axis=0)
+        covers = (likeness(self._option_views, views) > _ALIKE) & (self._option_gaps_m < spacing_m)
+        is_due = self._travel_m < REACH_M
+        return self._choose(covers, covers * (_LATER + is_due), left, is_due)
+
+    def look_into_openings(self, uncovered: Array) -> None:
+        """Adds waypoints from which to see the unknown floor, or the `uncovered` spots, from near.
+
+        What is nearer to another place is left to that one, from which it may be plain to see.
+        """
+        grid = self._survey.grid
+        left = uncovered | (self._survey.depth_m[self._cells] > _OPENING_M)
+        others = np.vstack([self._places[1:], self.waypoints])
+        others = others[grid.holds(others)]
+        if len(others) and left.any():
+            left &= self._travel_m < grid.travel_m(others, self._passable)[self._cells]
+        shows = self._option_views[:, self._is_spot] & (self._option_gaps_m < _SHOWN_M)
+        self._choose(shows, shows * (1 - self._option_gaps_m / _SHOWN_M), left, left)
+
+    def _choose(self, serves: Array, worth: Array, left: Array, is_due: Array) -> Array:
+        """Takes the best option for as long as one serves enough. Returns the spots still `left`.
+
+        Args:
+            serves: Whether each option would serve each spot, (options, spots).
+            worth: How well.
+            left: Whether each spot needs serving.
+            is_due: Whether it cannot wait for a look from a nearer place.
+        """
+        while len(self._chosen) < MAX_NEW_WAYPOINTS:
+            weights = self._weights * left
+            gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints])).min(axis=1)
+            allowed = (gaps_m > _APART_M) & (serves @ (weights * is_due) >= _MIN_SPOTS)
+            if not allowed.any():
+                break
+            best = int(np.where(allowed, worth @ weights * self._openness, -1).argmax())
+            self._chosen.append(best)
+            left = left & ~serves[best]
+        return left
+
+
+def _list_options(reach: Reach) -> tuple[Array, Array]:
+    """Returns the points (n, 2) at which a waypoint could be, and how open each is, up to 1."""
+    grid = reach.floor
+    unseen_m = distance_to(~grid.seen)
+    room_m = np.minimum(grid.clearance_m, unseen_m + _UNSEEN_ROOM_M)
+    allowed = (reach.travel_m <= REACH_M) & (room_m >= reach.radius_m + _MIN_CLEARANCE_M)
+    options = best_in_blocks(grid, np.where(allowed, room_m, 0))
+    return options, np.minimum(room_m[grid.cell(options)] / _OPEN_CLEARANCE_M, 1)

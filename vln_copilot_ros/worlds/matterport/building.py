@@ -34,6 +34,7 @@ class _Viewpoint(BaseModel):
     pose: list[FiniteFloat] = Field(min_length=16, max_length=16)
     included: bool
     unobstructed: list[bool]
+    height: FiniteFloat | None = None  # Of the camera above the floor.
 
     @property
     def position(self) -> Position:
@@ -46,6 +47,7 @@ class Building:
     Attributes:
         positions: Each place's x, y and z in metres, by its id.
         poses: Each place's (4, 4) camera pose.
+        camera_heights: Each place's metres above its floor, or 0 if the file does not say.
         graph: The navigation graph. An edge's `weight` is its length in metres.
     """
 
@@ -59,6 +61,7 @@ class Building:
             if row.included
         }
         self.poses = {row.image_id: np.reshape(row.pose, (4, 4)) for row in rows if row.included}
+        self.camera_heights = {row.image_id: row.height or 0.0 for row in rows}
         self.graph = nx.Graph()
         self.graph.add_nodes_from(self.positions)
         for row in rows:

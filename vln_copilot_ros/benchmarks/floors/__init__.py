@@ -1,0 +1,1 @@
+"""Evaluation on real floor plans, in which the robot drives by its own laser."""
