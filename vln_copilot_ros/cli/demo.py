@@ -52,7 +52,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     house = read_options(arguments, HouseSettings)
     sensors = vars(arguments).get("sensors", "")
-    parameters = house_parameters(sensors, arguments.params_file, ["demo.yaml"])
+    robot = vars(arguments).get("robot", "")
+    parameters = house_parameters(sensors, arguments.params_file, ["demo.yaml"], robot)
     parameters["house_sim"] |= {"lockstep": True, "episodes": house.episodes}
     parameters["house_sim"] |= house.model_dump(mode="json", exclude_unset=True)
     if own := vars(arguments).get("own"):

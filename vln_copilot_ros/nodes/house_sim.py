@@ -1,10 +1,12 @@
-"""The `house_sim` node: simulates a TurtleBot2 in a furnished house."""
+"""The `house_sim` node: simulates a TurtleBot2 or a LoCoBot in a furnished house."""
 
 import math
 import time
 import uuid
 from contextlib import suppress
+from functools import partial
 from threading import Event
+from typing import Any
 
 from geometry_msgs.msg import Twist
 from vln_copilot_interfaces import msg
@@ -24,10 +26,12 @@ from vln_copilot_ros.messages.decode import (
 from vln_copilot_ros.messages.sensors import read_header
 from vln_copilot_ros.nodes.clients.remote_agent import RemoteAgent
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.common.optional_messages import import_messages
 from vln_copilot_ros.nodes.simulation.turtlebot_topics import TurtlebotTopics
 from vln_copilot_ros.profiles.layers import ROBOT_NODES
 from vln_copilot_ros.profiles.parameters import HouseSimParameters
 from vln_copilot_ros.robot.behaviours import Velocity
+from vln_copilot_ros.worlds.house._locobot import LocobotSimulator
 from vln_copilot_ros.worlds.house.simulator import STEP_S
 
 _LOCKSTEP_TIMEOUT_S = 0.5  # In lockstep, the longest wait for a moving robot's next command.
@@ -47,7 +51,11 @@ class HouseSimNode(BaseNode):
         settings = self._settings = self.read_settings(HouseSimParameters)
         limits = Velocity(settings.speed_m_s, settings.turn_rad_s)
         self._evaluation = HouseEvaluation(settings, settings.localiser, limits)
-        self._topics = TurtlebotTopics(self)
+        simulator = self._evaluation.simulator
+        self._topics = TurtlebotTopics(self, simulator.mounts)
+        if isinstance(simulator, LocobotSimulator):
+            kind = import_messages("interbotix_xs_msgs.msg", "a LoCoBot").JointGroupCommand
+            self.create_subscription(kind, "commands/joint_group", partial(_tilt, simulator), DEPTH)
         self._agent = RemoteAgent(self, settings)
         self._episode = ""
         self._next_step_at = 0.0
@@ -126,3 +134,9 @@ class HouseSimNode(BaseNode):
     def _on_decision(self, message: msg.Decision) -> None:
         if self._episode and message.step.episode == self._episode:
             self._evaluation.on_event(Decided(read_decision(message)))
+
+
+def _tilt(simulator: LocobotSimulator, command: Any) -> None:
+    """Obey a command to the camera's joints: its pan is ignored, and its tilt is downwards."""
+    if command.name == "camera" and len(command.cmd) == 2:
+        simulator.tilt_to(-command.cmd[1])

@@ -43,11 +43,13 @@ class HouseEpisode:
         poses: The robot's true pose at each tick of the simulator, in the house's frame.
         outcome: The agent's own account.
         failure: The message of the error that ended it, or an empty string.
-        collisions: The number of collisions during it.
+        collisions: The number of collisions that the robot caused during it.
         room: The kind of room in which the robot ended.
         metrics: See `measure_episode`.
         is_own: Whether the instruction is a person's own, and not a drawn one.
         thing: For a request for one particular thing, what the robot faces and how far off it was.
+        bumps: How often a person walked into the robot.
+        is_shut_off: Whether shut doors barred every way to the goal, when the instruction came.
     """
 
     label: str
@@ -62,6 +64,8 @@ class HouseEpisode:
     metrics: dict[str, float] = field(default_factory=dict)
     is_own: bool = False
     thing: dict[str, Any] = field(default_factory=dict)
+    bumps: int = 0
+    is_shut_off: bool = False
 
     @property
     def counts_as_stop(self) -> bool:
@@ -87,6 +91,8 @@ class HouseEpisode:
     @property
     def verdict(self) -> str:
         """The `ending`, and whether the stop was right, if that can be judged."""
+        if self.is_shut_off:
+            return f"{self.ending} (a shut door barred the goal)"
         if self.thing:
             faced = f", facing the {' and the '.join(self.thing['faced'])}"
             judgement = ": success" if self.thing["right"] else ": wrong"
@@ -145,6 +151,8 @@ def episode_row(trip: HouseEpisode) -> dict[str, object]:
         "guidance": [*map(asdict, trip.outcome.guidance)],
         "room": trip.room,
         "collisions": trip.collisions,
+        "bumps": trip.bumps,
+        "shut_off": trip.is_shut_off,
         **trip.metrics,
         **({"thing": trip.thing} if trip.thing else {}),
         "goals": trip.request.goals,

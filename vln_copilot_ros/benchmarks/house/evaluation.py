@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
@@ -39,15 +40,24 @@ from vln_copilot_ros.reports.page import write_report
 from vln_copilot_ros.reports.trace import TRACE
 from vln_copilot_ros.reports.tracer import Tracer
 from vln_copilot_ros.robot.behaviours import Velocity
-from vln_copilot_ros.robot.transforms import Pose
-from vln_copilot_ros.worlds.house.builder import build_plan
+from vln_copilot_ros.worlds.house._setting_up import draw_house, start_simulator
 from vln_copilot_ros.worlds.house.free_space import FreeSpace
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.library import furniture_folder
-from vln_copilot_ros.worlds.house.simulator import Simulator
 
 # Takes an instruction and a label. Returns the outcome, and the error's message or an empty string.
 Navigate = Callable[[str, str], tuple[Outcome, str]]
+_REPORTED_SETTINGS = {
+    "house",
+    "start",
+    "sensors",
+    "robot",
+    "layout",
+    "doors",
+    "people",
+    "day",
+    "localisation",
+}
 
 
 class HouseEvaluation:
@@ -72,7 +82,7 @@ class HouseEvaluation:
         self._limits = limits
         self.settings = settings
         self.furniture = Furniture(furniture_folder())
-        plan = self.plan = build_plan(settings.house, self.furniture)
+        plan = self.plan = draw_house(settings, self.furniture)
         self.out = settings.out or run_folder("demo")
         own = settings.own_instructions
         for instruction in own:
@@ -90,13 +100,13 @@ class HouseEvaluation:
         self.trips: list[HouseEpisode] = []
         self._intent: Intent | None = None  # The running episode's, if the agent has told it.
         self._unfinished: list[Polygon] = []  # The goal that "carry on" would resume.
-        self._free_space = FreeSpace(plan)
         self._started = time.time()
+        self._began_s = time.monotonic()
         self._panorama_times: set[float] = set()
-        start = self._free_space.start(settings.start)
-        laser = settings.sensors == "laser"
-        self.simulator = Simulator(plan, self.furniture, start, laser, localiser)
-        self._map_from_house = Pose(0, 0, 0) if localiser else start.inverse()
+        self.simulator, self._map_from_house = start_simulator(
+            settings, plan, self.furniture, localiser
+        )
+        self._free_space = cache(partial(FreeSpace, plan, self.simulator.shape))  # By shut doors.
 
     def on_event(self, event: Event) -> None:
         """Note and print what the agent does. Over ROS an event may come twice."""
@@ -183,15 +193,19 @@ class HouseEvaluation:
         self._intent = None
         first = len(simulator.trace) - 1
         collisions = simulator.collisions
+        bumps = simulator.bumps
+        shut = simulator.shut_doors
         self.trips.append(episode)
         episode.outcome, episode.failure = navigate(goal.instruction, episode.label)
         if episode.is_own:
             episode.request = self._meant_goal(goal.instruction, episode.outcome)
         episode.poses = simulator.trace[first:]
         episode.collisions = simulator.collisions - collisions
+        episode.bumps = simulator.bumps - bumps
         episode.room = self.plan.room_at(*episode.poses[-1].xy).kind
-        episode.metrics = measure_episode(episode, self._free_space, self._limits)
-        if goal.kind:
+        episode.metrics = measure_episode(episode, self._free_space(shut), self._limits)
+        episode.is_shut_off = bool(shut and episode.request.goals) and "sr" not in episode.metrics
+        if goal.kind and not episode.is_shut_off:
             ending = episode.outcome.status, simulator.pose, self._believed_position(episode)
             episode.thing = score_thing(self.plan, goal, *ending)
         return episode
@@ -232,6 +246,9 @@ class HouseEvaluation:
             "time_ratio": time_ratio(metrics, "drive_to_goal_s"),
             "time_ratio_to_stop": time_ratio(metrics, "drive_to_stop_s"),
             "collisions": self.simulator.collisions,
+            "bumps": self.simulator.bumps,
+            "shut_off": sum(episode.is_shut_off for episode in self.trips),
+            "loop_closures": self.simulator.loop_closures,
             "panoramas": sum(
                 not s.recalled for episode in self.trips for s in episode.stops.values()
             ),
@@ -242,9 +259,9 @@ class HouseEvaluation:
             "produced_by": {
                 "package": f"vln_copilot_ros {__version__}",
                 "task": "house",
-                **self.settings.model_dump(include={"house", "start", "sensors"}),
+                **self.settings.model_dump(include=_REPORTED_SETTINGS),
                 **agent,
-                "seconds": round(time.time() - self._started, 1),
+                "seconds": round(time.monotonic() - self._began_s, 1),
             },
         }
 

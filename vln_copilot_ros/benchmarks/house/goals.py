@@ -51,25 +51,26 @@ class HouseGoal:
 def draw_goals(plan: FloorPlan, count: int) -> list[HouseGoal]:
     """Draw `count` goals, the same for the same house: rooms and objects by turns.
 
-    No two in a row are in the same room.
+    No two in a row are in the same room. Either of two rooms of a kind will do.
     """
     rng = random.Random(f"requests {plan.seed}")
-    rooms = list(plan.rooms[1:])
+    rooms = [room for room in plan.rooms if room.kind != "hallway"]
     rng.shuffle(rooms)
     goals = []
     for number in range(count):
         room = rooms[number % len(rooms)]
+        alike = [other for other in rooms if other.kind == room.kind]
         names = sorted({item.name for item in room.items} & DECORS[room.kind].names)
         if number % 2 and names:
             name = rng.choice(names)
             thing = rng.choice(OBJECTS[name][:2])
             template = rng.choice(OBJECT_TEMPLATES)
             has_twin = "{room}" not in template and any(name == piece.name for piece in PAIRED)
-            regions = _regions_near(rooms if has_twin else [room], name)
+            regions = _regions_near(rooms if has_twin else alike, name)
             goals.append(HouseGoal(template.format(thing=thing, room=room.kind), regions))
         else:
             instruction = rng.choice(ROOM_TEMPLATES).format(room=room.kind)
-            goals.append(HouseGoal(instruction, [room.area.corners]))
+            goals.append(HouseGoal(instruction, [other.area.corners for other in alike]))
     return goals
 
 

@@ -1,5 +1,7 @@
 """Publishes the simulator's readings on the topics, and with the QoS, of a TurtleBot2's drivers."""
 
+from collections.abc import Iterable
+
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
@@ -10,16 +12,17 @@ from vln_copilot_ros.nodes.common.optional_messages import import_messages
 from vln_copilot_ros.nodes.conversions import sensor_messages
 from vln_copilot_ros.nodes.conversions.building import build
 from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.robot.transforms import Transform
 from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 
-_AT_REST = 0.15  # Below this speed, in m/s and in rad/s, every colour image is published.
+_AT_REST_M_S = 0.02  # On the spot, turning or not, every colour image is published.
 _MOVING_COLOUR_S = 1.0  # The time between colour images at higher speeds.
 
 
 class TurtlebotTopics:
     """The publishers of the clock, transforms, odometry, bumper, laser and cameras."""
 
-    def __init__(self, node: BaseNode) -> None:
+    def __init__(self, node: BaseNode, mounts: Iterable[Transform] = MOUNTS) -> None:
         self._tf_message = import_messages("tf2_msgs.msg", "house_sim").TFMessage
         self._bumper_event = import_messages("kobuki_ros_interfaces.msg", "house_sim").BumperEvent
         self._clock = node.create_publisher(ClockMessage, "/clock", 1)
@@ -37,8 +40,8 @@ class TurtlebotTopics:
         }
         self._pressed: int | None = None
         self._last_colour_at = 0.0
-        mounts = [*map(sensor_messages.write_transform, MOUNTS)]
-        self._mounts.publish(self._tf_message(transforms=mounts))
+        static = [*map(sensor_messages.write_transform, mounts)]
+        self._mounts.publish(self._tf_message(transforms=static))
 
     def publish(self, readings: Readings) -> None:
         """Publish one tick's readings. The clock goes last, so that a timer it wakes has them."""
@@ -49,9 +52,9 @@ class TurtlebotTopics:
             self._scan.publish(sensor_messages.write_scan(readings.scan))
         if readings.depth:
             self._publish_image("depth", readings.depth)
-        # Colour is slow to render without a GPU, and only people watch images taken on the move.
+        # Colour is slow to render without a GPU, and a robot that drives looks only now and then.
         due = readings.stamp >= self._last_colour_at + _MOVING_COLOUR_S
-        if readings.colour and (due or max(map(abs, readings.velocity)) < _AT_REST):
+        if readings.colour and (due or abs(readings.velocity.forward_m_s) < _AT_REST_M_S):
             self._last_colour_at = readings.stamp
             self._publish_image("color", readings.colour)
         fields = odometry_fields(readings.stamp, BASE, readings.odometry, readings.velocity)

@@ -16,7 +16,7 @@ _RIM_M = 0.03  # Is left free around a table's edge.
 def paint(rooms: list[Room], palette: Sequence[str], rng: random.Random) -> list[Room]:
     """Give the seats of one name in one room a colour that no other seat has."""
     groups = [
-        (room.kind, piece.name)
+        (room.area, piece.name)
         for piece in PAIRED
         for room in rooms
         if any(item.name == piece.name for item in room.items)
@@ -24,7 +24,7 @@ def paint(rooms: list[Room], palette: Sequence[str], rng: random.Random) -> list
     colours = dict(zip(groups, rng.sample(palette, len(groups)), strict=True))
 
     def painted(room: Room) -> Room:
-        items = (replace(i, colour=colours.get((room.kind, i.name), "")) for i in room.items)
+        items = (replace(i, colour=colours.get((room.area, i.name), "")) for i in room.items)
         return replace(room, items=tuple(items))
 
     return [painted(room) for room in rooms]

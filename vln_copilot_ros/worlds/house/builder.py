@@ -1,4 +1,4 @@
-"""Draws a house from a seed: rooms on both sides of a hallway, and their furniture."""
+"""Draws a house from a seed: its rooms, and their furniture."""
 
 import math
 import random
@@ -7,6 +7,15 @@ from dataclasses import replace
 from itertools import pairwise
 
 from vln_copilot_ros.worlds.house._dressing import add_small_things, paint
+from vln_copilot_ros.worlds.house._layouts import draw_varied_layout
+from vln_copilot_ros.worlds.house._placing import (
+    clearance_around,
+    find_space,
+    interior,
+    is_passable,
+    move,
+    with_gangway,
+)
 from vln_copilot_ros.worlds.house.decor import (
     DECORS,
     OTHER_ROOMS,
@@ -19,18 +28,21 @@ from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.plan import WALL_M, FloorPlan, Item, Rectangle, Room
 
 _DOOR_M = (0.9, 1.1)  # The range of a doorway's width.
-_BEFORE_DOORS_M = 0.9  # No furniture stands this near a doorway, on either side.
-_TRIES = 60  # Random positions tried for each row of furniture.
 _SEAT_TRIES = 6
-_GANGWAY_M = 0.8  # An added seat leaves this much floor free before itself and the others.
+_ROOM_TRIES = 8  # A varied house's room is furnished anew so often, before its layout is given up.
 
 
-def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
-    """Draw the house of a seed: a hallway, and six or seven furnished rooms that open on it.
+def build_plan(seed: int, furniture: Furniture, layout: str = "hallway") -> FloorPlan:
+    """Draw the house of a seed. Seats come in pairs of two colours, and small things are on tables.
 
-    Some rooms also open on their neighbour. Seats come in pairs of two known colours, and small
-    things stand on tables.
+    Args:
+        seed: Chooses the rooms and the furniture.
+        furniture: The models to choose from.
+        layout: "hallway" has six or seven rooms that all open on one, and some on their neighbour.
+            "varied" has loops, rooms behind rooms, two rooms of a kind and narrow doors.
     """
+    if layout == "varied":
+        return _build_varied(seed, furniture)
     rng = random.Random(f"house {seed}")
     kinds = [*USUAL_ROOMS, *rng.sample(OTHER_ROOMS, rng.choice((1, 2)))]
     rng.shuffle(kinds)
@@ -51,6 +63,41 @@ def build_plan(seed: int, furniture: Furniture) -> FloorPlan:
                 doorways.append(Rectangle.around(left.area.x1, y_door, 2 * WALL_M, width))
     rooms = [Room("hallway", hallway, ()), *south, *north]
     rooms = [_furnish(room, doorways, furniture, rng) for room in rooms]
+    return _finish(seed, rooms, doorways, furniture, rng)
+
+
+def _build_varied(seed: int, furniture: Furniture) -> FloorPlan:
+    """Draw houses until one has its main furniture in each room, and a way through them all."""
+    rng = random.Random(f"varied house {seed}")
+    while True:
+        bare, doorways = draw_varied_layout(rng)
+        rooms = []
+        for room in bare:
+            tries = (_furnish(room, doorways, furniture, rng) for _ in range(_ROOM_TRIES))
+            fitting = (r for r in tries if _has_main_pieces(r) and is_passable(r, doorways))
+            if (furnished := next(fitting, None)) is None:
+                break
+            rooms.append(furnished)
+        else:
+            plan = _finish(seed, rooms, doorways, furniture, rng)
+            if all(is_passable(room, doorways) for room in plan.rooms):
+                return plan
+
+
+def _has_main_pieces(room: Room) -> bool:
+    """Whether a room has the first two rows of its decor, by which a person would know its kind."""
+    models = {item.model for item in room.items}
+    return all(models.intersection(row[0].models) for row in DECORS[room.kind].rows[:2])
+
+
+def _finish(
+    seed: int,
+    rooms: list[Room],
+    doorways: list[Rectangle],
+    furniture: Furniture,
+    rng: random.Random,
+) -> FloorPlan:
+    """Complete the pairs of seats, paint them, and add the small things."""
     for piece in PAIRED:
         rooms = _complete_pair(rooms, piece, doorways, furniture, rng)
     dressing = dressing_of(seed)
@@ -72,13 +119,13 @@ def _furnish(
 ) -> Room:
     """Furnish a room. A row of furniture that finds no space is left out."""
     decor = DECORS[room.kind]
-    taken = [_clearance_around(doorway) for doorway in doorways]
+    taken = [clearance_around(doorway) for doorway in doorways]
     items: list[Item] = []
     if decor.table:
-        items += _move(_lay_table(decor.table, furniture, rng), *_inside(room).centre, quarters=0)
+        items += move(_lay_table(decor.table, furniture, rng), *interior(room).centre, quarters=0)
         taken += [item.area.grown(0.3) for item in items]
     for pieces in decor.rows:
-        placed = _find_space(_line_up(pieces, furniture, rng), room, taken, rng)
+        placed = find_space(_line_up(pieces, furniture, rng), room, taken, rng)
         items += placed
         taken += [item.area.grown(0.15) for item in placed]
     return replace(room, items=tuple(items))
@@ -92,59 +139,27 @@ def _complete_pair(
     rng: random.Random,
 ) -> list[Room]:
     """Add a piece to rooms that have space for it, until two rooms have one."""
-    by_kind = {room.kind: room for room in rooms}
-    for room in filter(None, map(by_kind.get, PAIRED[piece])):
-        holders = [r for r in by_kind.values() if any(i.name == piece.name for i in r.items)]
+    rooms = list(rooms)
+    for number in (n for kind in PAIRED[piece] for n, r in enumerate(rooms) if r.kind == kind):
+        room = rooms[number]
+        holders = [r for r in rooms if any(i.name == piece.name for i in r.items)]
         if len(holders) < 2 and room not in holders:
             added = _add_seat(room, piece, doorways, furniture, rng)
-            by_kind[room.kind] = replace(room, items=(*room.items, *added))
-    return list(by_kind.values())
+            rooms[number] = replace(room, items=(*room.items, *added))
+    return rooms
 
 
 def _add_seat(
     room: Room, piece: Piece, doorways: list[Rectangle], furniture: Furniture, rng: random.Random
 ) -> list[Item]:
     """Find a seat a stretch of wall where it bars no way. The list is empty if there is none."""
-    taken = [_clearance_around(doorway) for doorway in doorways]
-    taken += [_with_gangway(item).grown(0.1) for item in room.items]
+    taken = [clearance_around(doorway) for doorway in doorways]
+    taken += [with_gangway(item).grown(0.1) for item in room.items]
     for _ in range(_SEAT_TRIES):
-        for seat in _find_space(_line_up((piece,), furniture, rng), room, taken, rng):
-            if not any(_with_gangway(seat).shared(item.area) for item in room.items):
+        for seat in find_space(_line_up((piece,), furniture, rng), room, taken, rng):
+            if not any(with_gangway(seat).shared(item.area) for item in room.items):
                 return [seat]
     return []
-
-
-def _with_gangway(item: Item) -> Rectangle:
-    """The item's footprint, and the floor before it."""
-    x, y = -_GANGWAY_M * math.sin(item.yaw), _GANGWAY_M * math.cos(item.yaw)
-    x0, y0, x1, y1 = item.area
-    return Rectangle(x0 + min(x, 0), y0 + min(y, 0), x1 + max(x, 0), y1 + max(y, 0))
-
-
-def _find_space(
-    row: list[Item], room: Room, taken: list[Rectangle], rng: random.Random
-) -> list[Item]:
-    """Move a row to a free stretch of wall. The list is empty if none is found."""
-    inside = _inside(room)
-    for _ in range(_TRIES):
-        placed = _put_against_wall(row, inside, rng)
-        if all(
-            inside.grown(1e-3).shared(item.area) == item.area
-            and not any(item.area.shared(area) for area in taken)
-            for item in placed
-        ):
-            return placed
-    return []
-
-
-def _inside(room: Room) -> Rectangle:
-    return room.area.grown(-WALL_M - 0.02)
-
-
-def _clearance_around(doorway: Rectangle) -> Rectangle:
-    """The area around a doorway that is kept clear."""
-    sides = (side + 0.2 if side > 0.5 else 2 * _BEFORE_DOORS_M for side in doorway.size)
-    return Rectangle.around(*doorway.centre, *sides)
 
 
 def _line_up(pieces: tuple[Piece, ...], furniture: Furniture, rng: random.Random) -> list[Item]:
@@ -199,20 +214,3 @@ def _lay_table(table: Piece, furniture: Furniture, rng: random.Random) -> list[I
                 area = Rectangle.around(x, y, *furniture.size(chair)[:2])
                 items.append(Item(chair, table.facing.name, area, 0, yaw))
     return items
-
-
-def _put_against_wall(row: list[Item], inside: Rectangle, rng: random.Random) -> list[Item]:
-    wall = rng.randrange(4)
-    spare = inside.size[wall % 2] - max(item.area.x1 for item in row)
-    return _move(_move(row, rng.uniform(0, spare), 0, 0), *inside.corners[wall], wall)
-
-
-def _move(items: list[Item], x: float, y: float, quarters: int) -> list[Item]:
-    """Rotate items about the origin by quarter turns, then shift them by x and y."""
-    moved = []
-    for item in items:
-        centre = complex(*item.area.centre) * 1j**quarters + complex(x, y)
-        size = item.area.size[::-1] if quarters % 2 else item.area.size
-        area = Rectangle.around(centre.real, centre.imag, *size)
-        moved.append(replace(item, area=area, yaw=item.yaw + quarters * math.pi / 2))
-    return moved

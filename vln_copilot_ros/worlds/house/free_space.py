@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M, OccupancyGrid
 from vln_copilot_ros.robot.transforms import Pose
-from vln_copilot_ros.worlds.house import turtlebot
+from vln_copilot_ros.worlds.house._robots import TURTLEBOT2, RobotShape
 from vln_copilot_ros.worlds.house.plan import FloorPlan, Rectangle
 
 # With 32 directions a path on the grid is at most 1.3% longer than the true one.
@@ -21,12 +22,19 @@ _START_CLEARANCE_M = 0.55
 class FreeSpace:
     """The grid cells in which the robot's footprint fits, joined as a graph.
 
+    Args:
+        plan: The house.
+        shape: The robot's.
+        shut: The doorways that it cannot pass.
+
     Attributes:
         floor: The occupancy grid of the walls and the low furniture.
         points: (N, 2) the centres of those cells, in metres in the house's frame.
     """
 
-    def __init__(self, plan: FloorPlan) -> None:
+    def __init__(
+        self, plan: FloorPlan, shape: RobotShape = TURTLEBOT2, shut: Iterable[Rectangle] = ()
+    ) -> None:
         self._plan = plan
         cells = math.ceil(max(plan.bounds.size) / CELL_M) + 1
         blocked = np.ones((cells, cells), bool)
@@ -34,10 +42,12 @@ class FreeSpace:
         for room in plan.rooms:
             blocked[self._cells(room.area)] = False
         for room in plan.rooms:
-            low = [item.area for item in room.items if item.elevation < turtlebot.HEIGHT_M]
+            low = [item.area for item in room.items if item.elevation < shape.height_m]
             for area in plan.walls(room) + low:
                 blocked[self._cells(area)] = True
-        fits = self.floor.clearance_m >= turtlebot.RADIUS_M
+        for door in shut:
+            blocked[self._cells(door)] = True
+        fits = self.floor.clearance_m >= shape.radius_m
         self.points = self.floor.point(np.argwhere(fits))
         self._graph = _grid_graph(fits)
 
@@ -45,11 +55,15 @@ class FreeSpace:
         """Draw a start from the seed `number`: in the hallway for 0, else anywhere it leads to."""
         rng = random.Random(f"{self._plan.seed}/{number}")
         hallway = self._plan.rooms[0].area
-        roomy = self.floor.clearance_m[self.floor.cell(self.points)] > _START_CLEARANCE_M
-        roomy &= np.isfinite(self.travel_m(np.array(hallway.centre)))
-        points = self.points[roomy].tolist()
+        points = self.roomy_points(_START_CLEARANCE_M).tolist()
         x, y = rng.choice([point for point in points if number or not hallway.distance(*point)])
         return Pose(x, y, rng.uniform(-math.pi, math.pi))
+
+    def roomy_points(self, clearance_m: float) -> Array:
+        """Those of `points` that the hallway leads to, and that are this far from everything."""
+        roomy = self.floor.clearance_m[self.floor.cell(self.points)] > clearance_m
+        roomy &= np.isfinite(self.travel_m(np.array(self._plan.rooms[0].area.centre)))
+        return np.asarray(self.points[roomy])
 
     def travel_m(self, start: Array) -> Array:
         """(N,) the length of the shortest path from an x and y to each of `points`.

@@ -80,11 +80,23 @@ class Room:
 
 @dataclass(frozen=True)
 class FloorPlan:
-    """The rooms and doorways of the house drawn from `seed`. The first room is the hallway."""
+    """A house as it is on one day.
+
+    Attributes:
+        seed: From which it was drawn.
+        rooms: The first is a hallway.
+        doorways: The gaps in the walls.
+        doors: Those of the doorways that have a door, which is shut now and then.
+        people: How many walk about.
+        day: How many days of moving the furniture have passed.
+    """
 
     seed: int
     rooms: tuple[Room, ...]
     doorways: tuple[Rectangle, ...]
+    doors: tuple[Rectangle, ...] = ()
+    people: int = 0
+    day: int = 0
 
     @property
     def bounds(self) -> Rectangle:

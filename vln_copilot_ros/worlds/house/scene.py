@@ -11,6 +11,7 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.worlds.house import turtlebot
+from vln_copilot_ros.worlds.house._robots import TURTLEBOT2, RobotShape
 from vln_copilot_ros.worlds.house.decor import COLOURS, DECORS
 from vln_copilot_ros.worlds.house.furniture import Furniture, Surface
 from vln_copilot_ros.worlds.house.plan import (
@@ -24,7 +25,7 @@ from vln_copilot_ros.worlds.house.plan import (
 from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
 
 # MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
-WALLS, TRIM, SEEN, UNSEEN, SOLIDS = range(5)
+WALLS, TRIM, SEEN, UNSEEN, SOLIDS, PEOPLE = range(6)
 _CELL_M = 0.03  # The resolution of the furniture's collision boxes.
 _PAINTED_SHARE = 0.1  # A surface is painted if it has this much of the area of the largest.
 _BASE = f"""
@@ -45,8 +46,8 @@ _BASE = f"""
       <joint name="y" type="slide" axis="0 1 0"/>
       <joint name="yaw" type="hinge" axis="0 0 1"/>
       <geom name="robot" type="cylinder" mass="6.3" group="{SOLIDS}" condim="1" conaffinity="0"
-            fromto="0 0 0.02 0 0 {turtlebot.HEIGHT_M}" size="{turtlebot.RADIUS_M}"/>
-      <camera name="camera" pos="{" ".join(map(str, turtlebot.CAMERA_POSITION))}"
+            fromto="0 0 0.02 0 0 {{height_m}}" size="{{radius_m}}"/>
+      <camera name="camera" pos="{{camera}}"
               xyaxes="0 -1 0 0 0 1" fovy="{turtlebot.VERTICAL_FIELD_DEG}"/>
     </body>
   </worldbody>
@@ -57,17 +58,32 @@ _BASE = f"""
   </actuator>
 </mujoco>
 """
+# A person who faces +x, as capsules: each one's colour, radius, y, and the heights of its ends.
+_PERSON = (
+    *(("trousers", 0.075, y, 0.05, 0.85) for y in (-0.09, 0.09)),
+    *(("shirt", 0.12, y, 0.95, 1.36) for y in (-0.05, 0.05)),
+    *(("shirt", 0.045, y, 0.9, 1.4) for y in (-0.21, 0.21)),
+    ("skin", 0.095, 0.0, 1.58, 1.63),
+)
 
 
-def build_model(plan: FloorPlan, furniture: Furniture) -> Any:
-    """Compile the house to an MjModel. Each room's geoms are in a body named by its number."""
-    scene = _Scene(furniture)
+def build_model(plan: FloorPlan, furniture: Furniture, shape: RobotShape = TURTLEBOT2) -> Any:
+    """Compile the house to an MjModel.
+
+    Each room's geoms are in a body named by its number. The doors, and then the people, are mocap
+    bodies.
+    """
+    scene = _Scene(furniture, shape)
     rng = np.random.default_rng(plan.seed)
     for number, room in enumerate(plan.rooms):
         body = scene.spec.worldbody.add_body(name=str(number))
         scene.add_shell(body, plan, room, rng)
         for item in room.items:
             scene.add_item(body, item)
+    for door in plan.doors:
+        scene.add_door(door)
+    for _ in range(plan.people):
+        scene.add_person(rng)
     return scene.spec.compile()
 
 
@@ -97,8 +113,10 @@ def cast_rays(
 
 
 class _Scene:
-    def __init__(self, furniture: Furniture) -> None:
-        self.spec = mujoco.MjSpec.from_string(_BASE)
+    def __init__(self, furniture: Furniture, shape: RobotShape = TURTLEBOT2) -> None:
+        camera = " ".join(map(str, shape.camera_position))
+        self.spec = mujoco.MjSpec.from_string(_BASE.format(camera=camera, **vars(shape)))
+        self._height_m = shape.height_m
         self._surfaces = cache(furniture.surfaces)
         self._meshes = cache(self._add_meshes)
         self._finishes = cache(self._add_finishes)
@@ -130,8 +148,33 @@ class _Scene:
             geom.contype = 0
             geom.conaffinity = 0
             geom.set_frame(frame)
-        for area in self._solids(item.model, turtlebot.HEIGHT_M - item.elevation):
-            _add_box(body, area, 0, turtlebot.HEIGHT_M, SOLIDS).set_frame(frame)
+        for area in self._solids(item.model, self._height_m - item.elevation):
+            _add_box(body, area, 0, self._height_m, SOLIDS).set_frame(frame)
+
+    def add_door(self, doorway: Rectangle) -> None:
+        """Add a shut door of painted wood, set back from the wall's faces."""
+        leaf = Rectangle.around(*doorway.centre, *(s if s > 0.5 else 0.04 for s in doorway.size))
+        paint = self._add_material(colour=(0.72, 0.58, 0.42, 1), emission=0.1)
+        _add_box(self.spec.worldbody.add_body(mocap=True), leaf, 0, DOOR_HEIGHT_M, WALLS, paint)
+
+    def add_person(self, rng: np.random.Generator) -> None:
+        """Add a person at the origin."""
+        body = self.spec.worldbody.add_body(mocap=True)
+        colours = {
+            "trousers": rng.uniform(0.1, 0.35, 3),
+            "shirt": rng.uniform(0.2, 0.9, 3),
+            "skin": rng.uniform(0.4, 1) * np.array([0.95, 0.75, 0.62]),
+        }
+        for part, radius, y, bottom, top in _PERSON:
+            body.add_geom(
+                type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+                fromto=(0, y, bottom, 0, y, top),
+                size=(radius, 0, 0),
+                rgba=(*colours[part], 1),
+                group=PEOPLE,
+                condim=1,
+                contype=0,
+            )
 
     def _add_meshes(self, model: str) -> list[str]:
         meshes = []

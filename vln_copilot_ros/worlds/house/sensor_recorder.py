@@ -13,11 +13,13 @@ from vln_copilot_ros.worlds.house.turtlebot import BASE, MOUNTS, Readings
 class SensorRecorder:
     """Records every transform, odometry and scan, and at most `pictures_hz` images a second."""
 
-    def __init__(self, bag: BagWriter, pictures_hz: float) -> None:
+    def __init__(
+        self, bag: BagWriter, pictures_hz: float, mounts: Iterable[Transform] = MOUNTS
+    ) -> None:
         self._bag = bag
         self._image_period_s = 1 / pictures_hz if pictures_hz else math.inf
         self._last_image_s = 0.0
-        self._write_transforms("/tf_static", 0, MOUNTS)
+        self._write_transforms("/tf_static", 0, mounts)
 
     def write(self, readings: Readings) -> None:
         """Record one step of the simulator."""

@@ -14,9 +14,11 @@ from vln_copilot_ros.profiles.parameters import (
     check_parameters,
 )
 
+_OPTIONS = ("robot", "sensors", "layout", "doors", "people", "day", "localisation")
+
 
 class SimulatedHouse:
-    """A TurtleBot2 in a furnished house, with the real robot's capture, captioner and driver.
+    """A robot in a furnished house, with the real robot's capture, captioner and driver.
 
     It needs the `demo` extra and no ROS. The first use downloads the furniture and the captioner.
     Use it in a `with` block, on the thread that made it, which owns its OpenGL context.
@@ -28,6 +30,8 @@ class SimulatedHouse:
         start: Chooses where the robot starts. 0 is in the hallway.
         captioner: "siglip", "blip", "vlm" or a `Captioner` of your own. "auto" is BLIP on a GPU,
             and else SigLIP.
+        **options: `robot`, `sensors`, `layout`, `doors`, `people`, `day` and `localisation`, as
+            for `vln-copilot demo`.
 
     Raises:
         InputError: An argument is out of range.
@@ -35,30 +39,34 @@ class SimulatedHouse:
     """
 
     def __init__(
-        self, map: LocalMemory, seed: int = 1, start: int = 0, captioner: str | Captioner = "auto"
+        self,
+        map: LocalMemory,
+        seed: int = 1,
+        start: int = 0,
+        captioner: str | Captioner = "auto",
+        **options: object,
     ) -> None:
-        house = validate({"house": seed, "start": start}, HouseSettings, "")
+        if unknown := options.keys() - _OPTIONS:
+            raise InputError(f"unknown option {min(unknown)!r}; they are {', '.join(_OPTIONS)}")
+        house = validate({"house": seed, "start": start, **options}, HouseSettings, "")
         own = None if isinstance(captioner, str) else captioner
         if own is not None and not hasattr(own, "caption"):
             raise InputError(f"captioner must be a name or a Captioner, got {own!r}")
         captions = validate({"captioner": captioner} if own is None else {}, CaptionSettings, "")
         require_extra("demo", "the simulated house")
         from vln_copilot_ros.perception.observer import Observer
-        from vln_copilot_ros.worlds.house.builder import build_plan
-        from vln_copilot_ros.worlds.house.free_space import FreeSpace
+        from vln_copilot_ros.worlds.house._setting_up import draw_house, start_simulator
         from vln_copilot_ros.worlds.house.furniture import Furniture
         from vln_copilot_ros.worlds.house.library import furniture_folder
         from vln_copilot_ros.worlds.house.local_robot import LocalRobot
-        from vln_copilot_ros.worlds.house.simulator import Simulator
 
-        parameters = house_parameters()
+        parameters = house_parameters(house.sensors, robot=house.robot)
         look = check_parameters(parameters["panorama"], PanoramaParameters)
         motion = check_parameters(parameters["motion"], MotionParameters)
         observer = Observer(captions, own)
         furniture = Furniture(furniture_folder())
-        self._plan = build_plan(house.house, furniture)
-        pose = FreeSpace(self._plan).start(house.start)
-        self._simulator = Simulator(self._plan, furniture, pose, laser=True, localiser=True)
+        self._plan = draw_house(house, furniture)
+        self._simulator, _ = start_simulator(house, self._plan, furniture)
         self._robot = LocalRobot(self._simulator, map, observer.observe, look, motion)
 
     @property
@@ -73,7 +81,7 @@ class SimulatedHouse:
 
     @property
     def collisions(self) -> int:
-        """How often the robot has touched something."""
+        """How often the robot has driven into something."""
         return self._simulator.collisions
 
     def look(self, step: Step) -> Observation:

@@ -1,0 +1,1 @@
+"""A simulated month of requests in houses that change, with a restart each morning."""
