@@ -41,6 +41,7 @@ class Localisation:
 
     Attributes:
         frame: The name of the map's frame: the localiser's if there is one, or else the odometry's.
+        is_proven: False while the frame only seems to fit. The robot may then drive, but not map.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Localisation:
         self._mount = body
         self._map = atlas
         self.frame = ""
+        self.is_proven = True
         self._tracker = FrameTracker(lambda number: atlas.observation(number))
         self._directory = PlaceList("", False, [])  # That of the present look.
         self._is_settled = False  # Whether this look has proved the frame, or moved the places.
@@ -148,9 +150,12 @@ class Localisation:
     def _check(self, capture: Capture, accepted: tuple[Finding, ...]) -> None:
         directory = self._directory
         self._tracker.update(directory)
+        self.is_proven = True
         if not any(place.stood_on for place in directory.places):
             self._tracker.trust(*self._locate())
             return
+        if self._settings.trust_start and self._tracker.is_new:
+            self._tracker.trust(*self._locate())
         if self._tracker.is_steady(*self._locate()) and self._needs_no_judging(capture):
             return
         if not capture.all_round:
@@ -160,6 +165,7 @@ class Localisation:
         scan = Outline(RangeProfile.of(map_from_odom.apply(odometry.xy), hits))
         verdict = self._tracker.judge(scan, odometry, map_from_odom)
         self._is_settled = verdict.finding == "right"
+        self.is_proven = verdict.finding != "unproven"
         movable = self._map if self._settings.move_places else None
         if verdict.finding == "moved" and isinstance(movable, MovableMap):
             movable.move_places(directory.map_id, self._tracker.plan_moves(verdict))
@@ -203,8 +209,8 @@ def _explain(verdict: Verdict, scan: Outline) -> str:
         )
     if verdict.finding == "unproven":
         return (
-            f"the walls {seen} do not show how far along them the robot is on {left}. "
-            f"{elsewhere} a mapped corner or doorway"
+            f"what is {seen} is too plain or too changed to confirm the robot's pose on {left}. "
+            f"{elsewhere} another part that is mapped"
         )
     if verdict.finding == "unmapped":
         return (

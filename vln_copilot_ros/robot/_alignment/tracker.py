@@ -20,6 +20,7 @@ from vln_copilot_ros.robot.transforms import Pose
 _DRIFT_M = 0.05
 _DRIFT_RAD = math.radians(0.7)
 _ELSEWHERE_M = 1.0  # An offset that is seen again this far on is not the localiser's noise.
+_OTHER_PART_M = 2.0
 
 
 class FrameTracker:
@@ -34,6 +35,7 @@ class FrameTracker:
         self._map_id = ""
         self._trusted: tuple[Pose, Pose] | None = None  # The odometry and the correction then.
         self._off_at: Pose | None = None  # The odometry, where a small offset was first seen.
+        self._fitted_at: Pose | None = None  # Likewise, where the frame first fitted loosely.
         self._first_anchor: dict[str, Position] = {}  # A SLAM node holds its first pose fixed.
         self._last_anchor: dict[str, Position] = {}  # The place by which the others last moved.
 
@@ -46,6 +48,11 @@ class FrameTracker:
             self._first_anchor, self._last_anchor = {}, {}
         first = {place.id: place.position for place in self._stored.mapped[:1]}
         self._first_anchor = self._first_anchor or first
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the frame has never been known to be this map's."""
+        return self._trusted is None
 
     def trust(self, odometry: Pose, map_from_odom: Pose) -> None:
         """Notes that the frame is the map's now."""
@@ -79,6 +86,7 @@ class FrameTracker:
         else:
             carried = self._trusted[1].compose(map_from_odom.inverse()).compose(scan.pose)
             verdict = judging.judge_jump(scan, self._stored, carried)
+        verdict = self._prove_by_repeat(verdict, odometry)
         is_right = verdict.finding == "right"
         is_off = is_right and judging.is_off(verdict.match, 1)
         self._off_at = (self._off_at or odometry) if is_off else None
@@ -89,11 +97,21 @@ class FrameTracker:
     def plan_moves(self, verdict: Verdict) -> Moves:
         """Returns the moves that bring the places into a frame that was found to have moved."""
         outlines = self._stored.around(verdict.match.pose.xy)
-        is_new = self._trusted is None  # A new session's frame shares no point with the old one.
-        anchors = {} if is_new else self._first_anchor | self._last_anchor
+        # A new session's frame need share no point with the old one.
+        anchors = {} if self.is_new else self._first_anchor | self._last_anchor
         moves = plan_moves(verdict.match, self._stored.mapped, outlines, anchors)
         nearest = next(iter(outlines))
         self._last_anchor = {nearest: moves[nearest][0]}
-        if is_new:
+        if self.is_new:
             self._first_anchor = self._last_anchor
         return moves
+
+    def _prove_by_repeat(self, verdict: Verdict, odometry: Pose) -> Verdict:
+        """In a home that has changed all over, loose fits in two parts of it prove the frame."""
+        if verdict.finding != "unproven":
+            self._fitted_at = None
+        elif verdict.match.is_held:
+            self._fitted_at = self._fitted_at or odometry
+            if math.dist(self._fitted_at.xy, odometry.xy) > _OTHER_PART_M:
+                return verdict._replace(finding="right")
+        return verdict

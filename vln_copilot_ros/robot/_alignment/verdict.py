@@ -102,11 +102,16 @@ def match_near(scan: Outline, stored: StoredScans, guess: Pose) -> Match:
 def is_off(match: Match, jumps: float) -> bool:
     """Returns whether a stored scan fits clearly better over `jumps` jumps from the claim."""
     return any(
-        _count_jumps(fit) > jumps
-        and fit.evidence.balance_m - Fit(fit.scan, fit.stored, fit.scan.pose).evidence.balance_m > 1
+        _count_jumps(fit) > jumps and _beats_claim(fit)
         for fit in match.fits
         if is_sound(fit) or fit is match.fits[0]
     )
+
+
+def _beats_claim(fit: Fit) -> bool:
+    """A loose fit must gain much, or a wardrobe along one wall would pass for a shift."""
+    gain_m = fit.evidence.balance_m - Fit(fit.scan, fit.stored, fit.scan.pose).evidence.balance_m
+    return gain_m > max(_MARGIN_M, 0 if is_sound(fit) else fit.evidence.shared_m / 2)
 
 
 def _count_jumps(fit: Fit) -> float:
