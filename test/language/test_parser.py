@@ -169,6 +169,20 @@ def test_the_owners_room_answers_for_a_nickname_but_not_for_a_plain_room_word(ro
     assert destination(parse(f"Take me to the {room}, please", taught=taught)) == goal
 
 
+@pytest.mark.parametrize(
+    ("text", "is_route"),
+    [
+        ("hang a right at the crossing", True),
+        ("at the corner, turn left", True),
+        ("drive straight ahead, then go right", True),
+        ("go forward two metres and then turn left", False),
+        ("turn left and then go forward", False),
+    ],
+)
+def test_a_turn_at_no_given_distance_ahead_is_left_to_the_policy(text, is_route):
+    assert isinstance(parse(text), Search) is is_route
+
+
 def test_a_taught_request_never_overrules_a_question_or_a_negation():
     assert parse("fetch my medicine", taught=TAUGHT).place == "p6"
     for text in ("where is my medicine?", "don't bring me my medicine"):

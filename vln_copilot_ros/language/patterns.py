@@ -21,6 +21,15 @@ _CONFIRMATION = re.compile(
 _RELATIVE = re.compile(
     r"^explore$|\b(?:turn|go|move|walk|drive|a) (?:left|right|around|forwards?|straight)\b"
 )
+_TURN = r"(?:(?:turn|go|bear|head|veer|(?:make|take|hang) a) (?:to (?:the|your) )?(?:left|right))"
+_WAYMARK = r"(?:at|after|past|before|by|when you (?:reach|get to|see)) the \w+(?: \w+){0,3}"
+_ONWARD = (
+    r"(?:(?:go|walk|drive|head|continue|keep going|carry on) (?:straight|forwards?|ahead|on| )+)"
+)
+_TURN_FURTHER_ON = re.compile(
+    rf"(?:please )?(?:{_TURN} {_WAYMARK}|{_WAYMARK} {_TURN}|{_ONWARD}(?:and |then )+{_TURN})"
+    r"(?: and (?:stop|wait))?(?: please)?$"
+)
 _STEERING = re.compile(
     r"\b(?:(?:turn|veer|bear|go|a|your) (?:left|right)(?! (?:to|back|now|away))|turn around|"
     r"(?:up|down) (?:the )?(?:stairs|steps|hall|hallway)|(?:walk|go|continue) (?:past|forward))\b"
@@ -88,6 +97,11 @@ def is_vague(request: str) -> bool:
 
 def _plain(text: str) -> str:
     return " ".join(words_of(text))
+
+
+def turns_further_on(text: str) -> bool:
+    """Whether it asks for a turn at some point ahead, which no distance gives and a map must."""
+    return bool(_TURN_FURTHER_ON.match(" ".join(words_of(text))))
 
 
 def is_route(text: str) -> bool:
