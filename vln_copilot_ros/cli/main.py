@@ -29,6 +29,7 @@ _GROUPS = {
         "compare": "Compare runs with a baseline, with confidence intervals",
         "world": "Make a building for `eval` from your own panoramas",
         "instructions": "Generate instructions to evaluate on",
+        "month": "Simulate a month of requests in houses that change",
         "bench": "Measure speed and memory on this machine",
     },
     "training and adaptation": {
