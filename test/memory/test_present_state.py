@@ -200,10 +200,20 @@ def test_all_that_was_seen_from_a_place_moves_with_it(memory):
 
     add(memory, [a])  # What is seen after a move is in the new frame already.
     assert memory.observation(2) == a
+    assert memory.store._rows("SELECT count(*) FROM panoramas") == [(2,)]
     memory.store.move_places({"a": ((1, 0, 0), -math.pi / 2)})
     for back in (memory.observation(0), memory.observation(2)):
         assert (back.position, back.ranges) == (seen.position, ranges)
         assert np.allclose([w.position for w in back.waypoints], [*waypoints.values()])
+
+
+def test_moves_that_were_worked_out_for_an_earlier_map_are_refused(memory):
+    add(memory, [observation("a")])
+    old_id = memory.map_id()
+    memory.move_places(old_id, {"a": ((1, 0, 0), 0)})
+    with pytest.raises(MapError, match="none moved"):
+        memory.move_places(old_id, {"a": ((2, 0, 0), 0)})
+    assert memory.directory().places[0].position == (1, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -219,7 +219,7 @@ def _explain(verdict: Verdict, scan: Outline) -> str:
         )
     return (
         f"only {verdict.match.evidence.agreement:.0%} of what is {seen} agrees with {left}. "
-        "No other part of it fits clearly. Check the localiser's pose, or choose another `map`"
+        "No part of it fits clearly. Check the localiser's pose, or choose another `map`"
     )
 
 

@@ -50,6 +50,8 @@ class Match:
     @classmethod
     def near(cls, scan: Outline, stored: Sequence[Outline], guess: Pose) -> "Match":
         """Fits a scan to the stored ones around a guess, which may be about 0.5 m off."""
+        if not len(scan.points):
+            return cls([], guess)
         nearest = sorted(stored, key=lambda each: math.dist(each.centre, guess.xy))[:NEAREST]
         rough = sorted(
             (Fit(scan, each, guess) for each in nearest), key=lambda fit: -fit.evidence.compared_m

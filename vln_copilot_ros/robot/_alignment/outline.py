@@ -88,11 +88,10 @@ class Outline:
             return np.zeros_like(self.points)
         apart_m, nearest = self._tree.query(self.points, min(5, len(self.points)))
         steps = (self.points[nearest] - self.points[:, None]) @ (1, 1j)
-        # Squaring doubles each step's angle, so that opposite steps add up.
-        along = np.angle((steps**2 * (apart_m < 4 * POINT_M)).sum(axis=1)) / 2
+        # A wall that is seen far off at a slant has few points, so the nearest always counts.
+        steps *= apart_m <= np.maximum(4 * POINT_M, apart_m[:, 1:2])
+        along = np.angle((steps**2).sum(axis=1)) / 2  # Squared, so that opposite steps add up.
         normals = np.stack([-np.sin(along), np.cos(along)], axis=1)
-        alone = apart_m[:, 1] >= 4 * POINT_M
-        normals[alone] = self.points[alone] / np.hypot(*self.points[alone].T)[:, None]
         return np.asarray(normals * -np.sign((normals * self.points).sum(axis=1, keepdims=True)))
 
 

@@ -55,19 +55,25 @@ def judge_start(scan: Outline, stored: StoredScans) -> Verdict:
     claimed = match_near(scan, stored, scan.pose)
     matches = _search(scan, stored, claimed)
     best = matches[0]
-    tie_m = _tie_with(best.evidence.score)
-    if claimed.evidence.reaches(*_BY_LOCALISER) and claimed.evidence.score > tie_m:
-        if not is_off(claimed, NOISE):
-            is_sure = claimed.evidence.score >= _SURE_SCORE_M or claimed.evidence.reaches(*_SURE)
-            return Verdict("right" if is_sure and claimed.is_held else "unproven", claimed)
-        if _is_convincing(claimed, scan) and is_same_pose(claimed.pose, scan.pose):
-            return Verdict("moved", claimed)
+    evidence = claimed.evidence
+    leads = evidence.score > _tie_with(best.evidence.score)
+    if evidence.reaches(*_BY_LOCALISER) and not is_off(claimed, NOISE):
+        is_sure = evidence.reaches(*_SURE)
+        if leads and claimed.is_held and (is_sure or evidence.score >= _SURE_SCORE_M):
+            return Verdict("right", claimed)
+        if leads or (is_sure and not _is_convincing(best, scan)):
+            return Verdict("unproven", claimed)
+        if is_sure or not _is_convincing(best, scan):
+            return Verdict("ambiguous", claimed, best.pose)
+    if leads and _is_convincing(claimed, scan) and is_same_pose(claimed.pose, scan.pose):
+        return Verdict("moved", claimed)
     if not _is_convincing(best, scan):
-        is_unmapped = claimed.evidence.compared_m < _MIN_COMPARED_M
-        return Verdict("unmapped" if is_unmapped else "different", claimed)
-    for other in matches:
-        if other.evidence.score > tie_m and not is_same_pose(other.pose, best.pose):
-            return Verdict("ambiguous", best, other.pose)
+        return Verdict(
+            "unmapped" if evidence.compared_m < _MIN_COMPARED_M else "different", claimed
+        )
+    rivals = (other for other in matches if not is_same_pose(other.pose, best.pose))
+    if (rival := next(rivals, None)) and rival.evidence.score > _tie_with(best.evidence.score):
+        return Verdict("ambiguous", best, rival.pose)
     return Verdict("moved", best.widened())
 
 

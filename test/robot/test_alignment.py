@@ -1,0 +1,131 @@
+"""What a scan says of the localiser's frame, and how the places then move."""
+
+import math
+
+import numpy as np
+import pytest
+
+from drawn_floor import CUPBOARDS, RING, SAME, draw
+from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.records import Observation, Waypoint
+from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
+from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
+from vln_copilot_ros.robot._alignment.outline import Outline
+from vln_copilot_ros.robot._alignment.tracker import FrameTracker
+from vln_copilot_ros.robot.transforms import Pose
+
+FLAT = draw()
+# Once round the ring, through each doorway.
+ROUND = [(1.2, 2.2), (2.8, 1.2), (4.1, 1.1), (5.5, 1.6), (5.7, 3.4), (5.9, 4.7), (5.2, 5.7)]
+ROUND += [(3.3, 5.7), (1.6, 5.6), (1.0, 4.3)]
+TWINS = draw([(0, 0, 3.2, 4), (5, 0, 8.2, 4)], [(0, 0, 1, 1.5), (5, 0, 6, 1.5)])
+CORRIDOR = draw([(0, 0, 40, 1.6)], [])
+
+
+def see(walls, spot, frame=SAME, field_rad=math.tau):
+    yaws = np.arange(0, field_rad, math.radians(1))
+    ranges = walls.cast(*spot, yaws, 12) + np.random.default_rng(0).normal(0, 0.01, len(yaws))
+    offsets = np.stack([np.cos(yaws), np.sin(yaws)], axis=1) * ranges.clip(max=99)[:, None]
+    hits = spot + offsets[np.isfinite(ranges)]
+    return RangeProfile.of(frame.apply(np.array(spot)), frame.apply(hits))
+
+
+def track(walls=FLAT, spots=ROUND, frames=None):
+    """A tracker of a map in which each place is joined to the one before."""
+    observations = []
+    for number, spot in enumerate(spots):
+        profile = see(walls, spot, frames[number] if frames else SAME)
+        before = tuple(Waypoint(seen.place, seen.position, 0) for seen in observations[-1:])
+        position, ranges = (*profile.centre, 0), tuple(profile.ranges)
+        observations.append(Observation(str(number), position, 0, 0, (), before, ranges=ranges))
+    index = PlaceIndex("map", 0)
+    index.extend(observations)
+    tracker = FrameTracker(observations.__getitem__)
+    tracker.update(PlaceList("map", True, index.places({})))
+    return tracker
+
+
+def judge(tracker, walls, spot, frame=SAME):
+    return tracker.judge(Outline(see(walls, spot, frame)), Pose(*spot, 0), frame)
+
+
+@pytest.mark.parametrize("frame", [Pose(0, 1, 0), Pose(0, 0, math.pi / 2), Pose(-30, 12, -2.2)])
+def test_a_wrong_frame_is_found_to_a_few_centimetres(frame):
+    verdict = judge(track(), FLAT, (2.0, 1.9), frame)
+    assert verdict.finding == "moved"
+    assert verdict.match.pose.xy == pytest.approx((2.0, 1.9), abs=0.04)
+    assert wrap(verdict.match.pose.yaw + frame.yaw) == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "things",
+    [
+        [*CUPBOARDS[1:], (2.5, 2.9, 3.8, 3.4)],
+        [*CUPBOARDS, *RING[4:]],
+        [*CUPBOARDS, (2.4, 1.6, 2.7, 2.1)],
+        [*CUPBOARDS, (0, 0, 4, 0.55)],
+    ],
+    ids=["moved furniture", "shut doors", "a person", "a wardrobe along a wall"],
+)
+def test_a_changed_home_is_neither_refused_nor_moved(things):
+    assert judge(track(), draw(RING, things), (2.0, 1.9), Pose(0.1, 0, 0.02)).finding == "right"
+
+
+def test_of_two_like_rooms_only_the_localiser_or_the_odometry_can_choose():
+    spots, spot, shift = [(2, 2), (7, 2)], (1.8, 2.6), Pose(0, 1.2, 0)
+    assert judge(track(TWINS, spots), TWINS, spot, shift).finding == "ambiguous"
+    tracker = track(TWINS, spots)
+    assert judge(tracker, TWINS, spot).finding == "right"
+    verdict = judge(tracker, TWINS, spot, Pose(5, 0, 0))  # It jumps to the twin.
+    assert verdict.finding == "moved"
+    assert verdict.match.pose.xy == pytest.approx(spot, abs=0.05)
+
+
+def test_a_room_like_a_mapped_one_but_a_little_larger_is_not_taken_for_it():
+    other = draw([(0, 0, 3.5, 4.3)], [(0, 0, 1.2, 1.2)])
+    assert judge(track(TWINS, [(2, 2)]), other, (2, 2.5), Pose(20, 0, 0)).finding == "unmapped"
+
+
+def test_a_bare_corridor_proves_no_frame_however_far_the_robot_goes():
+    tracker = track(CORRIDOR, [(x, 0.8) for x in range(14, 27, 2)])
+    for x in (17, 20, 23):
+        assert judge(tracker, CORRIDOR, (x, 0.7), Pose(1, 0, 0)).finding == "unproven"
+
+
+def test_a_start_out_of_sight_of_the_map_is_refused_but_a_walk_there_is_not():
+    tracker = track(FLAT, ROUND[:1])
+    assert judge(tracker, FLAT, (3.7, 5.0)).finding == "unmapped"
+    assert judge(tracker, FLAT, ROUND[0]).finding == "right"
+    assert judge(tracker, FLAT, (3.7, 5.0)).finding == "right"
+
+
+def test_a_small_offset_moves_the_places_only_if_it_lasts():
+    tracker = track()
+    findings = [
+        judge(tracker, FLAT, ROUND[number], Pose(offset_m, 0, 0)).finding
+        for number, offset_m in enumerate([0, 0.2, 0.4, 0.1, 0.4, 0.4])
+    ]
+    assert findings == ["right"] * 5 + ["moved"]
+
+
+def test_a_narrow_view_asks_for_a_turn_only_if_it_disagrees():
+    tracker = track()
+    for frame, is_doubted in ((SAME, False), (Pose(-0.8, -0.8, 0), True)):
+        assert tracker.raises_doubt(Outline(see(FLAT, (1.2, 1.4), frame, 1.0))) == is_doubted
+
+
+@pytest.mark.parametrize("robot_at", [9, 6], ids=["where the loop closes", "far from there"])
+def test_a_closure_moves_each_place_by_its_own_drift(robot_at):
+    frames = [Pose(0.12 * n, -0.07 * n, 0.015 * n) for n in range(len(ROUND))]
+    tracker = track(frames=frames)
+    tracker.trust(Pose(*ROUND[robot_at], 0), frames[robot_at])
+    moves = tracker.plan_moves(judge(tracker, FLAT, ROUND[robot_at]))
+    for number, spot in enumerate(ROUND):
+        position, turn_rad = moves[str(number)]
+        assert math.dist(position[:2], spot) < 0.15
+        assert turn_rad == pytest.approx(-frames[number].yaw, abs=0.03)
+
+
+def test_a_scan_that_shows_nothing_is_no_evidence():
+    blind = Outline(RangeProfile(np.array(ROUND[0]), np.zeros(360)))
+    assert track().judge(blind, SAME, SAME).finding == "unmapped"
