@@ -4,14 +4,20 @@ import math
 
 import numpy as np
 import pytest
-
 from drawn_floor import CUPBOARDS, RING, SAME, draw
+from turntable import MAP_FROM_ODOM, Spinner
+
+import box_room
+from support import observation
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Observation, Waypoint
+from vln_copilot_ros.core.settings import MapSettings
 from vln_copilot_ros.memory.places import PlaceIndex, PlaceList
+from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 from vln_copilot_ros.robot._alignment.outline import Outline
 from vln_copilot_ros.robot._alignment.tracker import FrameTracker
+from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot.transforms import Pose
 
 FLAT = draw()
@@ -22,8 +28,8 @@ TWINS = draw([(0, 0, 3.2, 4), (5, 0, 8.2, 4)], [(0, 0, 1, 1.5), (5, 0, 6, 1.5)])
 CORRIDOR = draw([(0, 0, 40, 1.6)], [])
 
 
-def see(walls, spot, frame=SAME, field_rad=math.tau):
-    yaws = np.arange(0, field_rad, math.radians(1))
+def see(walls, spot, frame=SAME):
+    yaws = np.radians(np.arange(360))
     ranges = walls.cast(*spot, yaws, 12) + np.random.default_rng(0).normal(0, 0.01, len(yaws))
     offsets = np.stack([np.cos(yaws), np.sin(yaws)], axis=1) * ranges.clip(max=99)[:, None]
     hits = spot + offsets[np.isfinite(ranges)]
@@ -93,10 +99,10 @@ def test_a_bare_corridor_proves_no_frame_however_far_the_robot_goes():
 
 
 def test_a_start_out_of_sight_of_the_map_is_refused_but_a_walk_there_is_not():
-    tracker = track(FLAT, ROUND[:1])
-    assert judge(tracker, FLAT, (3.7, 5.0)).finding == "unmapped"
-    assert judge(tracker, FLAT, ROUND[0]).finding == "right"
-    assert judge(tracker, FLAT, (3.7, 5.0)).finding == "right"
+    shut = draw(RING[:4])
+    tracker = track(shut, ROUND[:1])
+    findings = [judge(tracker, shut, ROUND[number]).finding for number in (6, 0, 6)]
+    assert findings == ["unmapped", "right", "right"]
 
 
 def test_a_small_offset_moves_the_places_only_if_it_lasts():
@@ -108,10 +114,26 @@ def test_a_small_offset_moves_the_places_only_if_it_lasts():
     assert findings == ["right"] * 5 + ["moved"]
 
 
-def test_a_narrow_view_asks_for_a_turn_only_if_it_disagrees():
-    tracker = track()
-    for frame, is_doubted in ((SAME, False), (Pose(-0.8, -0.8, 0), True)):
-        assert tracker.raises_doubt(Outline(see(FLAT, (1.2, 1.4), frame, 1.0))) == is_doubted
+def test_a_depth_camera_is_turned_round_only_at_the_start_and_after_a_jump():
+    def check():
+        before = mount.spun_rad
+        localisation.repeat_if_moved(
+            lambda: localisation.check_frame(mount.capture(), memory.directory())
+        )
+        return mount.spun_rad > before
+
+    mount = Spinner(0.3, laser_topic="none", depth_topic="depth")
+    memory = LocalMemory(MapSettings(memory="retained"))
+    memory.open("home")
+    ranges = tuple(box_room.laser_ranges(SAME, np.radians(np.arange(360))).round(2))
+    memory.store.add_observation(None, observation("a", ranges=ranges))
+    localisation = Localisation(mount.settings, mount.sensors, mount, memory)
+    localisation.choose_frame(saved=True)
+    assert [check(), check()] == [True, False]
+    jumped = Pose(0.7, 0.4, 0.2).compose(MAP_FROM_ODOM)
+    mount.sensors.transforms.add(jumped.as_transform("map", "odom", mount.now()))
+    assert [check(), check()] == [True, False]
+    assert memory.directory().places[0].position == pytest.approx((0.7, 0.4, 0), abs=0.15)
 
 
 @pytest.mark.parametrize("robot_at", [9, 6], ids=["where the loop closes", "far from there"])

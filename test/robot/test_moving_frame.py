@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-
 from drawn_floor import SAME, SlamRobot, draw
+
 from vln_copilot_ros.core.errors import FrameMovedError
 from vln_copilot_ros.core.records import Contact
 from vln_copilot_ros.events import MoveFailed
