@@ -68,7 +68,7 @@ class Traveller:
             for number, goal in enumerate(goals):
                 # Half of a move may be done, and all of it again could be too far.
                 self.unfinished = goals[number + isinstance(goal, Move) :]
-                reply = self._reach(goal, episode)
+                reply = self._reach_by_any_way(goal, episode)
                 if is_new and not isinstance(goals[0], Move):
                     self._origin = episode.navigator.outcome.path[0]
                 if reply.status == "not_found" and isinstance(goal, Search) and goal.target:
@@ -103,6 +103,21 @@ class Traveller:
                     goal, avoid=(*goal.avoid, Mention(room.label, place=room.centre, rejected=True))
                 )
         return goal
+
+    def _reach_by_any_way(self, goal: Motion | Explore, episode: EpisodeContext) -> Reply:
+        """A search that finds nothing is repeated for as long as a look again finds a new way."""
+        if not isinstance(goal, Search):
+            return self._reach(goal, episode)
+        navigator = episode.navigator
+        while True:
+            try:
+                reply = self._reach(goal, episode)
+            except NotFoundError:
+                if navigator.find_new_way(goal, episode.world):
+                    continue
+                raise
+            if reply.status != "not_found" or not navigator.find_new_way(goal, episode.world):
+                return reply
 
     def _reach(self, goal: Motion | Explore, episode: EpisodeContext) -> Reply:
         navigator = episode.navigator
