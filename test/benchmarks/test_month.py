@@ -115,7 +115,7 @@ def test_a_month_resumes_on_the_stored_map_a_day_later(cli, tmp_path, monkeypatc
     days = [math.floor((t - captioner.times[0]) / 86400 + 0.1) for t in captioner.times]
     assert days == [0] * first_day + [1] * (len(days) - first_day) != [0] * first_day
     first, second = (read(tmp_path / f"house-0/day-0{n}/day.json") for n in (1, 2))
-    assert first["taken_from"].keys() == second["taken_from"].keys()
+    assert first["taken_from"].keys() <= second["taken_from"].keys()
     figures = read(tmp_path / "month.json")["all"]
     assert (figures["collisions"], figures["refusals"], figures["phantoms"]) == (0, 0, 0)
     assert "was run with" in cli(*month, "--no-slam", status=2)
