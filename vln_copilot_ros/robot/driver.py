@@ -216,7 +216,7 @@ class Driver:
             raise
         except WorldError as error:
             if self.velocity is None or now - self._read_at > _SILENCE_S:
-                sensors.restart_watches()
+                self._recover_from_faults()
                 raise HaltedError(f"halted: {error}") from error
             self.velocity = Velocity()
             return None
@@ -224,6 +224,12 @@ class Driver:
         self._grid = self._grid or self._floor.floor(now)
         self._frames.update(pose)
         return DriveState(now, pose, self._grid, self._frames.odom_from, sensors.sees_to)
+
+    def _recover_from_faults(self) -> None:
+        """Drops what a failed sensor showed before it was found out, and lets it be tested anew."""
+        if any(watch.fault for watch in self._sensors.watches.values()):
+            self._forget_floor()
+        self._sensors.restart_watches()
 
     def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame
