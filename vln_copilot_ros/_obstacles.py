@@ -19,6 +19,8 @@ from vln_copilot_ros.robot._contacts import crosses, was_felt
 _SAME_CONTACT_M = 0.4
 # The wait before a felt obstacle is probed, by how often it was felt.
 _PROBE_AFTER_H = (1, 4, 16, 64, 168)
+_ALONGSIDE_RAD = 0.6
+_ALONGSIDE_LENGTH = 0.8  # A shorter edge may end before the obstacle.
 _MAX_FALSE_STARTS = 2  # Moves that are blocked before they reach their first edge.
 
 
@@ -116,7 +118,10 @@ class Obstacles:
         self._found.append(error.edge)
         self._findings[frozenset(error.edge)] += 1
         if not felt:
-            self._memory.block(error.edge)
+            alike = self._edges_alongside(error.edge) if pose and not pose.place else []
+            self._remembered = [*alike, *self._remembered]
+            for edge in (*alike, error.edge):
+                self._memory.block(edge)
         self._choose_edges()
         if not self._map.joins(decision.place, decision.target):
             self.cut_off_by = _explain(error, felt)
@@ -141,6 +146,21 @@ class Obstacles:
         starts, ends = self._map.positions[edges.T, :2]
         crossing = np.any([crosses(contact, starts, ends) for contact in self._contacts], axis=0)
         return [(self._map.places[a], self._map.places[b]) for a, b in edges[crossing]]
+
+    def _edges_alongside(self, edge: Edge) -> list[Edge]:
+        """The edges that leave an end of this one at a small angle, and so share its doorway."""
+        points = self._map.positions[:, :2] @ (1, 1j)
+        index = self._map.index
+        alike = []
+        for end, other in (edge, edge[::-1]):
+            along = points[index[other]] - points[index[end]]
+            for a, b in self._map.edges_at([end]):
+                third = b if a == end else a
+                way = points[index[third]] - points[index[end]]
+                is_along = abs(np.angle(way * along.conjugate())) < _ALONGSIDE_RAD
+                if third != other and is_along and abs(way) > _ALONGSIDE_LENGTH * abs(along):
+                    alike.append((end, third))
+        return alike
 
     def _is_near(self, contact: Contact, edge: Edge) -> bool:
         a, b = (self._map.positions[self._map.index[place], :2] for place in edge)

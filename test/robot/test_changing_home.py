@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from changing_flat import DOCK, FAR_DOOR, FLAT, NEAR_DOOR, TABLE, Block, Robot, let_pass, walls
+from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Step
 from vln_copilot_ros.robot.transforms import Pose
 
@@ -113,8 +114,10 @@ def test_it_stands_still_before_a_walker_who_pays_no_heed_reaches_it(speed, head
         metres = speed * (world.now - 3.6)
         at = Pose(2 + lead_m, 6, math.radians(heading)).compose(Pose(metres, 0, 0))
         person = Block(at.x, at.y, 0.35, 0.35)
-        if world.gap_m(world.pose, [person]) < 0.1:
+        if (gap_m := world.gap_m(world.pose, [person])) < 0.1:
             speeds.append(world.velocity.forward_m_s)
+        if gap_m < 0:  # Having walked into the robot, it leaves.
+            world.each_step, person = lambda: None, Block(9, 9, 0.35, 0.35)
         world.blocks = [*walls(12, 12), person]
 
     world.each_step = walk
@@ -189,3 +192,11 @@ def test_a_shut_room_is_not_arrived_at_and_the_rest_of_the_flat_still_works(boot
     robot.world.blocks = FLAT
     run_errand(robot)
     assert {place.id for place in robot.places()} == places
+
+
+@pytest.mark.parametrize("sensors", ["laser and depth", "depth"])
+def test_a_low_box_is_remembered_when_it_is_too_near_to_see(sensors):
+    robot = Robot(None, [*walls(6, 4), Block(2.1, 2, 0.2, 0.4, 0.12)], Pose(1, 2, 0), sensors)
+    with pytest.raises(BlockedError):
+        robot.body.move(Step("", 1), 2, 0)
+    assert (robot.world.pose.x > 1.5, robot.world.touches) == (True, [])

@@ -13,7 +13,7 @@ from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Velocity
 from vln_copilot_ros.robot.transforms import Pose
 
 CREEP_M_S = 0.08  # At this speed a touch does no harm.
-_CREEP_M = 0.45  # The robot creeps within this distance of a contact that it probes.
+_CREEP_M = 0.25  # The robot creeps once its front is this near to a contact that it probes.
 _HALF_WIDTH_M = 0.45  # A touch does not tell how wide the obstacle is. This closes a door.
 _ACROSS_M = 0.8  # A way is in doubt if it passes this near, since the robot drives no exact line.
 
@@ -35,10 +35,9 @@ class AroundContacts(Behaviour):
             self._floors = situation.floor, with_contacts(situation.floor, poses, self._radius_m)
         velocity = self._inner.steer(replace(situation, floor=self._floors[1]))
         self.drives = self._inner.drives
-        robot = odom_from_map.inverse().apply(situation.pose.xy)
-        if velocity and any(
-            math.dist(robot, c.position[:2]) < _CREEP_M for c in self._decision.probes
-        ):
+        robot = odom_from_map.inverse().compose(situation.pose)
+        ahead = robot.apply(np.array([(0.0, 0.0), (self._radius_m + _CREEP_M, 0.0)]))
+        if velocity and any(crosses(c, ahead[:1], ahead[1:])[0] for c in self._decision.probes):
             return velocity._replace(forward_m_s=min(velocity.forward_m_s, CREEP_M_S))
         return velocity
 

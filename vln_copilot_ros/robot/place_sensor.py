@@ -101,6 +101,8 @@ class PlaceSensor:
         if known is None:
             return self._take_panorama(capture, None, places)
         stored = replace(self._localisation.recall(known), in_reach=self._in_reach(reach, places))
+        if not self._localisation.is_proven:
+            return stored
         if self._shows_new_way(reach, stored, known, places) or (
             here and self._has_changed(capture, stored)
         ):

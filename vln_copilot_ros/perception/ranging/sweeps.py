@@ -19,6 +19,8 @@ _FLOOR_NOISE_PER_M = 0.015
 _MAX_MISSING_FRACTION = 0.3
 _NEAR_FLOOR_M = 3.0
 _BLIND_FRACTION = 0.7  # A column is blind if it lacks this much of its lowest quarter.
+_UPRIGHT_M = (0.1, 0.8)  # The heights that an upright face spans,
+_FACE_M = 0.2  # within this depth.
 _MIN_DEPTH_M = 0.65  # A healthy camera may measure nothing that is nearer.
 
 
@@ -53,6 +55,8 @@ class Sweep:
         free_m: How far the floor is free on each bearing from `origin`, (360,), or 0 if unknown.
         blind_m: Nearer than this, the sensor may miss an obstacle that it saw before.
         blind: Whether the sensor looks along each bearing, (360,), and gets no reading there.
+        upright: Whether each hit is on a face that rises from the floor to above any sensor, as a
+            person does. It has gone once any sensor sees past it. None stands for no such hit.
     """
 
     origin: Array
@@ -60,6 +64,7 @@ class Sweep:
     free_m: Array
     blind_m: float
     blind: Array = field(default_factory=lambda: np.zeros(BEARINGS, bool))
+    upright: Array | None = None
 
 
 def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
@@ -118,7 +123,8 @@ def depth_sweep(
     free_m[bearing_bins(rays[len(rays) // 2, ~trusted, :2])] = 0
     blind_m = float(floor_m[-1].max()) + 0.1  # Just past where the bottom row meets the floor.
     blind = _find_blind_bearings(valid, rays, floor_m / across)
-    return Sweep(origin, origin + offsets[hit], free_m, blind_m=blind_m, blind=blind)
+    upright = _is_upright(ranges, ranges[rows, columns], rays[..., 2] / across, camera_height_m)
+    return Sweep(origin, origin + offsets[hit], free_m, blind_m, blind, upright[hit])
 
 
 def shortfall_m(depth_m: Array, lens: Intrinsics, world_from_camera: Array, point: Array) -> float:
@@ -144,6 +150,15 @@ def nearest_by_bearing(offsets: Array) -> Array:
     nearest = np.full(BEARINGS, np.inf)
     np.minimum.at(nearest, bearing_bins(offsets), np.hypot(*offsets.T))
     return np.where(np.isfinite(nearest), nearest, 0)
+
+
+def _is_upright(ranges: Array, hit_m: Array, slopes: Array, camera_height_m: float) -> Array:
+    """Returns whether each column shows one unbroken face at the range of its hit."""
+    heights = camera_height_m + slopes * hit_m
+    band = (heights > _UPRIGHT_M[0]) & (heights < _UPRIGHT_M[1])
+    on_face = band & (np.abs(ranges - hit_m) < _FACE_M)
+    is_in_view = heights[0] > camera_height_m + _FACE_M
+    return np.asarray(is_in_view & (on_face.sum(axis=0) > 0.9 * band.sum(axis=0)))
 
 
 def _find_blind_bearings(valid: Array, rays: Array, floor_depth_m: Array) -> Array:
