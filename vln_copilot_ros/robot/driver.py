@@ -292,6 +292,4 @@ class Driver:
 
 def _clamp(wanted: float, last: float, maximum: float, acceleration: float) -> float:
     gain = acceleration * PERIOD_S
-    return float(
-        np.clip(wanted, max(-maximum, min(last, 0) - gain), min(maximum, max(last, 0) + gain))
-    )
+    return float(min(max(wanted, -maximum, min(last, 0) - gain), maximum, max(last, 0) + gain))

@@ -15,7 +15,7 @@ _COMFORT_M = 0.25  # A path costs more where it has less than this to spare.
 _NEAR_ENOUGH_M = 0.45  # A path may end this far from a target where the robot does not fit.
 _LOOK_AHEAD_M = 1.6
 _ASIDE_M = 1.5  # A path keeps within this distance of the box around its two ends.
-_GRAZE_M = 0.02  # The robot does not drive past anything nearer to its edge than this.
+_GRAZE_M = 0.01  # The robot does not drive past anything nearer to its edge than this.
 _ROOMY_M = 0.12  # A straight run has this much to spare on each side.
 _SWERVES_RAD = np.radians(sorted(range(-90, 91, 5), key=abs))
 
@@ -24,8 +24,14 @@ def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float
     """Returns a path (n, 2) from `robot` to `target`, or to as near as the robot fits.
 
     Unseen floor is assumed to be free. Returns None if there is no path, or only a long detour,
-    which the topological map should find instead.
+    which the topological map should find instead. The margin is given up only where no path keeps
+    it, so that a gap which just let the robot in also lets it out.
     """
+    path = _search(floor, robot, target, radius_m)
+    return _search(floor, robot, target, radius_m - MARGIN_M) if path is None else path
+
+
+def _search(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:
     ends = np.array([robot, target])
     low = np.array(floor.cell(ends.min(axis=0) - _ASIDE_M))
     window = tuple(map(slice, low, np.add(floor.cell(ends.max(axis=0) + _ASIDE_M), 1)))
@@ -79,10 +85,13 @@ def open_heading(floor: OccupancyGrid, robot: Array, aim: Array, radius_m: float
     """Returns the yaw towards `aim`, or the nearest one on which the robot would graze nothing."""
     length_m = math.dist(robot, aim)
     yaws = math.atan2(*(aim - robot)[::-1]) + _SWERVES_RAD
-    runs_m = _run_m(floor, robot, yaws, radius_m + (_GRAZE_M + MARGIN_M) / 2, length_m)
-    if not runs_m.any():
-        runs_m = _run_m(floor, robot, yaws, radius_m + _GRAZE_M, length_m)
-    return float(yaws[(runs_m * np.cos(_SWERVES_RAD / 1.2)).argmax()])
+    for gap_m in (MARGIN_M, 2 * _GRAZE_M, _GRAZE_M):
+        gains_m = _run_m(floor, robot, yaws, radius_m + gap_m, length_m) * np.cos(
+            _SWERVES_RAD / 1.2
+        )
+        if gains_m.max() > 0.75 * length_m:
+            break
+    return float(yaws[gains_m.argmax()])
 
 
 def spare_m(floor: OccupancyGrid, robot: Array, radius_m: float) -> float:

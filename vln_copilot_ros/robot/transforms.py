@@ -110,7 +110,7 @@ class TransformBuffer:
         with self._lock:
             up, down = self._find_links(target, source)
             matrix = _chain(up, stamp)
-            return np.asarray(np.linalg.solve(_chain(down, stamp), matrix)) if down else matrix
+            return _invert(_chain(down, stamp)).dot(matrix) if down else matrix
 
     def latest(self, target: str, source: str) -> float:
         """Returns the newest stamp that `lookup` can serve; infinite if every link is static."""
@@ -149,6 +149,13 @@ def _precedes(old: Transform, new: Transform) -> bool:
 def _chain(histories: list[deque[Transform]], stamp: float | None) -> Array:
     matrices = [_sample(history, stamp) for history in reversed(histories)]
     return reduce(np.dot, matrices) if matrices else np.eye(4)
+
+
+def _invert(matrix: Array) -> Array:
+    inverse = matrix.T.copy()
+    inverse[3, :3] = 0
+    inverse[:3, 3] = -inverse[:3, :3].dot(matrix[:3, 3])
+    return inverse
 
 
 def _sample(history: deque[Transform], stamp: float | None) -> Array:

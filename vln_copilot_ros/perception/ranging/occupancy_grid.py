@@ -13,7 +13,7 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
 
 CELL_M = 0.05  # The side of a cell.
-MARGIN_M = 0.04  # Kept between the robot's edge and any obstacle.
+MARGIN_M = 0.04  # Kept between the robot's edge and any obstacle, wherever there is room.
 _CELLS = 180  # On each side, so the grid is 9 m square.
 _SHIFT_CELLS = 10  # The grid is centred again once a sensor is this far from its middle.
 _MEMORY_S = 60.0  # Older readings are forgotten.
@@ -21,7 +21,8 @@ _WATCHING_M = 0.3  # A sensor that sees from this near goes on watching what the
 # It forgets what has been hidden for this long, since odometry drifts it into the way. It will see
 # that again in good time.
 _HIDDEN_S = 5.0
-_VAGUE_M = 0.02  # An obstacle that no such sensor fixes counts as this much nearer.
+_FREEING_S = 0.5  # It marks free floor only so often, which is slow. Obstacles are marked at once.
+_VAGUE_M = 0.03  # An obstacle that no such sensor fixes counts as this much nearer.
 _SEEN_PAST_M = 0.025  # An obstacle has gone once a sensor sees this far past it.
 
 
@@ -120,6 +121,7 @@ class SweepBuffer:
         self._sensors = list(sensors)
         self._corner_cell = np.zeros(2, int)
         self._free_at, self._hit_at = np.full((2, len(sensors), _CELLS, _CELLS), -np.inf)
+        self._freed_at = [-np.inf] * len(sensors)
         self._fixes = np.full((_CELLS, _CELLS), np.nan, np.complex64)
 
     def add(self, sensor: str, sweep: Sweep, stamp: float) -> None:
@@ -127,7 +129,9 @@ class SweepBuffer:
         self._centre_on(sweep.origin)
         layer = self._sensors.index(sensor)
         origin = sweep.origin - self._corner_cell * CELL_M
-        self._mark_free(self._free_at[layer], origin, sweep, stamp)
+        if sweep.blind_m > _WATCHING_M or not 0 < stamp - self._freed_at[layer] < _FREEING_S:
+            self._mark_free(self._free_at[layer], origin, sweep, stamp)
+            self._freed_at[layer] = stamp
         self._clear_hits(self._hit_at[layer], origin, sweep, stamp)
         self._mark_hits(self._hit_at[layer], origin, sweep, stamp)
 

@@ -15,6 +15,7 @@ from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 MAX_NEW_WAYPOINTS = 8
 REACH_M = 3.0  # The longest drive to a new waypoint.
 _MAX_DETOUR_RATIO = 1.3  # Of a path's length to the straight line.
+_SQUEEZE_M = 0.02  # A way may lack this much of the margin: no cell lies on a gap's very middle.
 _MIN_CLEARANCE_M = 0.06  # Between an obstacle and the edge of a robot that stands at a waypoint.
 _UNSEEN_ROOM_M = 0.1  # Unseen floor beside a waypoint is taken to be free for this far.
 _OPEN_CLEARANCE_M = 0.7  # Floor this far from obstacles counts as fully open.
@@ -52,7 +53,7 @@ class Reach:
         straight_m = floor.distances_m(robot)
         underfoot = straight_m < radius_m + 0.1
         travel_m = floor.travel_m(
-            robot[None], floor.passable(robot, radius_m) & (floor.seen | underfoot)
+            robot[None], floor.passable(robot, radius_m - _SQUEEZE_M) & (floor.seen | underfoot)
         )
         direct = travel_m <= _MAX_DETOUR_RATIO * straight_m + 0.2
         return cls(floor, robot, radius_m, np.where(direct, travel_m, np.inf))
@@ -100,7 +101,7 @@ class _Choice:
         self._options, self._openness = _list_options(reach)
         self._chosen: list[int] = []
         self._floor = survey.spots()
-        self._passable = survey.passable(reach.robot, reach.radius_m)
+        self._passable = survey.passable(reach.robot, reach.radius_m - _SQUEEZE_M)
         travel_m = survey.grid.travel_m(reach.robot[None], self._passable)
         travel_m = travel_m[survey.grid.cell(self._floor)]
         self._is_spot = travel_m < _HORIZON_M
