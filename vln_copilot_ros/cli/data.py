@@ -1,4 +1,4 @@
-"""Download Matterport3D's public graphs, captions and instructions."""
+"""Download Matterport3D's public graphs, floor plans, captions and instructions."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -15,7 +15,7 @@ _NOTICE = (
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = "download what is missing (181 MB), and check every hash"
+    text = "download what is missing (191 MB), and check every hash"
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     fetch = actions.add_parser("fetch", help=text, description=text, allow_abbrev=False)
     fetch.add_argument(

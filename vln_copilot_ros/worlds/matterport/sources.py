@@ -11,6 +11,7 @@ from vln_copilot_ros.core.download import Download, download
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, read_json
 from vln_copilot_ros.core.progress import progress
+from vln_copilot_ros.worlds.matterport._floor_plans import convert_slice
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 SOURCES = Path(__file__).with_name("sources.json")
@@ -28,6 +29,9 @@ class Source(BaseModel):
         files: Each file's size in bytes and SHA-256. A name such as `<scan>_*.json` stands for the
             files of all the scan's viewpoints in sorted order, which spares listing REVERIE's
             10,567 box files one by one.
+        plans: For each floor plan to be made in the folder above `local`, the name of the slice
+            that it is made from, and its floor's height in metres. A slice is fetched only if its
+            plan is missing.
     """
 
     repository: str
@@ -35,6 +39,7 @@ class Source(BaseModel):
     remote: str
     local: str
     files: dict[str, tuple[int, str]]
+    plans: dict[str, tuple[str, float]] = {}
 
 
 def fetch(root: Path, mirror: str) -> None:
@@ -47,13 +52,38 @@ def fetch(root: Path, mirror: str) -> None:
     """
     if not mirror.lower().startswith(("http://", "https://")):
         raise InputError(f"the mirror {mirror!r} is not an http:// or https:// address")
-    sources = read_json(SOURCES, list[Source])
+    sources = [_drop_made_plans(source, root) for source in read_json(SOURCES, list[Source])]
     make_folder(root)
     total = sum(size for source in sources for size, _ in source.files.values())
     with progress(None, "fetching", total=total, unit="B", unit_scale=True) as bar:
         for source in sources:  # The graphs come first, since they name the box files.
             for group in _download_all(_list_downloads(source, root, mirror)):
                 bar.update(group.size)
+            for name, (part, height) in source.plans.items():
+                image, frame = (root / source.local / file for file in _slice_files(part))
+                convert_slice(image, frame, height, _plan_file(source, root, name))
+
+
+def _drop_made_plans(source: Source, root: Path) -> Source:
+    if not source.plans:
+        return source
+    plans = {
+        name: origin
+        for name, origin in source.plans.items()
+        if not all(
+            _plan_file(source, root, name).with_suffix(s).exists() for s in (".yaml", ".png")
+        )
+    }
+    files = {file: source.files[file] for part, _ in plans.values() for file in _slice_files(part)}
+    return source.model_copy(update={"plans": plans, "files": files})
+
+
+def _plan_file(source: Source, root: Path, name: str) -> Path:
+    return (root / source.local).parent / f"{name}.yaml"
+
+
+def _slice_files(name: str) -> tuple[str, str]:
+    return f"maps/{name}.png", f"maps_metadata/{name}.yaml"
 
 
 def _list_downloads(source: Source, root: Path, mirror: str) -> Iterator[Download]:
