@@ -23,6 +23,7 @@ _WATCHING_M = 0.3  # A sensor that sees from this near goes on watching what the
 _HIDDEN_S = 5.0
 _FREEING_S = 0.5  # It marks free floor only so often, which is slow. Obstacles are marked at once.
 _VAGUE_M = 0.03  # An obstacle that no such sensor fixes counts as this much nearer.
+_PAST_UPRIGHT_M = 0.3  # More than a low ledge may stand out from an upright face.
 _SEEN_PAST_M = 0.025  # An obstacle has gone once a sensor sees this far past it.
 
 
@@ -123,6 +124,7 @@ class SweepBuffer:
         self._free_at, self._hit_at = np.full((2, len(sensors), _CELLS, _CELLS), -np.inf)
         self._freed_at = [-np.inf] * len(sensors)
         self._fixes = np.full((_CELLS, _CELLS), np.nan, np.complex64)
+        self._upright = np.zeros(self._hit_at.shape, bool)  # As in `Sweep.upright`.
 
     def add(self, sensor: str, sweep: Sweep, stamp: float) -> None:
         """Marks the free floor and the obstacles of a sweep that was taken at `stamp` seconds."""
@@ -133,7 +135,8 @@ class SweepBuffer:
             self._mark_free(self._free_at[layer], origin, sweep, stamp)
             self._freed_at[layer] = stamp
         self._clear_hits(self._hit_at[layer], origin, sweep, stamp)
-        self._mark_hits(self._hit_at[layer], origin, sweep, stamp)
+        self._clear_upright(origin, sweep)
+        self._mark_hits(layer, origin, sweep, stamp)
 
     def floor(self, now: float, seen_by: Sequence[str] = ()) -> OccupancyGrid:
         """Returns the occupancy grid at the time `now`, on the clock of the sweeps' stamps.
@@ -173,14 +176,28 @@ class SweepBuffer:
         if sweep.blind_m <= _WATCHING_M:
             self._fixes.put(gone, np.nan)
 
-    def _mark_hits(self, hit_at: Array, origin: Array, sweep: Sweep, stamp: float) -> None:
+    def _clear_upright(self, origin: Array, sweep: Sweep) -> None:
+        """Clears where a person has left, though that is too near or too far aside for a camera."""
+        cells = np.flatnonzero(self._upright)
+        if len(cells):
+            _, x, y = np.unravel_index(cells, self._upright.shape)
+            offsets = CELL_M * (x + 1j * y) - complex(*origin)
+            bins = np.rint(np.angle(offsets, deg=True)).astype(int) % BEARINGS
+            clear_m = minimum_filter1d(sweep.free_m, 21, mode="wrap")[bins]
+            gone = cells[np.abs(offsets) < clear_m - _PAST_UPRIGHT_M]
+            self._hit_at.put(gone, -np.inf)
+            self._upright.put(gone, False)
+
+    def _mark_hits(self, layer: int, origin: Array, sweep: Sweep, stamp: float) -> None:
         """Of several hits in one cell, the nearest is written last, and so is kept."""
         offsets = (sweep.hits - sweep.origin) @ (1, 1j)
-        points = offsets[np.argsort(-np.abs(offsets))] + complex(*origin)
+        order = np.argsort(-np.abs(offsets))
+        points = offsets[order] + complex(*origin)
         x, y = np.rint(points.real / CELL_M), np.rint(points.imag / CELL_M)
         inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < _CELLS)
         cells = (x * _CELLS + y)[inside].astype(int)
-        hit_at.put(cells, stamp)
+        self._hit_at[layer].put(cells, stamp)
+        self._upright[layer].put(cells, sweep.upright is not None and sweep.upright[order][inside])
         if sweep.blind_m <= _WATCHING_M:
             self._fixes.put(cells, (points - CELL_M * (x + 1j * y))[inside])
 
@@ -191,6 +208,7 @@ class SweepBuffer:
         self._corner_cell += shift
         self._free_at = _shifted(self._free_at, shift, -np.inf)
         self._hit_at = _shifted(self._hit_at, shift, -np.inf)
+        self._upright = _shifted(self._upright, shift, False)
         self._fixes = _shifted(self._fixes, shift, np.nan)
 
 
