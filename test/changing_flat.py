@@ -1,4 +1,4 @@
-"""A flat made of boxes that a test can move, and the robot's whole stack in it, without rendering."""
+"""A flat of boxes that a test can move, and the robot's whole stack in it, with no renderer."""
 
 import math
 import time

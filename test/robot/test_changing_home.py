@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 import pytest
-
 from changing_flat import DOCK, FAR_DOOR, FLAT, NEAR_DOOR, TABLE, Block, Robot, let_pass, walls
+
 from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Step
 from vln_copilot_ros.robot.transforms import Pose

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-
 from changing_flat import ANGLES, Block, Robot, walls
+
 from vln_copilot_ros.core.errors import BlockedError, HaltedError
 from vln_copilot_ros.core.records import Step
 from vln_copilot_ros.robot.transforms import Pose

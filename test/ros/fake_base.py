@@ -55,6 +55,8 @@ class FakeBase:
         self.pose = Pose(0, 0, 0)
         self.commands = [Velocity()]
         self.laser_on = True
+        self.laser_ranges = box_room.laser_ranges
+        self.depth_m = box_room.depth_m
         self.colour = box_room.colour
         self._make = make
         self._elevation = 0.0
@@ -118,10 +120,10 @@ class FakeBase:
         ]
         self._tf.publish(TFMessage(transforms=[*map(sensor_messages.write_transform, transforms)]))
         if self.laser_on:
-            ranges = box_room.laser_ranges(pose.compose(self._laser), ANGLES)
+            ranges = self.laser_ranges(pose.compose(self._laser), ANGLES)
             scan = sweeps.LaserScan(now, "laser", ANGLES, ranges, 0.15, 12)
             self._scan.publish(sensor_messages.write_scan(scan))
-        both = box_room.depth_m(pose, elevation, self._height_m), self.colour(pose, elevation)
+        both = self.depth_m(pose, elevation, self._height_m), self.colour(pose, elevation)
         for (images, infos), pixels in zip(self._cameras, both, strict=True):
             taken = CameraImage(now, "optical", pixels.copy, box_room.LENS)
             image, info = sensor_messages.write_picture(taken)

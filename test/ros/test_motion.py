@@ -2,6 +2,7 @@
 
 import signal
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from nav2_msgs.action import NavigateToPose
@@ -9,9 +10,10 @@ from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.task import Future
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
-from vln_copilot_interfaces import msg
+from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate, Turn
 
+import box_room
 from fake_base import TURTLEBOT2, FakeBase, Make
 from lockstep import Lockstep
 from support import observation, wait_for
@@ -53,7 +55,7 @@ def start_robot(graph):
     With `fresh`, `motion` gets a new interpreter.
     """
 
-    def start(make=TURTLEBOT2, fresh=False, **motion):
+    def start(make=TURTLEBOT2, fresh=False, memory="fresh", **motion):
         robot = Lockstep(graph, make)
         observations = graph.node.create_publisher(msg.Observation, "observation", 1)
         arrivals = graph.listen(msg.Place, "arrival")
@@ -67,7 +69,7 @@ def start_robot(graph):
             observations.publish(messages.write_observation(seen, look.step, header))
 
         graph.node.create_subscription(msg.Look, "look", answer, 1)
-        robot.start("topo_map", building="home")
+        robot.start("topo_map", building="home", memory=memory)
         robot.start("policy", policy="match", min_confidence=0.5)
         robot.start("motion", fresh=fresh, **motion)
         robot.start("watchdog")
@@ -202,6 +204,40 @@ def test_it_stops_when_the_laser_dies_and_names_it(start_robot):
     since = len(robot.base.commands)
     assert "halted: the latest of `scan` is" in robot.result(goal).error_msg
     assert not robot.base.moved(since)
+
+
+def test_it_names_a_range_sensor_that_is_blind_or_frozen_and_drives_on_once_mended(
+    graph, start_robot
+):
+    reports = graph.listen(DiagnosticArray, "/diagnostics")
+    robot = start_robot()
+    base = robot.base
+    goal = set_off(robot)
+    base.laser_ranges = lambda pose, angles: box_room.laser_ranges(pose, angles) * (abs(angles) > 1)
+    assert "`scan` measures nothing ahead" in robot.result(goal).error_msg
+    base.laser_ranges = lambda pose, angles: angles * np.nan
+    blind = "`scan` measures nothing in any direction"
+    robot.run_until(lambda: any(s.message == blind for report in reports for s in report.status))
+    base.laser_ranges = box_room.laser_ranges
+    goal = set_off(robot)
+    frozen_at = base.pose
+    base.depth_m = lambda pose, *mount: box_room.depth_m(frozen_at, *mount)
+    assert "`camera/depth/image_raw` is frozen" in robot.result(goal).error_msg
+    assert base.pose.x < frozen_at.x + 0.25
+
+
+def test_a_bump_is_stored_in_the_map_and_comes_with_the_next_decision(graph, start_robot):
+    decisions = graph.listen(msg.Decision, "decision")
+    places = graph.node.create_client(srv.ListPlaces, "map/places")
+    robot = start_robot(memory="retained")
+    goal = set_off(robot)
+    robot.assert_stops(lambda: robot.base.feel("bump"))
+    robot.result(goal)
+    (contact,) = graph.ask(places.call_async, srv.ListPlaces.Request()).contacts
+    assert contact.position.x == pytest.approx(robot.base.pose.x, abs=0.1)
+    robot.send("find the piano")
+    robot.run_until(lambda: decisions[-1].contacts)
+    assert decisions[-1].contacts == [contact]
 
 
 def test_the_watchdog_needs_no_simulated_clock_to_stop_the_base(graph):

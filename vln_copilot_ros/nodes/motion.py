@@ -143,6 +143,7 @@ class MotionNode(BaseNode):
 
     def _check_health(self) -> None:
         self.fault = explain_missing_subscriber(self, self._settings)
+        self.warning = self._sensors.find_range_fault()
         if time.monotonic() - self._ticked_at > _FROZEN_CLOCK_S:
             self.fault = "use_sim_time is set, but `/clock` stands still"
             self._driver.halt(HaltedError(f"halted: {self.fault}"))

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from vln_copilot_ros.core.errors import WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, Sweep
@@ -25,6 +26,10 @@ _ALL_ROUND_RAD = math.radians(300)  # or has stayed blind through this much of a
 _FROZEN_REPEATS = 2
 _FROZEN_M = 0.08
 _FROZEN_RAD = 0.3
+
+
+class RangeFaultError(WorldError):
+    """A range sensor goes on publishing, but is blind or frozen."""
 
 
 class RangeWatch:

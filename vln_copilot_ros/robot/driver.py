@@ -19,6 +19,7 @@ from vln_copilot_ros.robot._contacts import AroundContacts
 from vln_copilot_ros.robot._frame_watch import FrameWatch
 from vln_copilot_ros.robot._guards import BlindGuard, GiveWay
 from vln_copilot_ros.robot._object_approach import ObjectApproach
+from vln_copilot_ros.robot._range_watch import RangeFaultError
 from vln_copilot_ros.robot.behaviours import (
     Approach,
     Behaviour,
@@ -216,7 +217,9 @@ class Driver:
             raise
         except WorldError as error:
             if self.velocity is None or now - self._read_at > _SILENCE_S:
-                self._recover_from_faults()
+                if isinstance(error, RangeFaultError):
+                    self._forget_floor()  # It holds what came before the fault was found out.
+                    sensors.restart_watches()
                 raise HaltedError(f"halted: {error}") from error
             self.velocity = Velocity()
             return None
@@ -224,12 +227,6 @@ class Driver:
         self._grid = self._grid or self._floor.floor(now)
         self._frames.update(pose)
         return DriveState(now, pose, self._grid, self._frames.odom_from, sensors.sees_to)
-
-    def _recover_from_faults(self) -> None:
-        """Drops what a failed sensor showed before it was found out, and lets it be tested anew."""
-        if any(watch.fault for watch in self._sensors.watches.values()):
-            self._forget_floor()
-        self._sensors.restart_watches()
 
     def _read_odometry(self, now: float) -> Pose:
         frames = self._settings.odom_frame, self._settings.base_frame

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from vln_copilot_ros.core.errors import TransformError, WorldError
+from vln_copilot_ros.core.errors import TransformError, VlnError, WorldError
 from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, RobotPose
 from vln_copilot_ros.perception._camera_geometry import frame_from_optical, turn_by_quarters
@@ -20,7 +20,7 @@ from vln_copilot_ros.perception.ranging.sweeps import (
     laser_sweep,
     shortfall_m,
 )
-from vln_copilot_ros.robot._range_watch import AHEAD_DEG, RangeWatch
+from vln_copilot_ros.robot._range_watch import AHEAD_DEG, RangeFaultError, RangeWatch
 from vln_copilot_ros.robot.settings import BodySettings
 from vln_copilot_ros.robot.transforms import Pose, TransformBuffer
 
@@ -106,12 +106,23 @@ class Sensors:
         if topic == self._settings.laser_topic:
             sweep = self._sweep_once(topic, self.scans, self._read_scan)
             if sweep.blind.all():
-                raise WorldError(f"`{topic}` measures nothing in any direction")
+                raise RangeFaultError(f"`{topic}` measures nothing in any direction")
         else:
             sweep = self._sweep_once(topic, self.depths, self._read_depth)
         if fault := self.watches[topic].fault:
-            raise WorldError(f"`{topic}` {fault}")
+            raise RangeFaultError(f"`{topic}` {fault}")
         return sweep
+
+    def find_range_fault(self) -> str:
+        """Returns which range sensor is blind or frozen, if any is. A silent one is neither."""
+        for topic in self.watches:
+            try:
+                self.sweep(topic)
+            except RangeFaultError as error:
+                return str(error)
+            except VlnError:
+                continue
+        return ""
 
     def restart_watches(self) -> None:
         """Lets the robot turn again, to test a range sensor that was found blind ahead."""
