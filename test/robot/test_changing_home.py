@@ -200,3 +200,18 @@ def test_a_low_box_is_remembered_when_it_is_too_near_to_see(sensors):
     with pytest.raises(BlockedError):
         robot.body.move(Step("", 1), 2, 0)
     assert (robot.world.pose.x > 1.5, robot.world.touches) == (True, [])
+
+
+def test_a_bump_that_the_sensors_account_for_is_not_stored(boot):
+    robot = boot()
+    world, step = robot.world, robot.world.step
+
+    def be_walked_into():
+        if world.pose.x > 1.3:
+            world.blocks = [*FLAT, Block(world.pose.x + 0.45, world.pose.y, 0.3, 0.3)]
+        is_touched = world.pose.x > 1.3 and not world.velocity.forward_m_s
+        return replace(step(), bumper=1 if is_touched else None)
+
+    world.step = be_walked_into
+    assert "a bump from something that moved" in robot.go("go to the breakfast corner").reply
+    assert not robot.memory.store.contacts()

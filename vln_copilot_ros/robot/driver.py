@@ -30,6 +30,7 @@ from vln_copilot_ros.robot.behaviours import (
     TurnBy,
     Velocity,
 )
+from vln_copilot_ros.robot.paths import spare_m
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
@@ -41,6 +42,7 @@ _ACCELERATION = Velocity(0.6, 4.0)  # In m/s^2 and rad/s^2. Slowing down is neve
 _SILENCE_S = 3.0  # The robot waits this long, at rest, for fresh readings.
 _STUCK_M = 0.6  # It is stuck if told to move this far while its odometry stands still.
 _JUMP_M = 0.5  # Odometry that moves this much more than the robot could has jumped.
+_TOUCHING_M = 0.05  # An obstacle that is seen this near to the robot's edge explains a bump.
 _MAX_TURN_RAD = 2 * math.tau  # Of a relative move.
 _MAX_OBJECT_M = 15.0  # From the end of the route.
 _TASK_S = 1800.0  # The deadline of one move.
@@ -160,9 +162,7 @@ class Driver:
             return False
         self._hazards[sensor] = hazard
         if hazard != before:
-            # What walks into the robot is no obstacle to remember: see `was_felt`.
-            is_other = hazard == "bump" and self._give_way.is_waiting(now)
-            cause = " from something that moved" if is_other else ""
+            cause = self._explain_bump(now) if hazard == "bump" else ""
             self.halt(HaltedError(f"halted by a {hazard}{cause}"))
             self._mark_the_front(now)
         return hazard != before
@@ -269,6 +269,15 @@ class Driver:
         maxima = (0 if self._hazards else speed_m_s, settings.turn_rad_s)
         parts = zip(wanted, self.velocity or Velocity(), maxima, _ACCELERATION, strict=True)
         return Velocity(*(_clamp(*part) for part in parts))
+
+    def _explain_bump(self, now: float) -> str:
+        """Words a bump that the range sensors account for, so that `was_felt` does not store it."""
+        if self._give_way.is_waiting(now):
+            return " from something that moved"
+        if self._pose and self._grid:
+            is_seen = spare_m(self._grid, self._pose.xy, self._settings.radius_m) < _TOUCHING_M
+            return " against something in sight" if is_seen else ""
+        return ""
 
     def _mark_the_front(self, now: float) -> None:
         """Marks an obstacle just ahead, since the range sensors missed whatever was felt there."""

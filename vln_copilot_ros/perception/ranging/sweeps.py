@@ -174,12 +174,14 @@ def _find_blind_bearings(valid: Array, rays: Array, floor_depth_m: Array) -> Arr
 
 def _fill_gaps(ranges: Array, gap: int = 3) -> Array:
     """Gives an empty bearing the lesser range of its two neighbours, if both are within `gap`."""
-    sides = [ranges, ranges]
-    for _ in range(gap):
-        sides = [
-            np.where(s > 0, s, np.roll(s, shift)) for s, shift in zip(sides, (1, -1), strict=True)
-        ]
-    return np.asarray(np.minimum(*sides))
+    empty = np.flatnonzero(ranges == 0)
+    sides = ranges.take(
+        empty[:, None, None] + np.outer((1, -1), np.arange(1, gap + 1)), mode="wrap"
+    )
+    nearest = np.take_along_axis(sides, (sides > 0).argmax(axis=2)[..., None], axis=2)
+    filled = ranges.copy()
+    filled[empty] = nearest.min(axis=(1, 2))
+    return filled
 
 
 def _subsample(depth_m: Array, intrinsics: Intrinsics, rotation: Array) -> tuple[Array, Array]:
