@@ -65,6 +65,7 @@ nav:
       - guides/ros.md
       - guides/jetson.md
       - guides/maps.md
+      - guides/changing_home.md
       - guides/teaching.md
       - guides/copilot.md
       - guides/replay.md

@@ -26,7 +26,7 @@ panorama:
     head_topic: commands/joint_group  # Commands for a tilting camera's head
     panorama: auto                  # quick, or full to halt at 12 headings. auto: full for image features
     spin_rad_s: 0.3                 # A quick panorama slows to this for each picture, against blur
-    spacing_m: 2.0                  # The minimum distance between places
+    spacing_m: 2.0                  # How far a place serves, in open floor
     refresh_days: 7                 # An older panorama is taken anew
     move_places: true               # Follow a map frame that has moved; false refuses it
     trust_start: false              # true takes the localiser's first pose as right, even off the map

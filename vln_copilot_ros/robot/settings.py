@@ -69,7 +69,7 @@ class LookSettings(BodySettings):
         default="camera/color/camera_info", description="their CameraInfo"
     )
     spacing_m: float = Field(
-        default=2.0, ge=0.8, le=2.5, description="the minimum distance between places"
+        default=2.0, ge=0.8, le=2.5, description="how far a place serves, in open floor"
     )
     refresh_days: float = Field(default=7, ge=0, description="an older panorama is taken anew")
     move_places: bool = Field(
