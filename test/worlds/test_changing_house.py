@@ -19,6 +19,7 @@ from vln_copilot_ros.worlds.house._rearranging import rearrange
 from vln_copilot_ros.worlds.house._robots import LOCOBOT, TURTLEBOT2
 from vln_copilot_ros.worlds.house._slam import DriftingSlam
 from vln_copilot_ros.worlds.house.builder import build_plan
+from vln_copilot_ros.worlds.house.camera import _Moment
 from vln_copilot_ros.worlds.house.free_space import FreeSpace
 from vln_copilot_ros.worlds.house.furniture import Furniture
 from vln_copilot_ros.worlds.house.library import furniture_folder
@@ -86,6 +87,18 @@ def test_a_varied_house_is_hard_but_can_be_served_after_any_moves(furniture, see
     goals = draw_goals(later, 2 * len(plan.rooms))
     assert [g.instruction for g in goals] == [g.instruction for g in draw_goals(plan, len(goals))]
     assert all(any(goal.is_met(x, y) for x, y in reached) for goal in goals)
+
+
+def test_coarse_far_furniture_changes_little_of_a_depth_image_and_nothing_near(furniture):
+    room = build_plan(1, furniture).rooms[1]
+    simulator = Simulator(FloorPlan(0, (room,), ()), furniture, START, True, True)
+    poses = [Pose(*room.area.centre, yaw) for yaw in range(6)]
+    coarse = np.array([simulator.camera._render(pose, _Moment(), depth=True) for pose in poses])
+    simulator.camera._coarsen_the_far = lambda: None
+    exact = np.array([simulator.camera._render(pose, _Moment(), depth=True) for pose in poses])
+    simulator.camera.close()
+    assert 0 < np.mean(np.abs(coarse - exact) > 0.05) < 0.02
+    assert np.array_equal(coarse[exact < 1.2], exact[exact < 1.2])
 
 
 def test_either_of_two_rooms_of_a_kind_will_do():

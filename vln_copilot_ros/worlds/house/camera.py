@@ -12,7 +12,7 @@ from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.images import Intrinsics
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house import turtlebot
-from vln_copilot_ros.worlds.house.scene import PEOPLE, SEEN, TRIM, UNSEEN, WALLS, cast_rays
+from vln_copilot_ros.worlds.house.scene import PEOPLE, SEEN, SOLIDS, TRIM, UNSEEN, WALLS, cast_rays
 
 WIDTH, HEIGHT = turtlebot.IMAGE_SIZE
 _DEPTH_WIDTH, _DEPTH_HEIGHT = turtlebot.DEPTH_SIZE
@@ -20,6 +20,7 @@ INTRINSICS = Intrinsics(
     turtlebot.FOCAL_LENGTH_PX / WIDTH, turtlebot.FOCAL_LENGTH_PX / HEIGHT, 0.5, 0.5
 )
 _LOOKING_AHEAD = np.array([0.5, 0.5, -0.5, -0.5])  # MuJoCo's quaternion of a level camera.
+_EXACT_M = 1.6  # A depth image shows furniture that is further off by its coarse mesh.
 _EXPOSURE_S = 1 / 30
 _DEPTH_NOISE_PER_M2 = 0.003  # The standard deviation, in metres, is this times depth squared.
 
@@ -66,6 +67,8 @@ class Camera:
         self._option = mujoco.MjvOption()
         self._option.geomgroup = np.isin(range(6), (WALLS, TRIM, SEEN, PEOPLE))
         self._furniture = np.flatnonzero(model.geom_group == SEEN)
+        self._coarse = np.flatnonzero((model.geom_group == SOLIDS) & (model.geom_dataid >= 0))
+        self._items = np.searchsorted(self._coarse, self._furniture)  # Each ends with its coarse.
         self._noise = rng.standard_normal((2 * _DEPTH_HEIGHT, _DEPTH_WIDTH), np.float32)
         self._rng = rng
         self._latest: dict[bool, tuple[Array, Array]] = {}  # What it depended on, and the image.
@@ -103,6 +106,9 @@ class Camera:
             mujoco.mj_kinematics(self._model, data)
             mujoco.mj_camlight(self._model, data)
             self._hide_the_unseen(pose, moment.elevation)
+            self._model.geom_group[self._coarse] = SOLIDS
+            if depth:
+                self._coarsen_the_far()
             renderer = self._depth_renderer if depth else self._renderer
             renderer.update_scene(data, "camera", self._option)
             latest = self._latest[depth] = state, renderer.render()
@@ -127,3 +133,16 @@ class Camera:
         model.geom_group[geoms] = np.where(
             in_room & (outside_m < model.geom_rbound[geoms]), SEEN, UNSEEN
         )
+
+    def _coarsen_the_far(self) -> None:
+        """Draw far furniture by its coarse mesh. Most of a depth image's cost is in triangles."""
+        model = self._model
+        data = self._data
+        coarse = self._coarse
+        offsets = (data.cam_xpos[0] - data.geom_xpos[coarse])[:, None]
+        eye = (offsets @ data.geom_xmat[coarse].reshape(-1, 3, 3))[:, 0]  # In each mesh's frame.
+        centres, halves = np.hsplit(model.geom_aabb[coarse], 2)
+        is_far = np.linalg.norm(np.maximum(np.abs(eye - centres) - halves, 0), axis=1) > _EXACT_M
+        replaced = is_far[self._items] & (model.geom_group[self._furniture] == SEEN)
+        model.geom_group[self._furniture[replaced]] = UNSEEN
+        model.geom_group[coarse[self._items[replaced]]] = TRIM

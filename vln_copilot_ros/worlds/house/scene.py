@@ -26,6 +26,7 @@ from vln_copilot_ros.worlds.house.textures import floor_texture, wall_texture
 
 # MuJoCo's groups of geoms. Furniture that the camera cannot see is moved to UNSEEN for a frame.
 WALLS, TRIM, SEEN, UNSEEN, SOLIDS, PEOPLE = range(6)
+_COARSE_M = 0.03  # In an item's coarse mesh, the vertices in a cube of this size are one.
 _CELL_M = 0.03  # The resolution of the furniture's collision boxes.
 _PAINTED_SHARE = 0.1  # A surface is painted if it has this much of the area of the largest.
 _BASE = f"""
@@ -34,7 +35,7 @@ _BASE = f"""
   <statistic extent="10"/>
   <visual>
     <global offwidth="{turtlebot.IMAGE_SIZE[0]}" offheight="{turtlebot.IMAGE_SIZE[1]}"/>
-    <quality offsamples="0" shadowsize="0" numquads="1"/>
+    <quality offsamples="0" shadowsize="0" numquads="1" numslices="10" numstacks="4"/>
     <map znear="0.005" zfar="3"/>
     <headlight ambient="0.5 0.5 0.5" diffuse="0.2 0.2 0.2" specular="0 0 0"/>
   </visual>
@@ -138,16 +139,17 @@ class _Scene:
                 _add_box(body, lintel, DOOR_HEIGHT_M, CEILING_M, TRIM, paint)
 
     def add_item(self, body: Any, item: Item) -> None:
-        """Add a piece of furniture: meshes to see, and boxes where the robot could touch it."""
+        """Add a piece of furniture: meshes to see, and boxes where the robot could touch it.
+
+        Its last mesh is a coarse one of it all, which is not drawn unless the camera chooses to.
+        """
         quat = (math.cos(item.yaw / 2), 0, 0, math.sin(item.yaw / 2))
         frame = body.add_frame(pos=(*item.area.centre, item.elevation), quat=quat)
         materials = self._finishes(item.model, item.colour)
-        for mesh, material in zip(self._meshes(item.model), materials, strict=True):
-            geom = body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, material=material)
-            geom.group = SEEN
-            geom.contype = 0
-            geom.conaffinity = 0
-            geom.set_frame(frame)
+        *meshes, coarse = self._meshes(item.model)
+        for mesh, material in zip(meshes, materials, strict=True):
+            _add_mesh_geom(body, mesh, SEEN, material).set_frame(frame)
+        _add_mesh_geom(body, coarse, SOLIDS).set_frame(frame)
         for area in self._solids(item.model, self._height_m - item.elevation):
             _add_box(body, area, 0, self._height_m, SOLIDS).set_frame(frame)
 
@@ -178,7 +180,8 @@ class _Scene:
 
     def _add_meshes(self, model: str) -> list[str]:
         meshes = []
-        for number, surface in enumerate(self._surfaces(model)):
+        surfaces = self._surfaces(model)
+        for number, surface in enumerate([*surfaces, _coarsen(surfaces)]):
             mesh = self.spec.add_mesh(name=f"{model}/{number}")
             mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             mesh.uservert = surface.vertices.ravel()
@@ -232,6 +235,29 @@ def _add_box(
         contype=0,
         conaffinity=int(group != TRIM),
     )
+
+
+def _add_mesh_geom(body: Any, mesh: str, group: int, material: str = "") -> Any:
+    return body.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_MESH,
+        meshname=mesh,
+        material=material,
+        group=group,
+        contype=0,
+        conaffinity=0,
+    )
+
+
+def _coarsen(surfaces: list[Surface]) -> Surface:
+    """Join surfaces into one with a tenth of the triangles, by clustering the vertices."""
+    vertices = np.vstack([surface.vertices for surface in surfaces])
+    firsts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces)])
+    faces = np.vstack([s.faces + first for s, first in zip(surfaces, firsts, strict=False)])
+    cubes = np.rint(vertices / _COARSE_M).astype(np.int64) @ 4096 ** np.arange(3)
+    _, kept, merged = np.unique(cubes, return_index=True, return_inverse=True)
+    faces = merged[faces]
+    has_area = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+    return Surface(vertices[kept], faces[has_area], (1, 1, 1, 1))
 
 
 def _area(surface: Surface) -> float:
