@@ -2,8 +2,10 @@
 
 An episode gives `EpisodeStarted`; then, at each step, `Observed`, perhaps `Guided`, `Decided` and
 `Arrived`; and at last `EpisodeEnded`. `LookFailed` takes the place of `Observed`, and `MoveFailed`
-that of `Arrived`. Each event prints as one line. Later releases may add kinds of event, so a
-listener should ignore those that it does not know.
+that of `Arrived`. A robot's glances on the way are further steps, with `Observed` alone. If one
+shows the goal, `TurnedAside` takes the place of `Arrived`, and the glance's step has a decision.
+Each event prints as one line. Later releases may add kinds of event, so a listener should ignore
+those that it does not know.
 """
 
 from collections.abc import Callable
@@ -106,6 +108,17 @@ class Arrived:
 
 
 @dataclass(frozen=True)
+class TurnedAside:
+    """The agent has abandoned the step's move near `place`, since a glance showed the goal."""
+
+    step: Step
+    place: str
+
+    def __str__(self) -> str:
+        return f"step {self.step.number}: turned aside near {self.place}"
+
+
+@dataclass(frozen=True)
 class MoveFailed:
     """The world did not reach the route's end. The episode goes on only around a blocked edge."""
 
@@ -138,7 +151,15 @@ class EpisodeEnded:
 
 
 Event = (
-    EpisodeStarted | Observed | LookFailed | Guided | Decided | Arrived | MoveFailed | EpisodeEnded
+    EpisodeStarted
+    | Observed
+    | LookFailed
+    | Guided
+    | Decided
+    | Arrived
+    | TurnedAside
+    | MoveFailed
+    | EpisodeEnded
 )
 
 Listener = Callable[[Event], object]

@@ -31,6 +31,7 @@ from vln_copilot_ros.events import (
     LookFailed,
     MoveFailed,
     Observed,
+    TurnedAside,
 )
 from vln_copilot_ros.language.intents import Confirm, Explore, GoTo, Search, Subgoal
 from vln_copilot_ros.memory._moving import id_if_moved
@@ -38,6 +39,7 @@ from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.objects import asked_for
+from vln_copilot_ros.policy._chores import with_chore_target
 from vln_copilot_ros.policy._revisits import Revisits
 from vln_copilot_ros.policy._room_guide import RoomGuide
 from vln_copilot_ros.policy.base import Policy
@@ -124,6 +126,29 @@ class InspectingWorld(World, Protocol):
         """
 
 
+@runtime_checkable
+class WatchingWorld(World, Protocol):
+    """A world in which the agent can glance ahead while it moves, and then change its mind."""
+
+    def watch(self, decision: Decision, step: Step) -> Observation | None:
+        """Follow a decision, or go on following it, until it ends or there is something new to see.
+
+        After a glance the agent is still on its way. It calls this again, or replaces the move with
+        a decision that it makes at the glance's step.
+
+        Args:
+            decision: The route.
+            step: The glance's, if there is one. It is counted with the looks.
+
+        Returns:
+            The stored observation of a mapped place nearby, with the new view last. None on
+            arrival. The step is then unused.
+
+        Raises:
+            WorldError: As `follow` does.
+        """
+
+
 class Navigator:
     """Walks to one goal after another. An `Agent` builds one, and hands it each subgoal.
 
@@ -143,6 +168,7 @@ class Navigator:
         stop_confidence: What the latest decision had to compare with `min_confidence`, if anything.
         overrule: Is given each decision, and returns the one to carry out. A replay uses it to
             go where the recording went.
+        overrule_turning_aside: Likewise, is given a glance's step and whether to abandon the move.
     """
 
     def __init__(
@@ -166,6 +192,7 @@ class Navigator:
         self.outcome = Outcome()
         self.stop_confidence: float | None = None
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
+        self.overrule_turning_aside: Callable[[Step, bool], bool] = lambda step, wish: wish
         self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
         self._agent: Agent | None = None
         self._revisits = Revisits()
@@ -241,11 +268,12 @@ class Navigator:
         scored: dict[str, Scores] = {}
         seen: dict[str, Observation] = {}
         max_steps = MAX_PLACES if isinstance(goal, Explore) else self.max_steps
+        glance: Observation | None = None  # At which the last move was abandoned.
         for number in count(1):
             if time.monotonic() > deadline:
                 max_steps = min(max_steps, number + 1)  # One step to go back, and one to stop.
             last = self._is_spent = number == max_steps
-            observation = self._look(world)
+            observation = glance or self._look(world)
             step = self._step
             here = observation.place
             seen.pop(here, None)  # After a blocked move the agent may be where it was.
@@ -264,8 +292,10 @@ class Navigator:
                 self.stop_confidence = scored[target].confidence
                 self._check_found(scored[target].confidence, len(scored))
                 decision = _face_object(decision, guide, seen[target], scored[target].box)
+            decision = _start_from_pose(decision, world) if glance else decision
             decision = self.overrule(self._obstacles.add_contacts(decision))
-            if self._move(decision, world, last) and (decision.stop or last):
+            has_arrived, glance = self._move(decision, world, last, guide)
+            if has_arrived and (decision.stop or last):
                 break
         ending = scored[target if stop else here]
         self.outcome = Outcome(self.outcome.path, ending.box, ending.confidence)
@@ -273,6 +303,7 @@ class Navigator:
 
     def _has_gone(self, goal: Subgoal, decision: Decision, world: World) -> bool:
         """Take a close view of the object that the robot drove to. The map keeps what it shows."""
+        goal = with_chore_target(goal) if decision.object_position else goal
         target = goal.target if isinstance(goal, Search | GoTo) else None
         if not (target and decision.object_position and isinstance(world, InspectingWorld)):
             return False
@@ -290,9 +321,12 @@ class Navigator:
         observation = self._observe(world.look)
         self._obstacles.see(observation)
         self._revisits.see(observation)
-        if self.outcome.path[-1:] != (observation.place,):
-            self.outcome = Outcome((*self.outcome.path, observation.place))
+        self._add_to_path(observation.place)
         return observation
+
+    def _add_to_path(self, *places: str) -> None:
+        if self.outcome.path[-1:] != places:
+            self.outcome = Outcome(self.outcome.path + places)
 
     def _observe(self, look: Callable[[Step], _Seen]) -> _Seen:
         """Look, as the next step, and remember what is seen."""
@@ -304,12 +338,15 @@ class Navigator:
             self._publish(LookFailed(step, error))
             raise
         if observation is not None:
-            self._step = step
-            self.memory.add_observation(step, observation)
-            self._publish(Observed(step, observation))
-            self._add_observations(observation)
-            self._reload_if_moved()
+            self._remember(step, observation)
         return observation
+
+    def _remember(self, step: Step, observation: Observation) -> None:
+        self._step = step
+        self.memory.add_observation(step, observation)
+        self._publish(Observed(step, observation))
+        self._add_observations(observation)
+        self._reload_if_moved()
 
     def _reload_if_moved(self) -> None:
         """A robot's look moves the places, if the localiser's frame has moved."""
@@ -371,24 +408,52 @@ class Navigator:
                 f"of {confidence:.2f}, and {self.min_confidence:.2f} is needed"
             )
 
-    def _move(self, decision: Decision, world: World, last: bool) -> bool:
-        """Carry out a decision. False if an edge was blocked, and the walk can go on around it."""
+    def _move(
+        self, decision: Decision, world: World, last: bool, guide: RoomGuide
+    ) -> tuple[bool, Observation | None]:
+        """Carry out a decision.
+
+        Returns:
+            Whether the agent arrived, and the glance at which it abandoned the move, if it did.
+            With neither, an edge was blocked, and the walk can go on around it.
+        """
         self.memory.add_decision(decision)
         self._publish(Decided(decision))
         try:
             raise_if_cancelled()
-            world.follow(decision)
+            if not (isinstance(world, WatchingWorld) and guide.watches) or decision.stop or last:
+                world.follow(decision)
+            elif glance := self._watch(decision, world, guide):
+                return False, glance
         except VlnError as error:
             self._publish(MoveFailed(decision.step, error))
             has_jumped = isinstance(error, FrameMovedError)  # The next look sets the map right.
             pose = world.pose() if isinstance(world, MobileWorld) else None
             if not (has_jumped or self._obstacles.go_around(decision, error, pose)) or last:
                 raise
-            return False
+            return False, None
         self._obstacles.arrive(decision)
         self.outcome = Outcome(self.outcome.path + decision.route)
         self._publish(Arrived(decision.step, decision.target))
-        return True
+        return True, None
+
+    def _watch(
+        self, decision: Decision, world: WatchingWorld, guide: RoomGuide
+    ) -> Observation | None:
+        """Follow a decision to its end, unless a glance shows the goal elsewhere. Returns that."""
+        while glance := world.watch(
+            decision, step := replace(self._step, number=self._step.number + 1)
+        ):
+            before = guide.sightings()
+            self._remember(step, glance)
+            wish = guide.turns_aside(glance.place, decision.target, before, self._obstacles.edges)
+            if self.overrule_turning_aside(step, wish):
+                route = (decision.place, *decision.route)
+                passed = route[1 : route.index(glance.place)] if glance.place in route else ()
+                self._add_to_path(*passed, glance.place)
+                self._publish(TurnedAside(decision.step, glance.place))
+                return glance
+        return None
 
     def _load(self, snapshot: MapSnapshot) -> None:
         """Make the map and the policy hold just the snapshot's observations."""
@@ -413,6 +478,13 @@ class Navigator:
             self.rooms.add(number, observation)
         self.policy.observe(*observations)
         self._loaded = loaded and replace(loaded, end=loaded.end + len(observations))
+
+
+def _start_from_pose(decision: Decision, world: World) -> Decision:
+    """An agent that is on its way need not go back to the place that its glance belongs to."""
+    if not (isinstance(world, MobileWorld) and (pose := world.pose())):
+        return decision
+    return replace(decision, positions=(pose.position, *decision.positions[1:]))
 
 
 def _face_object(

@@ -1,5 +1,7 @@
 """Recording over ROS, and playing a bag into live nodes."""
 
+from doored_flat import record_turning_aside
+
 from bags import CONVERSATION, MIN_CONFIDENCE, REQUESTS, record
 from player import play
 from support import blip_options, blip_settings, read, write_photos
@@ -22,6 +24,17 @@ def test_a_played_bag_gives_the_same_decisions_and_no_velocity(graph, house, tmp
     report = read(tmp_path / "metrics.json")
     assert report["episodes"] == len(requests)
     assert (report["identical"], report["largest_logit_gap"]) == (100, 0)
+
+
+def test_a_played_bag_abandons_a_move_where_the_robot_did(graph, tmp_path):
+    bag = record_turning_aside(tmp_path)
+    graph.namespace, parameters = replay_parameters(graph.namespace, "", "", "")
+    parameters["policy"] |= {"policy": "match", "min_confidence": 0.1, "max_steps": 40}
+    parameters["bag_bridge"]["out"] = tmp_path
+    nodes = {name: graph.start(name, **values) for name, values in with_copilot(parameters).items()}
+    play(graph.node, bag)
+    assert nodes["bag_bridge"].wait(120) == 0
+    assert read(tmp_path / "metrics.json")["identical"] == 100
 
 
 def test_pictures_pass_through_the_captioner_node_and_into_a_bag(cli, graph, tiny_blip, tmp_path):

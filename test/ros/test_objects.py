@@ -29,6 +29,23 @@ def walk(self, goal, world):
 
 Navigator.walk = walk
 """
+# It drives down the room, and glances ahead on the way.
+WATCHING = """
+from dataclasses import replace
+from vln_copilot_ros import Decision, Scores
+from vln_copilot_ros.navigator import Navigator
+
+def walk(self, goal, world):
+    seen = self._look(world)
+    ends = dict(positions=(seen.position, (2.0, 0.0, 0.0)))
+    decision = Decision(self._step, seen.place, ("there",), False, Scores(0, dict(), 1), **ends)
+    following = lambda: replace(self._step, number=self._step.number + 1)
+    while glance := world.watch(decision, following()):
+        self._remember(following(), glance)
+    self._look(world)
+
+Navigator.walk = walk
+"""
 # Other tests have the robot turn a circle.
 NO_PANORAMA = """
 from vln_copilot_ros import Observation, View
@@ -94,3 +111,21 @@ def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph)
     before, after = read_observation(observations[0]), read_observation(observations[-1])
     assert (after.place, after.views[:-1]) == (before.place, before.views)
     assert after.views[-1].geometry.offset == pytest.approx((*end.xy, 0.3), abs=0.05)
+
+
+def test_a_glance_joins_the_map_while_the_base_drives_and_its_end_frees_the_step(graph):
+    observations = graph.listen(msg.Observation, "observation")
+    robot = Lockstep(graph)
+    _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
+    parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL, "embedding_model": "off"}
+    parameters["panorama"] |= {"prelude": NO_PANORAMA}
+    parameters["policy"] |= {"policy": "match", "prelude": WATCHING}
+    for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
+        robot.start(node, **parameters[node])
+    assert robot.result(robot.send("explore")).error_msg == ""
+
+    steps = {message.step.number: read_observation(message) for message in observations}
+    assert [len(steps[number].views) for number in sorted(steps)] == [1, 2, 1]
+    assert 1.1 < steps[2].views[-1].geometry.offset[0] < 1.9
+    speeds = np.trim_zeros([forward for forward, _ in robot.base.commands])
+    assert min(speeds) > 0

@@ -8,6 +8,7 @@ from vln_copilot_ros._dialogue.context import EpisodeContext, Reply
 from vln_copilot_ros._dialogue.wording import definite, join, noun
 from vln_copilot_ros.language.intents import GoTo, Mention, Search
 from vln_copilot_ros.memory.rooms import Match
+from vln_copilot_ros.policy._chores import with_chore_target
 
 _MAX_LISTED = 3  # Rooms beyond which it has not looked.
 
@@ -18,7 +19,7 @@ def report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
     end = navigator.outcome.path[-1]
     room = episode.rooms.label_of(end)
     where = f"in {room}" if room else "there"
-    target = goal.target
+    target = (with_chore_target(goal) if episode.rooms.is_pictured(end) else goal).target
     if not target or not navigator.uses_room_evidence:
         return Reply("arrived", f"I am {where}")
     matches = episode.rooms.find(target)

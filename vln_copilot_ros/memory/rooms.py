@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from vln_copilot_ros.core.geometry import Position
-from vln_copilot_ros.core.records import KeepOutRule, Observation
+from vln_copilot_ros.core.records import Array, KeepOutRule, Observation
 from vln_copilot_ros.language.intents import Mention
 from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._rooms import descriptions, keep_out, search
@@ -89,6 +89,15 @@ class RoomMap:
     def is_pictured(self, place: str) -> bool:
         """Whether a mapped place has image embeddings, so that any words can be looked for."""
         return place in self._pictures.places
+
+    @property
+    def pictures(self) -> PictureIndex:
+        """The views and embeddings of the places that have some."""
+        return self._pictures
+
+    def evidence(self, place: str) -> Array:
+        """How much the views at and around a mapped place suggest each of `captions.KINDS`."""
+        return self._group().evidence(place)
 
     def describe(self, rooms: Sequence[Room]) -> list[str]:
         """Words that tell rooms apart: "the bedroom with the piano", "the gym next to the study".

@@ -86,7 +86,7 @@ class EpisodeAnnouncer:
 
 def step_message(event: events.Event) -> tuple[str, Fields] | None:
     """The topic and the fields of a step's event. Over ROS, the nodes send these to one another."""
-    if isinstance(event, events.EpisodeStarted | events.EpisodeEnded):
+    if isinstance(event, events.EpisodeStarted | events.EpisodeEnded | events.TurnedAside):
         return None
     if isinstance(event, events.Decided):
         return "decision", encode.decision_fields(event.decision)

@@ -16,6 +16,7 @@ from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import PlaceList
 from vln_copilot_ros.messages.decode import read_observation
+from vln_copilot_ros.messages.faults import read_fault
 from vln_copilot_ros.nodes.common.actions import ActionCall
 from vln_copilot_ros.nodes.common.answering import AnsweringNode
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED
@@ -29,11 +30,13 @@ from vln_copilot_ros.perception._picture_faults import describe
 from vln_copilot_ros.perception.images import jpeg
 from vln_copilot_ros.profiles.parameters import PanoramaParameters
 from vln_copilot_ros.robot._camera_check import find_present_fault
+from vln_copilot_ros.robot._lookout import Lookout
 from vln_copilot_ros.robot._trail import Trail
 from vln_copilot_ros.robot.place_sensor import PlaceSensor
 
 _TURN_S = 60.0
 _PAUSE_S = 0.01
+_WATCH_S = 0.03
 _CAMERA_CHECK_S = 1.0
 
 
@@ -52,6 +55,9 @@ class PanoramaNode(AnsweringNode):
         self.needs_all_views = False
         self._place_sensor = PlaceSensor(settings, subscriber.sensors, self, self)
         self._sensors = subscriber.sensors
+        self._lookout = Lookout(settings, subscriber.sensors, self._place_sensor.glance)
+        self._looked_at = 0  # The number of the latest step that was no glance.
+        self._arrived = msg.Step()
         self._checked_at = 0.0
         self._look_warning = ""
         self._step = msg.Step()
@@ -67,6 +73,7 @@ class PanoramaNode(AnsweringNode):
         self._previews = self.create_publisher(CompressedImage, "preview", DEPTH)
         self.answer_on(msg.Panorama, "panorama")
         self.create_subscription(msg.Look, "look", self._on_look, DEPTH)
+        self.create_subscription(msg.Place, "arrival", self._on_arrival, DEPTH)
         self.create_subscription(msg.PolicyInfo, "policy_info", self._on_policy_info, LATCHED)
 
     def close(self) -> None:
@@ -81,8 +88,12 @@ class PanoramaNode(AnsweringNode):
             self.warning = describe(self._settings.camera_topic, [fault]) or self._look_warning
         super().idle()
 
-    def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation:
+    def answer(self, request: msg.Look) -> msg.Panorama | msg.Observation | msg.Place:
         self._step = request.step
+        if request.moving:
+            return self._await_glance()
+        self._looked_at = request.step.number
+        self._lookout.reset()
         sensor = self._place_sensor
         seen = sensor.look_again(request.place) if request.again else sensor.look()
         self.warning = self._look_warning = seen.warning
@@ -123,6 +134,24 @@ class PanoramaNode(AnsweringNode):
         if not page.observations:
             raise MapError("the map changed while it was being read")
         return read_observation(page.observations[0])
+
+    def _await_glance(self) -> msg.Panorama | msg.Place:
+        """Answers with a view on the move, or declines once the move has ended."""
+        while not self._has_arrived():
+            self._check_wanted()
+            self.trail.extend()
+            if seen := self._lookout.poll():
+                return write_panorama(seen, self._step, self.header(self._place_sensor.frame))
+            time.sleep(_WATCH_S)
+        return msg.Place(header=self.header(), step=self._step)
+
+    def _has_arrived(self) -> bool:
+        arrived = self._arrived
+        return bool(arrived.episode == self._step.episode and arrived.number >= self._looked_at)
+
+    def _on_arrival(self, arrival: msg.Place) -> None:
+        if not isinstance(read_fault(arrival.fault), CancelledError):  # Else another move goes on.
+            self._arrived = arrival.step
 
     def _turn(self, goal: Turn.Goal, watch: Callable[[], None]) -> None:
         def watch_for_answer() -> Any:

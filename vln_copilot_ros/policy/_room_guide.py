@@ -12,7 +12,8 @@ from vln_copilot_ros.core.records import Edge, KeepOutRule, Scores
 from vln_copilot_ros.language.intents import GoTo, Mention, Search, Subgoal
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.policy._picture_evidence import add_evidence, open_frontiers
+from vln_copilot_ros.policy._chores import with_chore_target
+from vln_copilot_ros.policy._picture_evidence import PictureEvidence, open_frontiers
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
@@ -51,7 +52,8 @@ class RoomGuide:
         self.found_nothing = False
         self._guesses = guesses
         self._has_pictures = False
-        self._frontiers: list[str] = []
+        self._frontiers: dict[str, float] = {}  # The chance of each that is worth going to.
+        self._evidence: PictureEvidence
         self._chosen = ""
         self.goal = goal
         self.excluded: set[str] = set()
@@ -71,6 +73,8 @@ class RoomGuide:
             DeclinedError: The goal lies in a forbidden room, or can be reached only through one.
         """
         self._start = self._start or here
+        if self._uses_evidence and self._rooms.is_pictured(here):
+            self.goal = with_chore_target(self.goal)
         goal = self.goal
         target = goal.target if isinstance(goal, Search | GoTo) else None
         is_named = bool(target and (target.thing or target.room))
@@ -103,6 +107,30 @@ class RoomGuide:
                 self._weigh_pictures(goal, here, may_explore)
             self._resolve(goal, here)
 
+    @property
+    def watches(self) -> bool:
+        """Whether the goal is a thing, which a glance on the way could show."""
+        target = self.goal.target if isinstance(self.goal, Search) else None
+        return self._has_pictures and bool(target and target.thing)
+
+    def sightings(self) -> list[Match]:
+        """The good matches that the map now has."""
+        return [match for match in self._find(self.goal) if not match.is_doubtful]
+
+    def turns_aside(
+        self, here: str, target: str, before: Sequence[Match], obstacles: Sequence[Edge]
+    ) -> bool:
+        """Whether a glance near `here` has shown the goal, and the way to it is not to `target`.
+
+        `before` are the `sightings` from before the glance.
+        """
+        known = [match.position for match in before if match.position]
+        if not any(m.position and not any(map(m.is_at, known)) for m in self.sightings()):
+            return False
+        self._chosen = ""
+        self.enter(here, obstacles)
+        return target not in (*self._frontiers, *(match.place for match in self._matches[:1]))
+
     def match_at(self, place: str) -> Match | None:
         """What the pictures at a place show of the goal, if anything."""
         matches = () if self.found_nothing or not self._has_pictures else self._matches
@@ -123,7 +151,7 @@ class RoomGuide:
     def adjust(self, scores: Scores, here: str) -> Scores:
         """The scores without the excluded places, and with a gain for those that fit the goal."""
         if self._has_pictures and isinstance(self.goal, Search):
-            return self._add_pictures(scores, here)
+            return self._add_pictures(scores)
         if match := self.match_at(here):
             scores = replace(scores, confidence=scores.confidence * match.fit)
         gains = self._gains()
@@ -144,18 +172,19 @@ class RoomGuide:
     def _weigh_pictures(self, goal: Search, here: str, may_explore: bool) -> None:
         """Keep the matches that are worth going to now."""
         assert goal.target
-        self._frontiers = open_frontiers(self._map, here, self.excluded) if may_explore else []
+        frontiers = open_frontiers(self._map, here, self.excluded) if may_explore else []
         matches = [m for m in self._matches if self._map.joins(here, m.place)]
-        self._matches = [m for m in matches if not (m.is_doubtful and self._frontiers)]
+        self._evidence = PictureEvidence(self._rooms, self._map, here, goal.target)
+        self._matches, self._frontiers = self._evidence.weigh(matches, frontiers)
         self.found_nothing = not (self._matches or self._frontiers)
         guess = self._rooms.guess(goal.target) if self.found_nothing and self._guesses else None
         if guess and guess.place not in self.excluded and self._map.joins(here, guess.place):
             self._matches = [guess]
 
-    def _add_pictures(self, scores: Scores, here: str) -> Scores:
+    def _add_pictures(self, scores: Scores) -> Scores:
         """Once the agent has set out for a match, it keeps to it, and does not dither."""
         matches = [m for m in self._matches if m.place == self._chosen] or self._matches
-        scores = add_evidence(scores, here, matches, self._frontiers, self._map)
+        scores = self._evidence.add_to(scores, matches, self._frontiers)
         best = max(scores.places, key=scores.places.__getitem__, default="")
         self._chosen = "" if scores.confidence or best in self._frontiers else best
         return scores

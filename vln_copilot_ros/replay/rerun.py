@@ -97,6 +97,7 @@ class Rerun:
         navigator.asker = self._build_copilot_client(episode)
         navigator.uses_room_evidence = self._recording.has_episode_starts
         navigator.overrule = lambda decision: world.overrule(decision, navigator.stop_confidence)
+        navigator.overrule_turning_aside = lambda step, _: bool(self._recording.decision(step))
         attempt = world.attempt
         try:
             agent.navigate(
@@ -196,6 +197,12 @@ class _RecordedWorld:
         if fault := self._recording.move_fault(self._episode, decision):
             raise fault
         self._pose = self._pose and _reckoning.pose_after_route(self._pose, decision)
+
+    def watch(self, decision: Decision, step: Step) -> Observation | None:
+        if self._recording.has_glance(step):
+            return self._observe(step)
+        self.follow(decision)
+        return None
 
     def pose(self) -> RobotPose | None:
         return self._pose

@@ -16,6 +16,7 @@ from vln_copilot_ros.perception.ranging.waypoints import (
     Reach,
     new_waypoints,
 )
+from vln_copilot_ros.robot._entrances import move_to_entrances
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot.settings import LookSettings
 
@@ -28,6 +29,7 @@ def choose_waypoints(
     settings: LookSettings,
     here: KnownPlace | None,
     places: list[KnownPlace],
+    hits: Array | None = None,
 ) -> dict[str, Position]:
     """Returns the known places and new frontiers in direct reach, by id, in the map's frame.
 
@@ -37,6 +39,7 @@ def choose_waypoints(
         settings: The robot's size, and the spacing of places.
         here: The known place at which the robot stands, if any.
         places: All that the map has.
+        hits: The obstacles all round, (n, 2). With them, a room's frontier is at its entrance.
     """
     others = [place for place in places if place is not here]
     known = localisation.in_odom(others)
@@ -48,6 +51,8 @@ def choose_waypoints(
     taken = {place.id for place in places}
     outlines = _recall_outlines(localisation, others, np.linalg.norm(known - reach.robot, axis=1))
     chosen = new_waypoints(reach, known, settings.spacing_m, outlines)
+    if hits is not None:
+        chosen = move_to_entrances(chosen, reach, hits, known)
     for x, y in localisation.to_map(chosen).tolist():
         points[make_place_id(x, y, taken)] = (x, y, 0.0)
     return points

@@ -7,6 +7,7 @@ import numpy as np
 
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD
+from vln_copilot_ros.perception.ranging._doorways import Sight
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, bearing_bins
 
@@ -46,7 +47,11 @@ def _find_unseen(profile: RangeProfile, earlier: Iterable[Observation]) -> Array
         ranges = np.interp(np.arange(BEARINGS), known, profile.ranges[known], period=BEARINGS)
         points = profile.centre + ranges[:, None] * np.stack([np.cos(_YAWS), np.sin(_YAWS)], axis=1)
         for seen in earlier:
-            unseen &= viewing_distances_m(seen, points) > np.maximum(_NEAR_M, _NEARER * ranges)
+            is_near = viewing_distances_m(seen, points) < np.maximum(_NEAR_M, _NEARER * ranges)
+            # A room is told by the views from inside it, so a glimpse through its door will not do.
+            if (sight := Sight(seen)).is_behind_doorway(profile.centre):
+                is_near &= ~sight.are_seen_through_doorway(points, 0.0)
+            unseen &= ~is_near
     return unseen
 
 

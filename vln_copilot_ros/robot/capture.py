@@ -141,7 +141,7 @@ class Capture:
                 self.turn_round()
             return self._keep_good(*photographer.cut_sphere(frame))
         if self._is_quick and self._settings.laser_topic:
-            taken = self._photograph_spinning(self._find_unseen(frame, earlier))
+            taken = self._photograph_spinning(self.find_unseen(frame, earlier))
         else:
             taken = self.turn_round(photograph=True)
         shots = [photographer.make_shot(image, pose, frame) for image, pose in taken]
@@ -172,6 +172,14 @@ class Capture:
             image, pose = photographer.take_sharpest(0.0)
         shot = photographer.make_shot(image, pose, frame, origin)
         return self._keep_good([shot], [photographer.faults[image.stamp]])[0]
+
+    def find_unseen(self, frame: str, earlier: Collection[Observation]) -> set[int]:
+        """Returns the headings, from the camera's, that the `earlier` observations do not show."""
+        map_from_odom = self._sensors.odom_from(frame).inverse()
+        position = map_from_odom.apply(self._sensors.pose().xy)
+        profile = RangeProfile.of(position, map_from_odom.apply(self.hits))
+        _, odom_from_camera = self._photographer.await_frame(-math.inf)
+        return unseen_headings(profile, gaze(odom_from_camera)[0] + map_from_odom.yaw, earlier)
 
     def lacks_views(self, stored: Observation, near: Callable[[], Iterable[Observation]]) -> bool:
         """Returns whether a stored panorama has a gap that this robot would now fill.
@@ -214,13 +222,6 @@ class Capture:
             return [*take(-SPACING_RAD), *take(SPACING_RAD)]
         finally:
             self._mount.tilt_to(0.0)
-
-    def _find_unseen(self, frame: str, earlier: Collection[Observation]) -> set[int]:
-        map_from_odom = self._sensors.odom_from(frame).inverse()
-        position = map_from_odom.apply(self._sensors.pose().xy)
-        profile = RangeProfile.of(position, map_from_odom.apply(self.hits))
-        _, odom_from_camera = self._photographer.await_frame(-math.inf)
-        return unseen_headings(profile, gaze(odom_from_camera)[0] + map_from_odom.yaw, earlier)
 
     def _photograph_spinning(self, wanted: Iterable[int]) -> list[Frame]:
         """Takes a view at each heading that lies on the least turn past the `wanted` ones."""

@@ -24,7 +24,7 @@ from vln_copilot_ros.robot._changes import COVERED_M, has_opened, is_beside
 from vln_copilot_ros.robot._contacts import pose_of, with_contacts
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot._placement import choose_waypoints, make_place_id
-from vln_copilot_ros.robot.capture import CameraMount, Capture
+from vln_copilot_ros.robot.capture import CameraMount, Capture, takes_quick_panoramas
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
 
@@ -34,6 +34,7 @@ _IN_REACH_M = 4.0  # The grid ends a little beyond this.
 _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
 _INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
 _RECALLED_PLACES = 5
+_RECENT_S = 3600  # Things may have been moved since an older view was taken.
 _SEEN_ROUND_S = 600  # A robot without a laser turns round at a mapped place this seldom.
 _RETRY_S = 600  # The wait before a place is taken again, after its pictures were bad.
 
@@ -165,6 +166,29 @@ class PlaceSensor:
         """
         return self._localisation.repeat_if_moved(lambda: self._look_again(place))
 
+    def glance(self) -> Panorama | None:
+        """Returns a view ahead, taken on the move, to be added to the nearest mapped place.
+
+        None if the map has a recent view of what it would show, or only full panoramas are taken.
+
+        Raises:
+            WorldError: The camera gives no good image, or a sensor is silent.
+        """
+        if not takes_quick_panoramas(self._settings, self._mount):
+            return None
+        capture = Capture(self._settings, self._sensors, self._mount)
+        recent = [seen for seen in self._recall_near() if time.time() - seen.taken_at < _RECENT_S]
+        if 0 not in capture.find_unseen(self.frame, recent):
+            return None
+        reach = self._measure_reach(capture, self._settings.range_topics[:1])
+        mapped = [place for place in self._map.directory().places if place.stood_on]
+        if not (mapped and (known := self._find_place_near(reach, mapped))):
+            return None
+        earlier = self._map.observation(known.observation)
+        shot = capture.shot_ahead(self.frame, earlier.position, moving=True)
+        yaw = self._localisation.yaw()
+        return Panorama(known.id, earlier.position, yaw, (shot,), earlier=earlier)
+
     def _look_again(self, place: str) -> Panorama:
         directory = self._map.directory()
         known = next((p for p in directory.places if p.id == place and p.stood_on), None)
@@ -239,7 +263,9 @@ class PlaceSensor:
         self._localisation.check_before_writing(capture)
         reach = self._measure_reach(capture, [])
         position = self._localisation.position()
-        points = choose_waypoints(reach, self._localisation, self._settings, here, places)
+        points = choose_waypoints(
+            reach, self._localisation, self._settings, here, places, capture.hits
+        )
         if here is None and not any(place.stood_on and place.id in points for place in places):
             points |= {place.id: place.position for place in self._came_from(places)}
         taken = {place.id for place in places}

@@ -100,7 +100,7 @@ class HouseEvaluation:
         self.trips: list[HouseEpisode] = []
         self._intent: Intent | None = None  # The running episode's, if the agent has told it.
         self._unfinished: list[Polygon] = []  # The goal that "carry on" would resume.
-        self._started = time.time()
+        self._started = self._printed_at = time.time()
         self._began_s = time.monotonic()
         self._panorama_times: set[float] = set()
         self.simulator, self._map_from_house = start_simulator(
@@ -156,6 +156,9 @@ class HouseEvaluation:
             before = steps.get(number - 1)
             if before and before.decision and before.decision.object_position:
                 sight = f"looks again, and sees {observation.views[-1].caption}"
+            elif recalled and observation.views[-1].taken_at > self._printed_at:
+                sight = f"glances ahead, and sees {observation.views[-1].caption}"
+            self._printed_at = max(self._printed_at, observation.views[-1].taken_at)
             print(f"  {number:2}. {sight}", flush=True)
 
     def _note_guidance(self, number: int, guidance: Guidance) -> None:

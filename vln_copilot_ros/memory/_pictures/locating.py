@@ -6,9 +6,11 @@ import numpy as np
 
 from vln_copilot_ros.core.records import DEPTH_GRID, Array, Observation, View, ViewGeometry
 from vln_copilot_ros.perception._image_text.regions import CELL_CENTRES, COLUMNS, ROWS, cell_centres
+from vln_copilot_ros.perception.ranging._doorways import Sight
 
 _FLOOR_M = 0.06  # A point that is lower is the floor.
 _SURFACE_M = 0.5  # What lies further than this behind a cell's nearest part is background.
+_FRAME_M = 0.3  # A door's frame reaches no further than this behind its doorway.
 _SAME_THING_M = 0.8  # Cells whose points are further apart show two things.
 _SAME_THING_RAD = 0.45  # And so do cells whose bearings are.
 _MIN_RANGED = 0.3  # The share of the cells' weight that must have a range.
@@ -85,6 +87,10 @@ def _cell_point(seen: Observation, view: View, cell: int) -> Array | None:
         above = points[:, 2] > seen.position[2] + _FLOOR_M
         if above.any():  # Else it is something flat, such as a rug.
             points, depths = points[above], depths[above]
+        # A door's frame is nearer than what is seen through it, and is seldom what matched.
+        beyond = Sight(seen).are_seen_through_doorway(points, _FRAME_M)
+        if beyond.any() and not view.taken_at:
+            points, depths = points[beyond], depths[beyond]
         return np.asarray(points[depths < _near_side(depths) + _SURFACE_M].mean(axis=0))
     return None if view.taken_at else _laser_point(seen, view, geometry, cell)
 

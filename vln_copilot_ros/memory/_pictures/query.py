@@ -10,6 +10,7 @@ from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.perception._image_text.phrases import ATTRIBUTES, THINGS, Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
+from vln_copilot_ros.perception.panorama import HEADINGS
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.
@@ -80,7 +81,10 @@ class Query:
 
 def best_views(pictures: Pictures, regions: Array) -> tuple[float, Array]:
     """A place's rough score, and the views over which it is the mean, the best first."""
-    count = max(round(np.count_nonzero(~pictures.is_close) / _VIEWS_A_SIGHTING), 1)
+    views_around = np.count_nonzero(~pictures.is_close)
+    if pictures.seen.ranges:  # A robot's views are 30 degrees apart, even if it left some out.
+        views_around = max(views_around, HEADINGS)
+    count = max(round(views_around / _VIEWS_A_SIGHTING), 1)
     scores = _WHOLE_VIEW * regions[:, 0] + (1 - _WHOLE_VIEW) * regions.max(axis=1)
     views = np.argsort(-scores)[:count]
     return float(scores[views].mean()), views

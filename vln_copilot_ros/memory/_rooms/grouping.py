@@ -26,6 +26,7 @@ _NEIGHBOUR_M = 2.0  # A neighbour's weight falls by a factor of e over this leng
 
 # Places that overlap less have a doorway between them. Chosen on simulated houses' plans.
 _MIN_OVERLAP = 0.55
+_OPEN_CLOSENESS = 0.4  # The least for two places with no doorway between them.
 # Where two places of such a kind overlap little, furniture parts them more often than a wall does.
 _RARELY_TWO = ("kitchen", "living room", "dining room", "gym", "garage")
 _MIN_SOLE_EVIDENCE = 0.5  # What a place's only caption needs: a sofa will do, and a piano not.
@@ -90,7 +91,7 @@ class Grouping:
             evidence = self._own_evidence(place)
             others = [] if own.sole_caption else self.neighbours(place)
             if others:
-                weights = np.array([self._closeness(place, other) for other in others])
+                weights = np.array([self._weigh(place, other) for other in others])
                 around = weights @ np.array([self._own_evidence(other) for other in others])
                 evidence = (evidence + around) / (1 + weights.sum())
             self._evidence[place] = evidence
@@ -148,6 +149,12 @@ class Grouping:
         if overlap is None:
             return math.exp(-self._length(a, b) / _NEIGHBOUR_M)
         return max(0.0, (overlap - _MIN_OVERLAP) / (1 - _MIN_OVERLAP))
+
+    def _weigh(self, place: str, neighbour: str) -> float:
+        """What a neighbour's evidence counts for, where the place's own counts for 1."""
+        own, other = self.places[place], self.places[neighbour]
+        closeness = max(self._closeness(place, neighbour), _OPEN_CLOSENESS * own.is_open_to(other))
+        return closeness * other.fullness / own.fullness
 
     def _are_joined(self, a: str, b: str) -> bool:
         """Whether two neighbours lie in one room."""

@@ -12,6 +12,8 @@ from vln_copilot_ros.language.vocabulary import format_caption
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, caption_phrase, evidence_of
 from vln_copilot_ros.memory._rooms.free_floor import FreeFloor
+from vln_copilot_ros.perception.panorama import HEADINGS
+from vln_copilot_ros.perception.ranging._doorways import Sight
 
 _SAME_YAW_RAD = 0.1
 _BLANK = format_caption(None, ())
@@ -20,6 +22,7 @@ _ALONG_EDGE = 0.5
 _BARE_VIEW = 0.15  # What a picture that shows no kind of room counts for.
 _THROUGH_DOOR = 0.25  # What a picture that looks through a doorway counts for.
 _THROUGH_DOOR_RAD = math.radians(40)  # Half a view's width, and a little.
+DOORWAY_DEGREES = 8  # So much of a doorway in a view may be all that is not bare wall.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These
 # corrections were chosen on training scans. A robot's caption of the whole place needs none.
@@ -80,6 +83,18 @@ class Place:
             self._overlaps[id] = other.floor, self.floor.overlap(other.floor)
         return self._overlaps[id][1]
 
+    def is_open_to(self, other: "Place") -> bool:
+        """Whether a robot photographed both places, and saw no doorway between them."""
+        if not (self.pictures and other.pictures and self.ranges and other.ranges):
+            return False
+        sights = (Sight(self.pictures.seen), other), (Sight(other.pictures.seen), self)
+        return not any(sight.is_behind_doorway(place.position) for sight, place in sights)
+
+    @property
+    def fullness(self) -> float:
+        """Up to 1, how much of a circle its views cover. A robot leaves out what it has seen."""
+        return min(len(self.captions) / HEADINGS, 1) if self.pictures and self.ranges else 1.0
+
     @cached_property
     def floor(self) -> FreeFloor:
         return FreeFloor(self.position, self.ranges)
@@ -132,13 +147,17 @@ class Place:
         """Each kind's share of all that the views say, from (views, kinds) chances.
 
         A bare wall says nothing, and counts for little against a view that does. A view towards
-        one of the places `beyond_doors` is taken for nearly bare, as it shows another room.
+        one of the places `beyond_doors` is taken for nearly bare, as it shows another room. One
+        that the ranges show to look through a doorway is taken for bare.
         """
         weights = self._view_weights.copy()
         for position in beyond_doors:
             yaw, _ = direction(self.position, position)
             is_through = np.cos(np.subtract(self._yaws, yaw)) > math.cos(_THROUGH_DOOR_RAD)
             weights[is_through] = _THROUGH_DOOR * self._view_weights[is_through]
+        if self.pictures and self.ranges:
+            degrees = Sight(self.pictures.seen).doorway_degrees()[: len(weights)]
+            weights[degrees >= DOORWAY_DEGREES] = 0
         sums = weights @ chances[: len(self.captions)]
         return np.asarray(sums / (sums.sum() + _BARE_VIEW * (1 - sums.sum())))
 

@@ -29,7 +29,7 @@ _DISCOVERY_S = 5.0  # A world that has not subscribed to `move` by then cannot m
 
 
 class RemoteWorld:
-    """A `MobileWorld` and `InspectingWorld` behind `look`, `decision` and `move`.
+    """A `MobileWorld`, `InspectingWorld` and `WatchingWorld` behind `look`, `decision` and `move`.
 
     `check` raises to interrupt a wait.
 
@@ -45,6 +45,8 @@ class RemoteWorld:
         self._waiter = Waiter(check)
         self._step = Step("", 0)
         self._close_view_of = ""  # The place, if the present look is for a close view.
+        self._is_glance = False  # Whether it is for a view on the move.
+        self._arrived: Step | None = None  # The step of the latest move that ended.
         self._frame = ""  # That of the latest observation.
         self._heard: tuple[float, msg.RobotPose] | None = None  # With its time of arrival.
         self._reckoned: RobotPose | None = None
@@ -92,7 +94,27 @@ class RemoteWorld:
         observation = self._observe(step, place)
         return observation if observation and ends_in_close_view(observation, place) else None
 
+    def watch(self, decision: Decision, step: Step) -> Observation | None:
+        """The world declines the glance when the move has ended, or at once if it takes none."""
+
+        def send() -> None:
+            self._decisions.publish(self.write_decision(decision))
+            self._look()
+
+        self._begin_look(step, "", is_glance=True)
+        timeout_s = self._settings.move_timeout_s
+        silence = WorldError(f"nothing came on `arrival` within {timeout_s:g} s")
+        self._waiter.until(
+            lambda: self._answer() or self._arrived == decision.step, timeout_s, silence, send
+        )
+        seen = self._await_observation(asked=True)
+        if seen and ends_in_close_view(seen, seen.place):
+            return seen
+        self.follow(decision)
+        return None
+
     def follow(self, decision: Decision) -> None:
+        self._step = decision.step
         timeout_s = self._settings.move_timeout_s
         silence = WorldError(f"nothing came on `arrival` within {timeout_s:g} s")
         send = partial(self._decisions.publish, self.write_decision(decision))
@@ -136,14 +158,22 @@ class RemoteWorld:
         messages.raise_fault(place.fault)
 
     def _observe(self, step: Step, close_view_of: str) -> Observation | None:
+        self._begin_look(step, close_view_of, is_glance=False)
+        return self._await_observation(asked=False)
+
+    def _begin_look(self, step: Step, close_view_of: str, is_glance: bool) -> None:
         self._step = step
         self._close_view_of = close_view_of
+        self._is_glance = is_glance
         self._replies = {}
+
+    def _answer(self) -> Any:
+        return self._reply("observation")() or self._reply("look_failure")()
+
+    def _await_observation(self, asked: bool) -> Observation | None:
         timeout_s = self._settings.look_timeout_s
         silence = WorldError(f"nothing came on `observation` within {timeout_s:g} s")
-        seen = self._reply("observation")
-        failed = self._reply("look_failure")
-        message = self._waiter.until(lambda: seen() or failed(), timeout_s, silence, self._look)
+        message = self._waiter.until(self._answer, timeout_s, silence, self._look, asked)
         if isinstance(message, msg.Place):
             messages.raise_fault(message.fault)
             return None
@@ -155,8 +185,9 @@ class RemoteWorld:
 
     def _look(self) -> None:
         step = messages.write_step(self._step)
-        place = self._close_view_of
-        look = msg.Look(header=self._node.header(), step=step, again=bool(place), place=place)
+        look = msg.Look(header=self._node.header(), step=step, place=self._close_view_of)
+        look.moving = self._is_glance
+        look.again = self._is_glance or bool(self._close_view_of)
         self._looks.publish(look)
 
     def _reply(self, topic: str) -> Callable[[], Any]:
@@ -166,8 +197,11 @@ class RemoteWorld:
         self._heard = self._node.now(), message
 
     def _on_reply(self, topic: str, message: Any) -> None:
-        if topic == "look_failure" and not (message.fault.message or self._close_view_of):
-            return  # It declines a close view, whose step has since passed to a look.
+        may_decline = self._close_view_of or self._is_glance
+        if topic == "look_failure" and not (message.fault.message or may_decline):
+            return  # It declines a view, whose step has since passed to a look.
+        if topic == "arrival":
+            self._arrived = read_step(message.step)
         # The key holds the step as well, since the other thread may move on after this test.
         if (step := read_step(message.step)) == self._step:
             self._replies.setdefault((step, topic), message)

@@ -27,7 +27,7 @@ class AnsweringNode(BaseNode):
         super().__init__(name, stopping)
         self.request: Any = None
         self.news = Event()
-        self._answered: tuple[msg.Step, Callable[[], None]] | None = None
+        self._answered: tuple[object, Callable[[], None]] | None = None
         self._answer_publishers = {
             kind: self.create_publisher(kind, topic, DEPTH) for kind, topic in topics.items()
         }
@@ -48,14 +48,14 @@ class AnsweringNode(BaseNode):
         """Takes a request from a subscription. It must have a `step`."""
         self.request = request
         self.news.set()
-        if (answered := self._answered) and answered[0] == request.step:
+        if (answered := self._answered) and answered[0] == _key(request):
             answered[1]()
 
     def work(self) -> None:
         while not self.stopping.is_set():
             self.news.clear()
             request = self.request
-            if request is None or (self._answered and self._answered[0] == request.step):
+            if request is None or (self._answered and self._answered[0] == _key(request)):
                 self.idle()
             else:
                 self._answer(request)
@@ -69,5 +69,10 @@ class AnsweringNode(BaseNode):
             fault = messages.write_fault(error)
             answer = msg.Place(header=self.header(), step=request.step, fault=fault)
         publisher = self._answer_publishers[type(answer)]
-        self._answered = request.step, lambda: publisher.publish(answer)
+        self._answered = _key(request), lambda: publisher.publish(answer)
         publisher.publish(answer)
+
+
+def _key(request: Any) -> object:
+    """A glance that is declined passes its step on to a look, which needs an answer of its own."""
+    return request.step, getattr(request, "moving", False)

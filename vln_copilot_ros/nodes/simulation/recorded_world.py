@@ -85,7 +85,7 @@ class RecordedWorld:
             return False
         recorded = self._recording.observation(step)
         header = self._node.header()
-        if look.again and not self._recording.has_close_view(step, look.place):
+        if look.again and not self._has_view(step, look):
             self._failures.publish(self._place_message(look.step, "", None))
         elif recorded is None:
             self._failures.publish(self._place_message(look.step, "", _ENDED))
@@ -96,6 +96,11 @@ class RecordedWorld:
             seen = self._attempt.seen[step.number] = self._recording.revised(recorded)
             self.observations.publish(messages.write_observation(seen, look.step, header))
         return True
+
+    def _has_view(self, step: Step, look: msg.Look) -> bool:
+        if look.moving:
+            return self._recording.has_glance(step)
+        return self._recording.has_close_view(step, look.place)
 
     def _on_observation(self, message: msg.Observation) -> None:
         """Keep the observation that the live captioner made of a recorded panorama."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
 
-from vln_copilot_ros.core.errors import InputError, MapError, WorldError
+from vln_copilot_ros.core.errors import CancelledError, InputError, MapError, WorldError
 from vln_copilot_ros.core.limits import check_observation
 from vln_copilot_ros.core.records import Decision, Guidance, Observation, RobotPose, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
@@ -148,6 +148,21 @@ class Recording:
         if not (before and before.object_position and (seen := self.observation(step))):
             return False
         return ends_in_close_view(seen, place)
+
+    def has_glance(self, step: Step) -> bool:
+        """Whether this step's observation was made on the move.
+
+        A look has a decision, unless it is the last. A glance has one only if that replaced a move.
+        """
+        earlier = (replace(step, number=number) for number in range(step.number - 1, 0, -1))
+        move = next((each for each in earlier if self.serialised("decision", each)), None)
+        seen = move and self.observation(step)
+        if not (move and seen and ends_in_close_view(seen, seen.place)):
+            return False
+        arrival = self.message("arrival", move)
+        has_ended = arrival and not isinstance(read_fault(arrival.fault), CancelledError)
+        goes_on = self.serialised("observation", replace(step, number=step.number + 1))
+        return not has_ended or bool(goes_on and not self.serialised("decision", step))
 
     def decision(self, step: Step) -> Decision | None:
         message = self.message("decision", step)

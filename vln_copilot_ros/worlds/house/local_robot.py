@@ -8,6 +8,7 @@ from vln_copilot_ros.core.cancellation import raise_if_cancelled
 from vln_copilot_ros.core.errors import CancelledError, VlnError, WorldError
 from vln_copilot_ros.core.records import Array, Decision, Observation, RobotPose, Step
 from vln_copilot_ros.perception.panorama import Panorama
+from vln_copilot_ros.robot._lookout import Lookout
 from vln_copilot_ros.robot._spin import Spin
 from vln_copilot_ros.robot._trail import Trail
 from vln_copilot_ros.robot.behaviours import Behaviour, Turn, Velocity
@@ -47,7 +48,7 @@ class TiltingSimulator(Protocol):
 
 
 class LocalRobot:
-    """A `MobileWorld` and `InspectingWorld` that runs the code of a real robot on a simulator.
+    """A `MobileWorld`, `InspectingWorld` and `WatchingWorld`: a robot's code on a simulator.
 
     It is also its `PlaceSensor`'s `SpinningMount`. Of the simulator it reads only the `Readings`.
     Simulated time passes while the robot waits or moves, and not while it computes.
@@ -85,6 +86,9 @@ class LocalRobot:
         self.needs_all_views = False
         self._driver = Driver(motion, self._sensors)
         self._place_sensor = PlaceSensor(look, self._sensors, self, atlas)
+        self._lookout = Lookout(look, self._sensors, self._place_sensor.glance)
+        self._watched: Decision | None = None
+        self._endings: list[VlnError | None] = []  # How the latest task ended, once it has.
 
     @property
     def frame(self) -> str:
@@ -92,6 +96,9 @@ class LocalRobot:
         return self._place_sensor.frame or self._motion.map_frame
 
     def look(self, step: Step) -> Observation:
+        if not self._endings and self._watched:  # An error cut a watched move short.
+            self._halt(None)
+        self._lookout.reset()
         seen = self._place_sensor.look()
         return self._observe(seen) if isinstance(seen, Panorama) else seen
 
@@ -100,6 +107,17 @@ class LocalRobot:
 
     def follow(self, decision: Decision) -> None:
         self._carry_out(plan_behaviours(decision, self._place_sensor.frame, self._motion))
+
+    def watch(self, decision: Decision, step: Step) -> Observation | None:
+        if decision is not self._watched:
+            self._begin(plan_behaviours(decision, self._place_sensor.frame, self._motion))
+            self._watched = decision
+        while not self._endings:
+            self.pause()
+            if not self._endings and (seen := self._lookout.poll()):
+                return self._observe(seen)
+        self._raise_failure()
+        return None
 
     def pose(self) -> RobotPose | None:
         return self._sensors.locate(self.frame)
@@ -150,17 +168,24 @@ class LocalRobot:
     def _carry_out(
         self, behaviours: deque[Behaviour], watch: Callable[[], None] = lambda: None
     ) -> None:
-        endings: list[VlnError | None] = []
-        self._driver.begin(DriveTask(behaviours, endings.append), self.now())
+        self._begin(behaviours)
         try:
-            while not endings:
+            while not self._endings:
                 self.pause()
                 watch()
         finally:
-            if not endings:
+            if not self._endings:
                 self._halt(None)
-        if endings[0] is not None:
-            raise endings[0]
+        self._raise_failure()
+
+    def _begin(self, behaviours: deque[Behaviour]) -> None:
+        self._watched = None
+        self._endings = []
+        self._driver.begin(DriveTask(behaviours, self._endings.append), self.now())
+
+    def _raise_failure(self) -> None:
+        if (error := self._endings[0]) is not None:
+            raise error
 
     def _halt(self, reason: VlnError | None) -> None:
         self._driver.halt(reason)

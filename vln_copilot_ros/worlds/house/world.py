@@ -85,7 +85,7 @@ class SimulatedHouse:
         return self._simulator.collisions
 
     def look(self, step: Step) -> Observation:
-        """Turn a full circle and caption the views, or recall a place that the map knows."""
+        """Turn to what is unseen and caption the views, or recall a place that the map knows."""
         return self._robot.look(step)
 
     def look_again(self, step: Step, place: str) -> Observation:
@@ -95,6 +95,10 @@ class SimulatedHouse:
     def follow(self, decision: Decision) -> None:
         """Drive the decision's route, and on to its object if it has one."""
         self._robot.follow(decision)
+
+    def watch(self, decision: Decision, step: Step) -> Observation | None:
+        """Drive the decision's route until it ends, or until a view ahead is worth keeping."""
+        return self._robot.watch(decision, step)
 
     def pose(self) -> RobotPose | None:
         """Where the robot's localiser puts it. None before its first look or move."""

@@ -1,0 +1,70 @@
+"""Judges from the pictures how likely each frontier is to lead to a goal.
+
+A frontier behind a doorway is judged by the views through that doorway, and any other by the room
+that it lies in. Its chance is that of the kinds of room in which the goal is usually found.
+"""
+
+import math
+
+import numpy as np
+
+from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.language.intents import Mention
+from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, evidence_of, kind_called
+from vln_copilot_ros.memory.rooms import RoomMap
+from vln_copilot_ros.perception.ranging._doorways import Sight
+
+_SIGHT_M = 5.0  # Places within this distance of a frontier may have seen it.
+_UNKNOWN_ROOM = 0.14  # The chance that a room of which nothing is known holds the goal.
+_HALLWAY = 0.22  # And that the next stretch of a hallway shows its door.
+_PRIOR_VIEWS = 0.3  # Either belief weighs as much as this many views that are sure of their room.
+_USUAL_ROOM = 0.8  # The chance for a room of the goal's usual kind.
+_UNUSUAL_ROOM = 0.05  # And for any other, unless the room was named.
+_LEADS_ON = 0.015  # Any frontier may lead to further doors.
+_SEEN_INTO = 0.5  # A thing's chance falls by this factor in a room that the robot has been in.
+_NEW_M = 1.8  # A frontier that is nearer to a mapped place shows less that is new.
+_OWN_VIEWS = 3.0  # What a place knows of its own room weighs as much as this many views.
+_MIN_OWN = 0.2  # With less evidence, a place may lie in a hallway.
+_FULL_VIEW_DEGREES = 30  # A view that has this much of a doorway in it counts in full.
+_IS_ROOM = np.array(KINDS) != HALLWAY  # A hallway leads to rooms, and says nothing of them.
+
+
+def frontier_chances(rooms: RoomMap, target: Mention, positions: Array) -> list[float]:
+    """The chance that the goal lies at or just beyond each of the frontiers at `positions`."""
+    wanted = _chances_by_kind(target)
+    return [_LEADS_ON + _judge(rooms, target, wanted, position) for position in positions]
+
+
+def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> float:
+    glimpsed, own = np.zeros((2, len(KINDS)))
+    is_past_door = False
+    nearest_m = _NEW_M  # To a mapped place in the same space.
+    for pictures in rooms.pictures.around(position, _SIGHT_M):
+        seen = pictures.seen
+        sight = Sight(seen)
+        if sight.is_behind_doorway(position):
+            is_past_door = True
+            weights = np.minimum(sight.doorway_degrees(position) / _FULL_VIEW_DEGREES, 1)
+            glimpsed += (weights * ~pictures.is_close) @ pictures.rooms
+        elif sight.shows(position):
+            nearest_m = min(nearest_m, math.dist(seen.position, position))
+            evidence = rooms.evidence(seen.place)
+            own += evidence * (_IS_ROOM[evidence.argmax()] and evidence.max() > _MIN_OWN)
+    views = (glimpsed + _OWN_VIEWS * own) * _IS_ROOM
+    prior = _UNKNOWN_ROOM if is_past_door else _HALLWAY
+    chance = float((views @ wanted + _PRIOR_VIEWS * prior) / (views.sum() + _PRIOR_VIEWS))
+    if own.any():
+        return chance * (_SEEN_INTO if target.thing else 1)
+    return chance * (nearest_m / _NEW_M) ** 2
+
+
+def _chances_by_kind(target: Mention) -> Array:
+    """The chance that a room of each of `KINDS` is the goal, or holds it."""
+    inside = target.landmark if target.relation == "in" else None
+    named = kind_called(target.room or (inside.room if inside else ""))
+    usual = np.array(KINDS) == named
+    if not named:
+        usual = evidence_of(target.thing) > 0
+    if not np.any(usual):
+        return np.full(len(KINDS), _UNKNOWN_ROOM)
+    return np.where(usual, _USUAL_ROOM, 0.0 if named else _UNUSUAL_ROOM)
