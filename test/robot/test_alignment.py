@@ -114,6 +114,13 @@ def test_a_small_offset_moves_the_places_only_if_it_lasts():
     assert findings == ["right"] * 5 + ["moved"]
 
 
+def test_one_scan_that_was_stored_askew_does_not_drag_the_others():
+    pivot = Pose(*ROUND[1], 0)
+    askew = pivot.compose(Pose(0, 0, 0.16)).compose(pivot.inverse())
+    tracker = track(frames=[SAME, askew, *[SAME] * 8])
+    assert {judge(tracker, FLAT, spot).finding for spot in ROUND[:3]} == {"right"}
+
+
 def test_a_depth_camera_is_turned_round_only_at_the_start_and_after_a_jump():
     def check():
         before = mount.spun_rad

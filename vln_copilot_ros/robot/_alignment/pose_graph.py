@@ -19,6 +19,7 @@ from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import KnownPlace
 from vln_copilot_ros.robot._alignment.matching import Match, is_sound, widen
 from vln_copilot_ros.robot._alignment.outline import Fit, Outline, refine
+from vln_copilot_ros.robot._frame_watch import JUMP_RAD
 from vln_copilot_ros.robot.transforms import Pose
 
 _PAIRED = 5  # Each scan is fitted to this many of the nearest.
@@ -155,6 +156,6 @@ def _unbend(points: Array, poses: Array) -> Array:
     arms = before - before.mean()
     turn = np.angle(np.vdot(arms, after - after.mean()) + np.exp(1j * poses[:, 2]).sum())
     rigid = after.mean() + arms * np.exp(1j * turn)
-    if np.abs(rigid - after).max() > _BENT_M:
+    if np.abs(rigid - after).max() > _BENT_M or np.abs(poses[:, 2] - turn).max() > JUMP_RAD:
         return poses
     return np.column_stack([rigid.real, rigid.imag, np.full(len(poses), turn)])

@@ -106,12 +106,13 @@ def match_near(scan: Outline, stored: StoredScans, guess: Pose) -> Match:
 
 
 def is_off(match: Match, jumps: float) -> bool:
-    """Returns whether a stored scan fits clearly better over `jumps` jumps from the claim."""
-    return any(
-        _count_jumps(fit) > jumps and _beats_claim(fit)
-        for fit in match.fits
-        if is_sound(fit) or fit is match.fits[0]
-    )
+    """Returns whether the stored scans fit clearly better over `jumps` jumps from the claim.
+
+    One of them alone must be farther off than NOISE, since its own pose was noisy too.
+    """
+    fits = [fit for fit in match.fits if is_sound(fit) or fit is match.fits[0]]
+    limit = jumps if all(_count_jumps(fit) > jumps for fit in fits) else NOISE
+    return any(_count_jumps(fit) > limit and _beats_claim(fit) for fit in fits)
 
 
 def _beats_claim(fit: Fit) -> bool:
