@@ -1,14 +1,18 @@
 """`data fetch` against a server on loopback."""
 
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from support import ROOMS, SCAN, read, write
 from vln_copilot_ros.core import download
 from vln_copilot_ros.core.files import sha256
+from vln_copilot_ros.worlds.floors.nav2_map import read_nav2_map
 from vln_copilot_ros.worlds.matterport import sources
 
 CAPTIONS = f"captions/{SCAN}.json"
@@ -144,8 +148,29 @@ def test_a_users_own_file_is_not_overwritten(fetch, tmp_path):
     assert read(mine) == "my captions"
 
 
+def test_a_floor_plan_is_made_from_its_slice_in_the_graphs_frame(fetch, server, house, tmp_path):
+    image, frame = house / "maps/h1.png", house / "maps_metadata/h1.yaml"
+    write(frame, {"origin": {"x": 10, "y": 20}, "scale": 0.1})
+    pixels = np.full((30, 40, 4), 255, np.uint8)
+    pixels[15, 12, :3] = 100  # At x = 0.2 and y = 0.5.
+    image.parent.mkdir()
+    Image.fromarray(pixels).save(image)
+    files = {f"{p.parent.name}/{p.name}": [p.stat().st_size, sha256([p])] for p in (image, frame)}
+    source = {"repository": "o/r", "commit": "c", "remote": ".", "local": "floors/slices"}
+    write(sources.SOURCES, [source | {"files": files, "plans": {f"{SCAN}_0": ["h1", 0.0]}}])
+    fetch()
+    plan = read_nav2_map(tmp_path / f"got/floors/{SCAN}_0.yaml")
+    walls = plan.origin.apply((np.argwhere(~plan.free)[:, ::-1] + 0.5) * plan.resolution_m)
+    assert walls.tolist() == [pytest.approx([0.2, 0.5])]
+    shutil.rmtree(tmp_path / "got/floors/slices")
+    fetch()
+    assert len(server.requests) == 2
+
+
 def test_the_pinned_hashes_are_the_published_files(mp3d):
     """Every file is there already, so the mirror is never asked."""
     sources.fetch(mp3d, "http://127.0.0.1:9")
-    listed = {source["local"] for source in read(sources.SOURCES)}
+    listed = {source["local"] for source in read(sources.SOURCES) if "plans" not in source}
     assert listed == {str(path.parent.relative_to(mp3d)) for path in mp3d.rglob("*.json")}
+    plans = {name for source in read(sources.SOURCES) for name in source.get("plans", ())}
+    assert plans == {path.stem for path in mp3d.glob("floors/*.yaml")}

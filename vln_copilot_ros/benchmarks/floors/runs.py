@@ -19,8 +19,6 @@ from vln_copilot_ros.worlds.floors.simulator import FloorSimulator
 from vln_copilot_ros.worlds.house.local_robot import LocalRobot
 from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
-_BOOT_STEPS = 2  # By then each of the sensors has given a reading.
-
 
 @dataclass
 class FloorRun:
@@ -76,8 +74,7 @@ class FloorRunner:
         simulator = FloorSimulator(floor.walls, start, rng)
         views = StoredViews(floor, scenery)
         robot = LocalRobot(simulator, self.agent.map, views.observe, self._look, self._motion)
-        for _ in range(_BOOT_STEPS):
-            robot.pause()
+        robot.pause()  # Each of the sensors gives its first reading.
         self._steps = []
         try:
             outcome = self.agent.navigate(episode.instruction, robot, episode.id)

@@ -16,8 +16,11 @@ from vln_copilot_ros.worlds.house import turtlebot
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, Readings
 
 STEP_S = 0.1
-_SENSOR_STEPS = 2  # The laser and the camera give a reading once in so many steps.
-_LOCALISER_STEPS = 5  # And so does the localiser.
+# Each sensor gives a reading once in so many steps. Scans are most of a run's cost, so the laser is
+# half as fast as an RPLidar, which makes driving no easier.
+_CAMERA_STEPS = 2
+_LASER_STEPS = 4
+_LOCALISER_STEPS = 5
 # Each of these is a standard deviation.
 _LASER_NOISE_M = 0.01
 _SLIP = (0.02, 0.01)  # Of the odometry's scales, for distances and for turns.
@@ -70,10 +73,11 @@ class FloorSimulator:
         transforms = [self._odometry.as_transform("odom", BASE, now)]
         if steps % _LOCALISER_STEPS == 1:
             transforms.append(self._localise(pose).as_transform("map", "odom", now))
-        if steps % _SENSOR_STEPS:
-            return Readings(now, self._odometry, velocity, transforms, bumper)
-        picture = CameraImage(now, CAMERA, partial(draw_pose, pose), LENS)
-        return Readings(now, self._odometry, velocity, transforms, bumper, self._scan(), picture)
+        scan = self._scan() if steps % _LASER_STEPS == 1 else None
+        picture = None
+        if steps % _CAMERA_STEPS == 1:
+            picture = CameraImage(now, CAMERA, partial(draw_pose, pose), LENS)
+        return Readings(now, self._odometry, velocity, transforms, bumper, scan, picture)
 
     def _roll(self, velocity: Velocity) -> tuple[Velocity, int | None]:
         """Moves the base. A wall stops it, and presses its middle bumper, but lets it turn."""
