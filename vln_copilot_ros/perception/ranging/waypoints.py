@@ -23,7 +23,9 @@ _APART_M = 0.8  # No two places are nearer, or the robot could not tell at which
 # The rest were chosen on the floors of Matterport3D's training scans.
 _HORIZON_M = 4.4  # Floor that takes a longer drive plays no part.
 _LATER = 0.5  # What floor beyond REACH_M adds to a waypoint's worth, as a fraction.
-_ALIKE = 0.5  # The intersection over union from which two isovists are the same view.
+_ALIKE = 0.5  # The intersection over union from which two isovists are much the same.
+_SAME = 0.6  # Two places whose isovists overlap so much must be _APART_IF_SAME_M apart.
+_APART_IF_SAME_M = 1.2
 _OPENING_M = 0.4  # Unknown floor that is this deep may lead somewhere.
 _SHOWN_M = 2.0  # It is looked into from this near.
 _MIN_SPOTS = 1.5  # The least that a waypoint must serve. A spot is 0.09 square metres.
@@ -110,6 +112,7 @@ class _Choice:
         # A slit between furniture counts for little.
         self._weights = np.minimum(survey.grid.clearance_m[self._cells] / _ROOMY_M, 1) ** 2
         self._option_views = survey.isovists(self._options, self._floor)
+        self._place_views = survey.isovists(self._places, self._floor)
         self._option_gaps_m = cdist(self._options, self._spots)
 
     @property
@@ -119,7 +122,7 @@ class _Choice:
     def cover_floor(self, spacing_m: float) -> Array:
         """Adds waypoints for the seen spots that no place stands for. Returns which are left."""
         views = self._survey.isovists(self._spots, self._floor)
-        covered = likeness(self._survey.isovists(self._places, self._floor), views) > _ALIKE
+        covered = likeness(self._place_views, views) > _ALIKE
         covered &= cdist(self._places, self._spots) < spacing_m
         left = self._survey.grid.seen[self._cells] & ~covered.any(axis=0)
         covers = (likeness(self._option_views, views) > _ALIKE) & (self._option_gaps_m < spacing_m)
@@ -140,6 +143,13 @@ class _Choice:
         shows = self._option_views[:, self._is_spot] & (self._option_gaps_m < _SHOWN_M)
         self._choose(shows, shows * (1 - self._option_gaps_m / _SHOWN_M), left, left)
 
+    def _stand_apart(self) -> Array:
+        """Returns which options are far enough from every place, for how alike their views are."""
+        gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints]))
+        views = np.vstack([self._place_views, self._option_views[self._chosen]])
+        is_same = likeness(self._option_views, views) > _SAME
+        return np.asarray((gaps_m > np.where(is_same, _APART_IF_SAME_M, _APART_M)).all(axis=1))
+
     def _choose(self, serves: Array, worth: Array, left: Array, is_due: Array) -> Array:
         """Takes the best option for as long as one serves enough. Returns the spots still `left`.
 
@@ -151,8 +161,7 @@ class _Choice:
         """
         while len(self._chosen) < MAX_NEW_WAYPOINTS:
             weights = self._weights * left
-            gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints])).min(axis=1)
-            allowed = (gaps_m > _APART_M) & (serves @ (weights * is_due) >= _MIN_SPOTS)
+            allowed = self._stand_apart() & (serves @ (weights * is_due) >= _MIN_SPOTS)
             if not allowed.any():
                 break
             best = int(np.where(allowed, worth @ weights * self._openness, -1).argmax())
