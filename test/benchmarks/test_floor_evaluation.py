@@ -24,6 +24,7 @@ def evaluate(cli, house, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_robot_finds_a_small_room_and_then_remembers_it(evaluate, cli, house, tmp_path):
     requests = [(start, "go to the bathroom", "bathroom") for start in ("hall2", "hall1")]
     assert "0 collisions" in evaluate(requests, "--memory", "retained")

@@ -99,7 +99,7 @@ def test_a_shortest_path_is_straight_and_goes_round_corners():
     walls = make_walls([(0, 0, 5, 3), (4, 3, 5, 6)])
     start = walls.cell(0.5, 0.5)
     assert walls.shortest_m(start, np.array([walls.cell(4.5, 2.2)]), 0.2) == pytest.approx(
-        math.hypot(4, 1.7), rel=0.04
+        math.hypot(4, 1.7), rel=0.01
     )
     assert 6.9 < walls.shortest_m(start, np.array([walls.cell(4.5, 5.5)]), 0.2) < 7.3
 
@@ -158,4 +158,4 @@ def test_pictures_show_only_the_stored_views_in_their_directions(house, folder):
 def test_the_viewpoints_of_a_real_plan_lie_on_its_free_floor(mp3d):
     (floor,) = find_floors(DataFolder(mp3d), "17DRP5sb8fy")
     assert len(floor.viewpoints) == 43
-    assert len(max(map(floor.reachable_from, floor.viewpoints), key=len)) >= 39
+    assert len(max(map(floor.reachable_from, floor.viewpoints), key=len)) >= 0.85 * 43

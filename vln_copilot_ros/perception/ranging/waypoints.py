@@ -24,8 +24,8 @@ _APART_M = 0.8  # No two places are nearer, or the robot could not tell at which
 _HORIZON_M = 4.4  # Floor that takes a longer drive plays no part.
 _LATER = 0.5  # What floor beyond REACH_M adds to a waypoint's worth, as a fraction.
 _ALIKE = 0.5  # The intersection over union from which two isovists are much the same.
-_SAME = 0.6  # Two places whose isovists overlap so much must be _APART_IF_SAME_M apart.
-_APART_IF_SAME_M = 1.2
+_SAME = 0.6  # Two places whose isovists overlap so much must be apart
+_SAME_SPACING = 0.6  # by this fraction of the spacing.
 _OPENING_M = 0.4  # Unknown floor that is this deep may lead somewhere.
 _SHOWN_M = 2.0  # It is looked into from this near.
 _MIN_SPOTS = 1.5  # The least that a waypoint must serve. A spot is 0.09 square metres.
@@ -89,15 +89,16 @@ def new_waypoints(
     """
     profiles = [RangeProfile(known[row], ranges) for row, ranges in (outlines or {}).items()]
     near = known[np.linalg.norm(known - reach.robot, axis=1) < _HORIZON_M + spacing_m]
-    choice = _Choice(reach, Survey.of(reach.floor, profiles), near)
-    choice.look_into_openings(choice.cover_floor(spacing_m))
+    choice = _Choice(reach, Survey.of(reach.floor, profiles), near, spacing_m)
+    choice.look_into_openings(choice.cover_floor())
     return choice.waypoints
 
 
 class _Choice:
     """Chooses waypoints among the options, to serve the spots of floor that the robot fits on."""
 
-    def __init__(self, reach: Reach, survey: Survey, known: Array) -> None:
+    def __init__(self, reach: Reach, survey: Survey, known: Array, spacing_m: float) -> None:
+        self._spacing_m = spacing_m
         self._survey = survey
         self._places = np.vstack([reach.robot, known])
         self._options, self._openness = _list_options(reach)
@@ -119,8 +120,9 @@ class _Choice:
     def waypoints(self) -> Array:
         return np.asarray(self._options[self._chosen])
 
-    def cover_floor(self, spacing_m: float) -> Array:
+    def cover_floor(self) -> Array:
         """Adds waypoints for the seen spots that no place stands for. Returns which are left."""
+        spacing_m = self._spacing_m
         views = self._survey.isovists(self._spots, self._floor)
         covered = likeness(self._place_views, views) > _ALIKE
         covered &= cdist(self._places, self._spots) < spacing_m
@@ -148,7 +150,9 @@ class _Choice:
         gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints]))
         views = np.vstack([self._place_views, self._option_views[self._chosen]])
         is_same = likeness(self._option_views, views) > _SAME
-        return np.asarray((gaps_m > np.where(is_same, _APART_IF_SAME_M, _APART_M)).all(axis=1))
+        return np.asarray(
+            (gaps_m > np.maximum(is_same * _SAME_SPACING * self._spacing_m, _APART_M)).all(axis=1)
+        )
 
     def _choose(self, serves: Array, worth: Array, left: Array, is_due: Array) -> Array:
         """Takes the best option for as long as one serves enough. Returns the spots still `left`.

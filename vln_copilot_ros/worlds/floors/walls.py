@@ -1,6 +1,7 @@
 """A floor's walls and furniture as a grid, in which rays are cast and paths are measured."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from vln_copilot_ros.worlds.floors.nav2_map import MAX_MAP_PIXELS, Nav2Map
 
 _MAX_CELL_M = 0.04  # Larger pixels are split, so that clearances are good to about a centimetre.
 _FIRST_STAGE_M = 1.5  # Rays are followed in stages of doubling length, since most are short.
+_TAUT_CELLS = 3  # A path is pulled taut between points that are this far apart.
 
 Cell = tuple[int, int]
 
@@ -108,9 +110,19 @@ class Walls:
         totals = search.find_costs([start], ends, find_all_ends=False)[0][tuple(ends.T)]
         if not np.isfinite(totals).any():
             return math.inf
-        path = np.array(search.traceback(ends[totals.argmin()]), np.int32)
-        # A path on the grid zigzags, which would add up to 8%.
-        return float(cv2.arcLength(cv2.approxPolyDP(path, 2, False), False)) * self.cell_m
+        path = np.array(search.traceback(ends[totals.argmin()]))
+        return _taut_length(path, np.isfinite(costs)) * self.cell_m
+
+
+def _taut_length(path: Array, passable: Array) -> float:
+    """Returns a path's length with its corners cut, since its eight directions add up to 8%."""
+    points = [*path[::_TAUT_CELLS], path[-1]]
+    corners = points[:1]
+    for last, point in pairwise(points):
+        line = np.linspace(corners[-1], point, np.abs(point - corners[-1]).max() + 1)
+        if not passable[tuple(np.rint(line).astype(int).T)].all():
+            corners.append(last)
+    return sum(math.dist(a, b) for a, b in pairwise([*corners, points[-1]]))
 
 
 def _seal(solid: Array) -> Array:
