@@ -102,6 +102,7 @@ nav:
       - results/language.md
       - results/seeing.md
       - results/robot.md
+      - results/month.md
       - results/copilot.md
       - results/adaptation.md
       - results/speed.md
