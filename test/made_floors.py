@@ -1,4 +1,4 @@
-"""Floor plans drawn from rectangles of free floor, each as left, bottom, right and top in metres."""
+"""Floor plans drawn from rectangles of free floor: left, bottom, right and top, in metres."""
 
 import numpy as np
 import yaml

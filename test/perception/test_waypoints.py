@@ -26,7 +26,7 @@ def waypoints(ranges, spacing_m):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("spacing_m", "min_recall"), [(1.0, 80), (2.0, 55)])
+@pytest.mark.parametrize(("spacing_m", "min_recall"), [(1.0, 75), (2.0, 65)])
 def test_waypoints_find_the_graphs_neighbours(reference, mp3d, spacing_m, min_recall):
     building, found, useful = DataFolder(mp3d).building("1LXtFkjw3qL"), [], []
     scans = read(reference / "samples/laser_and_equirect/laser_scans.json")

@@ -40,10 +40,20 @@ def save_map(folder, pixels=LEVELS, image="map.pgm", **keys):
         (np.dstack([LEVELS] * 3), "map.bmp", {}, [1, 0, 0, 0]),
         (LEVELS.astype(np.uint16) * 257, "map.png", {}, [1, 0, 0, 0]),
         (LEVELS, "map.pgm", {"mode": "scale"}, [1, 1, 1, 0]),
-        (np.dstack([LEVELS, 255 * (LEVELS != 205)]).astype("u1"), "a.png", {"mode": "Scale"}, [1, 0, 1, 0]),
-        (np.array([[0, 50, 100, 255], [100, 100, 100, 0]], "u1"), "a.pgm", {"mode": "raw"}, [1, 1, 0, 0]),
+        (
+            np.dstack([LEVELS, 255 * (LEVELS != 205)]).astype("u1"),
+            "a.png",
+            {"mode": "Scale"},
+            [1, 0, 1, 0],
+        ),
+        (
+            np.array([[0, 50, 100, 255], [100, 100, 100, 0]], "u1"),
+            "a.pgm",
+            {"mode": "raw"},
+            [1, 1, 0, 0],
+        ),
     ],
-)  # fmt: skip
+)
 def test_every_form_of_nav2_map_is_read(tmp_path, pixels, image, keys, top_row):
     free = read_nav2_map(save_map(tmp_path, pixels, image, **keys)).free
     assert free.astype(int).tolist() == [[0, 0, 0, 1], top_row]
