@@ -51,6 +51,7 @@ class Obstacles:
         self._found: list[Edge] = []
         self._findings: Counter[frozenset[str]] = Counter()
         self._false_starts = 0
+        self._may_retry = True
         self._contacts = list(contacts)
         self._probes: list[Contact] = []
         self._choose_edges()
@@ -117,16 +118,26 @@ class Obstacles:
             return True
         self._found.append(error.edge)
         self._findings[frozenset(error.edge)] += 1
+        is_robot = pose is not None and not pose.place
         if not felt:
-            alike = self._edges_alongside(error.edge) if pose and not pose.place else []
+            alike = self._edges_alongside(error.edge) if is_robot else []
             self._remembered = [*alike, *self._remembered]
             for edge in (*alike, error.edge):
                 self._memory.block(edge)
         self._choose_edges()
+        if is_robot and not (felt or self._map.joins(decision.place, decision.target)):
+            self._try_first_way_again(decision.target)
         if not self._map.joins(decision.place, decision.target):
             self.cut_off_by = _explain(error, felt)
             self._lost = decision.target
         return True
+
+    def _try_first_way_again(self, target: str) -> None:
+        """Once, before a mapped place is given up: whoever stood in that way may have left."""
+        if self._may_retry and self._map.stood_on[self._map.index[target]]:
+            self._may_retry = False
+            self._remembered.append(self._found.pop(0))
+            self._choose_edges()
 
     def _choose_edges(self) -> None:
         """Of what is only remembered, the oldest blocks are doubted first, and contacts last."""

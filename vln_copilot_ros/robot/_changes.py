@@ -1,10 +1,12 @@
-"""Compares what the robot sees now with a place's stored ranges, in the odometry's frame."""
+"""Compares what the robot sees now with a place's stored ranges."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from vln_copilot_ros.core.records import Array, Observation
+from vln_copilot_ros.perception.ranging.occupancy_grid import CELL_M
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 from vln_copilot_ros.perception.ranging.sweeps import bearing_bins
 from vln_copilot_ros.perception.ranging.waypoints import Reach
@@ -12,6 +14,10 @@ from vln_copilot_ros.robot.transforms import Pose
 
 COVERED_M = 1.4  # From this far the robot is at a place on which something stands, such as a bed.
 _BLIND_M = 1.5  # Where a place measured nothing, the floor is tried at this range.
+_SIGHT_M = 4.0  # Floor counts as seen from this near,
+_SLACK_M = 0.2  # and if it is no more than this behind a stored obstacle.
+_MIN_NEW_M2 = 0.6  # Less new floor than this is what a chair hid.
+_STRIDE = 3  # Cells between the points at which the floor is tried.
 _DOORWAY_M = 1.5  # What fills a narrower gap may be a shut door.
 
 
@@ -22,6 +28,24 @@ def has_opened(stored: Observation, reach: Reach, odom_from_map: Pose) -> bool:
     ranges = np.where(np.array(stored.ranges) > 0, stored.ranges, _BLIND_M)
     points = odom_from_map.apply(RangeProfile(np.array(stored.position[:2]), ranges).points)
     return bool(np.isfinite(reach.travel_m[reach.floor.cell(points)]).any())
+
+
+def find_new_floor(mapped: Iterable[Observation], reach: Reach, odom_from_map: Pose) -> Array:
+    """Returns points (n, 2) of the floor that the robot sees and no place saw, if there is much.
+
+    They are in the map's frame.
+    """
+    floor = reach.floor
+    is_open = (
+        floor.seen & (floor.clearance_m > _SLACK_M) & (floor.distances_m(reach.robot) < _SIGHT_M)
+    )
+    cells = np.argwhere(is_open[::_STRIDE, ::_STRIDE]) * _STRIDE
+    points = odom_from_map.inverse().apply(floor.point(cells))
+    for stored in filter(lambda seen: seen.ranges, mapped):
+        offsets = points - stored.position[:2]
+        seen_m = np.minimum(np.take(stored.ranges, bearing_bins(offsets)) + _SLACK_M, _SIGHT_M)
+        points = points[np.hypot(*offsets.T) > seen_m]
+    return points if len(points) * (_STRIDE * CELL_M) ** 2 >= _MIN_NEW_M2 else points[:0]
 
 
 def is_beside(stored: Observation, robot: Array) -> bool:

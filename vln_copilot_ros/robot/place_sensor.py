@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.geometry import Position, wrap
 from vln_copilot_ros.core.records import Array, Contact, Observation, Waypoint
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception._picture_faults import BadPictureError, describe
@@ -20,7 +20,7 @@ from vln_copilot_ros.perception.ranging.waypoints import (
     Reach,
 )
 from vln_copilot_ros.robot._camera_check import find_present_fault
-from vln_copilot_ros.robot._changes import COVERED_M, has_opened, is_beside
+from vln_copilot_ros.robot._changes import COVERED_M, find_new_floor, has_opened, is_beside
 from vln_copilot_ros.robot._contacts import pose_of, with_contacts
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot._placement import choose_waypoints, make_place_id
@@ -29,6 +29,9 @@ from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings
 
 _AT_M = 0.6  # The robot is at a place within this distance.
+_SAME_PLACE_M = 0.9  # A new way that is seen from this near to a place is added to that place.
+_NEW_FLOOR_M = 1.5  # A frontier this near to floor that no place saw leads there.
+_COMPARED_PLACES = 12
 _NEAR_M = 2.5  # Between places, it starts from a mapped one within this much travel.
 _IN_REACH_M = 4.0  # The grid ends a little beyond this.
 _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
@@ -104,9 +107,10 @@ class PlaceSensor:
         stored = replace(self._localisation.recall(known), in_reach=self._in_reach(reach, places))
         if not self._localisation.is_proven:
             return stored
-        if self._shows_new_way(reach, stored, known, places) or (
-            here and self._has_changed(capture, stored)
-        ):
+        if self._shows_new_way(reach, stored, known, places, is_there=here is not None):
+            is_near = math.dist(known.position[:2], self._localisation.position()) < _SAME_PLACE_M
+            return self._retake(capture, stored, known if is_near else None, places)
+        if here and self._has_changed(capture, stored):
             return self._retake(capture, stored, here, places)
         return stored
 
@@ -124,14 +128,40 @@ class PlaceSensor:
         return tuple(place.id for place in compress(places, is_in_reach))
 
     def _shows_new_way(
-        self, reach: Reach, stored: Observation, known: KnownPlace, places: list[KnownPlace]
+        self,
+        reach: Reach,
+        stored: Observation,
+        known: KnownPlace,
+        places: list[KnownPlace],
+        is_there: bool,
     ) -> bool:
-        """Returns whether an obstacle of the stored look has gone, and a new waypoint shows."""
+        """Returns whether an obstacle of the stored look has gone, and a new waypoint shows.
+
+        A new edge between known places counts only if the robot `is_there`, at the `known` one.
+        """
         if not has_opened(stored, reach, self._sensors.odom_from(self.frame)):
             return False
-        points = choose_waypoints(reach, self._localisation, self._settings, known, places)
-        joined = {*known.neighbours, *(p.id for p in places if known.id in p.neighbours)}
-        return not points.keys() <= joined
+        joined = {p.id for p in places if not is_there or known.id in (p.id, *p.neighbours)}
+        return not self._choose_again(reach, known, places).keys() <= {*known.neighbours, *joined}
+
+    def _choose_again(
+        self, reach: Reach, here: KnownPlace, places: list[KnownPlace]
+    ) -> dict[str, Position]:
+        """Returns the waypoints in a part that is mapped, with frontiers only for unseen floor.
+
+        Otherwise each move of the furniture would add places.
+        """
+        points = choose_waypoints(reach, self._localisation, self._settings, here, places)
+        known = {place.id for place in places}
+        if points.keys() <= known:
+            return points
+        odom_from_map = self._sensors.odom_from(self.frame)
+        new_floor = find_new_floor(self._recall_near(_COMPARED_PLACES), reach, odom_from_map)
+        return {
+            place: at
+            for place, at in points.items()
+            if place in known or (np.hypot(*(new_floor - at[:2]).T) < _NEW_FLOOR_M).any()
+        }
 
     def _retake(
         self,
@@ -225,14 +255,14 @@ class PlaceSensor:
         )
 
     def _find_place_near(self, reach: Reach, mapped: list[KnownPlace]) -> KnownPlace | None:
-        """Returns the nearest mapped place, for a robot between places or beside a covered one."""
+        """Returns a covered place that the robot is beside, or else the nearest mapped one."""
         robot = self._localisation.position()
         points = self._localisation.in_odom(mapped)
         travel_m = reach.to(points)
         straight_m = np.linalg.norm(points - reach.robot, axis=1)
         for i in np.flatnonzero(np.isinf(travel_m) & (straight_m < COVERED_M)):
             if is_beside(self._localisation.recall(mapped[i]), robot):
-                travel_m[i] = straight_m[i]
+                travel_m[i] = straight_m[i] - COVERED_M  # It can be come no nearer to.
         return mapped[travel_m.argmin()] if travel_m.min() < _NEAR_M else None
 
     def _measure_reach(self, capture: Capture, seen_by: list[str]) -> Reach:
@@ -250,10 +280,10 @@ class PlaceSensor:
             return True
         return self._localisation.compare(capture, stored).disputed_m > _CHANGED_M
 
-    def _recall_near(self) -> list[Observation]:
+    def _recall_near(self, count: int = _RECALLED_PLACES) -> list[Observation]:
         """Returns the observations of the nearest mapped places, which a look need not repeat."""
         mapped = [place for place in self._map.directory().places if place.stood_on]
-        nearest = self._localisation.sort_by_distance(mapped)[:_RECALLED_PLACES]
+        nearest = self._localisation.sort_by_distance(mapped)[:count]
         return [self._map.observation(place.observation) for place in nearest]
 
     def _take_panorama(
@@ -263,9 +293,12 @@ class PlaceSensor:
         self._localisation.check_before_writing(capture)
         reach = self._measure_reach(capture, [])
         position = self._localisation.position()
-        points = choose_waypoints(
-            reach, self._localisation, self._settings, here, places, capture.hits
-        )
+        if here and here.stood_on:
+            points = self._choose_again(reach, here, places)
+        else:
+            points = choose_waypoints(
+                reach, self._localisation, self._settings, here, places, capture.hits
+            )
         if here is None and not any(place.stood_on and place.id in points for place in places):
             points |= {place.id: place.position for place in self._came_from(places)}
         taken = {place.id for place in places}
