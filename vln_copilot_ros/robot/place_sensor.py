@@ -35,6 +35,7 @@ _COMPARED_PLACES = 12
 _NEAR_M = 2.5  # Between places, it starts from a mapped one within this much travel.
 _IN_REACH_M = 4.0  # The grid ends a little beyond this.
 _CHANGED_M = 1.2  # A place has changed if this much of its outline disagrees with the map.
+_SETTLED_S = 3600  # It is taken anew for that no more often, since people come and go.
 _INCOMPLETE_S = 3600  # A panorama that lacks some views is taken anew once it is this old.
 _RECALLED_PLACES = 5
 _RECENT_S = 3600  # Things may have been moved since an older view was taken.
@@ -68,6 +69,7 @@ class PlaceSensor:
         self._localisation = Localisation(settings, sensors, body, atlas)
         self._turned_in_vain: dict[str, float] = {}  # When, by the place's id.
         self._seen_round_at: dict[str, float] = {}  # Likewise.
+        self._taken_at: dict[str, float] = {}  # The Unix time of each place's new panorama.
         self._contacts: tuple[Contact, ...] = ()  # The map's, at the present look.
         self._last_close_view: tuple[KnownPlace, Array] | None = None  # Its place, and its spot.
 
@@ -278,6 +280,8 @@ class PlaceSensor:
             return True
         if age_s > _INCOMPLETE_S and capture.lacks_views(stored, self._recall_near):
             return True
+        if abs(time.time() - self._taken_at.get(stored.place, -math.inf)) < _SETTLED_S:
+            return False
         return self._localisation.compare(capture, stored).disputed_m > _CHANGED_M
 
     def _recall_near(self, count: int = _RECALLED_PLACES) -> list[Observation]:
@@ -309,6 +313,7 @@ class PlaceSensor:
         )
         ranges = tuple(self._localisation.measure_profile(capture).ranges.tolist())
         place = here.id if here else place_id(x, y, taken)
+        self._taken_at[place] = time.time()
         return Panorama(
             place=place,
             position=(x, y, 0.0),
