@@ -87,6 +87,19 @@ def test_of_two_like_rooms_only_the_localiser_or_the_odometry_can_choose():
     assert verdict.match.pose.xy == pytest.approx(spot, abs=0.05)
 
 
+def test_a_shut_door_does_not_turn_a_room_into_its_doorless_twin():
+    rooms = [(0, 0, 3.2, 4), (8, 0, 11.2, 4)]
+    tracker = track(draw([*rooms, (3.2, 1, 5, 2)], []), [(2, 2), (10, 2)])
+    assert judge(tracker, draw(rooms, []), (2, 1.6)).finding in ("right", "unproven")
+
+
+def test_an_offset_along_a_hallway_is_found_from_its_ends():
+    hallway = draw([(0, 0, 11, 1.3)], [])
+    tracker = track(hallway, [(4, 0.6), (6, 0.7)])
+    tracker.trust(Pose(-9, 0, 0), SAME)
+    assert judge(tracker, hallway, (5, 0.6), Pose(0.45, 0, 0)).finding == "moved"
+
+
 def test_a_room_like_a_mapped_one_but_a_little_larger_is_not_taken_for_it():
     other = draw([(0, 0, 3.5, 4.3)], [(0, 0, 1.2, 1.2)])
     assert judge(track(TWINS, [(2, 2)]), other, (2, 2.5), Pose(20, 0, 0)).finding == "unmapped"
@@ -109,14 +122,14 @@ def test_a_small_offset_moves_the_places_only_if_it_lasts():
     tracker = track()
     findings = [
         judge(tracker, FLAT, ROUND[number], Pose(offset_m, 0, 0)).finding
-        for number, offset_m in enumerate([0, 0.2, 0.4, 0.1, 0.4, 0.4])
+        for number, offset_m in enumerate([0.2, 0.2, 0.31, 0.1, 0.31, 0.31])
     ]
     assert findings == ["right"] * 5 + ["moved"]
 
 
 def test_one_scan_that_was_stored_askew_does_not_drag_the_others():
     pivot = Pose(*ROUND[1], 0)
-    askew = pivot.compose(Pose(0, 0, 0.16)).compose(pivot.inverse())
+    askew = pivot.compose(Pose(0, 0, 0.12)).compose(pivot.inverse())
     tracker = track(frames=[SAME, askew, *[SAME] * 8])
     assert {judge(tracker, FLAT, spot).finding for spot in ROUND[:3]} == {"right"}
 

@@ -19,7 +19,6 @@ from vln_copilot_ros.memory._moving import Moves
 from vln_copilot_ros.memory.places import KnownPlace
 from vln_copilot_ros.robot._alignment.matching import Match, is_sound, widen
 from vln_copilot_ros.robot._alignment.outline import Fit, Outline, refine
-from vln_copilot_ros.robot._frame_watch import JUMP_RAD
 from vln_copilot_ros.robot.transforms import Pose
 
 _PAIRED = 5  # Each scan is fitted to this many of the nearest.
@@ -27,7 +26,6 @@ _WALL_NOISE_M = 0.05  # The standard deviation of the position that one metre of
 _AS_STORED = np.diag(1 / np.array([0.2, 0.2, math.radians(4)]) ** 2)  # Between two neighbours.
 _OUTLIER = 3.0  # A link that is this many standard deviations off counts half.
 _ITERATIONS = 8
-_BENT_M = 0.2  # A map that needs less bending than this keeps its shape.
 _STAYED_M = 0.25
 _MAX_AIM_RAD = math.radians(4)
 _LEVER_M = 4.0  # An anchor this far off tells the yaw as well as the localiser does.
@@ -67,15 +65,14 @@ def plan_moves(
         links.append(_Link(len(places), nodes[fit.stored], match.pose.xy, lies, information))
     poses = _relax(points, links)
     robot = Pose(*poses[-1]).compose(Pose(0, 0, match.pose.yaw))
-    shape = _unbend(points[:-1], poses[:-1])
     claimed = match.fits[0].scan.pose
     held = [place for place in anchors if place in rows]
     turn_rad = _aim(
-        robot.inverse().apply(shape[[rows[place] for place in held], :2]),
+        robot.inverse().apply(poses[[rows[place] for place in held], :2]),
         np.reshape([anchors[place][:2] for place in held], (-1, 2)) - claimed.xy,
     )
     new_from_shape = claimed._replace(yaw=turn_rad).compose(robot.inverse())
-    moved = (new_from_shape.compose(Pose(*pose)) for pose in shape.tolist())
+    moved = (new_from_shape.compose(Pose(*pose)) for pose in poses[:-1].tolist())
     return {
         place.id: ((x, y, place.position[2]), wrap(yaw))
         for place, (x, y, yaw) in zip(places, moved, strict=True)
@@ -145,17 +142,3 @@ def _aim(arms: Array, anchors: Array) -> float:
     has_stayed = np.abs(np.abs(after) - np.abs(before)) < _STAYED_M + 0.02 * np.abs(before)
     has_stayed &= np.abs(np.angle(after * before.conj())) < _MAX_AIM_RAD
     return float(np.angle(np.vdot(before[has_stayed], after[has_stayed]) + _LEVER_M**2))
-
-
-def _unbend(points: Array, poses: Array) -> Array:
-    """Returns `poses`, or the rigid motion of `points` that is nearest, if that is nearly the same.
-
-    So the noise of the fits does not wear away the shape of a map that is right.
-    """
-    before, after = points @ (1, 1j), poses[:, :2] @ (1, 1j)
-    arms = before - before.mean()
-    turn = np.angle(np.vdot(arms, after - after.mean()) + np.exp(1j * poses[:, 2]).sum())
-    rigid = after.mean() + arms * np.exp(1j * turn)
-    if np.abs(rigid - after).max() > _BENT_M or np.abs(poses[:, 2] - turn).max() > JUMP_RAD:
-        return poses
-    return np.column_stack([rigid.real, rigid.imag, np.full(len(poses), turn)])

@@ -12,7 +12,7 @@ from vln_copilot_ros.robot._alignment.matching import is_sound
 from vln_copilot_ros.robot._alignment.outline import Outline
 from vln_copilot_ros.robot._alignment.pose_graph import plan_moves
 from vln_copilot_ros.robot._alignment.stored_scans import StoredScans
-from vln_copilot_ros.robot._alignment.verdict import NOISE, Verdict
+from vln_copilot_ros.robot._alignment.verdict import LASTING, NOISE, Verdict
 from vln_copilot_ros.robot._frame_watch import JUMP_M, JUMP_RAD
 from vln_copilot_ros.robot.transforms import Pose
 
@@ -82,13 +82,13 @@ class FrameTracker:
             verdict = judging.judge_start(scan, self._stored)
         elif self.is_steady(odometry, map_from_odom):
             persists = self._off_at and math.dist(self._off_at.xy, odometry.xy) > _ELSEWHERE_M
-            verdict = judging.judge_steady(scan, self._stored, 1 if persists else NOISE)
+            verdict = judging.judge_steady(scan, self._stored, LASTING if persists else NOISE)
         else:
             carried = self._trusted[1].compose(map_from_odom.inverse()).compose(scan.pose)
             verdict = judging.judge_jump(scan, self._stored, carried)
         verdict = self._prove_by_repeat(verdict, odometry)
         is_right = verdict.finding == "right"
-        is_off = is_right and judging.is_off(verdict.match, 1)
+        is_off = is_right and judging.is_off(verdict.match, LASTING)
         self._off_at = (self._off_at or odometry) if is_off else None
         if is_right:
             self.trust(odometry, map_from_odom)

@@ -7,8 +7,8 @@ import math
 from typing import Literal, NamedTuple
 
 from vln_copilot_ros.core.geometry import wrap
-from vln_copilot_ros.robot._alignment.matching import NEAREST, Match, is_sound
-from vln_copilot_ros.robot._alignment.outline import Fit, Outline
+from vln_copilot_ros.robot._alignment.matching import MIN_HOLD_M, NEAREST, Match, is_sound
+from vln_copilot_ros.robot._alignment.outline import Evidence, Fit, Outline, hold_m
 from vln_copilot_ros.robot._alignment.search import is_same_pose, search_everywhere
 from vln_copilot_ros.robot._alignment.stored_scans import StoredScans
 from vln_copilot_ros.robot._frame_watch import JUMP_M, JUMP_RAD, is_jump
@@ -16,7 +16,8 @@ from vln_copilot_ros.robot.transforms import Pose
 
 Finding = Literal["right", "unproven", "moved", "ambiguous", "different", "unmapped"]
 
-NOISE = 1.7  # A localiser's pose may be this many jumps off, for a moment, and yet be right.
+NOISE = 1.2  # A localiser's pose may be this many jumps off for a moment, and yet be right,
+LASTING = 0.85  # and this many for long.
 _CANDIDATES = 8
 _MIN_COMPARED_M = 2.0  # With less, a scan says nothing about a pose.
 _MARGIN_M = 1.5  # Two poses whose scores are nearer than this fit equally well,
@@ -32,6 +33,8 @@ _MIN_EXPLAINED = 0.6
 # The localiser's own pose is proved by either of these.
 _SURE = (3.0, 0.85)
 _SURE_SCORE_M = 3.0
+_BEYOND_DOUBT = (5.0, 0.92)
+_CHANGE_M = 4.0  # Of score, which a shut door or a moved cupboard may cost the right pose.
 
 
 class Verdict(NamedTuple):
@@ -61,7 +64,7 @@ def judge_start(scan: Outline, stored: StoredScans) -> Verdict:
         is_sure = evidence.reaches(*_SURE)
         if leads and claimed.is_held and (is_sure or evidence.score >= _SURE_SCORE_M):
             return Verdict("right", claimed)
-        if leads or (is_sure and not _is_convincing(best, scan)):
+        if leads or _may_have_changed(evidence, best.evidence):
             return Verdict("unproven", claimed)
         if is_sure or not _is_convincing(best, scan):
             return Verdict("ambiguous", claimed, best.pose)
@@ -96,7 +99,7 @@ def judge_jump(scan: Outline, stored: StoredScans, carried: Pose) -> Verdict:
     is_beaten = followed.evidence.score < _tie_with(claimed.evidence.score)
     if is_beaten or not followed.evidence.reaches(*_BY_ODOMETRY):
         return judge_start(scan, stored)
-    has_moved = is_off(followed, 1) or is_jump(followed.pose, scan.pose)
+    has_moved = is_off(followed, LASTING) or is_jump(followed.pose, scan.pose)
     return Verdict("moved" if has_moved else "right", followed)
 
 
@@ -117,6 +120,8 @@ def is_off(match: Match, jumps: float) -> bool:
 
 def _beats_claim(fit: Fit) -> bool:
     """A loose fit must gain much, or a wardrobe along one wall would pass for a shift."""
+    if fit.evidence.reaches(*_BEYOND_DOUBT) and hold_m(fit.information) >= MIN_HOLD_M:
+        return True  # Along a hallway it gains little, since only the ends and doorways tell.
     gain_m = fit.evidence.balance_m - Fit(fit.scan, fit.stored, fit.scan.pose).evidence.balance_m
     return gain_m > max(_MARGIN_M, 0 if is_sound(fit) else fit.evidence.shared_m / 2)
 
@@ -139,6 +144,15 @@ def _search(scan: Outline, stored: StoredScans, claimed: Match) -> list[Match]:
 def _tie_with(score: float) -> float:
     """Returns the score above which a pose fits as well as one that has `score`."""
     return score - max(_MARGIN_M, _MARGIN * score)
+
+
+def _may_have_changed(claimed: Evidence, rival: Evidence) -> bool:
+    """Returns whether a change to the home explains why a like room fits better than the claim.
+
+    A shut door is enough for that. Things that are added hide walls, but let no beam through one.
+    """
+    sees_through = claimed.gone_m > rival.gone_m + 1
+    return rival.score - claimed.score < _CHANGE_M or (claimed.agreement > 0.7 and not sees_through)
 
 
 def _is_convincing(match: Match, scan: Outline) -> bool:
