@@ -221,7 +221,7 @@ def main() -> None:
     )
     parser.add_argument("--houses", type=int, nargs="+", help="simulated ones, in place of a split")
     parser.add_argument("--every", type=int, default=1, help="take one building in so many")
-    parser.add_argument("--rounds", type=int, default=4, help="the trials of a kind on each floor")
+    parser.add_argument("--rounds", type=int, default=2, help="the trials of a kind on each floor")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.houses:

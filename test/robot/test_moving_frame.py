@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from drawn_floor import SAME, SlamRobot, draw
+from drawn_floor import RING, SAME, SlamRobot, draw
 
 from vln_copilot_ros.core.errors import FrameMovedError
 from vln_copilot_ros.core.records import Contact
@@ -100,6 +100,18 @@ def test_a_refused_frame_writes_nothing(boot, saved, options, cause):
     assert robot.position == pytest.approx(DOCK.xy)
 
 
+def test_odometry_that_slips_in_turns_neither_moves_the_places_nor_smears_a_scan(boot, tmp_path):
+    robot = boot(tmp_path / "home.sqlite", walls=draw(RING[:2] + RING[4:5]), panorama="full")
+    robot.simulator._scales[1] = 1.035
+    first_id = robot.agent.map.map_id()
+    assert robot.say("explore").status == "arrived"
+    assert robot.agent.map.map_id() == first_id
+    ranges = robot.agent.map.observation(0).ranges
+    assert ranges[45] == pytest.approx((3.4 - DOCK.y) * math.sqrt(2), abs=0.15)
+    assert ranges[135] == pytest.approx((3.4 - DOCK.y) * math.sqrt(2), abs=0.15)
+
+
+@pytest.mark.slow
 def test_a_drifted_loop_is_closed_with_no_phantom_place(boot, tmp_path):
     def drift(simulator):
         steps = np.diff([pose.xy for pose in simulator.trace[::10]], axis=0)

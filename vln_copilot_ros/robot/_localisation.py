@@ -15,6 +15,7 @@ from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.memory._moving import MovableMap
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile, ScanMatch, match_scans
+from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, bearing_bins
 from vln_copilot_ros.robot._alignment.outline import Outline
 from vln_copilot_ros.robot._alignment.tracker import FrameTracker
 from vln_copilot_ros.robot._alignment.verdict import Finding, Verdict
@@ -26,6 +27,7 @@ from vln_copilot_ros.robot.transforms import Pose
 T = TypeVar("T")
 
 _MAX_MOVES = 4  # In one look.
+_HITS_A_DEGREE = 10  # One reading has no more.
 _log = logging.getLogger(__name__)
 
 
@@ -106,11 +108,12 @@ class Localisation:
 
     def recall(self, place: KnownPlace) -> Observation:
         """Returns a mapped place's stored observation, with the robot's present yaw."""
-        return replace(self._map.observation(place.observation), yaw=self.yaw())
+        warning = "" if self.is_proven else "I was not sure where on my map I started"
+        return replace(self._map.observation(place.observation), yaw=self.yaw(), warning=warning)
 
     def measure_profile(self, capture: Capture) -> RangeProfile:
         """Returns the obstacles around the robot, in the map's frame."""
-        return RangeProfile.of(self.position(), self.to_map(capture.hits))
+        return _make_profile(capture.hits, *self._locate())
 
     def compare(self, capture: Capture, stored: Observation) -> ScanMatch:
         """Measures how well the obstacles around the robot agree with a stored observation's."""
@@ -156,13 +159,12 @@ class Localisation:
             return
         if self._settings.trust_start and self._tracker.is_new:
             self._tracker.trust(*self._locate())
-        if self._tracker.is_steady(*self._locate()) and self._needs_no_judging(capture):
+        if self._needs_no_judging(capture):
             return
         if not capture.all_round:
             capture.turn_round()
         odometry, map_from_odom = self._locate()
-        hits = map_from_odom.apply(capture.hits)
-        scan = Outline(RangeProfile.of(map_from_odom.apply(odometry.xy), hits))
+        scan = Outline(_make_profile(capture.hits, odometry, map_from_odom))
         verdict = self._tracker.judge(scan, odometry, map_from_odom)
         self._is_settled = verdict.finding == "right"
         self.is_proven = verdict.finding != "unproven"
@@ -178,13 +180,27 @@ class Localisation:
 
     def _needs_no_judging(self, capture: Capture) -> bool:
         """In a steady frame, one verdict does for a look, and no turn is made without cause."""
-        if self._is_settled or capture.all_round:
-            return self._is_settled
+        if self._is_settled and self._tracker.is_unchanged(*self._locate()):
+            return True
+        if capture.all_round or not self._tracker.is_steady(*self._locate()):
+            return False
         return not self._tracker.raises_doubt(Outline(self.measure_profile(capture)))
 
     def _locate(self) -> tuple[Pose, Pose]:
         """Returns the robot's odometry, and the localiser's map_from_odom."""
         return self._sensors.pose(), self._sensors.odom_from(self.frame).inverse()
+
+
+def _make_profile(hits: Array, odometry: Pose, map_from_odom: Pose) -> RangeProfile:
+    """Makes a profile in the map's frame from the latest of `hits` on each bearing.
+
+    The odometry's yaw slips by degrees in a turn, so all readings together would be a smear.
+    """
+    centre, points = map_from_odom.apply(odometry.xy), map_from_odom.apply(hits)
+    bearings, order = bearing_bins(points - centre), np.arange(len(points))
+    latest = np.zeros(BEARINGS, int)
+    np.maximum.at(latest, bearings, order)
+    return RangeProfile.of(centre, points[order > latest[bearings] - _HITS_A_DEGREE])
 
 
 def _describe_move(verdict: Verdict, scan: Outline) -> str:

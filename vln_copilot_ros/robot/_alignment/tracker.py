@@ -13,12 +13,13 @@ from vln_copilot_ros.robot._alignment.outline import Outline
 from vln_copilot_ros.robot._alignment.pose_graph import plan_moves
 from vln_copilot_ros.robot._alignment.stored_scans import StoredScans
 from vln_copilot_ros.robot._alignment.verdict import LASTING, NOISE, Verdict
-from vln_copilot_ros.robot._frame_watch import JUMP_M, JUMP_RAD
+from vln_copilot_ros.robot._frame_watch import JUMP_M, JUMP_RAD, is_jump
 from vln_copilot_ros.robot.transforms import Pose
 
 # How far the odometry may drift for each metre that it goes.
 _DRIFT_M = 0.05
 _DRIFT_RAD = math.radians(0.7)
+_SLIP_RAD = math.radians(10)  # And in the turns of a panorama.
 _ELSEWHERE_M = 1.0  # An offset that is seen again this far on is not the localiser's noise.
 _OTHER_PART_M = 2.0
 
@@ -58,6 +59,12 @@ class FrameTracker:
         """Notes that the frame is the map's now."""
         self._trusted = odometry, map_from_odom
 
+    def is_unchanged(self, odometry: Pose, map_from_odom: Pose) -> bool:
+        """Returns whether the frame was right, and has had only small corrections since."""
+        if self._trusted is None:
+            return False
+        return not is_jump(self._trusted[1].compose(odometry), map_from_odom.compose(odometry))
+
     def is_steady(self, odometry: Pose, map_from_odom: Pose) -> bool:
         """Returns whether the frame was right, and has since moved no more than odometry drifts."""
         if self._trusted is None:
@@ -67,7 +74,7 @@ class FrameTracker:
         before, now = correction.compose(odometry), map_from_odom.compose(odometry)
         return (
             math.dist(before.xy, now.xy) <= JUMP_M + _DRIFT_M * metres
-            and abs(wrap(now.yaw - before.yaw)) <= JUMP_RAD + _DRIFT_RAD * metres
+            and abs(wrap(now.yaw - before.yaw)) <= JUMP_RAD + _SLIP_RAD + _DRIFT_RAD * metres
         )
 
     def raises_doubt(self, scan: Outline) -> bool:

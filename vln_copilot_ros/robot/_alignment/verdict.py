@@ -33,8 +33,8 @@ _MIN_EXPLAINED = 0.6
 # The localiser's own pose is proved by either of these.
 _SURE = (3.0, 0.85)
 _SURE_SCORE_M = 3.0
-_BEYOND_DOUBT = (5.0, 0.92)
-_CHANGE_M = 4.0  # Of score, which a shut door or a moved cupboard may cost the right pose.
+_BEYOND_DOUBT = (5.0, 0.92)  # Shared metres and agreement, of one fit that shows an offset.
+_CHANGE_M = 3.0  # Of score, which a moved cupboard may cost the right pose.
 
 
 class Verdict(NamedTuple):
@@ -42,8 +42,8 @@ class Verdict(NamedTuple):
 
     Attributes:
         finding: The frame is `right`; is `unproven`, since the scan fits loosely or could slide; or
-            has `moved`. Or else the scan is `ambiguous`, is `different` from what the map has there and
-            anywhere, or shows only what is `unmapped`.
+            has `moved`. Or else the scan is `ambiguous`, is `different` from what the map has there
+            and anywhere, or shows only what is `unmapped`.
         match: The one that the finding rests on.
         rival: Of an ambiguous scan, the second pose.
     """
@@ -98,7 +98,8 @@ def judge_jump(scan: Outline, stored: StoredScans, carried: Pose) -> Verdict:
     claimed = match_near(scan, stored, scan.pose)
     is_beaten = followed.evidence.score < _tie_with(claimed.evidence.score)
     if is_beaten or not followed.evidence.reaches(*_BY_ODOMETRY):
-        return judge_start(scan, stored)
+        may_be_drift = is_same_pose(carried, scan.pose)
+        return judge_steady(scan, stored, NOISE) if may_be_drift else judge_start(scan, stored)
     has_moved = is_off(followed, LASTING) or is_jump(followed.pose, scan.pose)
     return Verdict("moved" if has_moved else "right", followed)
 
@@ -152,7 +153,7 @@ def _may_have_changed(claimed: Evidence, rival: Evidence) -> bool:
     A shut door is enough for that. Things that are added hide walls, but let no beam through one.
     """
     sees_through = claimed.gone_m > rival.gone_m + 1
-    return rival.score - claimed.score < _CHANGE_M or (claimed.agreement > 0.7 and not sees_through)
+    return rival.score - claimed.score < _CHANGE_M * (1 if sees_through else 2)
 
 
 def _is_convincing(match: Match, scan: Outline) -> bool:
