@@ -11,9 +11,7 @@ from vln_copilot_ros.robot.place_sensor import MapReader
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house.plan import FloorPlan
 
-_SAME_M = (
-    0.6  # Two panoramas taken this near to each other, with no wall between, are of one place.
-)
+_SAME_M = 0.6  # Two places that are truly this near, with no wall between, are one.
 _MISPLACED_M = 1.0  # The most that a panorama's position on the map may be wrong by.
 _FITTED_SHARE = 0.7  # The frame is fitted again to this share of the panoramas, which fit best.
 
@@ -41,11 +39,14 @@ def find_phantoms(
     errors_m = np.linalg.norm(_fit(stored, truth).apply(stored) - truth, axis=1)
     best = errors_m.argsort()[: math.ceil(_FITTED_SHARE * len(mapped))]
     house_from_map = _fit(stored[best], truth[best])
+    errors = house_from_map.apply(stored) - truth
+    # A panorama is taken near its place, not on it, and shares that place's error.
+    spots = house_from_map.apply(np.array([place.position[:2] for place in mapped])) - errors
     kinds: dict[str, PhantomKind] = {}
     for number, place in enumerate(mapped):
-        if any(_are_one_spot(plan, truth[number], earlier) for earlier in truth[:number]):
+        if any(_are_one_spot(plan, spots[number], earlier) for earlier in spots[:number]):
             kinds[place.id] = "duplicate"
-        elif math.dist(house_from_map.apply(stored[number]), truth[number]) > _MISPLACED_M:
+        elif math.hypot(*errors[number]) > _MISPLACED_M:
             kinds[place.id] = "misplaced"
     phantoms = []
     for place in places:
