@@ -16,7 +16,7 @@ from vln_copilot_ros import Agent
 from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.records import Box, Step, View, ViewEmbeddings
 from vln_copilot_ros.core.settings import MapSettings
-from vln_copilot_ros.memory import store as store_module
+from vln_copilot_ros.memory._store import observations as stored
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.places import PlaceIndex
 from vln_copilot_ros.memory.recall import LocalMemory
@@ -69,7 +69,7 @@ def recalled(memory, episode):
 def test_a_long_history_is_kept_and_its_present_state_alone_is_read(memory, seed):
     history = list(visits(400, seed))
     add(memory, history)
-    with patch.object(store_module, "read_row", wraps=store_module.read_row) as read:
+    with patch.object(stored, "read_row", wraps=stored.read_row) as read:
         places = memory.directory().places
         assert MapOverview(memory.store).places == {place.id: place for place in places}
         start = recalled(memory, "e")
