@@ -144,7 +144,7 @@ class Home:
             "episodes": 1,
             "out": folder,
         }
-        own = {"house_sim": house, "topo_map": {"map": folder / _MAP}}
+        own: Parameters = {"house_sim": house, "topo_map": {"map": folder / _MAP}}
         return {node: {**values, **own.get(node, {})} for node, values in self._parameters.items()}
 
     def _draw_requests(self, evaluation: HouseEvaluation, number: int) -> list[HouseGoal]:
