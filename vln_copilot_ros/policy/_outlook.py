@@ -5,6 +5,7 @@ that it lies in. Its chance is that of the kinds of room in which the goal is us
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,13 +30,20 @@ _FULL_VIEW_DEGREES = 30  # A view that has this much of a doorway in it counts i
 _IS_ROOM = np.array(KINDS) != HALLWAY  # A hallway leads to rooms, and says nothing of them.
 
 
-def frontier_chances(rooms: RoomMap, target: Mention, positions: Array) -> list[float]:
-    """The chance that the goal lies at or just beyond each of the frontiers at `positions`."""
+class Outlook(NamedTuple):
+    """The chance that the goal lies at or beyond a frontier, and whether its room was entered."""
+
+    chance: float
+    is_entered: bool = False
+
+
+def judge_frontiers(rooms: RoomMap, target: Mention, positions: Array) -> list[Outlook]:
+    """The outlook of each of the frontiers at `positions`, (n, 3)."""
     wanted = _chances_by_kind(target)
-    return [_LEADS_ON + _judge(rooms, target, wanted, position) for position in positions]
+    return [_judge(rooms, target, wanted, position) for position in positions]
 
 
-def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> float:
+def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> Outlook:
     glimpsed, own = np.zeros((2, len(KINDS)))
     is_past_door = False
     nearest_m = _NEW_M  # To a mapped place in the same space.
@@ -54,8 +62,8 @@ def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> f
     prior = _UNKNOWN_ROOM if is_past_door else _HALLWAY
     chance = float((views @ wanted + _PRIOR_VIEWS * prior) / (views.sum() + _PRIOR_VIEWS))
     if own.any():
-        return chance * (_SEEN_INTO if target.thing else 1)
-    return chance * (nearest_m / _NEW_M) ** 2
+        return Outlook(_LEADS_ON + chance * (_SEEN_INTO if target.thing else 1), is_entered=True)
+    return Outlook(_LEADS_ON + chance * (nearest_m / _NEW_M) ** 2)
 
 
 def _chances_by_kind(target: Mention) -> Array:

@@ -1,7 +1,7 @@
 """Adds the evidence of image embeddings to a policy's scores, in a search for a room or a thing."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.ranging._doorways import Sight
-from vln_copilot_ros.policy._outlook import frontier_chances
+from vln_copilot_ros.policy._outlook import Outlook, judge_frontiers
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _GAIN = 20.0  # For each unit of a match's log-odds. The policy decides between near ties.
@@ -23,7 +23,7 @@ _LOOK_M = 2.0  # A look at a new place takes about as long as this drive.
 _MAX_JUDGED = 48  # Frontiers. The further ones count as unlikely.
 _UNLIKELY = 0.02
 _MAX_CHANCE = 0.95  # Surer matches are equally good.
-_SURE_CHANCE = 0.7  # A room that is less sure is looked at from further in.
+_SURE_CHANCE = 0.55  # A room that is less sure is looked at from further in.
 _DOUBT_FACTOR = 2.0  # A doubtful match is tried once it is this much likelier than any frontier.
 _CERTAIN_ROOM = 0.9  # A room that fits so well is gone to, whatever the frontiers promise.
 _PROMISING = 0.3  # More than the chance of a frontier of which nothing is known.
@@ -62,13 +62,14 @@ class PictureEvidence:
         """
         nearest = sorted(frontiers, key=self._length)[:_MAX_JUDGED]
         positions = self._positions[[self._map.index[place] for place in nearest]]
-        judged = zip(nearest, frontier_chances(self._rooms, self._target, positions), strict=True)
-        chances = dict.fromkeys(frontiers, _UNLIKELY) | dict(judged)
+        judged = zip(nearest, judge_frontiers(self._rooms, self._target, positions), strict=True)
+        outlooks = dict.fromkeys(frontiers, Outlook(_UNLIKELY)) | dict(judged)
         matches = [*map(self._move_to_nearest_end, matches)]
+        chances = {place: outlook.chance for place, outlook in outlooks.items()}
         for match in matches:
             for place in self._frontiers_towards(match, frontiers):
                 chances[place] = max(chances[place], match.fit)
-        matches = [match for match in matches if self._beats(match, chances.values())]
+        matches = [match for match in matches if self._beats(match, outlooks.values())]
         if matches and (closer := self._frontiers_towards(matches[0], frontiers)):
             return [], {place: chances[place] for place in closer}
         return matches, {} if matches else chances
@@ -96,6 +97,7 @@ class PictureEvidence:
         places = {
             place: scores.places.get(place, scores.stop)
             + _GAIN * float(logit(np.clip(chance, 0.01, _MAX_CHANCE)))
+            - _FRONTIER_GAIN * math.log(self._drive_m(place) + _LOOK_M)
             for place, chance in chances.items()
         }
         if max(places, key=places.__getitem__) != here:
@@ -103,15 +105,18 @@ class PictureEvidence:
             return replace(scores, stop=_NEVER, places=places, confidence=0.0)
         return replace(scores, stop=places.pop(here), places=places, confidence=chances[here])
 
-    def _beats(self, match: Match, chances: Iterable[float]) -> bool:
-        """Whether a match is so good, beside the frontiers' chances, that looking on is a waste."""
+    def _beats(self, match: Match, outlooks: Collection[Outlook]) -> bool:
+        """Whether a match is so good, beside the frontiers, that looking on is a waste."""
         if match.yaw is None:
             return True
-        best = max(chances, default=0)
+        if not self._rooms.pictures.places[match.place].seen.ranges:
+            return not (match.is_doubtful and outlooks)
+        # A frontier in a room that fits is no rival to that room.
+        is_good_room = not (self._target.thing or match.is_doubtful)
+        best = max((o.chance for o in outlooks if not (o.is_entered and is_good_room)), default=0)
         if self._target.landmark and best < _PROMISING:  # It is where the person said it would be.
             return True
-        has_ranges = self._rooms.pictures.places[match.place].seen.ranges
-        enough = _CERTAIN_ROOM if has_ranges and not self._target.thing else GOOD_CHANCE
+        enough = GOOD_CHANCE if self._target.thing else _CERTAIN_ROOM
         return match.fit >= min(enough, _DOUBT_FACTOR * best)
 
     def _frontiers_towards(self, match: Match, frontiers: Sequence[str]) -> list[str]:
@@ -134,7 +139,7 @@ class PictureEvidence:
     def _is_well_seen(self, match: Match, yaw: float) -> bool:
         seen = self._rooms.pictures.places[match.place].seen
         if match.position:
-            reach_m = _APPROACH_M if seen.ranges and match.fit >= _SURE_CHANCE else _NEAR_M
+            reach_m = _APPROACH_M if seen.ranges and not match.is_doubtful else _NEAR_M
             is_near = math.dist(seen.position[:2], match.position[:2]) < reach_m
             return is_near and not Sight(seen).is_behind_doorway(match.position)
         if self._target.thing and seen.ranges:
@@ -175,6 +180,11 @@ class PictureEvidence:
             return [match.place]
         least = _INNER_SHARE * own[kind]
         return [p for p in match.room.places if self._rooms.evidence(p)[kind] >= least]
+
+    def _drive_m(self, place: str) -> float:
+        """The way to a match. It counts only on a robot's map, which has ranges."""
+        pictures = self._rooms.pictures.places.get(place)
+        return self._length(place) if pictures and pictures.seen.ranges else 0.0
 
     def _length(self, place: str) -> float:
         return float(self._lengths[self._map.index[place]])

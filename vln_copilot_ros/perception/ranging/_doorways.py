@@ -104,7 +104,9 @@ class Sight:
         for doorway in self._doorways:
             at = complex(doorway.place(offset))
             is_close = at.imag > -_BEHIND_M and -_ASIDE_M < at.real < doorway.width_m + _ASIDE_M
-            if at.imag < _SILL_M and (is_close or bearing in doorway.bearings):
+            if at.imag < _SILL_M and (
+                is_close or (bearing in doorway.bearings and self.shows(point))
+            ):
                 found.append(doorway)
         return found
 
