@@ -26,7 +26,7 @@ _SEEN_INTO = 0.5  # A thing's chance falls by this factor in a room that the rob
 _NEW_M = 1.8  # A frontier that is nearer to a mapped place shows less that is new.
 _OWN_VIEWS = 3.0  # What a place knows of its own room weighs as much as this many views.
 _MIN_OWN = 0.2  # With less evidence, a place may lie in a hallway.
-_FULL_VIEW_DEGREES = 30  # A view that has this much of a doorway in it counts in full.
+_RUNS_ON_M = (1.0, 2.5)  # A hallway that ends within these of a frontier counts least, and in full.
 _IS_ROOM = np.array(KINDS) != HALLWAY  # A hallway leads to rooms, and says nothing of them.
 
 
@@ -46,16 +46,17 @@ def judge_frontiers(rooms: RoomMap, target: Mention, positions: Array) -> list[O
 def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> Outlook:
     glimpsed, own = np.zeros((2, len(KINDS)))
     is_past_door = False
+    onward_m = _RUNS_ON_M[1]
     nearest_m = _NEW_M  # To a mapped place in the same space.
     for pictures in rooms.pictures.around(position, _SIGHT_M):
         seen = pictures.seen
         sight = Sight(seen)
         if sight.is_behind_doorway(position):
             is_past_door = True
-            weights = np.minimum(sight.doorway_degrees(position) / _FULL_VIEW_DEGREES, 1)
-            glimpsed += (weights * ~pictures.is_close) @ pictures.rooms
+            glimpsed += pictures.rooms_through_doorway(position)
         elif sight.shows(position):
             nearest_m = min(nearest_m, math.dist(seen.position, position))
+            onward_m = min(onward_m, max(sight.free_beyond_m(position), _RUNS_ON_M[0]))
             evidence = rooms.evidence(seen.place)
             own += evidence * (_IS_ROOM[evidence.argmax()] and evidence.max() > _MIN_OWN)
     views = (glimpsed + _OWN_VIEWS * own) * _IS_ROOM
@@ -63,7 +64,15 @@ def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> O
     chance = float((views @ wanted + _PRIOR_VIEWS * prior) / (views.sum() + _PRIOR_VIEWS))
     if own.any():
         return Outlook(_LEADS_ON + chance * (_SEEN_INTO if target.thing else 1), is_entered=True)
+    chance *= 1 if is_past_door else onward_m / _RUNS_ON_M[1]
     return Outlook(_LEADS_ON + chance * (nearest_m / _NEW_M) ** 2)
+
+
+def is_out_of_place(rooms: RoomMap, target: Mention, place: str) -> bool:
+    """Whether a thing has a usual kind of room, and a mapped place is clearly of another."""
+    evidence = rooms.evidence(place) * _IS_ROOM
+    is_unusual = _chances_by_kind(target)[evidence.argmax()] <= _UNUSUAL_ROOM
+    return bool(target.thing and is_unusual and evidence.max() > _MIN_OWN)
 
 
 def _chances_by_kind(target: Mention) -> Array:

@@ -14,7 +14,7 @@ from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.ranging._doorways import Sight
-from vln_copilot_ros.policy._outlook import Outlook, judge_frontiers
+from vln_copilot_ros.policy._outlook import Outlook, is_out_of_place, judge_frontiers
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _GAIN = 20.0  # For each unit of a match's log-odds. The policy decides between near ties.
@@ -25,11 +25,12 @@ _UNLIKELY = 0.02
 _MAX_CHANCE = 0.95  # Surer matches are equally good.
 _SURE_CHANCE = 0.55  # A room that is less sure is looked at from further in.
 _DOUBT_FACTOR = 2.0  # A doubtful match is tried once it is this much likelier than any frontier.
-_CERTAIN_ROOM = 0.9  # A room that fits so well is gone to, whatever the frontiers promise.
+_CERTAIN = 0.9  # What a room, or a thing in an odd room, needs against any frontier.
 _PROMISING = 0.3  # More than the chance of a frontier of which nothing is known.
 _NEAR_M = 2.0  # An object that is further may be seen through a door.
 _OPEN_M = 1.2  # A room has so much space in the direction in which it is seen from inside.
 _APPROACH_M = 3.5  # The robot may set out for an object from a place that is so near.
+_DETOUR_M = 2.5  # The way to a frontier behind the same door is no longer than this, beyond it.
 _INNER_SHARE = 0.6  # A place is well inside a room if it has this much of the centre's evidence.
 _QUARTER = np.arange(-45, 46)  # Degrees.
 _TOWARDS_RAD = math.radians(45)
@@ -97,7 +98,7 @@ class PictureEvidence:
         places = {
             place: scores.places.get(place, scores.stop)
             + _GAIN * float(logit(np.clip(chance, 0.01, _MAX_CHANCE)))
-            - _FRONTIER_GAIN * math.log(self._drive_m(place) + _LOOK_M)
+            - self._penalty(place)
             for place, chance in chances.items()
         }
         if max(places, key=places.__getitem__) != here:
@@ -116,7 +117,8 @@ class PictureEvidence:
         best = max((o.chance for o in outlooks if not (o.is_entered and is_good_room)), default=0)
         if self._target.landmark and best < _PROMISING:  # It is where the person said it would be.
             return True
-        enough = GOOD_CHANCE if self._target.thing else _CERTAIN_ROOM
+        is_odd = is_out_of_place(self._rooms, self._target, match.place)
+        enough = GOOD_CHANCE if self._target.thing and not is_odd else _CERTAIN
         return match.fit >= min(enough, _DOUBT_FACTOR * best)
 
     def _frontiers_towards(self, match: Match, frontiers: Sequence[str]) -> list[str]:
@@ -129,7 +131,12 @@ class PictureEvidence:
             door = sight.doorway_degrees(position)
             limit_m = math.dist(start[:2], position[:2])
             gaps_m = {p: math.dist(self._position(p)[:2], position[:2]) for p in frontiers}
-            near = (place for place, gap_m in gaps_m.items() if gap_m < limit_m)
+            lengths = self._map.paths_from(match.place).lengths
+            near = (
+                place
+                for place, gap_m in gaps_m.items()
+                if gap_m < limit_m and lengths[self._map.index[place]] < limit_m + _DETOUR_M
+            )
             inside = [p for p in near if door @ sight.doorway_degrees(self._position(p))]
             return sorted(inside, key=lambda p: self._length(p) + 2 * gaps_m[p])[:1]
         beside = {place for edge in self._map.edges_at([match.place]) for place in edge}
@@ -156,14 +163,16 @@ class PictureEvidence:
             return match
         if (position := match.position) is None:
             return replace(match, place=min(self._list_inner_places(match), key=self._length))
-        onward_m = {match.place: math.dist(self._position(match.place)[:2], position[:2])}
+        seen_from_m = math.dist(self._position(match.place)[:2], position[:2])
+        onward_m = {match.place: seen_from_m}
         is_outside = Sight(pictured[match.place].seen).is_behind_doorway(position)
         for pictures in self._rooms.pictures.around(np.array(position), _APPROACH_M):
             seen = pictures.seen
             sight = Sight(seen)
-            is_allowed = seen.place in match.room.places or is_outside
+            gap_m = math.dist(seen.position[:2], position[:2])
+            is_allowed = seen.place in match.room.places or is_outside or gap_m < seen_from_m
             if is_allowed and sight.shows(position) and not sight.is_behind_doorway(position):
-                onward_m[seen.place] = math.dist(seen.position[:2], position[:2])
+                onward_m[seen.place] = gap_m
         if is_outside and len(onward_m) > 1:
             del onward_m[match.place]
         # Of places that lie on one line to the object, the first is taken.
@@ -181,10 +190,13 @@ class PictureEvidence:
         least = _INNER_SHARE * own[kind]
         return [p for p in match.room.places if self._rooms.evidence(p)[kind] >= least]
 
-    def _drive_m(self, place: str) -> float:
-        """The way to a match. It counts only on a robot's map, which has ranges."""
+    def _penalty(self, place: str) -> float:
+        """The logits that a match loses on a robot's map, for its distance and for an odd room."""
         pictures = self._rooms.pictures.places.get(place)
-        return self._length(place) if pictures and pictures.seen.ranges else 0.0
+        if not (pictures and pictures.seen.ranges):
+            return 0.0
+        is_odd = is_out_of_place(self._rooms, self._target, place)
+        return _FRONTIER_GAIN * math.log(1 + self._length(place) / _LOOK_M) + _GAIN * is_odd
 
     def _length(self, place: str) -> float:
         return float(self._lengths[self._map.index[place]])

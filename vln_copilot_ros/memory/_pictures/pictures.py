@@ -5,10 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array, Observation, ViewEmbeddings
 from vln_copilot_ros.perception._image_text.phrases import Phrases, phrases_of
 from vln_copilot_ros.perception._image_text.regions import REGIONS, model_of, to_int8, to_unit
 from vln_copilot_ros.perception._image_text.scoring import room_probabilities
+from vln_copilot_ros.perception.ranging._doorways import Sight
+
+_FULL_VIEW_DEGREES = 30  # A view that has this much of a doorway in it counts in full.
 
 
 class Pictures:
@@ -52,6 +56,11 @@ class Pictures:
         rows = self.vectors.reshape(-1, self.vectors.shape[-1]).astype(np.float32)
         products = (rows @ queries.T).reshape(*self.vectors.shape[:2], -1)
         return np.asarray(products / self._lengths[..., None])
+
+    def rooms_through_doorway(self, point: Position | Array) -> Array:
+        """(kinds,) the sum of `rooms` over the views through the doorway before a point, if any."""
+        weights = np.minimum(Sight(self.seen).doorway_degrees(point) / _FULL_VIEW_DEGREES, 1)
+        return np.asarray((weights * ~self.is_close) @ self.rooms)
 
     @cached_property
     def summary(self) -> Array:

@@ -27,6 +27,7 @@ _NEIGHBOUR_M = 2.0  # A neighbour's weight falls by a factor of e over this leng
 # Places that overlap less have a doorway between them. Chosen on simulated houses' plans.
 _MIN_OVERLAP = 0.55
 _OPEN_CLOSENESS = 0.4  # The least for two places with no doorway between them.
+_GLIMPSES = 0.6  # How much of its doubt the views through its doorway can take from a place.
 # Where two places of such a kind overlap little, furniture parts them more often than a wall does.
 _RARELY_TWO = ("kitchen", "living room", "dining room", "gym", "garage")
 _MIN_SOLE_EVIDENCE = 0.5  # What a place's only caption needs: a sofa will do, and a piano not.
@@ -138,7 +139,20 @@ class Grouping:
                 is_hallway = np.array(KINDS) == HALLWAY
                 inside = own.pool(own.view_evidence, beyond)
                 self._own[place] = np.where(is_hallway, own.evidence, inside)
+            if own.pictures and own.ranges:
+                self._own[place] = self._add_glimpses(place, self._own[place])
         return self._own[place]
+
+    def _add_glimpses(self, place: str, evidence: Array) -> Array:
+        """Strengthens a place's likeliest kind, if its neighbours saw that through its doorway."""
+        seen = np.zeros(len(KINDS))
+        for other in self.neighbours(place):
+            if pictures := self.places[other].pictures:
+                seen += pictures.rooms_through_doorway(self.places[place].position)
+        seen[KINDS.index(HALLWAY)] = 0
+        is_likeliest = (evidence == evidence.max()) & (evidence > _MIN_EVIDENCE)
+        gain = _GLIMPSES * is_likeliest * seen / (seen.sum() + _GLIMPSES)
+        return np.asarray(evidence + gain * (1 - evidence.sum()))
 
     def _length(self, a: str, b: str) -> float:
         return math.dist(self.places[a].position, self.places[b].position)

@@ -19,6 +19,7 @@ _MAX_DEGREES = 150
 _WALL_BINS_M = (0.12, 0.4, 0.65, 0.9)
 _STRAIGHT_M = 0.15  # A wall keeps this near to its line.
 _THICK_M = 0.22  # Or it lies this far before it, as the gap may be between the far corners.
+_FLAT_M = 0.03  # The root mean square of a wall's points' distances from their own line.
 _BESIDE_DEGREES = 6
 _IN_SIGHT_M = 0.5  # A thing may lie this far behind what it stands on.
 _SILL_M = 0.2  # A point this far before a doorway counts as in it.
@@ -61,8 +62,12 @@ class Sight:
 
     def shows(self, point: Position | Array) -> bool:
         """Returns whether no obstacle lies well before a point, on its bearing or beside it."""
+        return self.free_beyond_m(point) > -_IN_SIGHT_M
+
+    def free_beyond_m(self, point: Position | Array) -> float:
+        """Returns how far the place sees past a point. It is negative if the point is hidden."""
         ranges = np.take(self._seen.ranges or [math.inf], _near(self.yaw_to(point)), mode="wrap")
-        return bool(ranges.max() > self._distance_m(point) - _IN_SIGHT_M)
+        return float(ranges.max()) - self._distance_m(point)
 
     def is_behind_doorway(self, point: Position | Array) -> bool:
         """Returns whether a point is in a doorway, just behind one, or seen through one."""
@@ -158,6 +163,15 @@ def _list_gaps(metres: Array, points: Array) -> list[tuple[int, int]]:
 
 def _has_walls(points: Array, width_m: float) -> bool:
     """`points` are as `_Doorway.place` gives them."""
-    x = points.real[(points.imag > -_STRAIGHT_M) & (points.imag < _THICK_M)]
-    sides = [np.histogram(beside, _WALL_BINS_M)[0] > 0 for beside in (-x, x - width_m)]
-    return all(side[0] for side in sides) and any(side.all() for side in sides)
+    near = points[(points.imag > -_STRAIGHT_M) & (points.imag < _THICK_M)]
+    sides = [(beside, near.imag) for beside in (-near.real, near.real - width_m)]
+    stretches = [np.histogram(x, _WALL_BINS_M)[0] > 0 for x, _ in sides]
+    long = (side for side, seen in zip(sides, stretches, strict=True) if seen.all())
+    return all(seen[0] for seen in stretches) and any(_is_flat(*side) for side in long)
+
+
+def _is_flat(x: Array, y: Array) -> bool:
+    """Returns whether the points beside a gap lie on a line, as those of furniture seldom do."""
+    is_beside = (x > _WALL_BINS_M[0]) & (x < _WALL_BINS_M[-1])
+    x, y = x[is_beside], y[is_beside]
+    return bool(np.std(y - np.polyval(np.polyfit(x, y, 1), x)) < _FLAT_M)
