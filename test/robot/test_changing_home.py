@@ -202,16 +202,23 @@ def test_a_low_box_is_remembered_when_it_is_too_near_to_see(sensors):
     assert (robot.world.pose.x > 1.5, robot.world.touches) == (True, [])
 
 
-def test_a_bump_that_the_sensors_account_for_is_not_stored(boot):
+@pytest.mark.parametrize(("nudges", "status"), [(3, "arrived"), (4, "failed")])
+def test_someone_who_walks_into_it_makes_it_pause_a_few_times(boot, nudges, status):
     robot = boot()
-    world, step = robot.world, robot.world.step
+    world, step, began = robot.world, robot.world.step, []
 
     def be_walked_into():
-        if world.pose.x > 1.3:
-            world.blocks = [*FLAT, Block(world.pose.x + 0.45, world.pose.y, 0.3, 0.3)]
-        is_touched = world.pose.x > 1.3 and not world.velocity.forward_m_s
-        return replace(step(), bumper=1 if is_touched else None)
+        began.extend([world.now] * (world.pose.x > 1.3))
+        ticks = round(10 * (world.now - began[0])) if began else math.inf
+        person = Block(world.pose.x + 0.45, world.pose.y, 0.3, 0.3)
+        world.blocks = [*FLAT, person] if ticks < 15 else FLAT
+        return replace(step(), bumper=1 if ticks in range(4, 4 + 2 * nudges, 2) else None)
 
     world.step = be_walked_into
-    assert "a bump from something that moved" in robot.go("go to the breakfast corner").reply
-    assert not robot.memory.store.contacts()
+    outcome = robot.go("go to the breakfast corner")
+    assert (outcome.status, robot.memory.store.contacts()) == (status, [])
+    if status == "failed":
+        assert "halted by a bump from something that moved" in outcome.reply
+    else:
+        first = round(10 * began[0]) + 5
+        assert world.trace[first] == world.trace[first + 20]

@@ -204,6 +204,8 @@ class MotionNode(BaseNode):
         for sensor, hazard in topic.read(message).items():
             if self._driver.set_hazard(sensor, hazard, self.now()):
                 self._stop(HaltedError(f"halted by a {hazard}"))
+            elif hazard and self._driver.task and self._driver.velocity == behaviours.Velocity():
+                self._velocities.send(frame=self._settings.base_frame)  # A pause begins at once.
 
     def _on_decision(self, message: msg.Decision) -> None:
         """Starts a move, or repeats the answer to a decision that was already carried out.

@@ -42,6 +42,8 @@ _ACCELERATION = Velocity(0.6, 4.0)  # In m/s^2 and rad/s^2. Slowing down is neve
 _SILENCE_S = 3.0  # The robot waits this long, at rest, for fresh readings.
 _STUCK_M = 0.6  # It is stuck if told to move this far while its odometry stands still.
 _JUMP_M = 0.5  # Odometry that moves this much more than the robot could has jumped.
+_NUDGE_S = 2.0  # The robot rests this long after someone has walked into it,
+_MAX_NUDGES = 3  # so many times in one task.
 _TOUCHING_M = 0.05  # An obstacle that is seen this near to the robot's edge explains a bump.
 _MAX_TURN_RAD = 2 * math.tau  # Of a relative move.
 _MAX_OBJECT_M = 15.0  # From the end of the route.
@@ -132,6 +134,7 @@ class Driver:
         self._hazards: dict[object, Hazard] = {}
         self._pose: Pose | None = None
         self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
+        self._nudged_at = -math.inf
         self._blind_guard = BlindGuard(settings, sensors)
         self._forget_floor()
 
@@ -143,6 +146,7 @@ class Driver:
         self._read_at = now
         self._anchor: Pose | None = None
         self._unmoved_m = 0.0
+        self._nudges = 0
         self._blind_guard.begin()
 
     def halt(self, reason: VlnError | None) -> None:
@@ -156,11 +160,16 @@ class Driver:
             task.finished(reason)
 
     def set_hazard(self, sensor: object, hazard: Hazard | None, now: float) -> bool:
-        """Records what one sensor reports now. A new hazard halts the robot, and returns True."""
+        """Records what one sensor reports now. A new hazard halts the robot, and returns True.
+
+        Someone who walks into the bumper during a task only makes the robot pause.
+        """
         before = self._hazards.pop(sensor, None)
         if hazard is None:
             return False
         self._hazards[sensor] = hazard
+        if hazard != before and hazard == "bump" and self._pauses_for_bump(now):
+            return False
         if hazard != before:
             cause = self._explain_bump(now) if hazard == "bump" else ""
             self.halt(HaltedError(f"halted by a {hazard}{cause}"))
@@ -195,7 +204,8 @@ class Driver:
             self._blind_guard.check_other_driver(state)
 
     def _command(self, wanted: Velocity, state: DriveState) -> None:
-        self.velocity = self._limit(wanted, state.now)
+        is_pausing = state.now < self._nudged_at + _NUDGE_S
+        self.velocity = self._limit(Velocity() if is_pausing else wanted, state.now)
         self._check_moving(self.velocity, state.pose)
 
     def _read_state(self, now: float) -> DriveState | None:
@@ -270,9 +280,18 @@ class Driver:
         parts = zip(wanted, self.velocity or Velocity(), maxima, _ACCELERATION, strict=True)
         return Velocity(*(_clamp(*part) for part in parts))
 
+    def _pauses_for_bump(self, now: float) -> bool:
+        is_pausing = now < self._nudged_at + _NUDGE_S
+        if not (self.task and self.velocity and (is_pausing or self._give_way.is_waiting(now))):
+            return False
+        self._nudges += 1
+        self._nudged_at = now
+        self.velocity = Velocity()
+        return self._nudges <= _MAX_NUDGES
+
     def _explain_bump(self, now: float) -> str:
         """Words a bump that the range sensors account for, so that `was_felt` does not store it."""
-        if self._give_way.is_waiting(now):
+        if self._give_way.is_waiting(now) or now < self._nudged_at + _NUDGE_S:
             return " from something that moved"
         if self._pose and self._grid:
             is_seen = spare_m(self._grid, self._pose.xy, self._settings.radius_m) < _TOUCHING_M
