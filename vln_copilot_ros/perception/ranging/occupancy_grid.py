@@ -1,7 +1,7 @@
 """A local occupancy grid, which says where the floor around the robot is free or blocked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -70,6 +70,20 @@ class OccupancyGrid:
         axis = np.arange(len(self.seen), dtype=np.float32) * np.float32(CELL_M)
         gaps = cv2.magnitude(points.real[nearest] - axis[:, None], points.imag[nearest] - axis)
         return np.asarray(np.maximum(gaps - radii.astype(np.float32)[nearest], 0))
+
+    def sharpened(self) -> "OccupancyGrid":
+        """Returns the grid without the vague obstacles that touch a fixed one.
+
+        They are nearly always the same face, blurred, and would shut a narrow door. A low ledge
+        goes too, so this grid is for choosing where to go, and never for driving there.
+        """
+        if self.fixes is None:
+            return self
+        is_fixed = self.blocked & ~np.isnan(self.fixes)
+        is_blur = cv2.dilate(is_fixed.view(np.uint8), np.ones((3, 3), np.uint8)) > is_fixed
+        return replace(
+            self, seen=self.seen | self.blocked & is_blur, blocked=self.blocked & ~is_blur
+        )
 
     def cell(self, points: Array) -> tuple[Array, Array]:
         """Returns the array index of points (..., 2), clipped to the grid."""

@@ -29,6 +29,7 @@ _SAME_SPACING = 0.6  # by this fraction of the spacing.
 _OPENING_M = 0.4  # Unknown floor that is this deep may lead somewhere.
 _SHOWN_M = 2.0  # It is looked into from this near.
 _MIN_SPOTS = 1.5  # The least that a waypoint must serve. A spot is 0.09 square metres.
+_MANY_SPOTS = 5  # One that serves fewer is minor.
 _ROOMY_M = 0.45  # A spot with less clearance counts for less than one.
 
 
@@ -52,6 +53,7 @@ class Reach:
     @classmethod
     def of(cls, floor: OccupancyGrid, robot: Array, radius_m: float) -> "Reach":
         """Computes the path lengths. The floor under the robot counts as seen."""
+        floor = floor.sharpened()
         straight_m = floor.distances_m(robot)
         underfoot = straight_m < radius_m + 0.1
         travel_m = floor.travel_m(
@@ -145,11 +147,11 @@ class _Choice:
         shows = self._option_views[:, self._is_spot] & (self._option_gaps_m < _SHOWN_M)
         self._choose(shows, shows * (1 - self._option_gaps_m / _SHOWN_M), left, left)
 
-    def _stand_apart(self) -> Array:
-        """Returns which options are far enough from every place, for how alike their views are."""
+    def _stand_apart(self, is_minor: Array) -> Array:
+        """Returns which options are far enough from every place. A minor one needs a new view."""
         gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints]))
         views = np.vstack([self._place_views, self._option_views[self._chosen]])
-        is_same = likeness(self._option_views, views) > _SAME
+        is_same = is_minor[:, None] & (likeness(self._option_views, views) > _SAME)
         return np.asarray(
             (gaps_m > np.maximum(is_same * _SAME_SPACING * self._spacing_m, _APART_M)).all(axis=1)
         )
@@ -165,7 +167,8 @@ class _Choice:
         """
         while len(self._chosen) < MAX_NEW_WAYPOINTS:
             weights = self._weights * left
-            allowed = self._stand_apart() & (serves @ (weights * is_due) >= _MIN_SPOTS)
+            served = serves @ (weights * is_due)
+            allowed = (served >= _MIN_SPOTS) & self._stand_apart(served < _MANY_SPOTS)
             if not allowed.any():
                 break
             best = int(np.where(allowed, worth @ weights * self._openness, -1).argmax())
