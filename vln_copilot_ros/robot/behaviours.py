@@ -23,7 +23,7 @@ from vln_copilot_ros.robot.settings import MotionSettings
 from vln_copilot_ros.robot.transforms import Pose
 
 _FACING_RAD = 0.05  # A turn ends within this angle of its target.
-_ARRIVED_M = 0.12  # A drive ends within this distance of its target.
+_ARRIVED_M = 0.08  # A drive ends within this distance of its target.
 _PASSED_M = 0.7  # A place on the way counts as passed within this distance.
 _PROGRESS_M = 0.25  # Moving this far shows that the way is not blocked.
 _REPLAN_S = 1.0

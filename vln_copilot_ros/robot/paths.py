@@ -16,6 +16,7 @@ _NEAR_ENOUGH_M = 0.45  # A path may end this far from a target where the robot d
 _LOOK_AHEAD_M = 1.6
 _ASIDE_M = 1.5  # A path keeps within this distance of the box around its two ends.
 _GRAZE_M = 0.01  # The robot does not drive past anything nearer to its edge than this.
+_SQUEEZE_M = MARGIN_M + 0.01  # No cell lies on a gap's very middle. _GRAZE_M still holds.
 _ROOMY_M = 0.12  # A straight run has this much to spare on each side.
 _SWERVES_RAD = np.radians(sorted(range(-90, 91, 5), key=abs))
 
@@ -28,7 +29,7 @@ def plan_path(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float
     it, so that a gap which just let the robot in also lets it out.
     """
     path = _search(floor, robot, target, radius_m)
-    return _search(floor, robot, target, radius_m - MARGIN_M) if path is None else path
+    return _search(floor, robot, target, radius_m - _SQUEEZE_M) if path is None else path
 
 
 def _search(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float) -> Array | None:

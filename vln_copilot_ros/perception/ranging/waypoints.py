@@ -15,7 +15,7 @@ from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 MAX_NEW_WAYPOINTS = 8
 REACH_M = 3.0  # The longest drive to a new waypoint.
 _MAX_DETOUR_RATIO = 1.3  # Of a path's length to the straight line.
-_SQUEEZE_M = 0.02  # A way may lack this much of the margin: no cell lies on a gap's very middle.
+_SQUEEZE_M = 0.03  # A way may lack this much of the margin: no cell lies on a gap's very middle.
 _MIN_CLEARANCE_M = 0.06  # Between an obstacle and the edge of a robot that stands at a waypoint.
 _UNSEEN_ROOM_M = 0.1  # Unseen floor beside a waypoint is taken to be free for this far.
 _OPEN_CLEARANCE_M = 0.7  # Floor this far from obstacles counts as fully open.
@@ -26,6 +26,7 @@ _LATER = 0.5  # What floor beyond REACH_M adds to a waypoint's worth, as a fract
 _ALIKE = 0.5  # The intersection over union from which two isovists are much the same.
 _SAME = 0.6  # Two places whose isovists overlap so much must be apart
 _SAME_SPACING = 0.6  # by this fraction of the spacing.
+_M_PER_ROOT_SPOT = 0.15  # A spot needs a place this near, times the root of the spots in its view.
 _OPENING_M = 0.4  # Unknown floor that is this deep may lead somewhere.
 _SHOWN_M = 2.0  # It is looked into from this near.
 _MIN_SPOTS = 1.5  # The least that a waypoint must serve. A spot is 0.09 square metres.
@@ -124,8 +125,11 @@ class _Choice:
 
     def cover_floor(self) -> Array:
         """Adds waypoints for the seen spots that no place stands for. Returns which are left."""
-        spacing_m = self._spacing_m
         views = self._survey.isovists(self._spots, self._floor)
+        # From an alcove little is in view, so only a place that is near stands for it.
+        spacing_m = np.clip(
+            _M_PER_ROOT_SPOT * np.sqrt(views.sum(axis=1)), _APART_M, self._spacing_m
+        )
         covered = likeness(self._place_views, views) > _ALIKE
         covered &= cdist(self._places, self._spots) < spacing_m
         left = self._survey.grid.seen[self._cells] & ~covered.any(axis=0)
