@@ -19,7 +19,8 @@ _SQUEEZE_M = 0.03  # A way may lack this much of the margin: no cell lies on a g
 _MIN_CLEARANCE_M = 0.06  # Between an obstacle and the edge of a robot that stands at a waypoint.
 _UNSEEN_ROOM_M = 0.1  # Unseen floor beside a waypoint is taken to be free for this far.
 _OPEN_CLEARANCE_M = 0.7  # Floor this far from obstacles counts as fully open.
-_APART_M = 0.8  # No two places are nearer, or the robot could not tell at which it is.
+_APART_M = 0.8  # Places are this far apart, so that the robot can tell at which it is.
+_STEP_M = 0.55  # Or this far, where nothing else leads on.
 # The rest were chosen on the floors of Matterport3D's training scans.
 _HORIZON_M = 4.4  # Floor that takes a longer drive plays no part.
 _LATER = 0.5  # What floor beyond REACH_M adds to a waypoint's worth, as a fraction.
@@ -149,7 +150,14 @@ class _Choice:
         if len(others) and left.any():
             left &= self._travel_m < grid.travel_m(others, self._passable)[self._cells]
         shows = self._option_views[:, self._is_spot] & (self._option_gaps_m < _SHOWN_M)
-        self._choose(shows, shows * (1 - self._option_gaps_m / _SHOWN_M), left, left)
+        worth = shows * (1 - self._option_gaps_m / _SHOWN_M)
+        left = self._choose(shows, worth, left, left)
+        # All that lies behind a tight corner may depend on one short step round it.
+        served = shows @ (self._weights * left)
+        gaps_m = cdist(self._options, np.vstack([self._places, self.waypoints])).min(axis=1)
+        steps_m = gaps_m * ((served >= _MANY_SPOTS) & (gaps_m > _STEP_M))
+        if steps_m.any() and len(self._chosen) < MAX_NEW_WAYPOINTS:
+            self._chosen.append(int(steps_m.argmax()))
 
     def _stand_apart(self, is_minor: Array) -> Array:
         """Returns which options are far enough from every place. A minor one needs a new view."""
