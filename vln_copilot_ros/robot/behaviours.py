@@ -26,6 +26,7 @@ _FACING_RAD = 0.05  # A turn ends within this angle of its target.
 _ARRIVED_M = 0.08  # A drive ends within this distance of its target.
 _PASSED_M = 0.7  # A place on the way counts as passed within this distance.
 _PROGRESS_M = 0.25  # Moving this far shows that the way is not blocked.
+_STALLED = 0.03  # In m/s and rad/s. A robot that can do no more arrives from _PROGRESS_M.
 _REPLAN_S = 1.0
 _ROOMY_M = 0.25  # With less than this to spare, the robot steers around what it would graze.
 _BRAKING_M_S2 = 0.4
@@ -195,16 +196,21 @@ class Follow(Behaviour):
         points = situation.odom_from(self._frame).apply(self._points)
         if self._advance(situation, points) or situation.now >= self._planned_at + _REPLAN_S:
             self._plan(situation, points)
-        self._check_progress(situation)
-        if self._is_barred and len(points) == 1:
+        is_overdue = self._is_overdue(situation)
+        if (self._is_barred or is_overdue) and len(points) == 1:
             return None  # The robot's look has put it at this place already.
+        if is_overdue:
+            target = self._places[self._next]
+            edge = (self._places[self._next - 1], target) if self._next else None
+            raise BlockedError(f"the way to {target} is blocked", edge)
         if self._path is None:
             return Velocity()
         last = self._next == len(points) - 1
         left_m = math.dist(robot, self._path[-1]) if last or self._is_barred else math.inf
-        if left_m < _ARRIVED_M:
+        velocity = self._pursue(situation, self._path, left_m)
+        if left_m < (_ARRIVED_M if max(map(abs, velocity)) > _STALLED else _PROGRESS_M):
             return Velocity() if self._is_barred else None
-        return self._pursue(situation, self._path, left_m)
+        return velocity
 
     def _plan(self, situation: DriveState, points: Array) -> None:
         """Plans to the next place, or else past it, or else to where the robot can wait for it."""
@@ -251,15 +257,12 @@ class Follow(Behaviour):
     def _waiting_s(self) -> float:
         return self._settings.patience_s + math.pi / self._settings.turn_rad_s
 
-    def _check_progress(self, situation: DriveState) -> None:
+    def _is_overdue(self, situation: DriveState) -> bool:
         now = situation.now
         robot = situation.pose.xy
         if self._progress is None or math.dist(robot, self._progress[1]) > _PROGRESS_M:
             self._progress = now, robot
-        if now > min(self._progress[0] + self._waiting_s, self._deadline):
-            target = self._places[self._next]
-            edge = (self._places[self._next - 1], target) if self._next else None
-            raise BlockedError(f"the way to {target} is blocked", edge)
+        return now > min(self._progress[0] + self._waiting_s, self._deadline)
 
     def _pursue(self, situation: DriveState, path: Array, left_m: float) -> Velocity:
         """Steers along the path by pure pursuit, looking less far ahead where it is tight."""
