@@ -17,11 +17,14 @@ from vln_copilot_ros.perception.ranging._doorways import Sight
 
 _SIGHT_M = 5.0  # Places within this distance of a frontier may have seen it.
 _UNKNOWN_ROOM = 0.14  # The chance that a room of which nothing is known holds the goal.
-_HALLWAY = 0.22  # And that the next stretch of a hallway shows its door.
-_PRIOR_VIEWS = 0.3  # Either belief weighs as much as this many views that are sure of their room.
+_HALLWAY = 0.23  # And that the next stretch of a hallway shows its door.
+_OTHER_PART = 0.04  # And that the far part of a room is another room.
+_PRIOR_VIEWS = (
+    0.3  # Each such belief weighs as much as this many views that are sure of their room.
+)
 _USUAL_ROOM = 0.8  # The chance for a room of the goal's usual kind.
 _UNUSUAL_ROOM = 0.05  # And for any other, unless the room was named.
-_LEADS_ON = 0.015  # Any frontier may lead to further doors.
+_LEADS_ON = 0.004  # Any frontier may lead to further doors.
 _SEEN_INTO = 0.5  # A thing's chance falls by this factor in a room that the robot has been in.
 _NEW_M = 1.8  # A frontier that is nearer to a mapped place shows less that is new.
 _OWN_VIEWS = 3.0  # What a place knows of its own room weighs as much as this many views.
@@ -44,10 +47,10 @@ def judge_frontiers(rooms: RoomMap, target: Mention, positions: Array) -> list[O
 
 
 def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> Outlook:
-    glimpsed, own = np.zeros((2, len(KINDS)))
+    glimpsed = np.zeros(len(KINDS))
     is_past_door = False
+    in_sight = []  # Of the mapped places in the same space: how far each is, and its id.
     onward_m = _RUNS_ON_M[1]
-    nearest_m = _NEW_M  # To a mapped place in the same space.
     for pictures in rooms.pictures.around(position, _SIGHT_M):
         seen = pictures.seen
         sight = Sight(seen)
@@ -55,17 +58,22 @@ def _judge(rooms: RoomMap, target: Mention, wanted: Array, position: Array) -> O
             is_past_door = True
             glimpsed += pictures.rooms_through_doorway(position)
         elif sight.shows(position):
-            nearest_m = min(nearest_m, math.dist(seen.position, position))
+            in_sight.append((math.dist(seen.position, position), seen.place))
             onward_m = min(onward_m, max(sight.free_beyond_m(position), _RUNS_ON_M[0]))
-            evidence = rooms.evidence(seen.place)
-            own += evidence * (_IS_ROOM[evidence.argmax()] and evidence.max() > _MIN_OWN)
-    views = (glimpsed + _OWN_VIEWS * own) * _IS_ROOM
-    prior = _UNKNOWN_ROOM if is_past_door else _HALLWAY
-    chance = float((views @ wanted + _PRIOR_VIEWS * prior) / (views.sum() + _PRIOR_VIEWS))
-    if own.any():
+    nearest_m, nearest = min(in_sight, default=(_NEW_M, ""))
+    own = rooms.evidence(nearest) if nearest else np.zeros(len(KINDS))
+    if _IS_ROOM[own.argmax()] and own.max() > _MIN_OWN:
+        chance = _average(wanted, glimpsed + _OWN_VIEWS * own, _OTHER_PART)
         return Outlook(_LEADS_ON + chance * (_SEEN_INTO if target.thing else 1), is_entered=True)
+    chance = _average(wanted, glimpsed, _UNKNOWN_ROOM if is_past_door else _HALLWAY)
     chance *= 1 if is_past_door else onward_m / _RUNS_ON_M[1]
-    return Outlook(_LEADS_ON + chance * (nearest_m / _NEW_M) ** 2)
+    return Outlook(_LEADS_ON + chance * min(nearest_m / _NEW_M, 1) ** 2)
+
+
+def _average(wanted: Array, views: Array, prior: float) -> float:
+    """The mean chance over the kinds of room that some views show, drawn towards a prior."""
+    views = views * _IS_ROOM
+    return float((views @ wanted + _PRIOR_VIEWS * prior) / (views.sum() + _PRIOR_VIEWS))
 
 
 def is_out_of_place(rooms: RoomMap, target: Mention, place: str) -> bool:

@@ -21,7 +21,7 @@ _GAIN = 20.0  # For each unit of a match's log-odds. The policy decides between 
 _FRONTIER_GAIN = 15.0  # For each unit of the logarithm of a frontier's chance for a metre.
 _LOOK_M = 2.0  # A look at a new place takes about as long as this drive.
 _MAX_JUDGED = 48  # Frontiers. The further ones count as unlikely.
-_UNLIKELY = 0.02
+_UNLIKELY = 0.01
 _MAX_CHANCE = 0.95  # Surer matches are equally good.
 _SURE_CHANCE = 0.55  # A room that is less sure is looked at from further in.
 _DOUBT_FACTOR = 2.0  # A doubtful match is tried once it is this much likelier than any frontier.
@@ -149,7 +149,7 @@ class PictureEvidence:
             reach_m = _APPROACH_M if seen.ranges and not match.is_doubtful else _NEAR_M
             is_near = math.dist(seen.position[:2], match.position[:2]) < reach_m
             return is_near and not Sight(seen).is_behind_doorway(match.position)
-        if self._target.thing and seen.ranges:
+        if (self._target.thing and seen.ranges) or self._is_in_doorway(match.place):
             return False
         if match.fit > _MAX_CHANCE and len(match.room.places) > 1:
             return True
@@ -188,7 +188,14 @@ class PictureEvidence:
         if match.place != match.room.centre or self._target.thing:
             return [match.place]
         least = _INNER_SHARE * own[kind]
-        return [p for p in match.room.places if self._rooms.evidence(p)[kind] >= least]
+        alike = [p for p in match.room.places if self._rooms.evidence(p)[kind] >= least]
+        return [place for place in alike if not self._is_in_doorway(place)] or alike
+
+    def _is_in_doorway(self, place: str) -> bool:
+        """A place cannot see the doorway that it stands in, but its neighbours can."""
+        position = self._position(place)
+        near = self._rooms.pictures.around(position, _APPROACH_M)
+        return any(Sight(p.seen).is_in_doorway(position) for p in near if p.seen.place != place)
 
     def _penalty(self, place: str) -> float:
         """The logits that a match loses on a robot's map, for its distance and for an odd room."""

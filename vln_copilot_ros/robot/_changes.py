@@ -27,7 +27,7 @@ def has_opened(stored: Observation, reach: Reach, odom_from_map: Pose) -> bool:
         return False
     ranges = np.where(np.array(stored.ranges) > 0, stored.ranges, _BLIND_M)
     points = odom_from_map.apply(RangeProfile(np.array(stored.position[:2]), ranges).points)
-    points = points[reach.floor.holds(points)]
+    points = points[reach.floor.holds(points) & (ranges < _SIGHT_M)]  # Afar, a yaw's error tells.
     return bool(np.isfinite(reach.travel_m[reach.floor.cell(points)]).any())
 
 

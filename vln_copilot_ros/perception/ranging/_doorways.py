@@ -22,6 +22,7 @@ _THICK_M = 0.22  # Or it lies this far before it, as the gap may be between the 
 _FLAT_M = 0.03  # The root mean square of a wall's points' distances from their own line.
 _BESIDE_DEGREES = 6
 _IN_SIGHT_M = 0.5  # A thing may lie this far behind what it stands on.
+_CLEAR_M = 0.35  # A point this far behind a doorway is out of it.
 _SILL_M = 0.2  # A point this far before a doorway counts as in it.
 # A point within these distances behind a doorway and beside it is in the room that it opens on.
 _BEHIND_M = 2.0
@@ -72,6 +73,12 @@ class Sight:
     def is_behind_doorway(self, point: Position | Array) -> bool:
         """Returns whether a point is in a doorway, just behind one, or seen through one."""
         return bool(self._list_doorways_before(point))
+
+    def is_in_doorway(self, point: Position | Array) -> bool:
+        """Returns whether a robot at a point would stand in a doorway, and so in neither room."""
+        offset = complex(*np.subtract(point[:2], self._seen.position[:2]))
+        depths_m = [-float(door.place(offset).imag) for door in self._list_doorways_before(point)]
+        return bool(depths_m) and max(depths_m) < _CLEAR_M
 
     def doorway_degrees(self, before: Position | Array | None = None) -> Array:
         """Returns how many degrees of each view look through a doorway, or one `before` a point."""
