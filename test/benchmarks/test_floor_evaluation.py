@@ -1,12 +1,20 @@
 """`eval --world floors` in the made house, whose doors are 0.7 m wide."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from pictured_flat import embed
+from safetensors.numpy import save_file
 
 from made_floors import house_floor, write_plan
 from support import SCAN, read, row, write
+from vln_copilot_ros.core.records import ViewEmbeddings
+from vln_copilot_ros.perception._image_text import regions
 from vln_copilot_ros.reports.trace import EpisodeRecord, read_trace
+from vln_copilot_ros.worlds.matterport._perception_file import perception_file, tensors_of
+from vln_copilot_ros.worlds.matterport.observations import ObservationSpec, load_observations
 
 
 @pytest.fixture
@@ -42,6 +50,23 @@ def test_the_robot_finds_a_small_room_and_then_remembers_it(evaluate, cli, house
     assert [(r.success, len(r.areas)) for r in records] == [(True, 1)] * 2
     options = "--data", house, "--episodes", tmp_path / "requests.json"
     assert "100.00" in cli("score", tmp_path / "out/results.json", *options)
+
+
+@pytest.mark.slow
+def test_a_thing_that_no_caption_names_is_found_in_the_pictures(evaluate, house, folder, tmp_path):
+    tensors = {}
+    for place, seen in load_observations(folder, SCAN, ObservationSpec()).items():
+        vectors = np.tile(embed("a white wall"), (36, regions.REGIONS, 1))
+        if place == "bedroom":
+            vectors[:, 6] = embed("a guitar")
+        pictures = ViewEmbeddings(regions.encoder_name(regions.MODEL), regions.to_int8(vectors))
+        tensors |= tensors_of(replace(seen, embeddings=pictures))
+    (house / "perception").mkdir()
+    save_file(tensors, perception_file(house, SCAN))
+    evaluate([("hall2", "find the guitar", "bedroom")], "--memory", "explored", "--views", 12)
+    (episode,) = read(tmp_path / "out/episodes.json")
+    assert (episode["status"], episode["viewpoint"]) == ("arrived", "bedroom")
+    assert read(tmp_path / "out/metrics.json")["explored"]["collisions"] == 0
 
 
 def test_episodes_that_cannot_be_driven_are_no_failures(evaluate, house, tmp_path):

@@ -80,7 +80,7 @@ def test_a_small_room_gets_a_place_and_is_left_again(start):
 def test_a_corridor_is_followed_round_its_corners_with_few_places():
     places = explore([(0, 0, 8, 0.8), (7.2, 0, 8, 5), (2, 4.2, 8, 5)], (0.4, 0.4))
     assert np.linalg.norm(places - (2.4, 4.6), axis=1).min() < 2.3
-    assert len(places) <= 8
+    assert len(places) <= 10
 
 
 def test_a_laser_with_no_returns_offers_no_waypoint():

@@ -28,6 +28,7 @@ _BLOCK = 8
 _FOCAL = 0.5 / math.tan(math.radians(30))  # A TurtleBot2's camera sees 60 degrees.
 LENS = Intrinsics(_FOCAL, _FOCAL * _WIDTH / _HEIGHT, 0.5, 0.5)
 _SHOWN_RAD = 0.75 * SPACING_RAD  # A picture shows the stored views that are centred this near.
+_TRIPOD_M = 1.5  # The usual height of the camera that took the stored views.
 _BLANK = "a blank wall"  # The caption where no viewpoint is in sight.
 
 
@@ -130,7 +131,7 @@ def _view_from(panorama: Panorama, seen: Observation, view: int) -> View:
     if not (seen.embeddings and seen.place):
         return seen.views[view]
     x, y = np.subtract(seen.position, panorama.position)[:2].tolist()
-    geometry = ViewGeometry((x, y, 1.5), CUT_FIELD_RAD, 2 * SPACING_RAD)
+    geometry = ViewGeometry((x, y, _TRIPOD_M), CUT_FIELD_RAD, 2 * SPACING_RAD)
     return replace(seen.views[view], geometry=geometry)
 
 
