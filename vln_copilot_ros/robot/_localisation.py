@@ -27,6 +27,7 @@ from vln_copilot_ros.robot.transforms import Pose
 T = TypeVar("T")
 
 _MAX_MOVES = 4  # In one look.
+_SAME_SPOT_M = 0.5
 _HITS_A_DEGREE = 10  # One reading has no more.
 _log = logging.getLogger(__name__)
 
@@ -60,6 +61,8 @@ class Localisation:
         self.frame = ""
         self.is_proven = True
         self._tracker = FrameTracker(lambda number: atlas.observation(number))
+        self._best_centre: Array = np.zeros(2)  # Of the stored scan that an unproven one fits best.
+        self._suggested_at: Array | None = None
         self._directory = PlaceList("", False, [])  # That of the present look.
         self._is_settled = False  # Whether this look has proved the frame, or moved the places.
 
@@ -150,6 +153,19 @@ class Localisation:
         if not self._tracker.is_steady(*self._locate()):
             self.check_before_writing(capture)
 
+    def suggest_place(self) -> KnownPlace | None:
+        """While the frame is unproven, returns a mapped place in sight, to go to and check again.
+
+        It is not suggested twice running from one spot, since the agent then chose to stay.
+        """
+        spot, before = self._sensors.pose().xy, self._suggested_at
+        is_repeat = before is not None and math.dist(spot, before) < _SAME_SPOT_M
+        self._suggested_at = None if self.is_proven or is_repeat else spot
+        if self._suggested_at is None:
+            return None
+        mapped = (place for place in self._directory.places if place.stood_on)
+        return min(mapped, key=lambda place: math.dist(place.position[:2], self._best_centre))
+
     def _check(self, capture: Capture, accepted: tuple[Finding, ...]) -> None:
         directory = self._directory
         self._tracker.update(directory)
@@ -168,6 +184,8 @@ class Localisation:
         verdict = self._tracker.judge(scan, odometry, map_from_odom)
         self._is_settled = verdict.finding == "right"
         self.is_proven = verdict.finding != "unproven"
+        if not self.is_proven:
+            self._best_centre = verdict.match.fits[0].stored.centre
         movable = self._map if self._settings.move_places else None
         if verdict.finding == "moved" and isinstance(movable, MovableMap):
             movable.move_places(directory.map_id, self._tracker.plan_moves(verdict))
