@@ -59,7 +59,9 @@ def plan_wait(floor: OccupancyGrid, robot: Array, target: Array, radius_m: float
     That is the last point of the straight line there that is seen, and leaves a person room to go.
     """
     yaw = math.atan2(*(target - robot)[::-1])
-    free_m = min(free_ahead_m(floor, Pose(*robot, yaw), radius_m), math.dist(robot, target))
+    free_m = min(
+        free_ahead_m(floor, Pose(robot[0], robot[1], yaw), radius_m), math.dist(robot, target)
+    )
     steps_m = np.arange(0, free_m - _COMFORT_M, CELL_M)
     return robot + np.outer(steps_m, (math.cos(yaw), math.sin(yaw))) if len(steps_m) > 3 else None
 

@@ -34,6 +34,7 @@ from vln_copilot_ros.worlds.matterport.observations import (
 )
 
 _OUTCOME_KEYS = "instr_id", "status", "reply", "confidence"
+_COST_KEYS = "collisions", "panoramas", "seconds"
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +50,8 @@ class FloorEvaluation(Evaluation):
         self._index = FloorIndex(self._folder)
         self._excluded = self._index.exclusions(self._benchmark, self._chosen)
         self._runner: FloorRunner | None = None
-        self._explorations: list[Row] = []  # Those that came before the present order's episodes.
+        self._costs: list[Row] = []
+        self._explorations: list[Row] = []  # Those that prepared an explored map.
 
     def summarise(self, report: Report) -> str:
         *lines, last = super().summarise(report).splitlines()
@@ -84,7 +86,6 @@ class FloorEvaluation(Evaluation):
             if e.id in self._excluded
         }
         results: dict[str, Row] = {}
-        self._explorations = []
 
         def write(ending: str) -> None:
             done = [rows[e.id] for e in episodes if e.id in rows]
@@ -171,12 +172,14 @@ class FloorEvaluation(Evaluation):
         return episode_row(run, metrics), result
 
     def _report(self, rows: list[Row]) -> Report:
+        """The means are this order's. The counts and the seconds are of all orders so far."""
         reasons = Counter(self._excluded.values())
+        self._costs += [add_up([row], *_COST_KEYS) for row in rows]
         report = {
             "episodes": len(rows),
             **mean_metrics(rows),
-            "seconds": fmean(row["seconds"] for row in rows) if rows else None,
-            **add_up(rows, "collisions", "panoramas"),
+            "seconds": fmean(row["seconds"] for row in self._costs) if rows else None,
+            **add_up(self._costs, "collisions", "panoramas"),
             "excluded": {reason: reasons[reason] for reason in REASONS},
             "missing_episodes": len(self._benchmark.episodes) - len(self._chosen),
             "unknown_episodes": 0,
@@ -185,5 +188,5 @@ class FloorEvaluation(Evaluation):
         }
         report["produced_by"]["world"] = "floors"
         if self._explorations:
-            report["explored"] = add_up(self._explorations, "collisions", "panoramas", "seconds")
+            report["explored"] = add_up(self._explorations, *_COST_KEYS)
         return report

@@ -106,7 +106,8 @@ class ExplorationEvaluation(Evaluation):
 
 def _draw(floor: Floor, scan: str, count: int, seed: int) -> list[Episode]:
     """Draws starts at viewpoints of the floor's largest part, each once if there are enough."""
-    part = sorted(max(map(floor.reachable_from, floor.viewpoints), key=len))
+    largest = max(map(floor.reachable_from, floor.viewpoints), key=len)
+    part = sorted(largest)
     rng = random.Random(f"{seed}/{floor.name}")
     rng.shuffle(part)
     return [

@@ -100,7 +100,7 @@ class Floor:
         squares = np.full(walls.solid.shape, np.inf, np.float32)
         directions = np.stack([np.cos(_SIGHT_YAWS), np.sin(_SIGHT_YAWS)], axis=1)
         for number, point in enumerate(self.viewpoints.values()):
-            ranges = np.minimum(walls.cast(*point, _SIGHT_YAWS, _SIGHT_M), _SIGHT_M)
+            ranges = np.minimum(walls.cast(point[0], point[1], _SIGHT_YAWS, _SIGHT_M), _SIGHT_M)
             if not ranges.any():
                 continue
             outline = walls.pixels(point + directions * ranges[:, None])
