@@ -47,15 +47,10 @@ def walk(self, goal, world):
 Navigator.walk = walk
 """
 # Other tests have the robot turn a circle.
-NO_PANORAMA = """
-from vln_copilot_ros import Observation, View
-from vln_copilot_ros.robot.place_sensor import PlaceSensor
+NO_TURNING = """
+from vln_copilot_ros.robot import capture
 
-def look(self):
-    self.frame = "odom"
-    return Observation("here", (0.0, 0.0, 0.0), 0.0, 0.0, (View(0.0, 0.0, "a room"),), ())
-
-PlaceSensor.look = look
+capture.unseen_headings = lambda *_: {0}
 """
 NO_CAPTION_MODEL = """
 from types import SimpleNamespace
@@ -90,7 +85,7 @@ def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph)
     nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", drive)
     _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
     parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL, "embedding_model": "off"}
-    parameters["panorama"] |= {"prelude": NO_PANORAMA}
+    parameters["panorama"] |= {"prelude": NO_TURNING}
     parameters["motion"] |= {"driver": "nav2"}
     parameters["policy"] |= {"policy": "match", "prelude": TO_THE_OBJECT}
     for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
@@ -118,14 +113,14 @@ def test_a_glance_joins_the_map_while_the_base_drives_and_its_end_frees_the_step
     robot = Lockstep(graph)
     _, parameters = robot_parameters("turtlebot2", "", graph.namespace, "")
     parameters["captioner"] |= {"prelude": NO_CAPTION_MODEL, "embedding_model": "off"}
-    parameters["panorama"] |= {"prelude": NO_PANORAMA}
+    parameters["panorama"] |= {"prelude": NO_TURNING}
     parameters["policy"] |= {"policy": "match", "prelude": WATCHING}
     for node in ("panorama", "captioner", "topo_map", "policy", "motion"):
         robot.start(node, **parameters[node])
     assert robot.result(robot.send("explore")).error_msg == ""
 
     steps = {message.step.number: read_observation(message) for message in observations}
-    assert [len(steps[number].views) for number in sorted(steps)] == [1, 2, 1]
+    assert (sorted(steps), len(steps[1].views), len(steps[2].views)) == ([1, 2, 3], 1, 2)
     assert 1.1 < steps[2].views[-1].geometry.offset[0] < 1.9
     speeds = np.trim_zeros([forward for forward, _ in robot.base.commands])
     assert min(speeds) > 0
