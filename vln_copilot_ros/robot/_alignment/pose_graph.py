@@ -60,7 +60,7 @@ def plan_moves(
     points = np.array([*(place.position[:2] for place in places), match.pose.xy])
     links = [*_link_neighbours(places, rows), *_link_scans(nodes)]
     for fit in [fit for fit in match.fits if is_sound(fit)] or match.fits[:1]:
-        lies = Pose(*fit.pose.xy, wrap(fit.pose.yaw - match.pose.yaw))
+        lies = fit.pose._replace(yaw=wrap(fit.pose.yaw - match.pose.yaw))
         information = fit.information / _WALL_NOISE_M**2 + _AS_STORED
         links.append(_Link(len(places), nodes[fit.stored], match.pose.xy, lies, information))
     poses = _relax(points, links)

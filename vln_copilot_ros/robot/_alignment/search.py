@@ -40,7 +40,7 @@ def search_nearby(scan: Outline, stored: Outline, guess: Pose) -> Pose:
     cells = np.moveaxis(np.indices(grid.free.shape), 0, -1)
     window = (np.abs(cells - grid.cell(guess.xy)) <= _NEARBY_M / _CELL_M).all(axis=-1)
     yaws = guess.yaw + np.arange(-_NEARBY_RAD, _NEARBY_RAD + _STEP_RAD / 2, _STEP_RAD)
-    return next(iter(grid.find_peaks(scan, yaws, window, 1)), guess)
+    return next(iter(grid.find_peaks(scan, yaws, np.asarray(window), 1)), guess)
 
 
 class _Grid:
