@@ -81,7 +81,7 @@ class Query:
 
 def best_views(pictures: Pictures, regions: Array) -> tuple[float, Array]:
     """A place's rough score, and the views over which it is the mean, the best first."""
-    views_around = np.count_nonzero(~pictures.is_close)
+    views_around = int(np.count_nonzero(~pictures.is_close))
     if pictures.seen.ranges:  # A robot's views are 30 degrees apart, even if it left some out.
         views_around = max(views_around, HEADINGS)
     count = max(round(views_around / _VIEWS_A_SIGHTING), 1)
