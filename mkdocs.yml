@@ -103,6 +103,7 @@ nav:
       - results/seeing.md
       - results/robot.md
       - results/month.md
+      - results/localisation.md
       - results/copilot.md
       - results/adaptation.md
       - results/speed.md

@@ -19,6 +19,7 @@ _ROOT = Path(__file__).resolve().parents[1]
 _LANGUAGES = {".py": "python", ".yaml": "yaml", ".sh": "bash"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _TYPES = {"boolean": "true, false", "integer": "integer", "number": "number", "string": "text"}
+_OPTIONS = {"MapStore": "\n    options:\n      inherited_members: true"}
 
 
 def code_block(path: Path) -> str:
@@ -45,7 +46,12 @@ def python_api() -> str:
         **families,
     }
     return "\n\n".join(
-        "\n\n".join([f"## {title}", *(f"::: {path}" for path in paths)])
+        "\n\n".join(
+            [
+                f"## {title}",
+                *(f"::: {path}{_OPTIONS.get(path.split('.')[-1], '')}" for path in paths),
+            ]
+        )
         for title, paths in sections.items()
     )
 

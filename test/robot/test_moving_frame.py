@@ -82,6 +82,20 @@ def test_a_new_sessions_frame_is_aligned_from_the_stored_scans(boot, saved, expl
     assert_moved(before, robot, start.inverse())
 
 
+def test_a_robot_that_wakes_off_the_map_proves_its_frame_before_it_writes(boot, tmp_path):
+    rooms = [(0, 0, 3, 3), (3, 1, 4.2, 2), (4.2, 0, 9, 3.6)]
+    robot = boot(tmp_path / "home.sqlite", Pose(1.5, 1.5, 0), walls=draw(rooms[:1], []))
+    robot.say("explore")
+    robot.agent.map.name_place(next(iter(robot.places())), "my nook")
+    before = robot.places().keys()
+    robot = boot(tmp_path / "home.sqlite", Pose(4.8, 1.5, 0), walls=draw(rooms, []))
+    outcome = robot.say("go to my nook")
+    assert "not sure where" in outcome.reply
+    assert outcome.status == "arrived"
+    assert math.dist(robot.position, (1.5, 1.5)) < 0.4
+    assert robot.places().keys() == before
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

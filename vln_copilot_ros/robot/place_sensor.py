@@ -99,13 +99,13 @@ class PlaceSensor:
         places = directory.places
         here = self._find_place_here(places)
         if (here and not here.stood_on) or not any(place.stood_on for place in places):
-            return self._take_panorama(capture, here, places)
+            return self._map_if_proven(capture, here, places)
 
         self._look_round(capture, here)
         reach = self._measure_reach(capture, self._settings.range_topics[:1])
         known = here or self._find_place_near(reach, [p for p in places if p.stood_on])
         if known is None:
-            return self._take_panorama(capture, None, places)
+            return self._map_if_proven(capture, None, places)
         stored = replace(self._localisation.recall(known), in_reach=self._in_reach(reach, places))
         if not self._localisation.is_proven:
             return stored
@@ -115,6 +115,14 @@ class PlaceSensor:
         if here and self._has_changed(capture, stored):
             return self._retake(capture, stored, here, places)
         return stored
+
+    def _map_if_proven(
+        self, capture: Capture, here: KnownPlace | None, places: list[KnownPlace]
+    ) -> Panorama | Observation:
+        """Returns a new panorama, or in an unproven frame a mapped place at which to prove it."""
+        if place := self._localisation.suggest_place():
+            return self._localisation.recall(place)
+        return self._take_panorama(capture, here, places)
 
     def _look_round(self, capture: Capture, here: KnownPlace | None) -> None:
         """Turns a robot without a laser round, unless it lately saw all round this place."""
