@@ -83,6 +83,14 @@ def test_a_view_from_afar_does_not_count_and_nothing_unseen_needs_no_turn():
     assert robot.spun_rad == 0
 
 
+def test_where_the_few_new_views_are_bad_it_looks_all_round_before_it_blames_the_camera():
+    robot = Spinner(-0.4)
+    glare = box_room.FAULTS["overexposed"]
+    robot.spoil = lambda pixels, yaw: glare(pixels) if math.cos(yaw) > 0.7 else pixels
+    shots = robot.capture().shots("map", [seen_from(0.2, 0, range(12))])
+    assert headings_of(shots) == [*range(2, 11)]
+
+
 def test_without_a_laser_it_spins_all_round_and_measures_every_bearing():
     robot = Spinner(0, depth_topic="depth", laser_topic="none")
     capture = robot.capture()

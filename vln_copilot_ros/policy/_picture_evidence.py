@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from vln_copilot_ros.core.geometry import direction, wrap
+from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, Scores
 from vln_copilot_ros.language.intents import Mention
 from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
@@ -140,7 +140,7 @@ class PictureEvidence:
             inside = [p for p in near if door @ sight.doorway_degrees(self._position(p))]
             return sorted(inside, key=lambda p: self._length(p) + 2 * gaps_m[p])[:1]
         beside = {place for edge in self._map.edges_at([match.place]) for place in edge}
-        yaws = {p: direction(start, self._position(p))[0] for p in frontiers if p in beside}
+        yaws = {p: sight.yaw_to(self._position(p)) for p in frontiers if p in beside}
         return [place for place, yaw in yaws.items() if abs(wrap(yaw - match.yaw)) < _TOWARDS_RAD]
 
     def _is_well_seen(self, match: Match, yaw: float) -> bool:

@@ -28,7 +28,8 @@ def move_to_entrances(waypoints: Array, reach: Reach, hits: Array, known: Array)
     """
     grid = reach.floor
     ranges = tuple(RangeProfile.of(reach.robot, hits).ranges.tolist())
-    sight = Sight(Observation("", (*reach.robot.tolist(), 0.0), 0.0, 0.0, (), (), ranges=ranges))
+    x, y = reach.robot.tolist()
+    sight = Sight(Observation("", (x, y, 0.0), 0.0, 0.0, (), (), ranges=ranges))
     cells = np.isfinite(reach.travel_m) & (grid.clearance_m > reach.radius_m + _SPARE_M)
     spots = grid.point(np.argwhere(cells))
     costs_m = reach.travel_m[cells] - np.minimum(grid.clearance_m[cells], 2 * reach.radius_m)

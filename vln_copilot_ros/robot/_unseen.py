@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD
@@ -47,7 +48,7 @@ def _find_unseen(profile: RangeProfile, earlier: Iterable[Observation]) -> Array
         ranges = np.interp(np.arange(BEARINGS), known, profile.ranges[known], period=BEARINGS)
         points = profile.centre + ranges[:, None] * np.stack([np.cos(_YAWS), np.sin(_YAWS)], axis=1)
         for seen in earlier:
-            is_near = viewing_distances_m(seen, points) < np.maximum(_NEAR_M, _NEARER * ranges)
+            is_near = _viewing_distances_m(seen, points) < np.maximum(_NEAR_M, _NEARER * ranges)
             # A room is told by the views from inside it, so a glimpse through its door will not do.
             if (sight := Sight(seen)).is_behind_doorway(profile.centre):
                 is_near &= ~sight.are_seen_through_doorway(points, 0.0)
@@ -55,7 +56,7 @@ def _find_unseen(profile: RangeProfile, earlier: Iterable[Observation]) -> Array
     return unseen
 
 
-def viewing_distances_m(seen: Observation, points: Array) -> Array:
+def _viewing_distances_m(seen: Observation, points: Array) -> Array:
     """Returns how far a panorama was from each of `points` (n, 2). Infinite where it shows none."""
     views = [(v.yaw, v.geometry.width_rad) for v in seen.views if v.geometry and not v.taken_at]
     if not (views and seen.ranges):
@@ -64,7 +65,7 @@ def viewing_distances_m(seen: Observation, points: Array) -> Array:
     distances_m = np.hypot(*offsets.T)
     bearings = bearing_bins(offsets)
     # At a grazing angle, one degree makes much difference to the range.
-    reach_m = np.take(seen.ranges, bearings[:, None] + (-1, 0, 1), mode="wrap").max(axis=1)
+    reach_m = maximum_filter1d(seen.ranges, 3, mode="wrap")[bearings]
     yaws, widths_rad = np.transpose(views)
     in_view = (np.cos(np.radians(bearings)[:, None] - yaws) > np.cos(widths_rad / 2)).any(axis=1)
     return np.where(in_view & (distances_m < reach_m + _SURFACE_M), distances_m, math.inf)

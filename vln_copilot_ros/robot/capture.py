@@ -141,12 +141,11 @@ class Capture:
                 self.turn_round()
             return self._keep_good(*photographer.cut_sphere(frame))
         if self._is_quick and self._settings.laser_topic:
-            taken = self._photograph_spinning(self.find_unseen(frame, earlier))
-        else:
-            taken = self.turn_round(photograph=True)
-        shots = [photographer.make_shot(image, pose, frame) for image, pose in taken]
-        faults = [photographer.faults[image.stamp] for image, _ in taken]
-        return self._keep_good(shots, _blame_all(faults, shots))
+            unseen = self.find_unseen(frame, earlier)
+            if len(unseen) < HEADINGS:
+                with suppress(BadPictureError):  # A few views may all face one bright window.
+                    return self._develop(self._photograph_spinning(unseen), frame)
+        return self._develop(self.turn_round(photograph=True), frame)
 
     def shot_ahead(self, frame: str, origin: Position | None = None, moving: bool = False) -> Shot:
         """Takes one level view without turning, and returns it with its direction in `frame`.
@@ -191,6 +190,11 @@ class Capture:
         if not (self._is_quick and self._settings.laser_topic and stored.ranges):
             return True
         return has_gap(stored, near())
+
+    def _develop(self, taken: list[Frame], frame: str) -> tuple[Shot, ...]:
+        shots = [self._photographer.make_shot(image, pose, frame) for image, pose in taken]
+        faults = [self._photographer.faults[image.stamp] for image, _ in taken]
+        return self._keep_good(shots, _blame_all(faults, shots))
 
     def _keep_good(self, shots: list[Shot], faults: list[PictureFault]) -> tuple[Shot, ...]:
         self.rejected = tuple(shot for shot, fault in zip(shots, faults, strict=True) if fault)
@@ -257,6 +261,8 @@ class Capture:
 
     def _spin(self, angle_rad: float, rate_rad_s: float, watch: Callable[[], None]) -> None:
         """The laser is not read meanwhile, since turning skews its scans."""
+        topic = self._settings.depth_topic
+        measured_yaw = self._sensors.pose().yaw + math.pi
 
         def measure_and_watch() -> None:
             nonlocal measured_yaw
@@ -271,8 +277,6 @@ class Capture:
             watch()
 
         assert isinstance(self._mount, SpinningMount)
-        topic = self._settings.depth_topic
-        measured_yaw = self._sensors.pose().yaw + math.pi
         self._mount.spin(angle_rad, rate_rad_s, measure_and_watch)
 
     def _measure(self, since: float) -> None:
