@@ -4,14 +4,14 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count, islice
-from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
+from itertools import count
+from typing import TYPE_CHECKING, TypeVar
 
 from vln_copilot_ros._obstacles import Obstacles
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
-from vln_copilot_ros.core.errors import BlockedError, FrameMovedError, NotFoundError, VlnError
+from vln_copilot_ros.core.errors import FrameMovedError, NotFoundError, VlnError
 from vln_copilot_ros.core.limits import MAX_PLACES, SEARCH_BUDGET_S
 from vln_copilot_ros.core.records import (
     Decision,
@@ -19,7 +19,6 @@ from vln_copilot_ros.core.records import (
     MapSnapshot,
     Observation,
     Outcome,
-    RobotPose,
     Scores,
     Step,
 )
@@ -34,119 +33,26 @@ from vln_copilot_ros.events import (
     TurnedAside,
 )
 from vln_copilot_ros.language.intents import Confirm, Explore, GoTo, Search, Subgoal
-from vln_copilot_ros.memory._moving import id_if_moved
 from vln_copilot_ros.memory.recall import Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.perception.objects import asked_for
 from vln_copilot_ros.policy._chores import with_chore_target
+from vln_copilot_ros.policy._decisions import choose, face_object, plan_route
+from vln_copilot_ros.policy._loaded_map import LoadedMap
 from vln_copilot_ros.policy._revisits import Revisits
 from vln_copilot_ros.policy._room_guide import RoomGuide
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.scripted import score_scripted
+from vln_copilot_ros.worlds.base import InspectingWorld, MobileWorld, WatchingWorld, World
 
 if TYPE_CHECKING:
     from vln_copilot_ros.agent import Agent
 
+__all__ = ["InspectingWorld", "MobileWorld", "Navigator", "WatchingWorld", "World", "choose"]
+
 _Seen = TypeVar("_Seen", Observation, Observation | None)
 
-_PAGE = 64  # Stored observations that the policy embeds in one batch.
 _MAX_APPROACHES = 3  # To objects that a close view may not bear out, for one goal.
-
-
-class World(Protocol):
-    """Where an agent looks and moves: a robot, a simulator or a recording.
-
-    Positions are in metres and angles in radians, all in one fixed frame with z up and yaw
-    counter-clockwise from +x (REP 103). A place keeps its id for good, and its position until
-    the map moves it.
-    """
-
-    def look(self, step: Step) -> Observation:
-        """Observe from where the agent stands.
-
-        Args:
-            step: The episode and the step that ask. Most worlds can ignore it.
-
-        Returns:
-            The place, its captioned views, and the places that can be reached directly from it.
-
-        Raises:
-            WorldError: Nothing can be observed. The episode ends.
-        """
-
-    def follow(self, decision: Decision) -> None:
-        """Move through the places of `decision.route`, which may be empty, and return on arrival.
-
-        Raises:
-            BlockedError: An obstacle bars the way. If it names the edge, the agent goes around.
-            WorldError: The move failed otherwise. The episode ends.
-        """
-
-
-@runtime_checkable
-class MobileWorld(World, Protocol):
-    """A world in which the agent can also tell where it is, turn around and drive straight."""
-
-    def pose(self) -> RobotPose | None:
-        """Where the agent is now, without moving or waiting. None if that is unknown."""
-
-    def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
-        """Turn on the spot, then drive straight, and return when that is done.
-
-        Args:
-            step: The episode, and the number of this move within it, counted apart from looks.
-            forward_m: Metres to drive. Negative is backwards.
-            turn_rad: Radians to turn first. Positive is to the left.
-
-        Raises:
-            BlockedError: An obstacle bars the way.
-            WorldError: The move failed otherwise.
-        """
-
-
-@runtime_checkable
-class InspectingWorld(World, Protocol):
-    """A world in which the agent can take a close view of an object that it has driven to."""
-
-    def look_again(self, step: Step, place: str) -> Observation | None:
-        """Take one picture straight ahead, without turning or moving.
-
-        Args:
-            step: The episode and the step that ask. It is counted with the looks.
-            place: The mapped place to which the picture is added. The agent may be metres from it.
-
-        Returns:
-            The place's stored observation, with the new view last. None if this world cannot look
-            again now, as in a recording that did not. The step is then unused: give it to the next
-            look.
-
-        Raises:
-            WorldError: Nothing can be observed.
-        """
-
-
-@runtime_checkable
-class WatchingWorld(World, Protocol):
-    """A world in which the agent can glance ahead while it moves, and then change its mind."""
-
-    def watch(self, decision: Decision, step: Step) -> Observation | None:
-        """Follow a decision, or go on following it, until it ends or there is something new to see.
-
-        After a glance the agent is still on its way. It calls this again, or replaces the move with
-        a decision that it makes at the glance's step.
-
-        Args:
-            decision: The route.
-            step: The glance's, if there is one. It is counted with the looks.
-
-        Returns:
-            The stored observation of a mapped place nearby, with the new view last. None on
-            arrival. The step is then unused.
-
-        Raises:
-            WorldError: As `follow` does.
-        """
 
 
 class Navigator:
@@ -161,8 +67,6 @@ class Navigator:
         search_budget_s: How many seconds a search may go on, before it makes do with what it saw.
 
     Attributes:
-        map: The graph of the places that the present episode knows.
-        rooms: Those places, grouped into rooms.
         uses_room_evidence: Whether the rooms that fit a goal gain in the policy's scores.
         outcome: How far the latest episode came, even if it failed.
         stop_confidence: What the latest decision had to compare with `min_confidence`, if anything.
@@ -186,17 +90,29 @@ class Navigator:
         self.max_steps = max_steps
         self.min_confidence = min_confidence
         self.asker = asker or CopilotClient()
-        self.map = TopoMap()
-        self.rooms = RoomMap()
         self.uses_room_evidence = True
         self.outcome = Outcome()
         self.stop_confidence: float | None = None
         self.overrule: Callable[[Decision], Decision] = lambda decision: decision
         self.overrule_turning_aside: Callable[[Step, bool], bool] = lambda step, wish: wish
-        self._loaded: MapSnapshot | None = None  # The observations that map and policy hold.
+        self._loaded = LoadedMap()
         self._agent: Agent | None = None
         self._revisits = Revisits()
         self._is_spent = False  # Whether the latest walk used up its steps or its time.
+
+    @property
+    def map(self) -> TopoMap:
+        """The graph of the places that the present episode knows."""
+        return self._loaded.graph
+
+    @map.setter
+    def map(self, graph: TopoMap) -> None:
+        self._loaded.graph = graph
+
+    @property
+    def rooms(self) -> RoomMap:
+        """Those places, grouped into rooms."""
+        return self._loaded.rooms
 
     def navigate(
         self, instruction: str, world: World, label: str = "", episode: str | None = None
@@ -213,7 +129,7 @@ class Navigator:
     def use_policy(self, policy: Policy) -> None:
         """Change the policy. The next episode has it embed the whole map."""
         self.policy = policy
-        self._loaded = None
+        self._loaded.invalidate()
 
     def begin(
         self, episode: str, snapshot: MapSnapshot, publish: Listener, may_ask: bool = True
@@ -226,7 +142,7 @@ class Navigator:
         self._step = Step(episode, 0)
         self._guesses = not may_ask and self.min_confidence == 0
         self._publish = publish
-        self._load(snapshot)
+        self._loaded.load(snapshot, self.memory, self.policy)
         self._obstacles = Obstacles(self.map, self.memory, snapshot.blocked, snapshot.contacts)
         self._revisits.begin_episode()
         self._rules = snapshot.rules
@@ -285,13 +201,13 @@ class Navigator:
             target, stop = choose(
                 {here: scored[here]} if guide.found_nothing else scored, here, last
             )
-            decision = self._plan_route(step, here, target, stop, scored[here])
+            decision = plan_route(self.map, step, here, target, stop, scored[here])
             decision = replace(decision, confusion=bits, guidance=guidance)
             self.stop_confidence = None
             if stop and not guide.found_nothing:
                 self.stop_confidence = scored[target].confidence
                 self._check_found(scored[target].confidence, len(scored))
-                decision = _face_object(decision, guide, seen[target], scored[target].box)
+                decision = face_object(decision, guide, seen[target], scored[target].box)
             decision = _start_from_pose(decision, world) if glance else decision
             decision = self.overrule(self._obstacles.add_contacts(decision))
             has_arrived, glance = self._move(decision, world, last, guide)
@@ -345,19 +261,9 @@ class Navigator:
         self._step = step
         self.memory.add_observation(step, observation)
         self._publish(Observed(step, observation))
-        self._add_observations(observation)
-        self._reload_if_moved()
-
-    def _reload_if_moved(self) -> None:
-        """A robot's look moves the places, if the localiser's frame has moved."""
-        loaded = self._loaded
-        if loaded and (map_id := id_if_moved(self.memory, loaded.map_id)):
-            self.map.clear()  # In place, since the walk's guide and obstacles refer to both.
-            self.rooms.clear()
-            self.policy.forget()
-            self._loaded = MapSnapshot(map_id, loaded.first, loaded.first)
-            self._load(replace(loaded, map_id=map_id))
-            self._obstacles.reload_contacts(self._step.episode)
+        self._loaded.add(self.policy, observation)
+        if self._loaded.reload_if_moved(self.memory, self.policy):
+            self._obstacles.reload_contacts(step.episode)
 
     def _score(
         self, step: Step, guide: RoomGuide, seen: dict[str, Observation], last: bool
@@ -383,22 +289,6 @@ class Navigator:
                     self.policy.score(self.map, visits, guidance.text), visits[-1]
                 )
         return scores, bits, guidance
-
-    def _plan_route(
-        self, step: Step, here: str, target: str, stop: bool, scores: Scores
-    ) -> Decision:
-        if not self.map.joins(here, target):
-            raise BlockedError(f"every known way to {target} is blocked")
-        route = self.map.route(here, target)
-        positions = self.map.positions[[self.map.index[place] for place in (here, *route)]]
-        return Decision(
-            step=step,
-            place=here,
-            route=route,
-            stop=stop,
-            scores=scores,
-            positions=tuple(map(tuple, positions.tolist())),
-        )
 
     def _check_found(self, confidence: float, places: int) -> None:
         if confidence < self.min_confidence:
@@ -455,64 +345,9 @@ class Navigator:
                 return glance
         return None
 
-    def _load(self, snapshot: MapSnapshot) -> None:
-        """Make the map and the policy hold just the snapshot's observations."""
-        loaded = self._loaded
-        same = loaded and (loaded.map_id, loaded.first) == (snapshot.map_id, snapshot.first)
-        if loaded is None or not same or loaded.end > snapshot.end:
-            self.map = TopoMap()
-            self.rooms = RoomMap()
-            self.policy.forget()
-            loaded = self._loaded = MapSnapshot(snapshot.map_id, snapshot.first, snapshot.first)
-        unread = iter(self.memory.observations(loaded.end, snapshot.end))
-        while page := list(islice(unread, _PAGE)):
-            raise_if_cancelled()
-            self._add_observations(*page)
-
-    def _add_observations(self, *observations: Observation) -> None:
-        # If the map or the policy refuses one, they no longer agree, and must both be rebuilt.
-        loaded = self._loaded
-        self._loaded = None
-        for number, observation in enumerate(observations, loaded.end if loaded else 0):
-            self.map.add(observation)
-            self.rooms.add(number, observation)
-        self.policy.observe(*observations)
-        self._loaded = loaded and replace(loaded, end=loaded.end + len(observations))
-
 
 def _start_from_pose(decision: Decision, world: World) -> Decision:
     """An agent that is on its way need not go back to the place that its glance belongs to."""
     if not (isinstance(world, MobileWorld) and (pose := world.pose())):
         return decision
     return replace(decision, positions=(pose.position, *decision.positions[1:]))
-
-
-def _face_object(
-    decision: Decision, guide: RoomGuide, seen: Observation, favourite: str | None
-) -> Decision:
-    """Add where the object that was asked for is, by the pictures or else by the captions."""
-    goal = guide.goal
-    if match := guide.match_at(seen.place):
-        if isinstance(goal, Search | GoTo) and goal.target and goal.target.thing:
-            return replace(decision, facing=match.yaw, object_position=guide.clear_position(match))
-        return decision
-    asked = asked_for(goal.text, seen.boxes, favourite)
-    return replace(decision, facing=asked.yaw if asked else None)
-
-
-def choose(scored: dict[str, Scores], here: str, last: bool) -> tuple[str, bool]:
-    """Choose where to go, and whether the walk ends there.
-
-    DUET's rule: take the highest score. On stop, with nowhere left to go, or at the `last` step,
-    go back to the place where stopping looked best.
-
-    Args:
-        scored: The scores at each place of this walk.
-        here: The place where the agent stands.
-        last: Whether this is the last step allowed.
-    """
-    scores = scored[here]
-    best = max(scores.places, key=scores.places.__getitem__, default=None)
-    if best is None or last or scores.stop >= scores.places[best]:
-        return max(scored, key=lambda place: scored[place].confidence), True
-    return best, False

@@ -27,8 +27,10 @@ def has_opened(stored: Observation, reach: Reach, odom_from_map: Pose) -> bool:
         return False
     ranges = np.where(np.array(stored.ranges) > 0, stored.ranges, _BLIND_M)
     points = odom_from_map.apply(RangeProfile(np.array(stored.position[:2]), ranges).points)
-    points = points[reach.floor.holds(points) & (ranges < _SIGHT_M)]  # Afar, a yaw's error tells.
-    return bool(np.isfinite(reach.travel_m[reach.floor.cell(points)]).any())
+    is_open = np.isfinite(reach.travel_m[reach.floor.cell(points)]) & reach.floor.holds(points)
+    is_open &= ranges < _SIGHT_M  # Further away, a small error of yaw moves a wall aside.
+    # A scan may miss a chair's leg, or a degree, but not three degrees in a row.
+    return bool((is_open & np.roll(is_open, 1) & np.roll(is_open, 2)).any())
 
 
 def find_new_floor(mapped: Iterable[Observation], reach: Reach, odom_from_map: Pose) -> Array:
