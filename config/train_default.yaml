@@ -1,82 +1,41 @@
 # The recipe of the shipped `default` policy, which `vln-copilot train` follows when given none.
-# Another recipe needs only the settings that differ. Episodes are counted for each rank.
+# It lists what differs from train_small_duet.yaml, which explains every setting.
 
-network:                    # docs/concepts/network.md explains the additions to DUET
-  reads: captions           # or features
-  hidden: 64                # A multiple of 64, which is one attention head
-  feedforward: 128
-  text_layers: 1            # For captions, on top of the frozen sentence encoder
-  panorama_layers: 0
-  local_layers: 1
-  global_layers: 2
-  view_width: 512           # For features: the columns that are read
-  box_width: null           # For features: null sends boxes through the views' projection
-  grounding_head: true      # Picks the target among the boxes, for REVERIE
-  goal_head: true           # Predicts whether a stop at each place is a success
-  context: true             # Give each place its position from the start, and its floor
-  words: 384                # Words matched between instruction and captions; 0 turns that off
-  objects: 128              # Object classes of the semantic heads; 0 leaves those heads out
-  guided_text: false        # A second text encoder, for an instruction with guidance appended
+network:
+  routes: true
+  head_width: 32
+  text_layers: 0
+  local_layers: 0
+  words: 512
 
-sources:                    # The relative weights with which episodes are drawn
-  reverie: 0.6
-  r2r: 0.07
-  augmented: 0              # The file given with --augmented
-  objects: 0.18             # These three are made by templates from the scans' annotations
-  rooms: 0.12
-  turns: 0.03
+sources:
+  reverie: 0.41
+  r2r: 0.23
+  directions: 0.15
+  errands: 0.1
+  rooms: 0.06
+  objects: 0.04
+  turns: 0.01
 
-pretraining:                # On each scan's whole graph. Each update draws one task by weight
-  updates: 1800
-  episodes: 48
-  learning_rate: 0.004
-  actions: 1
-  masked_words: 0
-  masked_regions: 0
+held_out: [17DRP5sb8fy]     # The one building whose real photographs the tests use
 
-validation:                 # Keeps the checkpoint with the best SPL as best.pt
-  every: 0                  # Updates between validations; 0 never validates
-  task: reverie
-  split: val_unseen
-  episodes: 1000            # 0 takes all
-  memory: retained
+pretraining:
+  updates: 3600
+  episodes: 96
+  learning_rate: 0.006
 
-copilot:                    # With --guidance, fine-tuning has the copilot in the loop
-  threshold: 1.0            # Bits of confusion at which the network plans again, with guidance
-  cached_share: 0.5         # Fraction of episodes that start where the file has guidance for them
-  freeze: false             # true trains guided_text alone, so the unaided policy stays as it is
+updates: 0                  # Pretraining already plays whole searches
+checkpoint_every: 250
 
-seed: 0
-updates: 1000               # Fine-tuning updates, which follow pretraining
-fresh_episodes: 6           # In each update: each in its own building, with no map
-retained_episodes: 32       # In each update: all in one building, with a remembered map
-checkpoint_every: 100
+weight_decay: 0.15
+feature_dropout: 0.25
+text_dropout: 0.15
+place_dropout: 0.5
 
-maps: proportion            # Remember a fraction of the true graph; or buffer: what episodes saw
-least_proportion: 0.1       # That fraction is drawn between these two, more often near the upper
-most_proportion: 1.0
-buffer_episodes: 50         # GR-DUET's alpha: a scan's buffer restarts after this many
-
-optimizer: muon             # or adamw
-learning_rate: 0.002        # The peak rate of fine-tuning
-cosine_decay: true
-warmup_share: 0.03          # Fraction of each stage's updates over which the rate rises
-weight_decay: 0.2
-gradient_norm: 5.0
-mixed_precision: true       # bfloat16, on a GPU only
-layer_dropout: 0
-feature_dropout: 0          # Of the numbers in a panorama's features
-text_dropout: 0.3           # Of the numbers in the instruction's frozen vectors
-caption_dropout: 0.1        # Of a panorama's tokens
-place_dropout: 0.6          # Of the numbers in each place's embedding on the map
-
-max_steps: 15
-teacher_weight: 0           # Weight of a second, teacher-forced rollout of each episode
-teacher_share: 0.3          # Fraction of the sampled rollout's moves that the teacher makes (DAgger)
-retained_go_on_share: 0.35  # Fraction of retained episodes that continue after each step
-anywhere_share: 0.25        # Fraction of REVERIE's episodes that start within 25 m of a goal
-near_share: 0.2             # Fraction of REVERIE, room and object episodes that start within 3 m
-at_goal_share: 0.6          # Fraction of those near room and object episodes that start at a goal
-named_boxes_share: 0.2      # Fraction of batches whose boxes show their annotated names
-level_views_share: 0.2      # Fraction of batches with only the 12 level views
-terse_share: 0.12           # Fraction with 12 views, and captions as short as the fast captioner's
+anywhere_share: 0.2
+near_share: 0.15
+moved_share: 0.7
+second_captions_share: 0.2
+named_boxes_share: 0.1
+level_views_share: 0.15
+terse_share: 0.1

@@ -1,8 +1,9 @@
-# Teaches a trained policy to read the copilot's guidance. train_default.yaml explains the settings.
+# Teaches a trained policy to read the copilot's guidance. train_small_duet.yaml explains the settings.
 #   vln-copilot train --recipe config/train_guidance.yaml --init default --guidance guidance.json
 
 network: {guided_text: true}
 copilot: {freeze: true, cached_share: 0.5}
+held_out: [17DRP5sb8fy]
 pretraining: {updates: 0}
 
 updates: 150

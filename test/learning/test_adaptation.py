@@ -24,6 +24,7 @@ from vln_copilot_ros.learning.adaptation.tour_history import MAX_HISTORY_STEPS, 
 from vln_copilot_ros.learning.settings import AdaptSettings
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE, load_policy
+from vln_copilot_ros.policy.model import _route_choice
 from vln_copilot_ros.policy.reranking.history_prior import HistoryPrior
 from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
 from vln_copilot_ros.policy.reranking.speaker_reranker import CANDIDATES, WEIGHT, SpeakerReranker
@@ -81,7 +82,8 @@ def test_a_learner_replaying_an_episode_scores_as_the_policy_did(policy, bank):
         bank.trips[0].stands[:3],
     )
     logits = learner.look(learner.moments(bank, PastEpisode(INSTRUCTION, observations))).plan.logits
-    assert logits[2, 0].item() == pytest.approx(scores_of(policy, observations).stop, abs=1e-3)
+    confidence = scores_of(policy, observations).confidence
+    assert logits[2, 0].sigmoid().item() == pytest.approx(confidence, rel=1e-3)
 
 
 def test_tent_lowers_the_entropy_and_touches_only_norm_layers(learners, bank):
@@ -283,14 +285,18 @@ def test_the_slope_is_fitted_until_the_building_is_covered():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("can_learn", [True, False])
-def test_adapt_recommends_its_bundle_only_if_learning_helped(cli, tmp_path, can_learn):
+def test_adapt_recommends_its_bundle_only_if_learning_helped(cli, tmp_path, monkeypatch, can_learn):
     """The policy starts with scoring heads that output zero, so that it never leaves its start.
 
     A few updates repair a zeroed last layer. No gradient passes a head that is zero throughout.
     """
+    monkeypatch.setattr(_route_choice, "_END_COST_PER_M", 0)  # It would outweigh so few updates.
     network = bundled_network(DEFAULT_BUNDLE)
-    for head in (network.planner.coarse.head, network.planner.fine.head, network.planner.goal_head):
+    for head in (network.planner.frontier_head, network.planner.goal_head):
         for parameter in (head[-1] if can_learn else head).parameters():
+            nn.init.zeros_(parameter)
+    for module in (network.planner.credit, *([] if can_learn else [network.planner.layers])):
+        for parameter in module.parameters():
             nn.init.zeros_(parameter)
     torch.save(checkpoint_content(network), poor := tmp_path / "poor.pt")
     file, graph = tmp_path / "home.sqlite", synthetic_graph(25, DataFolder(Path("/nowhere")))
@@ -305,7 +311,7 @@ def test_adapt_recommends_its_bundle_only_if_learning_helped(cli, tmp_path, can_
     assert verdict["recommended"] is can_learn
     assert ("not recommended" in lines) is not can_learn
     assert verdict["taught_requests"]["routes"] == 4
-    assert bool(bundled_network(out).planner.coarse.head[-1].weight.any()) is can_learn
+    assert bool(bundled_network(out).planner.goal_head[-1].weight.any()) is can_learn
     assert sha256([file, poor]) == before
     assert "already exists" in cli(*command, status=2)
 

@@ -20,7 +20,9 @@ from vln_copilot_ros.learning.training import initialisation
 from vln_copilot_ros.learning.training.distributed import Ranks, join_ranks
 from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 from vln_copilot_ros.learning.training.trainer import Trainer
+from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.model.config import NetworkConfig
+from vln_copilot_ros.policy.runtime.bundle import read_manifest
 from vln_copilot_ros.policy.runtime.checkpoints import load_network, read_checkpoint
 
 SMALL = {
@@ -36,6 +38,16 @@ EVERYTHING = {
     "buffer_episodes": 5,
     "teacher_weight": 0.2,
     "layer_dropout": 0.1,
+}
+ROUTES = {
+    "network": {"routes": True, "hidden": 32, "head_width": 16, "text_layers": 0},
+    "sources": {"directions": 0.1, "errands": 0.1},
+    "pretraining": {"updates": 76, "episodes": 8},
+    "routes": {"buildings": 1},
+    "moved_share": 0.5,
+    "place_dropout": 0,
+    "updates": 4,
+    "learning_rate": 1e-4,
 }
 ONE_RANK = Ranks(0, 1, torch.device("cpu"))
 
@@ -69,10 +81,12 @@ def features(house, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp_path):
+@pytest.mark.parametrize("recipe", [{"updates": 80}, ROUTES], ids=["duet", "routes"])
+def test_a_trained_and_exported_policy_solves_its_house(command, cli, house, tmp_path, recipe):
     validation = {"every": 40, "memory": "fresh"}
-    sources = {"objects": 0.1, "rooms": 0.1}
-    cli(*command("run", updates=80, checkpoint_every=100, validation=validation, sources=sources))
+    sources = {"objects": 0.1, "rooms": 0.1} | recipe.get("sources", {})
+    changes = {"checkpoint_every": 100, "validation": validation, "sources": sources}
+    cli(*command("run", **recipe | changes))
     cli("export", tmp_path / "run/best.pt", "--out", tmp_path / "bundle")
     cli("eval", "--data", house, "--policy", tmp_path / "bundle", "--out", tmp_path)
     report = read(tmp_path / "metrics.json")
@@ -180,6 +194,8 @@ def test_bad_input_is_refused_with_its_cause(command, cli, house, duet, tmp_path
         ({"network": {"hiden": 64}}, "network: unknown setting 'hiden'"),
         ({"fresh_episodes": 0, "retained_episodes": 0}, "an update needs an episode"),
         ({"sources": {"augmented": 1}}, "need each other"),
+        ({"held_out": [SCAN]}, "holds out every training scan"),
+        ({"network": {"routes": True, "objects": 0}}, "routes needs"),
     ):
         assert cause in cli(*command("run", **recipe), status=2)
     arguments = command("run")
@@ -213,6 +229,12 @@ def test_guidance_trains_its_own_encoder_and_nothing_else(cli, command, guidance
     learnt = saved["weights"]["guided_text.tokens.weight"] - base["weights"]["text.tokens.weight"]
     assert 0 < learnt.abs().max() < 0.02
     assert (saved["guidance"]["model"], saved["init"]["updates"]) == ("scripted", 1)
+
+
+def test_training_goes_on_from_the_shipped_network_whatever_the_data(cli, house, tmp_path):
+    recipe = write(tmp_path / "recipe.yaml", {"pretraining": {"updates": 1}, "updates": 1})
+    cli("train", "--recipe", recipe, "--init", "default", "--data", house, "--out", tmp_path)
+    assert load_network(tmp_path / "checkpoint.pt").config == read_manifest(DEFAULT_BUNDLE).network
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 
+import networkx as nx
 import onnx
 import onnxruntime
 import pytest
@@ -93,6 +94,52 @@ def test_turn_left_and_turn_right_give_mirrored_routes(yaw):
     assert [place.replace("left", "right") for place in left] == list(right)
 
 
+def walk_in_corridors(instruction, positions, edges):
+    """Return the places at which the policy looks, from "start", in corridors that look alike."""
+    graph, policy, topo_map, visits = nx.Graph(edges), load_policy("default"), TopoMap(), ["start"]
+    views = tuple(View(math.tau * i / 12, 0.0, "a long hallway") for i in range(12))
+    policy.instruct(instruction)
+    while True:
+        here = visits[-1]
+        ways = tuple(Waypoint(place, (*positions[place], 0.0), 0) for place in graph[here])
+        seen = Observation(here, (*positions[here], 0.0), 0.0, 0.0, views, ways)
+        topo_map.add(seen)
+        policy.observe(seen)
+        scores = policy.score(topo_map, visits)
+        best = max(scores.places, key=scores.places.get, default=None)
+        if best is None or scores.stop >= scores.places[best]:
+            return visits
+        visits.append(best)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    "wording", ["head up the passage, then turn {} and wait", "keep going and take a {} at the end"]
+)
+def test_a_side_holds_inside_directions(wording, side):
+    """The junction is two edges ahead, along +x."""
+    positions = {"start": (0, 0), "on": (2, 0), "fork": (4, 0)}
+    edges = [("start", "on"), ("on", "fork")]
+    for arm, sign in (("left", 1), ("right", -1)):
+        positions |= {arm: (4, 2 * sign), f"{arm} end": (4, 4 * sign)}
+        edges += [("fork", arm), (arm, f"{arm} end")]
+    visits = walk_in_corridors(wording.format(side), positions, edges)
+    assert visits[3:] in ([side], [side, f"{side} end"])
+
+
+def test_an_end_that_was_overruled_is_no_reason_to_stop_again(folder):
+    seen = load_observations(folder, SCAN, ObservationSpec())
+    policy, topo_map, stops = load_policy("default"), TopoMap(), []
+    policy.instruct("go to the kitchen")
+    for visits in (["kitchen"], ["kitchen", "hall1"]):
+        topo_map.add(seen[visits[-1]])
+        policy.observe(seen[visits[-1]])
+        scores = policy.score(topo_map, visits)
+        stops.append(scores.stop)
+        assert len(visits) > 1 or scores.stop > max(scores.places.values())
+    assert stops[1] < stops[0] - 1
+
+
 def test_it_runs_without_pytorch():
     code = "from vln_copilot_ros.policy.loading import *; load_policy('default').instruct('go')"
     code += "; import sys; print('torch' in sys.modules)"
@@ -106,9 +153,9 @@ def test_it_is_small_portable_and_made_by_the_published_recipe():
     for graph in map(onnx.load, DEFAULT_BUNDLE.glob("*.onnx")):
         assert (graph.ir_version, graph.opset_import[0].version) == (8, 17)
     source = read(DEFAULT_BUNDLE / "bundle.json")["source"]
-    first, second = Recipe(**source["init"]["recipe"]), Recipe(**source["recipe"])
-    assert first == Recipe() == read_yaml(ROOT / "config/train_default.yaml", Recipe)
-    assert second == read_yaml(ROOT / "config/train_guidance.yaml", Recipe)
+    assert "init" not in source
+    assert Recipe(**source["recipe"]) == read_yaml(ROOT / "config/train_default.yaml", Recipe)
+    assert Recipe() == read_yaml(ROOT / "config/train_small_duet.yaml", Recipe)
 
 
 def test_a_damaged_or_newer_bundle_is_refused(tmp_path):

@@ -32,6 +32,7 @@ IN_TENSORRT = """
 Add ArgMax Cast Clip Concat Constant ConstantOfShape Div Equal Erf Expand Gather GatherElements
 Identity LayerNormalization Less LessOrEqual Log MatMul Gemm Mul Range ReduceSum Relu Reshape Shape
 Sigmoid Slice Softmax Split Squeeze Sub Transpose Unsqueeze Where
+Exp Greater GreaterOrEqual LSTM Not ReduceMax
 """
 # Each is in ONNX Runtime's tensorrt_provider_options.h.
 TENSORRT_OPTIONS = """
@@ -137,7 +138,7 @@ def test_the_providers_options_are_known_and_engines_are_kept_by_model_and_devic
     planner = engine(read_manifest(DEFAULT_BUNDLE), "planner")
     options = planner.options("1.20")
     assert options.keys() <= {*TENSORRT_OPTIONS.split()}
-    assert "pair_lengths:1x1001x1001" in options["trt_profile_max_shapes"]
+    assert "gaps:1x1000x1000" in options["trt_profile_max_shapes"]
     # A GPU build names each option in its libraries. A CPU build has none to compare with.
     libraries = Path(
         os.environ.get("VLN_COPILOT_TEST_RUNTIME") or Path(onnxruntime.__file__).parent

@@ -1,12 +1,15 @@
 """Train a policy from a recipe. The same command resumes a run, and torchrun can start it."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import read_yaml, validate
 from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
+from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
+from vln_copilot_ros.policy.runtime.bundle import read_manifest
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,9 +34,22 @@ def run(arguments: Namespace) -> None:
         require(module, "training")
     from vln_copilot_ros.learning.training.trainer import LATEST, train
 
-    recipe = read_yaml(arguments.recipe, Recipe) if arguments.recipe else Recipe()
+    inputs = read_options(arguments, Inputs)
+    recipe = _read_recipe(arguments.recipe, inputs.init)
     given = {name: getattr(arguments, name) for name in ("updates", "seed")}
     changes = {name: value for name, value in given.items() if value is not None}
     recipe = validate(recipe.model_dump() | changes, Recipe, "")
-    train(recipe, read_options(arguments, Inputs), arguments.out)
+    train(recipe, inputs, arguments.out)
     print(f"wrote {arguments.out / LATEST}; `eval --policy` and `export` read it")
+
+
+def _read_recipe(path: Path | None, init: str) -> Recipe:
+    """With `--init default`, what the file leaves unsaid of the network is the shipped one's."""
+    shipped = validate(read_manifest(DEFAULT_BUNDLE).source["recipe"], Recipe, "the shipped recipe")
+    if path is None:
+        return shipped
+    recipe = read_yaml(path, Recipe)
+    if init.lower() != "default":
+        return recipe
+    network = shipped.network.model_dump() | recipe.network.model_dump(exclude_unset=True)
+    return validate(recipe.model_dump() | {"network": network}, Recipe, str(path))

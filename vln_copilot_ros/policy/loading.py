@@ -12,7 +12,7 @@ from vln_copilot_ros.language import sentence_encoder
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.match import MatchPolicy
 from vln_copilot_ros.policy.model.config import BERT, NetworkConfig
-from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer, Featurizer, ImageFeaturizer
+from vln_copilot_ros.policy.model.featurizers import Featurizer, ImageFeaturizer, caption_featurizer
 from vln_copilot_ros.policy.model.window import CAPTION_WINDOW
 from vln_copilot_ros.policy.runtime.bundle import MANIFEST, TOKENIZER, read_manifest
 from vln_copilot_ros.policy.runtime.onnx_runtime import onnx_runtime
@@ -109,5 +109,6 @@ def featurizer_for(config: NetworkConfig, tokenizer: Path | None = None) -> Feat
     `tokenizer` is used only with image features, and defaults to BERT's.
     """
     if config.reads == "captions":
-        return CaptionFeaturizer(sentence_encoder.SentenceEncoder(), config.vocabulary)
+        encoder = sentence_encoder.SentenceEncoder()
+        return caption_featurizer(config.routes)(encoder, config.vocabulary)
     return ImageFeaturizer(config, tokenizer or model_file(BERT, TOKENIZER))

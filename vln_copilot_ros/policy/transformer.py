@@ -9,10 +9,12 @@ from vln_copilot_ros.core.records import Array, Observation, Scores
 from vln_copilot_ros.language.sentence_encoder import WIDTH
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import PolicyInfo, with_guidance
+from vln_copilot_ros.policy.model._route_choice import Candidates, weigh_choices
+from vln_copilot_ros.policy.model._step_inputs import step_inputs
 from vln_copilot_ros.policy.model.config import NetworkConfig
 from vln_copilot_ros.policy.model.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.model.featurizers import Featurizer
-from vln_copilot_ros.policy.model.inputs import BOX, VIEW, PanoramaInputs, map_inputs
+from vln_copilot_ros.policy.model.inputs import BOX, VIEW, PanoramaInputs
 from vln_copilot_ros.policy.model.window import choose_window
 from vln_copilot_ros.policy.runtime.stages import Runtime, Stage
 
@@ -66,6 +68,7 @@ class TransformerPolicy:
         self._instruction = instruction
         self._text = self._encode_text(instruction, self._runtime.text)
         self._start_yaw: float | None = None
+        self._proposed_end: dict[str, str] = {}  # From each place at which stopping won.
 
     def observe(self, *observations: Observation) -> None:
         """Embed the observations, and update the embeddings of their places and waypoints.
@@ -90,12 +93,18 @@ class TransformerPolicy:
         if guidance:
             stage = self._runtime.guided_text or self._runtime.text
             text = self._encode_text(with_guidance(self._instruction, guidance), stage)
-        if self._config.context and self._start_yaw is None:
+        if self._start_yaw is None:
             self._start_yaw = self._observation.yaw
         rows = self._select_rows(topo_map, visits)
         places = [topo_map.places[row] for row in rows.tolist()]
-        inputs = map_inputs(
-            topo_map, self._observation, visits, len(self._kinds), self._start_yaw, rows
+        inputs = step_inputs(
+            self._config,
+            topo_map,
+            self._observation,
+            visits,
+            len(self._kinds),
+            self._start_yaw,
+            rows,
         )
         logits, token_logits, goal_logits = self._runtime.planner(
             **text,
@@ -105,6 +114,7 @@ class TransformerPolicy:
             **inputs._asdict(),
         )
         choices = np.flatnonzero(topo_map.choosable(visits)[rows])
+        of_places = logits[1:].astype(float)
         logits = logits[np.append(0, 1 + choices)].astype(float)
         if not np.isfinite(logits).all():
             raise PolicyError(f"the network's scores at {visits[-1]} are not finite")
@@ -112,6 +122,9 @@ class TransformerPolicy:
         confidence = np.exp(logits[0] - np.logaddexp.reduce(logits))
         if self._config.goal_head:
             confidence = np.exp(-np.logaddexp(0, -goal_logits[0]))  # A sigmoid, without overflow.
+        if self._config.routes:
+            logits = self._weigh_routes(of_places, topo_map, visits, rows, choices)
+        elif self._config.goal_head:
             logits[1:] = _pool_frontiers(logits[1:], ~topo_map.stood_on[rows[choices]])
         return Scores(
             stop=float(logits[0]),
@@ -121,6 +134,26 @@ class TransformerPolicy:
             confidence=float(confidence),
             box=self._observation.boxes[box_logits.argmax()].id if len(box_logits) else None,
         )
+
+    def _weigh_routes(
+        self, logits: Array, topo_map: TopoMap, visits: Sequence[str], rows: Array, choices: Array
+    ) -> Array:
+        """Return the logits of stopping and of the `choices`, from a route planner's `logits`.
+
+        If the walk has gone on although stopping won, the end that won was overruled, as a room
+        that the user has rejected is. It is then no reason to stop again.
+        """
+        here = visits[-1]
+        overruled = {end for place, end in self._proposed_end.items() if place != here} - {here}
+        ends = [p for p in visits if p not in overruled and topo_map.joins(here, p)]
+        end_rows = rows.searchsorted([topo_map.index[place] for place in ends])
+        lengths = (topo_map.paths_from(place).lengths[rows] for place in (here, visits[0]))
+        candidates = Candidates(logits, topo_map.stood_on[rows], *lengths)
+        weighed = weigh_choices(candidates, choices, end_rows)
+        self._proposed_end.pop(here, None)
+        if weighed.argmax() == 0:
+            self._proposed_end[here] = ends[logits[end_rows].argmax()]
+        return weighed
 
     def _encode_panoramas(self, panoramas: list[PanoramaInputs]) -> list[Sequence[Array]]:
         """Return each panorama's tokens, and the embedding of its place."""

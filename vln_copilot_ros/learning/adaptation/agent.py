@@ -23,11 +23,11 @@ from vln_copilot_ros.learning.adaptation.online_learner import OnlineLearner, le
 from vln_copilot_ros.learning.adaptation.proxies import MaskedRegions, MaskedWords
 from vln_copilot_ros.learning.adaptation.tour_history import TourHistory
 from vln_copilot_ros.learning.settings import AdaptSettings
+from vln_copilot_ros.navigator import World
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.reranking.auto import auto_reranker
 from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
 from vln_copilot_ros.policy.speaker.speaker import load_speaker
-from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
 
 class AdaptationMethod(Protocol):
@@ -70,7 +70,7 @@ class AdaptingAgent(LocalAgent):
         self._agent.navigator.use_policy(self.method.policy)
         return super().enter(building)
 
-    def navigate(self, instruction: str, world: MatterportWorld, label: str) -> Outcome:
+    def navigate(self, instruction: str, world: World, label: str) -> Outcome:
         outcome = super().navigate(instruction, world, label)
         episode_count = len(self._bank.trips)
         self._bank.catch_up(self._memory.store)

@@ -17,10 +17,12 @@ from vln_copilot_ros.learning.training.batches import BatchOutput
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import PolicyInfo
 from vln_copilot_ros.policy.loading import featurizer_for, policy_path
+from vln_copilot_ros.policy.model._route_inputs import RouteInputs
+from vln_copilot_ros.policy.model._step_inputs import step_inputs
 from vln_copilot_ros.policy.model.duet import Network
 from vln_copilot_ros.policy.model.embeddings import PlaceEmbeddings
 from vln_copilot_ros.policy.model.featurizers import Featurizer
-from vln_copilot_ros.policy.model.inputs import MapInputs, PanoramaInputs, TextInputs, map_inputs
+from vln_copilot_ros.policy.model.inputs import MapInputs, PanoramaInputs, TextInputs
 from vln_copilot_ros.policy.model.padding import padded, padded_fields, valid_mask
 from vln_copilot_ros.policy.model.window import choose_window
 from vln_copilot_ros.policy.runtime.bundle import TOKENIZER
@@ -39,7 +41,7 @@ class StepInputs(NamedTuple):
     text: TextInputs
     panorama: PanoramaInputs
     embeddings: Array
-    map: MapInputs
+    map: MapInputs | RouteInputs
     places: list[str]
     allowed: Array
 
@@ -149,8 +151,8 @@ class OnlineLearner:
         if 0 < self._window < len(rows):
             rows = choose_window(known.map, observation, visits, self._window, None)
         places = [known.map.places[row] for row in rows.tolist()]
-        yaw = observations[0].yaw if self.network.config.context else None
-        inputs = map_inputs(known.map, observation, visits, len(panorama.kinds), yaw, rows)
+        state = known.map, observation, visits, len(panorama.kinds), observations[0].yaw, rows
+        inputs = step_inputs(self.network.config, *state)
         allowed = np.append(True, known.map.choosable(visits)[rows])
         return StepInputs(
             text=text,

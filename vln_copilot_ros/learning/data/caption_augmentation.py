@@ -1,10 +1,13 @@
-"""Shortens BLIP's captions to what the fast captioner could have written, as augmentation."""
+"""Rewords a scan's captions as the fast captioner or NavGPT would, as augmentation."""
 
 import random
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
+from vln_copilot_ros.core.errors import InputError
+from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.language.vocabulary import OBJECTS, ROOMS, format_caption
 from vln_copilot_ros.worlds.matterport.observations import ScanObservations
 
@@ -32,6 +35,26 @@ def augment_captions(scenery: ScanObservations, rng: random.Random) -> ScanObser
         )
         for place, observation in scenery.items()
     }
+
+
+def with_second_captions(scenery: ScanObservations, path: Path) -> ScanObservations:
+    """Return a scan's observations of 36 views, with the captions of one of NavGPT's files.
+
+    It has 8 headings for each place, each with the lines "down: ...", "middle: ..." and
+    "top: ...". A view takes the caption of the nearest.
+    """
+    headings = read_json(path, dict[str, list[str]])
+    reworded = {}
+    for place, observation in scenery.items():
+        lines = [text.splitlines() for text in headings.get(place, ())]
+        if [len(levels) for levels in lines] != [3] * 8:
+            raise InputError(f"{path} lacks 8 headings of 3 captions each for {place}")
+        views = tuple(
+            replace(view, caption=lines[round(i % 12 / 1.5) % 8][i // 12].partition(": ")[2])
+            for i, view in enumerate(observation.views)
+        )
+        reworded[place] = replace(observation, views=views)
+    return reworded
 
 
 @cache

@@ -15,15 +15,22 @@ from vln_copilot_ros.core.settings import EpisodeSettings, Task
 from vln_copilot_ros.inference.hub import model_file
 from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
 from vln_copilot_ros.learning.data import templates
-from vln_copilot_ros.learning.data.caption_augmentation import augment_captions
+from vln_copilot_ros.learning.data._directions import DirectionWriter
+from vln_copilot_ros.learning.data._errands import errand_instructions
+from vln_copilot_ros.learning.data.caption_augmentation import (
+    augment_captions,
+    with_second_captions,
+)
 from vln_copilot_ros.learning.data.guidance import CachedGuidance
 from vln_copilot_ros.learning.data.labels import Labels, common_objects
+from vln_copilot_ros.learning.training.initialisation import initial_vocabulary
 from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 from vln_copilot_ros.policy.model.config import BERT
 from vln_copilot_ros.policy.model.featurizers import (
     CaptionFeaturizer,
     Featurizer,
     ImageFeaturizer,
+    caption_featurizer,
     stem,
 )
 from vln_copilot_ros.worlds.matterport.building import Building
@@ -75,8 +82,12 @@ class Corpus:
         self._recipe = recipe
         self._inputs = inputs
         datasets = self._read_datasets()
-        names = sorted({scan for source in datasets.values() for scan in source})
-        self.guidance = _load_guidance(recipe, inputs, set(names))
+        names = sorted(
+            {scan for source in datasets.values() for scan in source} - {*recipe.held_out}
+        )
+        if not names:
+            raise InputError("the recipe holds out every training scan")
+        self.guidance = _load_guidance(recipe, inputs, {*names, *recipe.held_out})
         self.scans = [self._load_scan(name, datasets) for name in progress(names, "reading scans")]
         vocabulary: tuple[str, ...] = ()
         self.reader: Featurizer
@@ -97,7 +108,14 @@ class Corpus:
         if bool(sources.augmented) != bool(extra):
             raise InputError("--augmented and a weight for the source `augmented` need each other")
         datasets = {}
-        if sources.reverie or sources.objects or sources.rooms or sources.turns:
+        generated = (
+            sources.objects,
+            sources.rooms,
+            sources.turns,
+            sources.directions,
+            sources.errands,
+        )
+        if sources.reverie or any(generated):
             datasets["reverie"] = self._read("reverie", split="train")
         if sources.r2r or extra:
             datasets["r2r"] = self._read("r2r", split="train")
@@ -135,6 +153,11 @@ class Corpus:
             scan.sceneries.append((level_views(plain), fraction))
         if fraction := recipe.terse_share:
             scan.sceneries.append((augment_captions(level_views(plain), rng), fraction))
+        described = plain
+        if (fraction := recipe.second_captions_share) and self._inputs.second_captions:
+            path = self._inputs.second_captions / f"{name}.json"
+            described = with_second_captions(plain, path)
+            scan.sceneries.append((described, fraction))
         scan.sceneries.append((plain, max(1 - sum(fraction for _, fraction in scan.sceneries), 0)))
 
         scan.episodes = {source: scans.get(name, []) for source, scans in datasets.items()}
@@ -145,13 +168,22 @@ class Corpus:
             scan.episodes["objects"] = templates.object_instructions(building, rooms, visible, rng)
         if recipe.sources.turns:
             scan.episodes["turns"] = templates.turn_instructions(building, rng)
+        if recipe.sources.directions:
+            writer = DirectionWriter(building, room_kinds(folder, name), folder.objects(name), rng)
+            scan.episodes["directions"] = writer.episodes()
+        if recipe.sources.errands:
+            labels = room_kinds(folder, name), folder.objects(name)
+            scan.episodes["errands"] = errand_instructions(building, *labels, described, rng)
         if self.guidance:
             known = [episode for own in scan.episodes.values() for episode in own]
             scan.guided = self.guidance.episodes(known, list(building.positions))
         return scan
 
     def _build_caption_featurizer(self) -> tuple[tuple[str, ...], CaptionFeaturizer]:
-        """Build the featurizer, with the words most common to both captions and instructions."""
+        """Build the featurizer, with the words most common to both captions and instructions.
+
+        Initial weights bring their own words.
+        """
         encoder = SentenceEncoder()
         captions = sorted(
             {
@@ -165,9 +197,13 @@ class Corpus:
         instructions = (
             e.instruction for s in self.scans for own in s.episodes.values() for e in own
         )
-        shared = _count_words(encoder, set(instructions)) & _count_words(encoder, captions)
-        words = sorted(shared, key=lambda word: (-shared[word], word))[: self._recipe.network.words]
-        featurizer = CaptionFeaturizer(encoder, words, 10 * len(captions), texts=len(captions))
+        make = caption_featurizer(self._recipe.network.routes)
+        shared = _count_words(make(encoder), set(instructions))
+        shared &= _count_words(make(encoder), captions)
+        common = sorted(shared, key=lambda word: (-shared[word], word))
+        words = initial_vocabulary(self._inputs.init) or common[: self._recipe.network.words]
+        texts = 1 if self._recipe.network.routes else len(captions)  # Single words cost nothing.
+        featurizer = make(encoder, words, 10 * len(captions), texts)
         for first in progress(range(0, len(captions), 1000), "embedding captions", unit_scale=1000):
             featurizer.features(captions[first : first + 1000])
         return tuple(words), featurizer
@@ -207,6 +243,6 @@ def _make_observation_spec(recipe: Recipe, inputs: Inputs) -> ObservationSpec:
     )
 
 
-def _count_words(encoder: SentenceEncoder, sentences: Iterable[str]) -> Counter[str]:
-    pieces = (piece for text in sentences for piece in encoder.pieces(text)[1:-1])
+def _count_words(reader: CaptionFeaturizer, sentences: Iterable[str]) -> Counter[str]:
+    pieces = (piece for text in sentences for piece in reader.pieces(text)[1:-1])
     return Counter(stem(piece) for piece in pieces if piece.lstrip("#").isalpha())

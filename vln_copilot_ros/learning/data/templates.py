@@ -47,6 +47,7 @@ _SYNONYMS = {
     "entryway": ("entryway", "foyer", "lobby"),
     "porch": ("porch", "terrace"),
     "stairs": ("stairs", "staircase"),
+    "hallway": ("hall", "corridor", "passage"),
 }
 _TURNS = {
     math.pi / 2: ("turn left", "go left", "take a left", "make a left and stop"),
@@ -76,7 +77,7 @@ def room_instructions(
     for kind in sorted(set(rooms.values()) & set(EVERYDAY_ROOMS if held_out else rooms.values())):
         goals = tuple(place for place in rooms if rooms[place] == kind)
         for template in ROOM_TEMPLATES if held_out else _FOR_ROOMS:
-            text = template.format(room=kind if held_out else _draw_synonym(kind, rng))
+            text = template.format(room=kind if held_out else draw_synonym(kind, rng))
             episodes.append(_make_episode(building, len(episodes), text, goals, rng))
     return episodes
 
@@ -126,11 +127,9 @@ def object_instructions(
             and ("{floor}" not in template or levels[spot] == levels[place])
             and ("{other}" not in template or other in names[spot])
         )
-        floor = rng.choice(_FLOORS).format(
-            number=levels[place] + 1, ordinal=_ORDINALS[levels[place]]
-        )
+        floor = draw_floor(levels[place], rng)
         text = template.format(
-            thing=name, other=other, room=_draw_synonym(rooms[place], rng), floor=floor
+            thing=name, other=other, room=draw_synonym(rooms[place], rng), floor=floor
         )
         episodes.append(
             _make_episode(building, len(episodes), text.replace("#", " "), goals, rng, key)
@@ -180,7 +179,14 @@ def as_rows(episodes: Sequence[Episode]) -> list[dict[str, object]]:
     ]
 
 
-def _draw_synonym(kind: str, rng: random.Random) -> str:
+def draw_floor(height: float, rng: random.Random) -> str:
+    """Name the floor that lies `height` floors above the lowest."""
+    level = min(round(height), len(_ORDINALS) - 1)
+    return rng.choice(_FLOORS).format(number=level + 1, ordinal=_ORDINALS[level])
+
+
+def draw_synonym(kind: str, rng: random.Random) -> str:
+    """Draw one of the names of a kind of room."""
     return rng.choice((kind, *_SYNONYMS.get(kind, ())))
 
 

@@ -13,7 +13,7 @@ from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.inference.hub import model_file
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.model.config import BERT, NetworkConfig
-from vln_copilot_ros.policy.model.duet import Network
+from vln_copilot_ros.policy.model.duet import Network, Planner
 from vln_copilot_ros.policy.runtime.bundle import read_manifest
 from vln_copilot_ros.policy.runtime.checkpoints import bundled_network, load_network
 from vln_copilot_ros.policy.runtime.published import published_name
@@ -40,6 +40,14 @@ def origin_of(init: str) -> JsonValue:
     return Path(init).name or None
 
 
+def initial_vocabulary(init: str) -> tuple[str, ...]:
+    """Return the vocabulary of the initial weights, which is empty if training chooses it."""
+    if not init or init.lower() == "bert":
+        return ()
+    path = _resolve_init(init)
+    return (read_manifest(path).network if path.is_dir() else load_network(path).config).vocabulary
+
+
 def _resolve_init(init: str) -> Path:
     return DEFAULT_BUNDLE if init.lower() == "default" else user_path(init)
 
@@ -49,8 +57,12 @@ def random_network(config: NetworkConfig) -> Network:
     for module in network.modules():
         if isinstance(module, nn.Embedding):
             nn.init.normal_(module.weight, std=0.02)
-    # Attention starts out local. A positive slope would give it all to unreachable places.
-    nn.init.constant_(network.planner.distance_bias.weight, -0.3)
+    if isinstance(network.planner, Planner):
+        # Attention starts out local. A positive slope would give it all to unreachable places.
+        nn.init.constant_(network.planner.distance_bias.weight, -0.3)
+    else:  # Credits add up along a route, and would start as a random walk.
+        for parameter in network.planner.credit.parameters():
+            nn.init.zeros_(parameter)
     if network.planner.goal_head is not None:  # Few places are goals.
         nn.init.constant_(network.planner.goal_head.get_parameter("3.bias"), -3)
     if network.panorama.guesses is not None:  # And each object is seen from few.

@@ -1,10 +1,13 @@
 """The training losses of a rollout. Each is a sum over its episodes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.learning.training.batches import BatchOutput
 from vln_copilot_ros.learning.training.rollout import Rollout, Walker
 from vln_copilot_ros.learning.training.teacher import are_goals, right_actions
@@ -62,21 +65,29 @@ def semantic_losses(rollout: Rollout) -> Losses:
     labels = [scan.labels.of_places(places) for scan, places in rollout.shown if scan.labels]
     rooms, objects = (torch.as_tensor(np.vstack(rows)) for rows in zip(*labels, strict=True))
     tokens = rollout.table[:, : config.hidden + len(config.vocabulary)]
-    logits = network.panorama.guesses.head(tokens).float()
-    object_loss = (
-        binary_cross_entropy_with_logits(logits[:, config.rooms :], objects) * config.objects
-    )
-    scene_loss = cross_entropy(logits[:, : config.rooms], rooms) + _OBJECT_WEIGHT * object_loss
-
-    goal_terms = []
-    for walkers, text, valid in rollout.readings:
-        goal_labels = [w.scan.labels.of_episode(w.episode) for w in walkers if w.scan.labels]
-        pairs = zip(
-            network.planner.wishes.logits(text, valid), padded_fields(goal_labels), strict=True
+    guesses = scene_loss(network.panorama.guesses.head(tokens), rooms, objects)
+    wishes = [
+        wish_loss(
+            network.planner.wishes.logits(text, valid),
+            [w.scan.labels.of_episode(w.episode) for w in walkers if w.scan.labels],
         )
-        goal_terms += [cross_entropy(a.float(), b, reduction="sum") for a, b in pairs]
-    goal_loss = _GOAL_SEMANTICS_WEIGHT * torch.stack(goal_terms).sum()
-    return {"guesses": len(rollout.walkers) * scene_loss, "wishes": goal_loss}
+        for walkers, text, valid in rollout.readings
+    ]
+    return {"guesses": len(rollout.walkers) * guesses, "wishes": torch.stack(wishes).sum()}
+
+
+def scene_loss(logits: Tensor, rooms: Tensor, objects: Tensor) -> Tensor:
+    """Return the mean loss of the `SceneSemanticsHead`'s logits, given `Labels.of_places`."""
+    of_rooms, of_objects = logits.float().split([rooms.shape[1], objects.shape[1]], dim=1)
+    object_loss = binary_cross_entropy_with_logits(of_objects, objects) * objects.shape[1]
+    return cross_entropy(of_rooms, rooms) + _OBJECT_WEIGHT * object_loss
+
+
+def wish_loss(logits: list[Tensor], labels: Sequence[Sequence[Array]]) -> Tensor:
+    """Return the summed loss of the `GoalSemanticsHead`'s logits, given `Labels.of_episode`."""
+    pairs = zip(logits, padded_fields(labels), strict=True)
+    terms = [cross_entropy(guess.float(), truth, reduction="sum") for guess, truth in pairs]
+    return _GOAL_SEMANTICS_WEIGHT * torch.stack(terms).sum()
 
 
 def multi_target_loss(logits: Tensor, right: Tensor) -> Tensor:

@@ -47,5 +47,7 @@ def make_optimizers(
         return [torch.optim.AdamW(network.parameters(), weight_decay=weight_decay)]
     layers = (module for module in network.modules() if isinstance(module, nn.Linear))
     matrices = [layer.get_parameter("weight") for layer in layers if min(layer.weight.shape) > 1]
+    recurrent = (module for module in network.modules() if isinstance(module, nn.LSTM))
+    matrices += [p for layer in recurrent for p in layer.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     return [Muon(matrices, weight_decay), torch.optim.AdamW(others, weight_decay=0.0)]

@@ -1,4 +1,4 @@
-"""A training recipe. config/train_default.yaml says what each setting does."""
+"""A training recipe. config/train_small_duet.yaml says what each setting does."""
 
 from typing import Annotated, Literal
 
@@ -29,7 +29,7 @@ class NetworkShape(Settings):
     """The recipe's `network` section. `words` is the size of the vocabulary."""
 
     reads: Annotated[Literal["captions", "features"], AnyCase] = "captions"
-    hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 64
+    hidden: Width = 64
     feedforward: Width = 128
     text_layers: Layers = 1
     panorama_layers: Layers = 0
@@ -43,6 +43,8 @@ class NetworkShape(Settings):
     words: Annotated[int, Field(ge=0, le=4096)] = 384
     objects: Annotated[int, Field(ge=0, le=4096)] = 128
     guided_text: bool = False
+    head_width: Width = HEAD_WIDTH
+    routes: bool = False
 
     @model_validator(mode="after")
     def _check_additions(self) -> "NetworkShape":
@@ -50,6 +52,7 @@ class NetworkShape(Settings):
             raise ValueError("words and objects must be 0 for a network that reads features")
         if self.objects and not self.context:
             raise ValueError("objects must be 0 without context")
+        self.network_config(("word",) if self.words else ())
         return self
 
     def network_config(self, vocabulary: tuple[str, ...]) -> NetworkConfig:
@@ -70,6 +73,8 @@ class Sources(Settings):
     objects: Weight = 0.18
     rooms: Weight = 0.12
     turns: Weight = 0.03
+    directions: Weight = 0
+    errands: Weight = 0
 
 
 class Pretraining(Settings):
@@ -81,6 +86,22 @@ class Pretraining(Settings):
     actions: Weight = 1
     masked_words: Weight = 0
     masked_regions: Weight = 0
+
+
+class RouteTraining(Settings):
+    """The recipe's `routes` section: how a route planner is pretrained."""
+
+    buildings: Positive = 3
+    places: Annotated[int, Field(ge=8)] = 36
+    fresh_share: Fraction = 0.5
+    mirrored_share: Fraction = 0.5
+    detour_share: Fraction = 0.3
+    sparse_views_share: Fraction = 0.25
+    guided_share: Fraction = 0.08
+    guidance_errors: Fraction = 0.35
+    position_noise_m: Weight = 0.1
+    view_dropout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    word_dropout: Rate = 0.1
 
 
 class Validation(Settings):
@@ -102,11 +123,13 @@ class GuidanceTraining(Settings):
 
 
 class Recipe(Settings):
-    """Every setting that shapes a training run. The defaults are the shipped policy's."""
+    """Every setting that shapes a training run. The defaults train a small DUET on captions."""
 
     network: NetworkShape = NetworkShape()
     sources: Sources = Sources()
     pretraining: Pretraining = Pretraining()
+    routes: RouteTraining = RouteTraining()
+    held_out: tuple[str, ...] = ()
     validation: Validation = Validation()
     copilot: GuidanceTraining = GuidanceTraining()
     seed: Seed = 0
@@ -139,28 +162,35 @@ class Recipe(Settings):
     retained_go_on_share: Fraction = 0.35
     anywhere_share: Fraction = 0.25
     near_share: Fraction = 0.2
+    moved_share: Fraction = 0
     at_goal_share: Fraction = 0.6
     named_boxes_share: Fraction = 0.2
     level_views_share: Fraction = 0.2
     terse_share: Fraction = 0.12
+    second_captions_share: Fraction = 0
 
     @model_validator(mode="after")
     def _check_work(self) -> "Recipe":
         pretraining = self.pretraining
         tasks = pretraining.actions + pretraining.masked_words + pretraining.masked_regions
         variants = self.named_boxes_share + self.level_views_share + self.terse_share
+        variants += self.second_captions_share
         captions = self.network.reads == "captions"
         for holds, rule in (
             (self.updates + pretraining.updates, "there must be an update, or one of pretraining"),
             (self.fresh_episodes + self.retained_episodes, "an update needs an episode"),
             (any(self.sources.model_dump().values()), "one of the sources needs a weight"),
             (tasks, "one of pretraining's tasks needs a weight"),
-            (variants <= 1, "named_boxes_share, level_views_share and terse_share sum to over 1"),
+            (not self.network.routes or tasks == pretraining.actions, _ROUTES),
+            (
+                variants <= 1,
+                "the shares of named boxes, level views and other captions sum to over 1",
+            ),
             (
                 self.least_proportion <= self.most_proportion,
                 "least_proportion exceeds most_proportion",
             ),
-            (captions or not self.named_boxes_share + self.terse_share, _CAPTIONS_ONLY),
+            (captions or variants == self.level_views_share, _CAPTIONS_ONLY),
             (
                 not self.copilot.freeze or (self.network.guided_text and not pretraining.updates),
                 _FREEZE,
@@ -172,7 +202,8 @@ class Recipe(Settings):
         return self
 
 
-_CAPTIONS_ONLY = "named_boxes_share and terse_share must be 0 for a network that reads features"
+_CAPTIONS_ONLY = "the shares of named boxes and other captions must be 0 with image features"
+_ROUTES = "a network with routes is pretrained on actions alone"
 _FREEZE = "copilot.freeze needs network.guided_text, and no pretraining"
 _MASKING = "masked words and regions need network.words above 0, or network.reads: features"
 
@@ -186,6 +217,9 @@ class Inputs(DataSettings):
     )
     augmented: OptionalPath = Field(
         default=None, description="a file of more training episodes, in PREVALENT's format"
+    )
+    second_captions: OptionalPath = Field(
+        default=None, description="a folder of NavGPT's captions, which add a second wording"
     )
     guidance: OptionalPath = Field(
         default=None,

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
@@ -18,9 +18,10 @@ from vln_copilot_ros.learning.training.recipe import Recipe
 from vln_copilot_ros.learning.training.sampler import EpisodeBatch
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import with_guidance
-from vln_copilot_ros.policy.model.duet import Network, PlannerOutput, TextEncoder
+from vln_copilot_ros.policy.model._step_inputs import step_inputs
+from vln_copilot_ros.policy.model.duet import Network, PlannerOutput
 from vln_copilot_ros.policy.model.featurizers import Featurizer
-from vln_copilot_ros.policy.model.inputs import MapInputs, TextInputs, map_inputs
+from vln_copilot_ros.policy.model.inputs import TextInputs
 from vln_copilot_ros.policy.model.padding import padded, padded_fields, valid_mask
 from vln_copilot_ros.worlds.matterport.world import MatterportWorld
 
@@ -139,12 +140,12 @@ class Rollout:
         ):
             walker.visits.append(observation.place)
             topo_map = walker.recollection.topo_map
-            yaw = walker.start_yaw if self.network.config.context else None
-            maps.append(map_inputs(topo_map, observation, walker.visits, count, yaw))
+            state = topo_map, observation, walker.visits, count, walker.start_yaw
+            maps.append(step_inputs(self.network.config, *state))
             allowed.append(np.append(True, topo_map.choosable(walker.visits)))
         places, place_valid = self._embed_places(training_maps)
         numbers = [walker.number for walker in walkers]
-        inputs = dict(zip(MapInputs._fields, padded_fields(maps), strict=True))
+        inputs = dict(zip(maps[0]._fields, padded_fields(maps), strict=True))
         inputs |= {"place_valid": place_valid, "token_valid": valid}
 
         def run_planner(text: Tensor, words: Tensor, text_valid: Tensor) -> PlannerOutput:
@@ -172,7 +173,7 @@ class Rollout:
             text_valid=own[2],
         )
 
-    def _encode(self, encoder: TextEncoder, texts: Sequence[TextInputs]) -> _Text:
+    def _encode(self, encoder: nn.Module, texts: Sequence[TextInputs]) -> _Text:
         tokens, words = padded_fields(texts)
         valid = valid_mask([len(text.words) for text in texts])
         if tokens.is_floating_point():

@@ -3,6 +3,7 @@
 import math
 import random
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import networkx as nx
 
@@ -67,6 +68,16 @@ class EpisodeSampler:
         batch = self._draw_batch(self._recipe.pretraining.episodes, rng)
         return _remember_places(batch, list(batch.scenery), rng)
 
+    def unmapped(self, rng: random.Random) -> list[EpisodeBatch]:
+        """Draw a route planner's pretraining episodes, in equal parts from several buildings.
+
+        The first part has the shortest instructions and the last the longest, so that little of
+        the work is spent on padding.
+        """
+        parts = self._recipe.routes.buildings
+        count = math.ceil(self._recipe.pretraining.episodes / parts)
+        return [self._draw_batch(count, rng, part, parts) for part in range(parts)]
+
     def remember(self, scan: str, visits: list[str]) -> None:
         """Add an episode's visits to the scan's buffer, if the recipe uses buffers.
 
@@ -84,32 +95,39 @@ class EpisodeSampler:
             weight * len(scan.episodes.get(name, ())) for name, weight in self._weights.items()
         )
 
-    def _draw_batch(self, count: int, rng: random.Random) -> EpisodeBatch:
+    def _draw_batch(
+        self, count: int, rng: random.Random, part: int = 0, parts: int = 1
+    ) -> EpisodeBatch:
+        """Draw `parts` times too many episodes, and keep one `part` of them, by length."""
         (scan,) = rng.choices(self._scans, self._sizes)
         variants, fractions = zip(*scan.sceneries, strict=True)
         names = [name for name in self._weights if scan.episodes.get(name)]
-        sources = rng.choices(names, [self._weights[name] for name in names], k=count)
-        episodes = tuple(self._draw_episode(scan, source, rng) for source in sources)
+        sources = rng.choices(names, [self._weights[name] for name in names], k=count * parts)
+        drawn = [(source, rng.choice(scan.episodes[source])) for source in sources]
+        drawn.sort(key=lambda pair: len(pair[1].instruction))
+        episodes = tuple(self._vary(scan, *pair, rng) for pair in drawn[part * count :][:count])
         return EpisodeBatch(
             scan=scan, scenery=rng.choices(variants, fractions)[0], remembered=(), episodes=episodes
         )
 
-    def _draw_episode(self, scan: TrainingScan, source: str, rng: random.Random) -> Episode:
-        """Draw an episode, and perhaps move its start.
+    def _vary(
+        self, scan: TrainingScan, source: str, episode: Episode, rng: random.Random
+    ) -> Episode:
+        """Perhaps move an episode's start, or replace it by one that has cached guidance.
 
         A policy that sees only REVERIE's starts drives past a target that stands beside it.
         Instructions that describe a route keep their start.
         """
         if scan.guided and rng.random() < self._recipe.copilot.cached_share:
             return replace(rng.choice(scan.guided), heading=rng.uniform(0, math.tau))
-        episode = rng.choice(scan.episodes[source])
         recipe = self._recipe
         draw = rng.random()
         templated = source in ("rooms", "objects")
-        if not templated and (
-            source != "reverie" or draw >= recipe.near_share + recipe.anywhere_share
-        ):
+        if not templated and source not in ("reverie", "errands"):
             return episode
+        if not templated and draw >= recipe.near_share + recipe.anywhere_share:
+            moves = recipe.moved_share and rng.random() < recipe.moved_share
+            return _move_start(episode, scan.building, rng) if moves else episode
         if draw >= recipe.near_share:
             return with_random_starts(episode, scan.building, rng.uniform(*ANYWHERE_M), rng, 0)
         if templated and rng.random() < recipe.at_goal_share:
@@ -117,6 +135,22 @@ class EpisodeSampler:
         return with_random_starts(
             episode, scan.building, NEAR_M, rng, 0 if rng.random() < 0.5 else 1e-9
         )
+
+
+def _move_start(episode: Episode, building: Building, rng: random.Random) -> Episode:
+    """Start from another place as many edges away, so that the route is not learnt by heart."""
+    edges = len(episode.path) - 1
+    others = _find_ring(building, episode.path[-1], edges)
+    if not edges or not others:
+        return episode
+    return replace(episode, path=(rng.choice(others),), heading=rng.uniform(0, math.tau))
+
+
+@lru_cache(maxsize=20_000)
+def _find_ring(building: Building, centre: str, edges: int) -> list[str]:
+    """Return the places whose shortest path to `centre` has this many edges."""
+    paths = nx.single_source_dijkstra_path(building.graph, centre)
+    return [place for place, path in paths.items() if len(path) == edges + 1]
 
 
 def _remember_places(batch: EpisodeBatch, places: list[str], rng: random.Random) -> EpisodeBatch:

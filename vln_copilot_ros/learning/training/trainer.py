@@ -17,6 +17,7 @@ from vln_copilot_ros.core.errors import InputError, PolicyError
 from vln_copilot_ros.core.files import make_folder, replacing, validate
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.learning.data.corpus import Corpus
+from vln_copilot_ros.learning.training._route_pretraining import RoutePretrainer
 from vln_copilot_ros.learning.training.distributed import Ranks, join_ranks
 from vln_copilot_ros.learning.training.finetuning import finetuning_losses
 from vln_copilot_ros.learning.training.initialisation import initial_network, origin_of
@@ -67,7 +68,8 @@ class Trainer:
         torch.set_flush_denormal(True)  # Attention to far places underflows, which is slow.
         torch.manual_seed(recipe.seed)
         self.network = initial_network(corpus.config, init)
-        self._pretrainer = Pretrainer(corpus, recipe)
+        pretrainer = RoutePretrainer if recipe.network.routes else Pretrainer
+        self._pretrainer = pretrainer(corpus, recipe)
         self._modules = nn.ModuleList([self.network, self._pretrainer]).to(ranks.device)
         for module in self._modules.modules():
             if isinstance(module, nn.Dropout):
@@ -152,9 +154,11 @@ class Trainer:
             if device.type == "cuda":
                 stack.enter_context(device)  # New tensors are made there.
                 stack.enter_context(torch.autocast("cuda", torch.bfloat16, recipe.mixed_precision))
-            if self._done < recipe.pretraining.updates:
-                return self._pretrainer.losses(self.network, self._sampler.whole(rng), rng)
-            return finetuning_losses(self.network, self._corpus, recipe, self._sampler, rng)
+            if self._done >= recipe.pretraining.updates:
+                return finetuning_losses(self.network, self._corpus, recipe, self._sampler, rng)
+            if isinstance(self._pretrainer, RoutePretrainer):
+                return self._pretrainer.losses(self.network, self._sampler.unmapped(rng), rng)
+            return self._pretrainer.losses(self.network, self._sampler.whole(rng), rng)
 
     def _validate(self, out: Path) -> dict[str, float]:
         """Score the network, and save it as the best if its SPL is the highest, as GR-DUET does."""

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from vln_copilot_ros.core.limits import MAX_FEATURE_WIDTH
 from vln_copilot_ros.core.settings import Settings
 
-HEAD_WIDTH = 64  # Of one attention head.
+HEAD_WIDTH = 64  # Of one attention head, in DUET.
 MAX_TEXT_TOKENS = 200  # As in DUET, with [CLS] and [SEP].
 MAX_BOX_TOKENS = 20  # As in DUET. A panorama's further boxes are ignored.
 FLOORS = 4  # The floors that the network tells apart. Higher ones count as the fourth.
@@ -38,10 +38,13 @@ class NetworkConfig(Settings):
         rooms: Room classes of the semantic heads. 0 leaves those heads out.
         objects: Object classes of the semantic heads.
         guided_text: Encode an instruction that has guidance appended with a second text encoder.
+        head_width: Columns of one attention head, of which `hidden` is a multiple.
+        routes: Plan with a `RoutePlanner` of `global_layers` layers, in place of DUET's two scales,
+            and read the instruction word by word with an LSTM.
     """
 
     reads: Literal["features", "captions"] = "features"
-    hidden: Annotated[Width, Field(multiple_of=HEAD_WIDTH)] = 768
+    hidden: Width = 768
     feedforward: Annotated[int, Field(gt=0, le=4 * MAX_FEATURE_WIDTH)] = 3072
     text_layers: Layers = 9
     panorama_layers: Layers = 2
@@ -57,6 +60,17 @@ class NetworkConfig(Settings):
     rooms: Annotated[int, Field(ge=0, le=256)] = 0
     objects: Annotated[int, Field(ge=0, le=4096)] = 0
     guided_text: bool = False
+    head_width: Width = HEAD_WIDTH
+    routes: bool = False
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> "NetworkConfig":
+        if self.hidden % self.head_width:
+            raise ValueError(f"hidden must be a multiple of head_width, which is {self.head_width}")
+        parts = self.vocabulary, self.rooms, self.context, self.goal_head, self.grounding_head
+        if self.routes and not (self.reads == "captions" and all(parts)):
+            raise ValueError("routes needs captions, words, objects, context and both heads")
+        return self
 
     @property
     def stages(self) -> tuple[str, ...]:

@@ -12,7 +12,6 @@ is no padding; a batch of one needs none. LN is layer normalisation.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +19,9 @@ from torch import Tensor, nn
 from vln_copilot_ros.core.limits import MAX_STEPS
 from vln_copilot_ros.language import sentence_encoder
 from vln_copilot_ros.policy.model import context
+from vln_copilot_ros.policy.model._planner_output import PlannerOutput as PlannerOutput
+from vln_copilot_ros.policy.model._route_planner import RoutePlanner
+from vln_copilot_ros.policy.model._word_encoder import WordEncoder
 from vln_copilot_ros.policy.model.config import FLOORS, NetworkConfig
 from vln_copilot_ros.policy.model.inputs import BOX, VIEW
 from vln_copilot_ros.policy.model.layers import (
@@ -107,16 +109,8 @@ class PanoramaEncoder(nn.Module):
                 views.
         """
         config = self.config
-        visual = self.views(features[..., : config.view_width])
-        if self.boxes is not None:
-            boxes = self.boxes(features[..., : config.box_width])
-            visual = torch.where((kinds == BOX)[..., None], boxes, visual)
-        tokens = visual + self.locations(locations) + self.kinds(kinds) + self.modalities.weight[1]
-        tokens = self.input_norm(tokens)
+        tokens = self.embed(features, locations, kinds, valid)
         attended = _mask_keys(config, kinds, valid)
-        for layer in self.layers:
-            tokens = layer(tokens, padding_bias(attended))
-        tokens = self.output_norm(tokens)
         if config.vocabulary:
             tokens = torch.cat([tokens, features[..., sentence_encoder.WIDTH :]], dim=-1)
         if self.guesses is not None:
@@ -124,6 +118,24 @@ class PanoramaEncoder(nn.Module):
         counted = attended * (kinds == VIEW) if config.reads == "captions" else attended
         counted = counted.to(tokens.dtype)
         return tokens, (counted[:, None] @ tokens)[:, 0] / counted.sum(1, keepdim=True)
+
+    def embed(
+        self, features: Tensor, locations: Tensor, kinds: Tensor, valid: Tensor | None = None
+    ) -> Tensor:
+        """Return the first `hidden` columns of the tokens that `forward` returns."""
+        config = self.config
+        visual = self.views(features[..., : config.view_width])
+        if self.boxes is not None:
+            boxes = self.boxes(features[..., : config.box_width])
+            visual = torch.where((kinds == BOX)[..., None], boxes, visual)
+        if config.routes:  # A route's geometry holds the directions, whichever way the agent faced.
+            locations = locations * (kinds == BOX)[..., None]
+        tokens = visual + self.locations(locations) + self.kinds(kinds) + self.modalities.weight[1]
+        tokens = self.input_norm(tokens)
+        attended = _mask_keys(config, kinds, valid)
+        for layer in self.layers:
+            tokens = layer(tokens, padding_bias(attended))
+        return self.output_norm(tokens)
 
 
 class WordMatch(nn.Module):
@@ -190,16 +202,6 @@ class Branch(nn.Module):
         for layer, text in zip(self.layers, texts, strict=True):
             tokens = layer(tokens, bias, text, text_bias)
         return tokens
-
-
-class PlannerOutput(NamedTuple):
-    """The planner's scores for one step. A head that the network lacks gives zeros."""
-
-    logits: Tensor  # (B, 1 + N): of choosing stop, or each place
-    token_logits: Tensor  # (B, L): of each token being the target object
-    goal_logits: Tensor  # (B, 1 + N): of a stop being a success, here and at each place
-    coarse: Tensor  # (B, 1 + N, hidden): the coarse-scale branch's last layer
-    fine: Tensor  # (B, 1 + L, hidden): the fine-scale branch's last layer
 
 
 class Planner(nn.Module):
@@ -328,7 +330,7 @@ class Planner(nn.Module):
 class TextStage(nn.Module):
     """A text encoder followed by `Planner.with_keys`, as it is run and exported."""
 
-    def __init__(self, encoder: nn.Module, planner: Planner) -> None:
+    def __init__(self, encoder: nn.Module, planner: Planner | RoutePlanner) -> None:
         super().__init__()
         self.encoder = encoder
         self.planner = planner
@@ -343,12 +345,13 @@ class Network(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
-        self.text = TextEncoder(config)
+        text_encoder = WordEncoder if config.routes else TextEncoder
+        self.text: TextEncoder | WordEncoder = text_encoder(config)
         self.panorama = PanoramaEncoder(config, self.text.modalities)
-        self.planner = Planner(config)
+        self.planner = RoutePlanner(config) if config.routes else Planner(config)
         # Encodes an instruction that has guidance appended. It can be trained while all else is
         # frozen, so that the policy without a copilot stays exactly as it was.
-        self.guided_text = TextEncoder(config) if config.guided_text else None
+        self.guided_text = text_encoder(config) if config.guided_text else None
 
     def stage(self, name: str) -> nn.Module:
         """Return a stage as it is run and exported. `stages.signature` lists its arguments."""

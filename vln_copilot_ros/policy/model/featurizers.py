@@ -1,5 +1,6 @@
 """Featurizers turn an instruction and an observation into the network's input arrays."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -19,11 +20,19 @@ from vln_copilot_ros.policy.model.inputs import (
 )
 
 _EMBEDDING_SCALE = 4  # Makes a place's mean embedding about as long as its words' part.
+_WORD_SCALE = 8  # Gives a word's vector about the length of the encoder's own token vectors.
+_WORD = re.compile(r"[^\W_]+|[.,]")
 
 
 def stem(piece: str) -> str:
     """Drop a plural's "s", which is enough to let "towels" match "towel"."""
     return piece.removesuffix("s") if len(piece) > 3 else piece
+
+
+def rescale_means(features: Array) -> None:
+    """Turn means of captions' features (n, WIDTH + vocabulary) into the network's, in place."""
+    features[:, :WIDTH] *= _EMBEDDING_SCALE
+    features[:, WIDTH:] **= 0.5  # The first mention of a word tells most.
 
 
 class CaptionFeaturizer:
@@ -56,8 +65,7 @@ class CaptionFeaturizer:
     def panorama(self, observation: Observation) -> PanoramaInputs:
         boxes = self.features([box.caption for box in observation.boxes[:MAX_BOX_TOKENS]])
         inputs = pooled_inputs(observation, self.view_features(observation), boxes)
-        inputs.features[:, :WIDTH] *= _EMBEDDING_SCALE
-        inputs.features[:, WIDTH:] **= 0.5  # The first mention of a word tells most.
+        rescale_means(inputs.features)
         return inputs
 
     def view_features(self, observation: Observation) -> Array:
@@ -92,8 +100,36 @@ class CaptionFeaturizer:
         return TextInputs(self.encoder.encode_pieces(instruction, hidden), words), answers
 
     def _look_up_words(self, sentence: str) -> Array:
-        pieces = self.encoder.pieces(sentence)
-        return np.array([self._numbers.get(stem(piece), 0) for piece in pieces], np.int64)
+        return np.array([self._numbers.get(stem(p), 0) for p in self.pieces(sentence)], np.int64)
+
+    def pieces(self, sentence: str) -> list[str]:
+        """Split a sentence into the network's tokens, between a first and a last mark."""
+        return self.encoder.pieces(sentence)
+
+
+class _WordFeaturizer(CaptionFeaturizer):
+    """Embeds each word of an instruction by itself, and leaves their order to the network.
+
+    Training can then reword an instruction, or write a new one, without running the encoder.
+    """
+
+    def pieces(self, sentence: str) -> list[str]:
+        return ["[CLS]", *_WORD.findall(sentence.lower())[: MAX_TEXT_TOKENS - 2], "[SEP]"]
+
+    def _featurize_text(self, instruction: str) -> TextInputs:
+        vectors = self.features(self.pieces(instruction))[:, :WIDTH]
+        return TextInputs(_WORD_SCALE * vectors, self._look_up_words(instruction))
+
+    def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
+        text = self._featurize_text(instruction)
+        answers = text.words[hidden]
+        text.tokens[hidden] = text.words[hidden] = 0
+        return text, answers
+
+
+def caption_featurizer(routes: bool) -> type[CaptionFeaturizer]:
+    """Return the class that featurizes for a caption network, with or without `routes`."""
+    return _WordFeaturizer if routes else CaptionFeaturizer
 
 
 class ImageFeaturizer:

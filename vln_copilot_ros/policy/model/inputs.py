@@ -85,12 +85,17 @@ def pooled_inputs(
     """
     yaws = np.array([view.yaw for view in observation.views], np.float32)
     towards = yaws[[*(waypoint.view for waypoint in observation.waypoints), 0]]
-    weights = np.maximum(np.cos(towards[:, None] - yaws), 0) ** 8  # A third at 30 degrees.
+    weights = facing_weights(towards, yaws)
     weights[-1] = 1
     means = weights / weights.sum(axis=1, keepdims=True) @ view_features
     return _make_tokens(
         observation, [(observation.yaw, observation.elevation)], means, box_features
     )
+
+
+def facing_weights(towards: Array, yaws: Array) -> Array:
+    """Weigh views at `yaws` (V,) for each direction of `towards` (n,), in radians, (n, V)."""
+    return np.asarray(np.maximum(np.cos(towards[:, None] - yaws), 0) ** 8)  # A third at 30 degrees.
 
 
 def map_inputs(

@@ -1,7 +1,7 @@
 """The transformer layers of DUET and of the speaker.
 
 Tokens are (B, length, hidden). A `bias` is added to the attention scores, and is (B, queries or 1,
-keys). LN is layer normalisation.
+keys), or has an axis of heads after B. LN is layer normalisation.
 """
 
 import math
@@ -12,24 +12,25 @@ from torch import Tensor, nn
 from vln_copilot_ros.policy.model.config import HEAD_WIDTH, NetworkConfig
 
 Context = Tensor | tuple[Tensor, Tensor]  # What is attended to, or its keys and values.
-_MASKED_SCORE = -10000.0  # Finite, so that it survives fp16.
+MASKED_SCORE = -10000.0  # Finite, so that it survives fp16.
 
 
 def padding_bias(valid: Tensor) -> Tensor:
     """Return the bias (B, 1, keys) that masks each key that is not `valid` (B, keys)."""
-    return (1 - valid[:, None].float()) * _MASKED_SCORE
+    return (1 - valid[:, None].float()) * MASKED_SCORE
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, heads: int) -> Tensor:
-    """Compute softmax(Q K' / sqrt(64) + bias) V in each head, and concatenate the heads."""
-    query, key, value = (  # (B, length, hidden) -> (B, heads, length, 64)
-        x.reshape(x.shape[0], -1, heads, HEAD_WIDTH).transpose(1, 2) for x in (query, key, value)
+    """Compute softmax(Q K' / sqrt(width) + bias) V in each head, and concatenate the heads."""
+    width = int(query.shape[-1]) // heads
+    query, key, value = (  # (B, length, hidden) -> (B, heads, length, width)
+        x.reshape(x.shape[0], -1, heads, width).transpose(1, 2) for x in (query, key, value)
     )
-    scores = (query / math.sqrt(HEAD_WIDTH)) @ key.transpose(2, 3)
+    scores = (query / math.sqrt(width)) @ key.transpose(2, 3)
     if bias is not None:
-        scores = scores + bias[:, None].to(scores.dtype)
+        scores = scores + (bias if bias.ndim == 4 else bias[:, None]).to(scores.dtype)
     mixed = (scores.softmax(-1) @ value).transpose(1, 2)
-    return mixed.reshape(mixed.shape[0], -1, heads * HEAD_WIDTH)
+    return mixed.reshape(mixed.shape[0], -1, heads * width)
 
 
 def layer_norm(width: int) -> nn.LayerNorm:
@@ -52,9 +53,9 @@ def scoring_head(width: int, hidden: int) -> nn.Sequential:
 class Attention(nn.Module):
     """BERT's attention block: LN(x + W attend(x, context))."""
 
-    def __init__(self, hidden: int) -> None:
+    def __init__(self, hidden: int, head_width: int = HEAD_WIDTH) -> None:
         super().__init__()
-        self.heads = hidden // HEAD_WIDTH
+        self.heads = hidden // head_width
         self.query = nn.Linear(hidden, hidden)
         self.key = nn.Linear(hidden, hidden)
         self.value = nn.Linear(hidden, hidden)
@@ -91,7 +92,7 @@ class TextLayer(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.attention = Attention(config.hidden)
+        self.attention = Attention(config.hidden, config.head_width)
         self.feedforward = FeedForward(config)
 
     def forward(self, text: Tensor, bias: Tensor | None) -> Tensor:
@@ -103,8 +104,8 @@ class CrossModalLayer(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.to_text = Attention(config.hidden)
-        self.to_self = Attention(config.hidden)
+        self.to_text = Attention(config.hidden, config.head_width)
+        self.to_self = Attention(config.hidden, config.head_width)
         self.feedforward = FeedForward(config)
 
     def forward(
@@ -122,7 +123,7 @@ class PanoramaLayer(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.heads = config.hidden // HEAD_WIDTH
+        self.heads = config.hidden // config.head_width
         self.attention_norm = nn.LayerNorm(config.hidden)
         self.query_key_value = nn.Linear(config.hidden, 3 * config.hidden)
         self.output = nn.Linear(config.hidden, config.hidden)
@@ -132,7 +133,7 @@ class PanoramaLayer(nn.Module):
 
     def forward(self, tokens: Tensor, bias: Tensor | None) -> Tensor:
         packed = self.query_key_value(self.attention_norm(tokens))
-        query, key, value = torch.split(packed, self.heads * HEAD_WIDTH, dim=-1)
+        query, key, value = torch.split(packed, self.output.in_features, dim=-1)
         tokens = tokens + self.output(attend(query, key, value, bias, self.heads))
         expanded = nn.functional.gelu(self.expand(self.feedforward_norm(tokens)))
         return tokens + self.contract(expanded)

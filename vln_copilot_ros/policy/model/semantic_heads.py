@@ -28,7 +28,11 @@ class SceneSemanticsHead(nn.Module):
 
         They are detached, so the navigation loss does not train this head.
         """
-        logits = self.head(tokens).detach()
+        return self.probabilities(self.head(tokens))
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        """Turn the output of `head` into that of `forward`."""
+        logits = logits.detach()
         rooms = logits[..., : self.rooms]
         objects = logits[..., self.rooms :]
         return torch.cat([rooms.softmax(-1), objects.sigmoid()], dim=-1)
@@ -71,9 +75,15 @@ class GoalSemanticsHead(nn.Module):
         Returns:
             The term to add to each place's token, (B, N, hidden).
         """
+        return self.embedding(self.matches(guesses, storeys, text, valid))
+
+    def matches(
+        self, guesses: Tensor, storeys: Tensor, text: Tensor, valid: Tensor | None
+    ) -> Tensor:
+        """Return the three matches that `forward` embeds, then their logarithms, (B, N, 6)."""
         of_places = *torch.split(guesses, list(self.sizes[:2]), dim=-1), storeys
         of_goal = (logits.softmax(-1)[..., None] for logits in self.logits(text, valid))
         matches = torch.cat(
             [place @ goal for place, goal in zip(of_places, of_goal, strict=True)], dim=-1
         )
-        return self.embedding(torch.cat([2 * matches, (matches + 0.01).log() / 2 + 1], dim=-1))
+        return torch.cat([2 * matches, (matches + 0.01).log() / 2 + 1], dim=-1)

@@ -1,7 +1,9 @@
 """Writes a network as an ONNX bundle."""
 
+import json
 import shutil
 import tempfile
+import warnings
 from copy import deepcopy
 from pathlib import Path
 
@@ -77,7 +79,8 @@ def export_bundle(
         content = read_checkpoint(checkpoint)
         network = build_network(content, checkpoint)
         source = {"checkpoint": checkpoint.name, "sha256": sha256([checkpoint])}
-        source |= {key: content[key] for key in _ORIGIN_KEYS if content.get(key)}
+        origin = {key: content[key] for key in _ORIGIN_KEYS if content.get(key)}
+        source |= json.loads(json.dumps(origin))  # A recipe's tuples become lists.
     return write_bundle(network, source, folder, trainable, precision)
 
 
@@ -139,7 +142,9 @@ def _export(network: Network, stage: str, precision: Precision, path: Path) -> l
     }
     module = Half(network.stage(stage)) if precision == "fp16" else network.stage(stage)
     inputs = {k: torch.tensor(v[None]) for k, v in example(network.config, stage, 2).items()}
-    write_graph(module, inputs, list(OUTPUTS[stage]), varying, path)
+    with warnings.catch_warnings():  # The batch is always 1, which is what an LSTM asks for.
+        warnings.filterwarnings("ignore", "Exporting a model to ONNX with a batch_size other")
+        write_graph(module, inputs, list(OUTPUTS[stage]), varying, path)
     if precision == "int8":  # Elsewhere an unreachable place's 1e8 would take the whole range.
         quantise(path, lambda name: "/layers." in name)
     return [argument.name for argument in onnx.load(path).graph.input]

@@ -8,6 +8,7 @@ import numpy as np
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.language import sentence_encoder
 from vln_copilot_ros.policy.model import context
+from vln_copilot_ros.policy.model._route_inputs import GEOMETRY_WIDTH
 from vln_copilot_ros.policy.model.config import NetworkConfig
 from vln_copilot_ros.policy.model.inputs import UNREACHABLE_M
 
@@ -65,6 +66,18 @@ def signature(config: NetworkConfig, stage: str) -> dict[str, Axes]:
             "fusion": ("N_and_stop", "L_and_stop"),
         },
     }
+    if config.routes:
+        signatures["planner"] = {
+            "text": ("T", config.hidden),
+            **{
+                name: signatures["planner"][name] for name in ("words", "places", "tokens", "kinds")
+            },
+            "geometry": ("N", GEOMETRY_WIDTH),
+            "gaps": ("N", "N"),
+            "parents": ("N",),
+            "surroundings": ("N", "N"),
+            "states": ("N",),
+        }
     return signatures[stage.removeprefix("guided_")]
 
 
@@ -102,8 +115,12 @@ def trial(config: NetworkConfig, runtime: Runtime) -> Array:
         (text,) = getattr(runtime, text_stage)(**example(config, text_stage, 7))
         tokens, _ = runtime.panorama(**example(config, "panorama", 7))
         inputs = example(config, "planner", 7)
-        inputs["fusion"] = np.eye(*inputs["fusion"].shape, dtype=np.float32)
-        inputs["pair_lengths"][-1, 1:-1] = inputs["pair_lengths"][1:-1, -1] = UNREACHABLE_M
+        if config.routes:
+            inputs["gaps"] = np.where(np.tri(len(inputs["gaps"])), inputs["gaps"], np.float32(-1))
+            inputs["surroundings"] /= inputs["surroundings"].sum(axis=1, keepdims=True)
+        else:
+            inputs["fusion"] = np.eye(*inputs["fusion"].shape, dtype=np.float32)
+            inputs["pair_lengths"][-1, 1:-1] = inputs["pair_lengths"][1:-1, -1] = UNREACHABLE_M
         inputs |= {"text": text, "tokens": tokens, "places": tokens[: len(inputs["places"])]}
         logits.append(runtime.planner(**inputs)[0])
     return np.concatenate(logits)
