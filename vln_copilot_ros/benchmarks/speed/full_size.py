@@ -18,7 +18,7 @@ def full_size_policy(name: str, scratch: Path, provider: Provider) -> Policy:
     if not (checkpoint := scratch / "duet.pt").exists():
         torch.manual_seed(0)
         network = Network(NetworkConfig())
-        torch.nn.init.constant_(network.planner.distance_bias.weight, -0.3)
+        torch.nn.init.constant_(network.planner.get_parameter("distance_bias.weight"), -0.3)
         torch.save(checkpoint_content(network), checkpoint)
         del network
     if name == "duet-torch":

@@ -165,7 +165,7 @@ class RoutePretrainer(nn.Module):
             answers.append(np.array(targets[: len(panoramas[-1].kinds)]))
         features, locations, kinds = padded_fields(panoramas)
         valid = valid_mask([len(answer) for answer in answers])
-        own = Words(*(part[rows] for part in words))
+        own = Words(*(part[rows] for part in words if part is not None))
         tokens = network.panorama(features, locations, kinds, valid)[0]
         boxes = planner.read_boxes(planner.sight(tokens, own), kinds, valid, own)
         logits = planner.grounding_head(boxes)[..., 0].float().masked_fill(kinds != BOX, -torch.inf)
