@@ -13,7 +13,7 @@ from vln_copilot_ros.policy.model._route_choice import Candidates, weigh_choices
 from vln_copilot_ros.policy.model._step_inputs import step_inputs
 from vln_copilot_ros.policy.model.config import NetworkConfig
 from vln_copilot_ros.policy.model.embeddings import PlaceEmbeddings
-from vln_copilot_ros.policy.model.featurizers import Featurizer
+from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer, Featurizer
 from vln_copilot_ros.policy.model.inputs import BOX, VIEW, PanoramaInputs
 from vln_copilot_ros.policy.model.window import choose_window
 from vln_copilot_ros.policy.runtime.stages import Runtime, Stage
@@ -68,6 +68,7 @@ class TransformerPolicy:
         self._instruction = instruction
         self._text = self._encode_text(instruction, self._runtime.text)
         self._start_yaw: float | None = None
+        self._query: Array | None = None  # The whole instruction's embedding, for the window.
         self._proposed_end: dict[str, str] = {}  # From each place at which stopping won.
 
     def observe(self, *observations: Observation) -> None:
@@ -186,9 +187,11 @@ class TransformerPolicy:
         if not 0 < self.info.window < len(topo_map.places):
             return np.arange(len(topo_map.places))
         relevance = None
-        if self._config.reads == "captions":  # einsum, since BLAS would start threads for this.
-            query = self._featurizer.text(self._instruction).tokens.mean(axis=0)
-            relevance = np.einsum("ij,j->i", self._captions.all(), query)
+        if isinstance(self._featurizer, CaptionFeaturizer):
+            if self._query is None:
+                (self._query,) = self._featurizer.encoder.embed([self._instruction], keep=False)
+            # einsum, since BLAS would start threads for this.
+            relevance = np.einsum("ij,j->i", self._captions.all(), self._query)
         return choose_window(topo_map, self._observation, visits, self.info.window, relevance)
 
     def _encode_text(self, sentence: str, stage: Stage) -> dict[str, Array]:
