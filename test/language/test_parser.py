@@ -174,13 +174,15 @@ def test_the_owners_room_answers_for_a_nickname_but_not_for_a_plain_room_word(ro
     [
         ("hang a right at the crossing", True),
         ("at the corner, turn left", True),
+        ("take the hallway to your right", True),
         ("drive straight ahead, then go right", True),
         ("go forward two metres and then turn left", False),
         ("turn left and then go forward", False),
     ],
 )
 def test_a_turn_at_no_given_distance_ahead_is_left_to_the_policy(text, is_route):
-    assert isinstance(parse(text), Search) is is_route
+    intent = parse(text)
+    assert (isinstance(intent, Search) and not intent.target) is is_route
 
 
 def test_a_taught_request_never_overrules_a_question_or_a_negation():

@@ -140,7 +140,7 @@ def parse(
         kind = "goal"
     if kind in ("unsure", "route") and _may_be_a_plain_search(text, tagging, references):
         kind = "goal"
-    if kind in ("unsure", "move") and patterns.turns_further_on(text):
+    if kind in ("unsure", "move", "goal") and patterns.turns_further_on(text):
         kind = "route"
     if kind == "goal" and _may_be_its_dock(tagging, references):
         kind = "home"

@@ -26,8 +26,13 @@ _WAYMARK = r"(?:at|after|past|before|by|when you (?:reach|get to|see)) the \w+(?
 _ONWARD = (
     r"(?:(?:go|walk|drive|head|continue|keep going|carry on) (?:straight|forwards?|ahead|on| )+)"
 )
+_SIDE_WAY = (
+    r"(?:take|follow) the (?:\w+ )?(?:corridor|hall(?:way)?|passage(?:way)?|door(?:way)?|way) "
+    r"(?:on|to) (?:the|your) (?:left|right)"
+)
 _TURN_FURTHER_ON = re.compile(
-    rf"(?:please )?(?:{_TURN} {_WAYMARK}|{_WAYMARK} {_TURN}|{_ONWARD}(?:and |then )+{_TURN})"
+    rf"(?:please )?(?:{_TURN} {_WAYMARK}|{_WAYMARK} {_TURN}|{_ONWARD}(?:and |then )+{_TURN}|"
+    rf"{_SIDE_WAY})"
     r"(?: and (?:stop|wait))?(?: please)?$"
 )
 _STEERING = re.compile(
