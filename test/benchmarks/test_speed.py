@@ -1,5 +1,6 @@
 """Large maps, and `bench`."""
 
+import gc
 import json
 import sys
 import tracemalloc
@@ -84,6 +85,8 @@ def test_1000_episodes_leave_memory_flat(folder):
             navigator.navigate(
                 f"go to bedroom {number}", MatterportWorld(world.scenery, "hall1", 0)
             )
-            held.append(tracemalloc.get_traced_memory()[0])
+            if number in (200, 999):
+                gc.collect()  # Garbage and Python's free lists are not held.
+                held.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
-    assert held[-1] - held[200] < 500_000
+    assert held[1] - held[0] < 500_000

@@ -14,7 +14,7 @@ from vln_copilot_ros.benchmarks.speed.steps import Course
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph, synthetic_observations
 from vln_copilot_ros.core.files import sha256
 from vln_copilot_ros.core.settings import MapSettings, PolicySettings
-from vln_copilot_ros.learning.adaptation import entropy, offline
+from vln_copilot_ros.learning.adaptation import back_translation, entropy, offline
 from vln_copilot_ros.learning.adaptation.agent import AdaptingAgent
 from vln_copilot_ros.learning.adaptation.back_translation import BackTranslation
 from vln_copilot_ros.learning.adaptation.memory_bank import MemoryBank, PastEpisode
@@ -288,15 +288,15 @@ def test_the_slope_is_fitted_until_the_building_is_covered():
 def test_adapt_recommends_its_bundle_only_if_learning_helped(cli, tmp_path, monkeypatch, can_learn):
     """The policy starts with scoring heads that output zero, so that it never leaves its start.
 
-    A few updates repair a zeroed last layer. No gradient passes a head that is zero throughout.
+    A few updates repair those layers, unless the learning rate is zero.
     """
     monkeypatch.setattr(_route_choice, "_END_COST_PER_M", 0)  # It would outweigh so few updates.
+    if not can_learn:
+        monkeypatch.setattr(back_translation, "_LEARNING_RATE", 0)
     network = bundled_network(DEFAULT_BUNDLE)
-    for head in (network.planner.frontier_head, network.planner.goal_head):
-        for parameter in (head[-1] if can_learn else head).parameters():
-            nn.init.zeros_(parameter)
-    for module in (network.planner.credit, *([] if can_learn else [network.planner.layers])):
-        for parameter in module.parameters():
+    planner = network.planner
+    for layer in (planner.frontier_head[-1], planner.goal_head[-1], planner.credit):
+        for parameter in layer.parameters():
             nn.init.zeros_(parameter)
     torch.save(checkpoint_content(network), poor := tmp_path / "poor.pt")
     file, graph = tmp_path / "home.sqlite", synthetic_graph(25, DataFolder(Path("/nowhere")))

@@ -21,6 +21,7 @@ from vln_copilot_ros.policy.model.inputs import (
 
 _EMBEDDING_SCALE = 4  # Makes a place's mean embedding about as long as its words' part.
 _WORD_SCALE = 8  # Gives a word's vector about the length of the encoder's own token vectors.
+_CAPTIONS_PER_RARE_WORD = 40  # The ratio of the sizes of their caches.
 _WORD = re.compile(r"[^\W_]+|[.,]")
 
 
@@ -113,12 +114,29 @@ class _WordFeaturizer(CaptionFeaturizer):
     Training can then reword an instruction, or write a new one, without running the encoder.
     """
 
+    def __init__(
+        self,
+        encoder: SentenceEncoder,
+        vocabulary: Sequence[str] = (),
+        capacity: int = 10_000,
+        texts: int = 4,
+    ) -> None:
+        super().__init__(encoder, vocabulary, capacity, texts)
+        self._rare_word = lru_cache(capacity // _CAPTIONS_PER_RARE_WORD)(
+            lambda word: encoder.embed([word], keep=False)[0]
+        )
+
     def pieces(self, sentence: str) -> list[str]:
         return ["[CLS]", *_WORD.findall(sentence.lower())[: MAX_TEXT_TOKENS - 2], "[SEP]"]
 
     def _featurize_text(self, instruction: str) -> TextInputs:
-        vectors = self.features(self.pieces(instruction))[:, :WIDTH]
-        return TextInputs(_WORD_SCALE * vectors, self._look_up_words(instruction))
+        """Embed each word. One outside the vocabulary, such as a name, is never stored on disk."""
+        words, numbers = self.pieces(instruction), self._look_up_words(instruction)
+        vectors = [
+            self.features([word])[0, :WIDTH] if number else self._rare_word(word)
+            for word, number in zip(words, numbers, strict=True)
+        ]
+        return TextInputs(_WORD_SCALE * np.array(vectors), numbers)
 
     def masked_text(self, instruction: str, hidden: list[int]) -> tuple[TextInputs, Array]:
         text = self._featurize_text(instruction)
