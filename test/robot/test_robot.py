@@ -95,8 +95,8 @@ def test_a_restarted_robot_finds_a_named_place_and_adds_none(boot, saved):
 
 def spoil_camera(robot, fault, where=lambda pose: True):
     simulator, colour = robot.simulator, robot.simulator.camera.colour
-    simulator.camera.colour = lambda pose, turn: (
-        box_room.FAULTS[fault](colour(pose, turn)) if where(pose) else colour(pose, turn)
+    simulator.camera.colour = lambda pose, *motion: (
+        box_room.FAULTS[fault](colour(pose, *motion)) if where(pose) else colour(pose, *motion)
     )
     robot.navigator.max_steps = 1
 
@@ -169,13 +169,15 @@ def test_with_every_door_shut_the_goal_ends_blocked(boot, saved):
     assert robot.simulator.collisions == 0
 
 
-def test_a_changed_or_old_place_is_refreshed(boot, saved):
-    shrunk = (replace(ROOMS[0], area=Rectangle(0, 0.5, 2.6, 6)), ROOMS[1])
-    for changes in ({"plan": replace(PLAN, rooms=shrunk)}, {"refresh_days": 0}):
-        robot = boot(saved, **changes)
-        robot.navigator.max_steps, before = 1, robot.panoramas()
-        robot.go("find the vase")
-        assert robot.panoramas() == before + 1
+SHRUNK = replace(PLAN, rooms=(replace(ROOMS[0], area=Rectangle(0, 0.5, 2.6, 6)), ROOMS[1]))
+
+
+@pytest.mark.parametrize("changes", [{"plan": SHRUNK}, {"refresh_days": 0}], ids=["changed", "old"])
+def test_a_changed_or_old_place_is_refreshed(boot, saved, changes):
+    robot = boot(saved, **changes)
+    robot.navigator.max_steps, before = 1, robot.panoramas()
+    robot.go("find the vase")
+    assert robot.panoramas() == before + 1
 
 
 def test_a_saved_map_is_not_merged_with_another_building_or_without_a_localiser(boot, saved):
