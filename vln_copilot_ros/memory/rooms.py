@@ -8,6 +8,7 @@ from vln_copilot_ros.core.records import Array, KeepOutRule, Observation
 from vln_copilot_ros.language.intents import Mention
 from vln_copilot_ros.memory._pictures.index import PictureIndex
 from vln_copilot_ros.memory._rooms import descriptions, keep_out, search
+from vln_copilot_ros.memory._rooms.captions import kind_called
 from vln_copilot_ros.memory._rooms.grouping import Grouping
 from vln_copilot_ros.memory._rooms.places import Place
 from vln_copilot_ros.memory._rooms.records import Match, Room
@@ -98,6 +99,14 @@ class RoomMap:
     def evidence(self, place: str) -> Array:
         """How much the views at and around a mapped place suggest each of `captions.KINDS`."""
         return self._group().evidence(place)
+
+    def ways_into(self, room: str, place: str) -> list[str]:
+        """A mapped place's neighbours towards which it sees more of a room than it does all round.
+
+        There are none if `room` names no kind of room.
+        """
+        kind = kind_called(room)
+        return self._places[place].ways_into(kind) if kind else []
 
     def describe(self, rooms: Sequence[Room]) -> list[str]:
         """Words that tell rooms apart: "the bedroom with the piano", "the gym next to the study".

@@ -14,6 +14,7 @@ from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy._chores import with_chore_target
 from vln_copilot_ros.policy._picture_evidence import PictureEvidence, open_frontiers
+from vln_copilot_ros.policy._room_search import RoomSearch
 
 _NEVER = -1e6  # The logit of a choice that any other one beats.
 _EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
@@ -63,6 +64,10 @@ class RoomGuide:
         self._uses_evidence = uses_evidence
         self._start = ""
         self._matches: list[Match] = []
+        room = goal.target.room if isinstance(goal, Search) and goal.target else ""
+        is_plain = isinstance(goal, Search) and not goal.chore and uses_evidence
+        self._search = RoomSearch(rooms, room) if room and is_plain else None
+        self._may_explore = True
 
     def enter(self, here: str, obstacles: Sequence[Edge], may_explore: bool = True) -> None:
         """Bring all up to date with the observation that was just made at `here`.
@@ -73,6 +78,7 @@ class RoomGuide:
             DeclinedError: The goal lies in a forbidden room, or can be reached only through one.
         """
         self._start = self._start or here
+        self._may_explore = may_explore
         if self._uses_evidence and self._rooms.is_pictured(here):
             self.goal = with_chore_target(self.goal)
         goal = self.goal
@@ -152,6 +158,13 @@ class RoomGuide:
         """The scores without the excluded places, and with a gain for those that fit the goal."""
         if self._has_pictures and isinstance(self.goal, Search):
             return self._add_pictures(scores)
+        scores = self._add_gains(scores, here)
+        if self._search and self._may_explore and isinstance(self.goal, Search):
+            frontiers = open_frontiers(self._map, here, self.excluded)
+            return self._search.look_on(scores, here, {*frontiers})
+        return scores
+
+    def _add_gains(self, scores: Scores, here: str) -> Scores:
         if match := self.match_at(here):
             scores = replace(scores, confidence=scores.confidence * match.fit)
         gains = self._gains()

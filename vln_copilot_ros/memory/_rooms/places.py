@@ -23,6 +23,7 @@ _BARE_VIEW = 0.15  # What a picture that shows no kind of room counts for.
 _THROUGH_DOOR = 0.25  # What a picture that looks through a doorway counts for.
 _THROUGH_DOOR_RAD = math.radians(40)  # Half a view's width, and a little.
 DOORWAY_DEGREES = 8  # So much of a doorway in a view may be all that is not bare wall.
+_WAY_IN_FACTOR = 1.3  # The views along a way into a room suggest it this much more than all do.
 _PLACE_CAPTION = 0.4  # The fraction of the evidence that a robot's caption of the place gives.
 # Captions of single views name some kinds of room too readily, and others too seldom. These
 # corrections were chosen on training scans. A robot's caption of the whole place needs none.
@@ -142,6 +143,13 @@ class Place:
         if self.caption:
             return (1 - _PLACE_CAPTION) * evidence + _PLACE_CAPTION * evidence_of(self.caption)
         return np.asarray(evidence * _KIND_WEIGHTS)
+
+    def ways_into(self, kind: str) -> list[str]:
+        """The waypoints towards which the views suggest a kind of room most."""
+        evidence = self.view_evidence[:, KINDS.index(kind)]
+        least = _WAY_IN_FACTOR * evidence.mean()
+        towards = self.views_towards.items()
+        return [place for place, views in towards if views and evidence[views].mean() > least]
 
     def pool(self, chances: Array, beyond_doors: Sequence[Position] = ()) -> Array:
         """Each kind's share of all that the views say, from (views, kinds) chances.
