@@ -50,4 +50,5 @@ def test_eval_runs_with_the_shipped_weights(source, outside, house, tmp_path):
     assert (report["episodes"], report["produced_by"]["policy"]) == (2, "default")
     assert (outside / "env/share/vln_copilot_ros/launch/matterport.launch.py").is_file()
     assert "source /opt/ros" in run(command, "eval", "--ros", cwd=tmp_path, status=2)
+    assert ".[vision]" in run(command, "eval", "--world", "floors", cwd=tmp_path, status=2)
     assert "pip install torch" in run(command, "train", "--out", "run", cwd=tmp_path, status=2)

@@ -14,7 +14,7 @@ from vln_copilot_ros.language.intents import GoTo, Search, Subgoal
 from vln_copilot_ros.memory.recall import ContactMemory, Memory
 from vln_copilot_ros.memory.rooms import RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
-from vln_copilot_ros.robot._contacts import crosses, was_felt
+from vln_copilot_ros.robot._touches import crosses, was_felt
 
 _SAME_CONTACT_M = 0.4
 # The wait before a felt obstacle is probed, by how often it was felt.

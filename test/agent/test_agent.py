@@ -63,7 +63,7 @@ def test_a_blocked_move_and_the_failure_are_events(agent, house):
         "failed",
         "I could not do that: a door is shut.",
     )
-    assert kinds(heard)[-2:] == ["MoveFailed", "EpisodeEnded"]
+    assert kinds(heard)[-3:] == ["MoveFailed", "Observed", "EpisodeEnded"]
     assert (heard[-1].ending, heard[-1].error) == ("blocked", raised.value)
 
 

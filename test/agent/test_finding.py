@@ -112,7 +112,8 @@ def test_it_admits_that_part_of_its_map_has_no_embeddings(live):
     flat.stored["study"] = replace(flat.look(None), embeddings=None)
     flat.walked.append("hall3")
     reply = agent.navigate("find the guitar", flat).reply
-    assert reply.endswith("but I have not looked closely where my map has only captions.")
+    assert reply.startswith("I found no guitar, but I have not looked")
+    assert reply.endswith("closely where my map has only captions.")
 
 
 def test_a_benchmark_still_ends_at_the_best_guess(live):

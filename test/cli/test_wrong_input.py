@@ -36,7 +36,8 @@ def path_options(parser):
             for command in action.choices.values():
                 yield from path_options(command)
         elif action.option_strings and action.metavar in ("FILE", "DIR", "PATH"):
-            yield [*parser.prog.split()[1:], action.option_strings[0]]
+            house = ["1"] if parser.prog.endswith("month") else []
+            yield [*parser.prog.split()[1:], *house, action.option_strings[0]]
 
 
 @pytest.mark.parametrize(("path", "cause"), BAD_PATHS.items(), ids=range(4))

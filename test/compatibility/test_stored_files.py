@@ -79,10 +79,18 @@ def test_the_speaker_speaks(release):
     [("bag", 2, 6), ("dialogue.mcap", 9, 20), ("captions.mcap", 3, None)],
 )
 def test_the_recordings_replay_with_the_same_decisions(cli, release, name, episodes, decisions):
-    cli("replay", release / name, "--out", release / "out")
+    policy = ["--policy", release / "default"] if name == "bag" else []
+    cli("replay", release / name, *policy, "--out", release / "out")
     report = read(release / "out/metrics.json")
     assert (report["episodes"], report["identical"], report["notes"]) == (episodes, 100, [])
     assert report["decisions"] == (decisions or report["decisions"])
+
+
+def test_a_replay_says_that_the_shipped_weights_have_changed(cli, release):
+    cli("replay", release / "bag", "--out", release / "out")
+    report = read(release / "out/metrics.json")
+    assert report["decisions"] == 6
+    assert report["notes"] == ["the policy default has changed since the recording"]
 
 
 def test_the_trace_and_the_metrics_open_whole(cli, release):

@@ -35,6 +35,8 @@ def report_arrival(goal: Search | GoTo, episode: EpisodeContext) -> Reply:
         return Reply("arrived", f"I am {where} and do not see the {target.phrase}", is_guess=True)
     if matches:
         return Reply("arrived", f"I am {where}, my best guess at {definite(target)}", is_guess=True)
+    if any(map(episode.rooms.is_pictured, navigator.outcome.path)):
+        return _report_missing(goal, target, matches, episode)
     missing = _say_missing(target)
     return Reply("not_found", f"{missing}, and have stopped {where}" if room else missing)
 

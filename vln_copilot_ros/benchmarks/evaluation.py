@@ -15,7 +15,6 @@ from vln_copilot_ros.benchmarks.datasets.observation_spec import (
     ground_truth_given,
 )
 from vln_copilot_ros.benchmarks.datasets.starts import load_episodes
-from vln_copilot_ros.benchmarks.floors.selection import keep_drivable
 from vln_copilot_ros.benchmarks.scores.copilot_usage import question_metrics, write_questions
 from vln_copilot_ros.benchmarks.scores.curve import (
     BuildingRun,
@@ -157,6 +156,8 @@ class Evaluation:
         self._folder = DataFolder(settings.data)
         self._benchmark = load_episodes(settings, self._folder)
         if drivable:
+            from vln_copilot_ros.benchmarks.floors.selection import keep_drivable  # Needs OpenCV.
+
             self._benchmark = keep_drivable(self._benchmark, self._folder)
         self._drivable = drivable
         self._chosen = select_shard(

@@ -80,6 +80,9 @@ def _read_world(arguments: Namespace) -> WorldSettings:
         raise InputError("--explorations needs --world floors")
     if world.explorations and (unused := vars(arguments).keys() & {"memory", "orders", "drivable"}):
         raise InputError(f"--explorations takes no --{min(unused)}: each starts from an empty map")
+    if world.world == "floors" or world.drivable:
+        for module in ("cv2", "skimage"):
+            require(module, "reading floor plans")
     return world
 
 

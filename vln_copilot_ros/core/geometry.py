@@ -7,6 +7,7 @@ grows clockwise from +y. Elevation is positive upwards in both. Angles are in ra
 import math
 
 Position = tuple[float, float, float]
+HEADINGS = 12  # The directions of a panorama's views.
 
 
 def wrap(angle_rad: float) -> float:

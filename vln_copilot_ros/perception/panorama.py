@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vln_copilot_ros.core.geometry import Position, wrap
+from vln_copilot_ros.core.geometry import HEADINGS, Position, wrap
 from vln_copilot_ros.core.records import Array, Observation, ViewGeometry, Waypoint
 
-HEADINGS = 12
 SPACING_RAD = math.tau / HEADINGS
 VIEW_WIDTH_PX = 640
 _CUT_HEIGHT_PX = 480

@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from vln_copilot_ros.core.errors import MapError
-from vln_copilot_ros.core.geometry import Position, direction, wrap
+from vln_copilot_ros.core.geometry import HEADINGS, Position, direction, wrap
 from vln_copilot_ros.core.limits import MAX_PLACES, MAX_WAYPOINTS
 from vln_copilot_ros.core.records import Array, ViewGeometry, Waypoint
 from vln_copilot_ros.perception.images import decompress_colour, jpeg, shrink
 from vln_copilot_ros.perception.panorama import (
-    HEADINGS,
     SPACING_RAD,
     VIEW_WIDTH_PX,
     Panorama,

@@ -8,11 +8,11 @@ from dataclasses import replace
 from operator import itemgetter
 
 from vln_copilot_ros.core.errors import TransformError, WorldError
-from vln_copilot_ros.core.geometry import wrap
+from vln_copilot_ros.core.geometry import HEADINGS, wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception._camera_geometry import gaze
 from vln_copilot_ros.perception.images import CameraImage
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD
+from vln_copilot_ros.perception.panorama import SPACING_RAD
 from vln_copilot_ros.robot.behaviours import Behaviour, DriveState, Velocity
 from vln_copilot_ros.robot.sensors import Sensors
 

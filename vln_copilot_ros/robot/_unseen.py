@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from vln_copilot_ros.core.geometry import HEADINGS
 from vln_copilot_ros.core.records import Array, Observation
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD
+from vln_copilot_ros.perception.panorama import SPACING_RAD
 from vln_copilot_ros.perception.ranging._doorways import Sight
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 from vln_copilot_ros.perception.ranging.sweeps import BEARINGS, bearing_bins

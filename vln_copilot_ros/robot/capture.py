@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 import numpy as np
 
 from vln_copilot_ros.core.errors import WorldError
-from vln_copilot_ros.core.geometry import Position, wrap
+from vln_copilot_ros.core.geometry import HEADINGS, Position, wrap
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.perception import panorama
 from vln_copilot_ros.perception._camera_geometry import gaze
@@ -21,7 +21,7 @@ from vln_copilot_ros.perception._picture_faults import (
     describe,
 )
 from vln_copilot_ros.perception.images import CameraImage
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Shot
+from vln_copilot_ros.perception.panorama import SPACING_RAD, Shot
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.perception.ranging.scan_matching import RangeProfile
 from vln_copilot_ros.robot._photographer import Photographer, check_after

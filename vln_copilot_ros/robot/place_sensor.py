@@ -21,9 +21,10 @@ from vln_copilot_ros.perception.ranging.waypoints import (
 )
 from vln_copilot_ros.robot._camera_check import find_present_fault
 from vln_copilot_ros.robot._changes import COVERED_M, find_new_floor, has_opened, is_beside
-from vln_copilot_ros.robot._contacts import pose_of, with_contacts
+from vln_copilot_ros.robot._contacts import with_contacts
 from vln_copilot_ros.robot._localisation import Localisation
 from vln_copilot_ros.robot._placement import choose_waypoints, make_place_id
+from vln_copilot_ros.robot._touches import pose_of
 from vln_copilot_ros.robot.capture import CameraMount, Capture, takes_quick_panoramas
 from vln_copilot_ros.robot.sensors import Sensors
 from vln_copilot_ros.robot.settings import LookSettings

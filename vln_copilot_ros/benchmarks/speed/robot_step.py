@@ -11,12 +11,13 @@ from statistics import median
 import cv2
 import numpy as np
 
+from vln_copilot_ros.core.geometry import HEADINGS
 from vln_copilot_ros.core.records import Array, Step
 from vln_copilot_ros.core.settings import CaptionSettings
 from vln_copilot_ros.memory.store import MapStore
 from vln_copilot_ros.perception.images import decompress_colour, jpeg
 from vln_copilot_ros.perception.observer import Observer
-from vln_copilot_ros.perception.panorama import HEADINGS, SPACING_RAD, Panorama, Shot
+from vln_copilot_ros.perception.panorama import SPACING_RAD, Panorama, Shot
 from vln_copilot_ros.perception.ranging.occupancy_grid import SweepBuffer
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan, laser_sweep
 from vln_copilot_ros.perception.ranging.waypoints import Reach, new_waypoints

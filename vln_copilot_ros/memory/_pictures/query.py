@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
+from vln_copilot_ros.core.geometry import HEADINGS
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.perception._image_text.phrases import ATTRIBUTES, THINGS, Phrases
 from vln_copilot_ros.perception._image_text.regions import to_unit
 from vln_copilot_ros.perception._image_text.scoring import LOGIT_SCALE, baseline
-from vln_copilot_ros.perception.panorama import HEADINGS
 
 # chance = logistic(_SLOPE * (score - _MIDPOINT)). `tools/measure_pictures.py --fit` gives them,
 # from things that no reported figure asks for.

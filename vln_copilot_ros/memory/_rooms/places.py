@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from vln_copilot_ros.core.geometry import Position, direction
+from vln_copilot_ros.core.geometry import HEADINGS, Position, direction
 from vln_copilot_ros.core.records import Array, Observation
 from vln_copilot_ros.language.vocabulary import format_caption
 from vln_copilot_ros.memory._pictures.pictures import Pictures
 from vln_copilot_ros.memory._rooms.captions import HALLWAY, KINDS, caption_phrase, evidence_of
 from vln_copilot_ros.memory._rooms.free_floor import FreeFloor
-from vln_copilot_ros.perception.panorama import HEADINGS
 from vln_copilot_ros.perception.ranging._doorways import Sight
 
 _SAME_YAW_RAD = 0.1

@@ -20,6 +20,7 @@ from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.house.turtlebot import BASE, CAMERA, LASER, MOUNTS
 
 _ROOM_RADIUS_M = 5.0
+_NOISE_M = 0.01  # Without it, a turn in the middle of the round room looks like a frozen laser.
 _ANGLES = np.radians(np.arange(-180, 180))
 _INTRINSICS = Intrinsics(fx=0.8, fy=0.8 * 4 / 3, cx=0.5, cy=0.5)
 _KOBUKI = "kobuki_ros_interfaces"
@@ -75,7 +76,8 @@ class StandInRobot:
         odometry = sensor_messages.write_transform(self._pose.as_transform("odom", BASE, now))
         self._transforms.publish(self._tf_message(transforms=[odometry]))
         if self._laser_on:
-            scan = sweeps.LaserScan(now, LASER, _ANGLES, _measure_ranges(self._pose), 0.15, 12)
+            ranges = self._random.normal(_measure_ranges(self._pose), _NOISE_M)
+            scan = sweeps.LaserScan(now, LASER, _ANGLES, ranges, 0.15, 12)
             self._scans.publish(sensor_messages.write_scan(scan))
         if self._images.get_subscription_count():
             pixels = self._random.integers(0, 255, (240, 320, 3), np.uint8)

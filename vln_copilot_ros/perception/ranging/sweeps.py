@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vln_copilot_ros.core.records import Array
-from vln_copilot_ros.perception.images import Intrinsics
+
+if TYPE_CHECKING:  # It needs OpenCV, and the agent reads ranges without that.
+    from vln_copilot_ros.perception.images import Intrinsics
 
 BEARINGS = 360  # One for each degree, counter-clockwise from the world's x axis.
 # A larger depth image is subsampled to about this size.
@@ -85,7 +88,7 @@ def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
 
 
 def depth_sweep(
-    depth_m: Array, lens: Intrinsics, world_from_camera: Array, height_m: float
+    depth_m: Array, lens: "Intrinsics", world_from_camera: Array, height_m: float
 ) -> Sweep:
     """Makes a sweep from a depth image, with the nearest obstacle in each of its columns.
 
@@ -127,7 +130,9 @@ def depth_sweep(
     return Sweep(origin, origin + offsets[hit], free_m, blind_m, blind, upright[hit])
 
 
-def shortfall_m(depth_m: Array, lens: Intrinsics, world_from_camera: Array, point: Array) -> float:
+def shortfall_m(
+    depth_m: Array, lens: "Intrinsics", world_from_camera: Array, point: Array
+) -> float:
     """Returns how far short of `point` (x, y) the farthest thing seen on its bearing is.
 
     It is negative if the camera sees past the point. The other arguments are `depth_sweep`'s.
@@ -184,7 +189,7 @@ def _fill_gaps(ranges: Array, gap: int = 3) -> Array:
     return filled
 
 
-def _subsample(depth_m: Array, intrinsics: Intrinsics, rotation: Array) -> tuple[Array, Array]:
+def _subsample(depth_m: Array, intrinsics: "Intrinsics", rotation: Array) -> tuple[Array, Array]:
     """Returns a coarser depth image, and each pixel's ray in the world for a depth of 1."""
     height, width = depth_m.shape
     rows = np.arange(0, height, max(height // _DEPTH_ROWS, 1))

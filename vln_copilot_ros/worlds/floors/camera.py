@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vln_copilot_ros.core.geometry import direction, wrap
+from vln_copilot_ros.core.geometry import HEADINGS, direction, wrap
 from vln_copilot_ros.core.records import Array, Observation, View, ViewGeometry
 from vln_copilot_ros.perception._close_views import add_close_view
 from vln_copilot_ros.perception.images import Intrinsics
-from vln_copilot_ros.perception.panorama import CUT_FIELD_RAD, HEADINGS, SPACING_RAD, Panorama
+from vln_copilot_ros.perception.panorama import CUT_FIELD_RAD, SPACING_RAD, Panorama
 from vln_copilot_ros.robot.transforms import Pose
 from vln_copilot_ros.worlds.floors.floor import Floor
 from vln_copilot_ros.worlds.matterport.building import VIEW_DIRECTIONS
