@@ -3,6 +3,7 @@
 import pytest
 from doored_flat import DooredFlat, record_turning_aside
 
+from flat import position
 from support import read
 from vln_copilot_ros import Agent, load_policy
 from vln_copilot_ros.events import TurnedAside
@@ -86,3 +87,10 @@ def test_a_glance_at_something_else_does_not_end_the_move(agent):
 def test_an_abandoned_move_replays_alike(cli, tmp_path):
     cli("replay", record_turning_aside(tmp_path), "--out", tmp_path / "out")
     assert read(tmp_path / "out/metrics.json")["identical"] == 100
+
+
+@pytest.mark.parametrize(("room", "count"), [("office", 1), ("kitchen", 0)])
+def test_a_thing_that_was_seen_through_a_door_is_in_the_room_behind_it(agent, room, count):
+    agent.navigate("explore", DooredFlat([("guitar", "hall3", (-2.5, position("hall3")[1]))]))
+    target = parse(f"find the guitar in the {room}").target
+    assert len(agent.navigator.rooms.find(target)) == count

@@ -20,6 +20,7 @@ from vln_copilot_ros.memory._rooms.captions import (
 from vln_copilot_ros.memory._rooms.grouping import Grouping
 from vln_copilot_ros.memory._rooms.records import NUMBERED, Match, Room
 from vln_copilot_ros.memory._rooms.things import match_thing
+from vln_copilot_ros.perception.ranging._doorways import Sight
 
 _EQUAL_FIT = 0.8  # A landmark is any of the matches with this fraction of the best one's fit.
 _MIN_RELATIVE_FIT = 0.4  # A match with less than this fraction of the best one's fit is noise.
@@ -157,11 +158,22 @@ def _relate(
     if mention.relation == "near":
         return _keep_nearest(grouping, mention, matches, marks)
     fits = {mark.room: mark.fit for mark in marks}
-    inside = [replace(m, fit=m.fit * fits[m.room]) for m in matches if m.room in fits]
+    rooms = (m.room if m.room in fits else _room_around(grouping, m) for m in matches)
+    located = zip(matches, rooms, strict=True)
+    inside = [replace(m, fit=m.fit * fits[room]) for m, room in located if room in fits]
     if mention.thing or not landmark.room:
         return inside
     # One room is "in" or "with" another if it opens off it, as a bedroom's own bathroom does.
     return [m for m in matches if any(room in fits for room in grouping.adjoining(m.room))]
+
+
+def _room_around(grouping: Grouping, match: Match) -> Room:
+    """The room of a thing. For one that was seen through a door, that of the nearest place."""
+    places = grouping.places
+    position, pictures = match.position, places[match.place].pictures
+    if not (position and pictures and Sight(pictures.seen).is_behind_doorway(position)):
+        return match.room
+    return grouping.room_of(min(places, key=lambda p: math.dist(places[p].position, position)))
 
 
 def _keep_nearest(
