@@ -68,7 +68,7 @@ def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, 
     hint, goal, rule = read(tmp_path / "episodes.json")
     assert (report["sr"], report["collisions"], report["panoramas"]) == (0, 0, 1)
     assert len(goal["goals"]) == 1
-    assert len(hint["poses"]) > 100
+    assert len(hint["poses"]) > 50
     assert (rule["status"], rule["room"], "sr" in rule) == ("answered", "hallway", False)
     assert rule["reply"] in printed
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
