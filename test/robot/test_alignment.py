@@ -171,3 +171,20 @@ def test_a_closure_moves_each_place_by_its_own_drift(robot_at):
 def test_a_scan_that_shows_nothing_is_no_evidence():
     blind = Outline(RangeProfile(np.array(ROUND[0]), np.zeros(360)))
     assert track().judge(blind, SAME, SAME).finding == "unmapped"
+
+
+def test_an_alignment_with_a_look_alike_is_a_guess_until_another_spot_proves_it():
+    """Two like rooms open on a vast hall. The first was mapped shut, so its twin fits better."""
+    rooms = [*RING, (18, 0, 21.2, 4), (26, 0, 29.2, 4), (9, 4.2, 38, 11), (26.4, 4, 28.8, 4.2)]
+    cupboards = [*CUPBOARDS, (18, 0, 19, 1.5), (26, 0, 27, 1.5)]
+    tracker = track(draw(rooms, cupboards), [*ROUND, (20, 2), (28, 2)])
+    now, spot = draw([*rooms, (18.4, 4, 20.8, 4.2)], cupboards), (19.8, 2.4)
+
+    verdict = judge(tracker, now, spot, Pose(0, 20, 0))
+    assert verdict.finding == "moved"
+    assert verdict.rival.xy == pytest.approx(spot, abs=0.1)
+
+    tracker.doubt()
+    assert judge(tracker, now, spot, Pose(8, 0, 0)).finding == "unproven"
+    assert judge(tracker, now, (2, 1.9), Pose(8, 0, 0)).finding == "moved"
+    assert judge(tracker, now, (2, 1.9)).finding == "right"

@@ -189,8 +189,11 @@ class Localisation:
         movable = self._map if self._settings.move_places else None
         if verdict.finding == "moved" and isinstance(movable, MovableMap):
             movable.move_places(directory.map_id, self._tracker.plan_moves(verdict))
-            self._tracker.trust(odometry, map_from_odom)
-            self._is_settled = True
+            if verdict.rival:
+                self._tracker.doubt()
+            else:
+                self._tracker.trust(odometry, map_from_odom)
+            self._is_settled = not verdict.rival
             _log.warning("%s, so the places were moved with it", _describe_move(verdict, scan))
             raise FrameMovedError
         if verdict.finding not in accepted:

@@ -35,6 +35,7 @@ class FrameTracker:
         self._stored = StoredScans(read)
         self._map_id = ""
         self._trusted: tuple[Pose, Pose] | None = None  # The odometry and the correction then.
+        self._is_guess = False  # Whether the places were moved to one of two likely poses.
         self._off_at: Pose | None = None  # The odometry, where a small offset was first seen.
         self._fitted_at: Pose | None = None  # Likewise, where the frame first fitted loosely.
         self._first_anchor: dict[str, Position] = {}  # A SLAM node holds its first pose fixed.
@@ -45,7 +46,7 @@ class FrameTracker:
         self._stored.update(directory)
         if unmoved_id(directory.map_id) != self._map_id:
             self._map_id = unmoved_id(directory.map_id)
-            self._trusted = None
+            self._trusted, self._is_guess = None, False
             self._first_anchor, self._last_anchor = {}, {}
         first = {place.id: place.position for place in self._stored.mapped[:1]}
         self._first_anchor = self._first_anchor or first
@@ -58,6 +59,12 @@ class FrameTracker:
     def trust(self, odometry: Pose, map_from_odom: Pose) -> None:
         """Notes that the frame is the map's now."""
         self._trusted = odometry, map_from_odom
+        self._is_guess = False
+
+    def doubt(self) -> None:
+        """Notes that the places were moved on a guess, which needs a scan with no look-alike."""
+        self._trusted = self._fitted_at = None
+        self._is_guess = True
 
     def is_unchanged(self, odometry: Pose, map_from_odom: Pose) -> bool:
         """Returns whether the frame was right, and has had only small corrections since."""
@@ -93,7 +100,10 @@ class FrameTracker:
         else:
             carried = self._trusted[1].compose(map_from_odom.inverse()).compose(scan.pose)
             verdict = judging.judge_jump(scan, self._stored, carried)
-        verdict = self._prove_by_repeat(verdict, odometry)
+        if not self._is_guess:
+            verdict = self._prove_by_repeat(verdict, odometry)
+        elif verdict.finding == "right" and verdict.rival:
+            verdict = Verdict("unproven", verdict.match)
         is_right = verdict.finding == "right"
         is_off = is_right and judging.is_off(verdict.match, LASTING)
         self._off_at = (self._off_at or odometry) if is_off else None

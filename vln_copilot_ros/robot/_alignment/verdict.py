@@ -45,7 +45,8 @@ class Verdict(NamedTuple):
             has `moved`. Or else the scan is `ambiguous`, is `different` from what the map has there
             and anywhere, or shows only what is `unmapped`.
         match: The one that the finding rests on.
-        rival: Of an ambiguous scan, the second pose.
+        rival: Of an ambiguous scan, the second pose. At a start that is `right` or has `moved`, a
+            pose that would fit as well if a door has opened there, if there is one.
     """
 
     finding: Finding
@@ -63,7 +64,7 @@ def judge_start(scan: Outline, stored: StoredScans) -> Verdict:
     if evidence.reaches(*_BY_LOCALISER) and not is_off(claimed, NOISE):
         is_sure = evidence.reaches(*_SURE)
         if leads and claimed.is_held and (is_sure or evidence.score >= _SURE_SCORE_M):
-            return Verdict("right", claimed)
+            return Verdict("right", claimed, _find_look_alike(claimed, matches))
         if leads or _may_have_changed(evidence, best.evidence):
             return Verdict("unproven", claimed)
         if is_sure or not _is_convincing(best, scan):
@@ -77,7 +78,7 @@ def judge_start(scan: Outline, stored: StoredScans) -> Verdict:
     rivals = (other for other in matches if not is_same_pose(other.pose, best.pose))
     if (rival := next(rivals, None)) and rival.evidence.score > _tie_with(best.evidence.score):
         return Verdict("ambiguous", best, rival.pose)
-    return Verdict("moved", best.widened())
+    return Verdict("moved", best.widened(), _find_look_alike(best, matches))
 
 
 def judge_steady(scan: Outline, stored: StoredScans, jumps: float) -> Verdict:
@@ -140,6 +141,16 @@ def _search(scan: Outline, stored: StoredScans, claimed: Match) -> list[Match]:
     poses = search_everywhere(scan, outlines, _CANDIDATES) if outlines else []
     matches = [claimed, *(Match.near(scan, outlines, pose) for pose in poses)]
     return sorted(matches, key=lambda match: -match.evidence.score)
+
+
+def _find_look_alike(match: Match, others: list[Match]) -> Pose | None:
+    """Returns another pose that ties with `match`, if stored obstacles may have gone from both."""
+
+    def score(each: Match) -> float:
+        return each.evidence.score + each.evidence.gone_m
+
+    rivals = (other for other in others if not is_same_pose(other.pose, match.pose))
+    return next((rival.pose for rival in rivals if score(rival) > _tie_with(score(match))), None)
 
 
 def _tie_with(score: float) -> float:
