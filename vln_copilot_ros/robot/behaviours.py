@@ -16,6 +16,7 @@ from vln_copilot_ros.robot.paths import (
     is_straight_run,
     open_heading,
     plan_path,
+    plan_tack,
     plan_wait,
     spare_m,
 )
@@ -28,6 +29,7 @@ _PASSED_M = 0.7  # A place on the way counts as passed within this distance.
 _PROGRESS_M = 0.25  # Moving this far shows that the way is not blocked.
 _STALLED = 0.03  # In m/s and rad/s. A robot that can do no more arrives from _PROGRESS_M.
 _REPLAN_S = 1.0
+_TACK_AFTER_S = 1.0  # The robot stands this long before unseen floor, and then steps aside.
 _ROOMY_M = 0.25  # With less than this to spare, the robot steers around what it would graze.
 _BRAKING_M_S2 = 0.4
 _DRIVING_CONE_RAD = 0.7  # With a larger heading error, the robot turns on the spot.
@@ -190,6 +192,8 @@ class Follow(Behaviour):
         self._planned_at = -math.inf
         self._progress: tuple[float, Array] | None = None
         self._deadline = math.inf
+        self._stalled_at = math.inf
+        self._tack: Array | None = None
 
     def steer(self, situation: DriveState) -> Velocity | None:
         robot = situation.pose.xy
@@ -210,6 +214,24 @@ class Follow(Behaviour):
         velocity = self._pursue(situation, self._path, left_m)
         if left_m < (_ARRIVED_M if max(map(abs, velocity)) > _STALLED else _PROGRESS_M):
             return Velocity() if self._is_barred else None
+        return self._tack_if_stalled(situation, velocity)
+
+    def _tack_if_stalled(self, situation: DriveState, wanted: Velocity) -> Velocity:
+        """A laser shows no floor towards what is out of its range, as down a long corridor.
+
+        From a little aside, the beams that end on the walls cross that floor.
+        """
+        is_stalled = self._tack is None and max(map(abs, wanted)) < _STALLED
+        self._stalled_at = min(self._stalled_at, situation.now) if is_stalled else math.inf
+        if situation.now > self._stalled_at + _TACK_AFTER_S:
+            self._stalled_at = math.inf
+            self._tack = plan_tack(situation.floor, situation.pose, self._settings.radius_m)
+        if self._tack is None:
+            return wanted
+        left_m = math.dist(situation.pose.xy, self._tack)
+        velocity = self._pursue(situation, self._tack[None], left_m + _ARRIVED_M)
+        if left_m < _ARRIVED_M or max(map(abs, velocity)) < _STALLED:
+            self._tack = None
         return velocity
 
     def _plan(self, situation: DriveState, points: Array) -> None:

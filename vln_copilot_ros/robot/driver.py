@@ -135,6 +135,7 @@ class Driver:
         self._pose: Pose | None = None
         self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
         self._nudged_at = -math.inf
+        self._bumped_at: Pose | None = None
         self._blind_guard = BlindGuard(settings, sensors)
         self._forget_floor()
 
@@ -168,8 +169,11 @@ class Driver:
         if hazard is None:
             return False
         self._hazards[sensor] = hazard
-        if hazard != before and hazard == "bump" and self._pauses_for_bump(now):
+        is_new_bump = hazard != before and hazard == "bump"
+        if is_new_bump and (self._is_turning_away() or self._pauses_for_bump(now)):
             return False
+        if is_new_bump:
+            self._bumped_at = self._pose
         if hazard != before:
             cause = self._explain_bump(now) if hazard == "bump" else ""
             self.halt(HaltedError(f"halted by a {hazard}{cause}"))
@@ -279,6 +283,13 @@ class Driver:
         maxima = (0 if self._hazards else speed_m_s, settings.turn_rad_s)
         parts = zip(wanted, self.velocity or Velocity(), maxima, _ACCELERATION, strict=True)
         return Velocity(*(_clamp(*part) for part in parts))
+
+    def _is_turning_away(self) -> bool:
+        """A robot that turns where it has bumped drags its other bumpers over the same thing."""
+        if not (self.task and self.velocity and self._bumped_at and self._pose):
+            return False
+        is_on_the_spot = self.velocity.turn_rad_s != 0 and self.velocity.forward_m_s == 0
+        return is_on_the_spot and math.dist(self._bumped_at.xy, self._pose.xy) < _TOUCHING_M
 
     def _pauses_for_bump(self, now: float) -> bool:
         is_pausing = now < self._nudged_at + _NUDGE_S

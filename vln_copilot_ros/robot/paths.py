@@ -18,6 +18,7 @@ _ASIDE_M = 1.5  # A path keeps within this distance of the box around its two en
 _GRAZE_M = 0.01  # The robot does not drive past anything nearer to its edge than this.
 _SQUEEZE_M = MARGIN_M + 0.01  # No cell lies on a gap's very middle. _GRAZE_M still holds.
 _ROOMY_M = 0.12  # A straight run has this much to spare on each side.
+_TACK_M = 0.35
 _SWERVES_RAD = np.radians(sorted(range(-90, 91, 5), key=abs))
 
 
@@ -95,6 +96,24 @@ def open_heading(floor: OccupancyGrid, robot: Array, aim: Array, radius_m: float
         if gains_m.max() > 0.75 * length_m:
             break
     return float(yaws[gains_m.argmax()])
+
+
+def plan_tack(floor: OccupancyGrid, pose: Pose, radius_m: float) -> Array | None:
+    """Returns a point a short way aside, from which to see the unseen floor that lies ahead.
+
+    The robot's whole width crosses only floor that was seen free. Returns None if there is no such
+    way, or if an obstacle is ahead.
+    """
+    if _run_m(floor, pose.xy, np.array([pose.yaw]), radius_m + _GRAZE_M, _TACK_M)[0] < _TACK_M:
+        return None
+    ahead_m = np.arange(0, _TACK_M + radius_m + CELL_M, CELL_M / 2)
+    swept = np.stack(np.meshgrid(ahead_m, np.linspace(-radius_m, radius_m, 15)), -1).reshape(-1, 2)
+    swept = swept[np.hypot(*swept.T) > radius_m]
+    for swerve in _SWERVES_RAD[1:]:
+        turned = Pose(pose.x, pose.y, pose.yaw + swerve)
+        if floor.seen[floor.cell(turned.apply(swept))].all():
+            return turned.apply(np.array([_TACK_M, 0]))
+    return None
 
 
 def spare_m(floor: OccupancyGrid, robot: Array, radius_m: float) -> float:
