@@ -102,6 +102,7 @@ nav:
       - results/language.md
       - results/seeing.md
       - results/robot.md
+      - results/floors.md
       - results/month.md
       - results/localisation.md
       - results/copilot.md

@@ -12,6 +12,7 @@ from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.perception.ranging.occupancy_grid import OccupancyGrid
 from vln_copilot_ros.robot.paths import (
+    berth_ahead_m,
     free_ahead_m,
     is_straight_run,
     open_heading,
@@ -33,6 +34,8 @@ _TACK_AFTER_S = 1.0  # The robot stands this long before unseen floor, and then 
 _ROOMY_M = 0.25  # With less than this to spare, the robot steers around what it would graze.
 _BRAKING_M_S2 = 0.4
 _DRIVING_CONE_RAD = 0.7  # With a larger heading error, the robot turns on the spot.
+_ALIGNED_RAD = 0.15  # With a larger one, it does not drive close by an obstacle.
+_STEERING = 2.2  # The rate of turn, in rad/s for each radian of heading error.
 _STAND_OFF_M = 1.2  # An approach ends this far from what is ahead.
 _MAX_APPROACH_M = 1.6
 _EXACT_M = 0.03  # A straight drive ends within this distance of its length.
@@ -141,7 +144,7 @@ class Straight(Behaviour):
         if room_m < _EXACT_M:
             return Velocity()
         speed = min(math.sqrt(2 * _BRAKING_M_S2 * room_m), 2 * room_m)
-        return Velocity(speed, 2.2 * wrap(start.yaw - pose.yaw))
+        return Velocity(speed, _STEERING * wrap(start.yaw - pose.yaw))
 
     def _check_progress(self, now: float, driven_m: float) -> None:
         settings = self._settings
@@ -221,7 +224,7 @@ class Follow(Behaviour):
 
         From a little aside, the beams that end on the walls cross that floor.
         """
-        is_stalled = self._tack is None and max(map(abs, wanted)) < _STALLED
+        is_stalled = self._tack is None and _is_stalled(wanted)
         self._stalled_at = min(self._stalled_at, situation.now) if is_stalled else math.inf
         if situation.now > self._stalled_at + _TACK_AFTER_S:
             self._stalled_at = math.inf
@@ -230,7 +233,7 @@ class Follow(Behaviour):
             return wanted
         left_m = math.dist(situation.pose.xy, self._tack)
         velocity = self._pursue(situation, self._tack[None], left_m + _ARRIVED_M)
-        if left_m < _ARRIVED_M or max(map(abs, velocity)) < _STALLED:
+        if left_m < _ARRIVED_M or _is_stalled(velocity):
             self._tack = None
         return velocity
 
@@ -301,8 +304,15 @@ class Follow(Behaviour):
             yaw = open_heading(floor, pose.xy, aim, settings.radius_m)
         error = wrap(yaw - pose.yaw)
         room_m = min(free_ahead_m(floor, pose, settings.radius_m), left_m)
+        if gap_m < _ROOMY_M and abs(error) > _ALIGNED_RAD:
+            room_m = min(room_m, berth_ahead_m(floor, pose, settings.radius_m))
         speed = min(settings.speed_m_s, math.sqrt(2 * _BRAKING_M_S2 * room_m), 2 * room_m)
-        return Velocity(speed * max(1 - (error / _DRIVING_CONE_RAD) ** 2, 0), 2.2 * error)
+        return Velocity(speed * max(1 - (error / _DRIVING_CONE_RAD) ** 2, 0), _STEERING * error)
+
+
+def _is_stalled(velocity: Velocity) -> bool:
+    """Returns whether a robot on a path stands, although it faces about the right way."""
+    return velocity.forward_m_s < _STALLED and abs(velocity.turn_rad_s) < _STEERING * _ALIGNED_RAD
 
 
 def _turn_rate(error_rad: float) -> float:

@@ -16,6 +16,7 @@ _NEAR_ENOUGH_M = 0.45  # A path may end this far from a target where the robot d
 _LOOK_AHEAD_M = 1.6
 _ASIDE_M = 1.5  # A path keeps within this distance of the box around its two ends.
 _GRAZE_M = 0.01  # The robot does not drive past anything nearer to its edge than this.
+_BERTH_M = 0.08  # Kept where there is room, as a cot's rail may jut out past what the laser sees.
 _SQUEEZE_M = MARGIN_M + 0.01  # No cell lies on a gap's very middle. _GRAZE_M still holds.
 _ROOMY_M = 0.12  # A straight run has this much to spare on each side.
 _TACK_M = 0.35
@@ -89,13 +90,19 @@ def open_heading(floor: OccupancyGrid, robot: Array, aim: Array, radius_m: float
     """Returns the yaw towards `aim`, or the nearest one on which the robot would graze nothing."""
     length_m = math.dist(robot, aim)
     yaws = math.atan2(*(aim - robot)[::-1]) + _SWERVES_RAD
-    for gap_m in (MARGIN_M, 2 * _GRAZE_M, _GRAZE_M):
+    for gap_m in (_BERTH_M, MARGIN_M, 2 * _GRAZE_M, _GRAZE_M):
         gains_m = _run_m(floor, robot, yaws, radius_m + gap_m, length_m) * np.cos(
             _SWERVES_RAD / 1.2
         )
         if gains_m.max() > 0.75 * length_m:
             break
     return float(yaws[gains_m.argmax()])
+
+
+def berth_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
+    """Returns how far the robot can go straight on, and give every obstacle a safe berth."""
+    yaws = np.array([pose.yaw])
+    return float(_run_m(floor, pose.xy, yaws, radius_m + _BERTH_M, _LOOK_AHEAD_M)[0])
 
 
 def plan_tack(floor: OccupancyGrid, pose: Pose, radius_m: float) -> Array | None:
