@@ -12,6 +12,7 @@ from vln_copilot_ros import Captions
 from vln_copilot_ros.benchmarks.house._month.phantoms import find_phantoms
 from vln_copilot_ros.benchmarks.house._month.records import Day, Phantom, Request, Routine
 from vln_copilot_ros.benchmarks.house._month.report import by_week
+from vln_copilot_ros.memory._store.lock import take_lock
 from vln_copilot_ros.memory.places import KnownPlace, PlaceList
 from vln_copilot_ros.perception import observer
 from vln_copilot_ros.robot.transforms import Pose
@@ -110,6 +111,9 @@ def test_a_month_resumes_on_the_stored_map_a_day_later(cli, tmp_path, monkeypatc
     first_day = len(captioner.times)
     (tmp_path / "house-0/day-02").mkdir()
     (tmp_path / "house-0/day-02/map.sqlite").write_text("left by a day that was cut short")
+    with take_lock(tmp_path / "house-0/day-02/map.sqlite"):
+        assert "already has a writer" in cli(*month, "--days", 2, status=2)
+    assert (tmp_path / "house-0/day-02/map.sqlite").read_text().startswith("left by")
     assert "week 1: requests 2" in cli(*month, "--days", 2)
 
     days = [math.floor((t - captioner.times[0]) / 86400 + 0.1) for t in captioner.times]

@@ -1,12 +1,11 @@
 """Defines a map's SQLite file, and opens or upgrades one without ever harming it."""
 
-import fcntl
 import os
 import sqlite3
 import struct
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +15,7 @@ from vln_copilot_ros.core.errors import InputError, MapError
 from vln_copilot_ros.core.files import replacing
 from vln_copilot_ros.core.user_input import check_path
 from vln_copilot_ros.memory._present import has_table, update_index
+from vln_copilot_ros.memory._store.lock import take_lock
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"VLNM", "big")
@@ -177,7 +177,7 @@ def open_to_write(path: Path) -> tuple[sqlite3.Connection, IO[bytes]]:
             _check_header(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         _check_writable(path)
-        lock = _lock(path)
+        lock = take_lock(path)
         try:
             if not _has_content(path):
                 with replacing(path.resolve()) as draft, closing(sqlite3.connect(draft)) as new:
@@ -261,25 +261,6 @@ def _check_header(path: Path) -> None:
             f"{path} has map format {version}, and this release reads 1 to {FORMAT_VERSION}; "
             "a newer format needs a newer vln_copilot_ros"
         )
-
-
-def _lock(path: Path) -> IO[bytes]:
-    """Takes the writer's lock. The kernel frees it when its holder dies, so it is never stale."""
-    real = path.resolve()
-    lock_path = real.with_name(f".{real.name}.lock")
-    try:
-        with ExitStack() as on_failure:
-            lock = on_failure.enter_context(lock_path.open("ab"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            on_failure.pop_all()
-    except BlockingIOError as error:
-        raise MapError(
-            f"the map {path} already has a writer, which holds the lock file {lock_path}; "
-            "stop that one first"
-        ) from error
-    except OSError as error:
-        raise MapError(f"cannot use the map's lock file {lock_path}: {error.strerror}") from error
-    return lock
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -15,6 +15,7 @@ from vln_copilot_ros.benchmarks.house.evaluation import HouseEvaluation
 from vln_copilot_ros.benchmarks.house.goals import HouseGoal, draw_goals
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, read_json, write_json
+from vln_copilot_ros.memory._store.lock import take_lock
 from vln_copilot_ros.perception.observer import Observer
 from vln_copilot_ros.profiles.layers import Parameters
 
@@ -95,10 +96,11 @@ class Home:
         if number > 1 and not yesterdays.exists():
             raise InputError(f"day {number} cannot be run without {yesterdays}. Give another --out")
         make_folder(today)
-        for unfinished in today.glob(f"{_MAP}*"):
-            unfinished.unlink()
-        if number > 1:
-            shutil.copyfile(yesterdays, today / _MAP)
+        with take_lock(today / _MAP):  # Another run may be in the middle of this day.
+            for unfinished in today.glob(f"{_MAP}*"):
+                unfinished.unlink()
+            if number > 1:
+                shutil.copyfile(yesterdays, today / _MAP)
 
     def _run_day(self, number: int, taken_from: dict[str, Point]) -> Day:
         parameters = self._parameters_of(number)
