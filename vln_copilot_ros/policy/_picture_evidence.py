@@ -14,9 +14,9 @@ from vln_copilot_ros.memory._pictures.query import GOOD_CHANCE
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.perception.ranging._doorways import Sight
+from vln_copilot_ros.policy._logits import NEVER
 from vln_copilot_ros.policy._outlook import Outlook, is_out_of_place, judge_frontiers
 
-_NEVER = -1e6  # The logit of a choice that any other one beats.
 _GAIN = 20.0  # For each unit of a match's log-odds. The policy decides between near ties.
 _FRONTIER_GAIN = 15.0  # For each unit of the logarithm of a frontier's chance for a metre.
 _LOOK_M = 2.0  # A look at a new place takes about as long as this drive.
@@ -91,7 +91,7 @@ class PictureEvidence:
                 + _FRONTIER_GAIN * math.log(chance / (self._length(place) + _LOOK_M))
                 for place, chance in frontiers.items()
             }
-            return replace(scores, stop=_NEVER, places=places, confidence=0.0)
+            return replace(scores, stop=NEVER, places=places, confidence=0.0)
         if not matches:
             return replace(scores, places={}, confidence=0.0)
         chances = {match.place: match.fit for match in reversed(matches)}
@@ -103,7 +103,7 @@ class PictureEvidence:
         }
         if max(places, key=places.__getitem__) != here:
             places.pop(here, None)
-            return replace(scores, stop=_NEVER, places=places, confidence=0.0)
+            return replace(scores, stop=NEVER, places=places, confidence=0.0)
         return replace(scores, stop=places.pop(here), places=places, confidence=chances[here])
 
     def _beats(self, match: Match, outlooks: Collection[Outlook]) -> bool:

@@ -13,10 +13,10 @@ from vln_copilot_ros.language.intents import GoTo, Mention, Search, Subgoal
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy._chores import with_chore_target
+from vln_copilot_ros.policy._logits import NEVER
 from vln_copilot_ros.policy._picture_evidence import PictureEvidence, open_frontiers
 from vln_copilot_ros.policy._room_search import RoomSearch
 
-_NEVER = -1e6  # The logit of a choice that any other one beats.
 _EVIDENCE_LOGITS = 6.0  # What a place gains by lying in a room that surely fits the goal.
 # A longer chore says more than its target does, and is left to the policy, which reads all of it.
 # Chosen on REVERIE's training instructions, of which it leaves 99.5% alone.
@@ -64,9 +64,10 @@ class RoomGuide:
         self._uses_evidence = uses_evidence
         self._start = ""
         self._matches: list[Match] = []
-        room = goal.target.room if isinstance(goal, Search) and goal.target else ""
-        is_plain = isinstance(goal, Search) and not goal.chore and uses_evidence
-        self._search = RoomSearch(rooms, room) if room and is_plain else None
+        target = (
+            goal.target if uses_evidence and isinstance(goal, Search) and not goal.chore else None
+        )
+        self._search = RoomSearch(rooms, target.room) if target and target.room else None
         self._may_explore = True
 
     def enter(self, here: str, obstacles: Sequence[Edge], may_explore: bool = True) -> None:
@@ -176,7 +177,7 @@ class RoomGuide:
             if place not in self.excluded
         }
         if here in self.excluded:
-            return replace(scores, stop=_NEVER, places=places, confidence=0.0)
+            return replace(scores, stop=NEVER, places=places, confidence=0.0)
         gain = gains.get(here, 0)
         odds = scores.confidence * math.exp(gain)
         confidence = odds / (odds + 1 - scores.confidence)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from vln_copilot_ros.core.records import Scores
 from vln_copilot_ros.memory.rooms import RoomMap
+from vln_copilot_ros.policy._logits import NEVER
 
-_NEVER = -1e6  # The logit of a choice that any other one beats.
 # These were chosen on six training buildings.
 _MIN_CONFIDENCE = 0.3  # With less at every place so far, the room has not been found.
 _MAX_STEPS_IN = 2
@@ -29,7 +29,7 @@ class RoomSearch:
     def look_on(self, scores: Scores, here: str, frontiers: Collection[str]) -> Scores:
         """Return the scores, or if it is too soon to stop, those of the `frontiers` to look at."""
         self._confidences[here] = scores.confidence
-        if scores.stop < max(scores.places.values(), default=_NEVER):
+        if scores.stop < max(scores.places.values(), default=NEVER):
             return scores
         end = max(self._confidences, key=self._confidences.__getitem__)
         places = {place: logit for place, logit in scores.places.items() if place in frontiers}
@@ -39,4 +39,4 @@ class RoomSearch:
             self._steps_in += bool(places)
             if self._steps_in > _MAX_STEPS_IN:
                 return scores
-        return replace(scores, stop=_NEVER, places=places) if places else scores
+        return replace(scores, stop=NEVER, places=places) if places else scores

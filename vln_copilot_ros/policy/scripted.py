@@ -10,10 +10,9 @@ from vln_copilot_ros.core.errors import BlockedError
 from vln_copilot_ros.core.records import Scores
 from vln_copilot_ros.language.intents import Confirm, Explore, GoTo
 from vln_copilot_ros.memory.topo_map import TopoMap
+from vln_copilot_ros.policy._logits import NEVER
 from vln_copilot_ros.policy._revisits import Revisit
 from vln_copilot_ros.policy.base import Policy
-
-_NEVER = -1e6  # The logit of a choice that any other one beats.
 
 
 def score_scripted(
@@ -44,7 +43,7 @@ def score_scripted(
         return replace(policy.score(topo_map, visits), stop=0.0, places={}, confidence=1.0)
     if not topo_map.joins(visits[-1], goal.place):
         raise BlockedError(f"the map knows no way from {visits[-1]} to {goal.place}")
-    return Scores(_NEVER, {goal.place: 0.0}, 0.0)
+    return Scores(NEVER, {goal.place: 0.0}, 0.0)
 
 
 def explore(topo_map: TopoMap, visits: Sequence[str], due: Sequence[str] = ()) -> Scores:
@@ -53,4 +52,4 @@ def explore(topo_map: TopoMap, visits: Sequence[str], due: Sequence[str] = ()) -
     wanted = ~topo_map.stood_on
     wanted[[topo_map.index[place] for place in due]] = True
     choices = np.flatnonzero(topo_map.choosable(visits) & wanted)
-    return Scores(_NEVER, {topo_map.places[i]: -float(lengths[i]) for i in choices}, 1.0)
+    return Scores(NEVER, {topo_map.places[i]: -float(lengths[i]) for i in choices}, 1.0)

@@ -220,9 +220,10 @@ class Follow(Behaviour):
         return self._tack_if_stalled(situation, velocity)
 
     def _tack_if_stalled(self, situation: DriveState, wanted: Velocity) -> Velocity:
-        """A laser shows no floor towards what is out of its range, as down a long corridor.
+        """Returns `wanted`, or the velocity of a step aside if unseen floor holds the robot up.
 
-        From a little aside, the beams that end on the walls cross that floor.
+        A laser shows no floor towards what is out of its range, as down a long corridor. From a
+        little aside, the beams that end on the walls cross that floor.
         """
         is_stalled = self._tack is None and _is_stalled(wanted)
         self._stalled_at = min(self._stalled_at, situation.now) if is_stalled else math.inf

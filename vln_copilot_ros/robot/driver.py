@@ -135,7 +135,7 @@ class Driver:
         self._pose: Pose | None = None
         self._grid: OccupancyGrid | None = None  # Made from `_floor`, until the next sweep.
         self._nudged_at = -math.inf
-        self._bumped_at: Pose | None = None
+        self._bump_pose: Pose | None = None
         self._blind_guard = BlindGuard(settings, sensors)
         self._forget_floor()
 
@@ -173,7 +173,7 @@ class Driver:
         if is_new_bump and (self._is_turning_away() or self._pauses_for_bump(now)):
             return False
         if is_new_bump:
-            self._bumped_at = self._pose
+            self._bump_pose = self._pose
         if hazard != before:
             cause = self._explain_bump(now) if hazard == "bump" else ""
             self.halt(HaltedError(f"halted by a {hazard}{cause}"))
@@ -286,10 +286,10 @@ class Driver:
 
     def _is_turning_away(self) -> bool:
         """A robot that turns where it has bumped drags its other bumpers over the same thing."""
-        if not (self.task and self.velocity and self._bumped_at and self._pose):
+        if not (self.task and self.velocity and self._bump_pose and self._pose):
             return False
         is_on_the_spot = self.velocity.turn_rad_s != 0 and self.velocity.forward_m_s == 0
-        return is_on_the_spot and math.dist(self._bumped_at.xy, self._pose.xy) < _TOUCHING_M
+        return is_on_the_spot and math.dist(self._bump_pose.xy, self._pose.xy) < _TOUCHING_M
 
     def _pauses_for_bump(self, now: float) -> bool:
         is_pausing = now < self._nudged_at + _NUDGE_S

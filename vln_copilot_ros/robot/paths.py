@@ -19,7 +19,7 @@ _GRAZE_M = 0.01  # The robot does not drive past anything nearer to its edge tha
 _BERTH_M = 0.08  # Kept where there is room, as a cot's rail may jut out past what the laser sees.
 _SQUEEZE_M = MARGIN_M + 0.01  # No cell lies on a gap's very middle. _GRAZE_M still holds.
 _ROOMY_M = 0.12  # A straight run has this much to spare on each side.
-_TACK_M = 0.35
+_TACK_M = 0.35  # The length of a tack: a step aside, to see floor that is unseen from here.
 _SWERVES_RAD = np.radians(sorted(range(-90, 91, 5), key=abs))
 
 
@@ -81,7 +81,7 @@ def is_straight_run(floor: OccupancyGrid, robot: Array, target: Array, radius_m:
 
 def free_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
     """Returns how far the robot can go straight on, before an obstacle or unseen floor."""
-    run_m = _run_m(floor, pose.xy, np.array([pose.yaw]), radius_m + _GRAZE_M, _LOOK_AHEAD_M)[0]
+    run_m = _run_ahead_m(floor, pose, radius_m + _GRAZE_M)
     seen = floor.seen[floor.cell(pose.apply(_lanes(radius_m)))].all(axis=0)
     return float(run_m if seen.all() else min(run_m, seen.argmin() * CELL_M))
 
@@ -101,8 +101,7 @@ def open_heading(floor: OccupancyGrid, robot: Array, aim: Array, radius_m: float
 
 def berth_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
     """Returns how far the robot can go straight on, and give every obstacle a safe berth."""
-    yaws = np.array([pose.yaw])
-    return float(_run_m(floor, pose.xy, yaws, radius_m + _BERTH_M, _LOOK_AHEAD_M)[0])
+    return _run_ahead_m(floor, pose, radius_m + _BERTH_M)
 
 
 def plan_tack(floor: OccupancyGrid, pose: Pose, radius_m: float) -> Array | None:
@@ -111,7 +110,7 @@ def plan_tack(floor: OccupancyGrid, pose: Pose, radius_m: float) -> Array | None
     The robot's whole width crosses only floor that was seen free. Returns None if there is no such
     way, or if an obstacle is ahead.
     """
-    if _run_m(floor, pose.xy, np.array([pose.yaw]), radius_m + _GRAZE_M, _TACK_M)[0] < _TACK_M:
+    if _run_ahead_m(floor, pose, radius_m + _GRAZE_M) < _TACK_M:
         return None
     ahead_m = np.arange(0, _TACK_M + radius_m + CELL_M, CELL_M / 2)
     swept = np.stack(np.meshgrid(ahead_m, np.linspace(-radius_m, radius_m, 15)), -1).reshape(-1, 2)
@@ -127,6 +126,11 @@ def spare_m(floor: OccupancyGrid, robot: Array, radius_m: float) -> float:
     """Returns the gap between the robot's edge and the nearest obstacle."""
     points, radii = floor.obstacles
     return float((np.abs(points - complex(*robot)) - radii).min(initial=math.inf)) - radius_m
+
+
+def _run_ahead_m(floor: OccupancyGrid, pose: Pose, radius_m: float) -> float:
+    """Returns how far a disc at `pose` can move straight on before it meets an obstacle."""
+    return float(_run_m(floor, pose.xy, np.array([pose.yaw]), radius_m, _LOOK_AHEAD_M)[0])
 
 
 def _run_m(floor: OccupancyGrid, start: Array, yaws: Array, radius_m: float, max_m: float) -> Array:

@@ -1,8 +1,8 @@
 """Featurizers turn an instruction and an observation into the network's input arrays."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -114,17 +114,11 @@ class _WordFeaturizer(CaptionFeaturizer):
     Training can then reword an instruction, or write a new one, without running the encoder.
     """
 
-    def __init__(
-        self,
-        encoder: SentenceEncoder,
-        vocabulary: Sequence[str] = (),
-        capacity: int = 10_000,
-        texts: int = 4,
-    ) -> None:
-        super().__init__(encoder, vocabulary, capacity, texts)
-        self._rare_word = lru_cache(capacity // _CAPTIONS_PER_RARE_WORD)(
-            lambda word: encoder.embed([word], keep=False)[0]
-        )
+    @cached_property
+    def _rare_word(self) -> Callable[[str], Array]:
+        """Embeds a word from outside the vocabulary, with a small cache in memory."""
+        cache = lru_cache(self._capacity // _CAPTIONS_PER_RARE_WORD)
+        return cache(lambda word: self.encoder.embed([word], keep=False)[0])
 
     def pieces(self, sentence: str) -> list[str]:
         return ["[CLS]", *_WORD.findall(sentence.lower())[: MAX_TEXT_TOKENS - 2], "[SEP]"]
