@@ -24,10 +24,16 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "weights/TERMS.md", "weights/*.safetensors", "weights/*/*"],
+        NAME: [
+            "py.typed",
+            "weights/TERMS.md",
+            "weights/speaker.*",
+            "weights/*.safetensors",
+            "weights/*/*",
+        ],
         f"{NAME}.language": ["*.yaml"],
         f"{NAME}.learning.parser": ["sentences/*.yaml"],
-        f"{NAME}.benchmarks.datasets": ["needs.yaml"],
+        f"{NAME}.benchmarks.datasets": ["*.yaml"],
         f"{NAME}.learning.instructions": ["profiles.yaml"],
         f"{NAME}.perception._image_text": ["vocabulary.yaml"],
         f"{NAME}.reports": ["pages/*"],

@@ -30,6 +30,7 @@ policy:
     policy: default         # default, match, or the path of an ONNX bundle or a checkpoint
     provider: auto          # auto, cpu, cuda or tensorrt. It is an error if a named one is absent
     window: ""              # The most places that it sees of a map; 0 for all; empty: the policy's
+    adapt: none             # auto learns the building from past instructions
     max_steps: 15
     search_budget_s: 900.0  # A search then says where it has not looked
     min_confidence: 0.0     # A stop with less confidence ends the goal as NOT_FOUND
@@ -38,8 +39,8 @@ policy:
     map_timeout_s: 15       # The wait for each answer of topo_map
     ask_copilot: false      # Launch files set it when they start a copilot; true asks one started elsewhere
     translate: true         # The copilot turns a vague instruction into a plain command
-    guidance: none          # When confused: none, choice, all, random, location, prioritization,
-                            # destination or observations
+    guidance: room          # When confused: room, none, choice, all, random, location,
+                            # prioritization, destination or observations
     threshold: 1.0          # The copilot is asked at this confusion, in bits, or more
     max_questions: 99       # The most requests for guidance in an episode
     send_images: false      # Send the copilot images too, if it is a vision-language model
@@ -49,6 +50,7 @@ copilot:
   ros__parameters:
     copilot: "off"          # default, a transformers model or folder, or an OpenAI-compatible URL
     served_model: ""        # Which one, if the server has several. A key goes in $VLN_COPILOT_API_KEY
+    request_fields: ""      # A JSON object of further fields for each request to a server
     prompt_format: chat     # or vicuna
     cache: true             # Keep the model's replies in ~/.cache
     provider: auto

@@ -2,6 +2,7 @@
 
 from launch import LaunchDescription
 from vln_copilot_ros.nodes.bringup.launching import (
+    ADAPT,
     ASKING,
     BAG,
     COPILOT,
@@ -36,6 +37,7 @@ OVERRIDES = {
         "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
         "provider": "auto, cpu, cuda or tensorrt",
         "max_steps": "the most decisions in an episode",
+        **ADAPT,
         **ASKING,
     },
     "copilot": COPILOT,

@@ -13,7 +13,6 @@ from vln_copilot_ros.copilot.client import Copilot, CopilotClient
 from vln_copilot_ros.copilot.loading import copilot_from
 from vln_copilot_ros.core import cancellation, errors
 from vln_copilot_ros.core.cancellation import EpisodeHandle
-from vln_copilot_ros.core.extras import require
 from vln_copilot_ros.core.files import validate
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.records import Outcome
@@ -30,6 +29,9 @@ from vln_copilot_ros.memory.recall import LocalMemory, Memory
 from vln_copilot_ros.navigator import Navigator, World
 from vln_copilot_ros.policy.base import Policy
 from vln_copilot_ros.policy.loading import load_policy
+from vln_copilot_ros.policy.reranking._history import LearntStore
+from vln_copilot_ros.policy.reranking.auto import auto_reranker
+from vln_copilot_ros.policy.speaker._scorer import OnnxScorer
 
 _HANDOVER_S = 60  # The longest wait for a cancelled episode to end.
 
@@ -84,7 +86,7 @@ class Agent:
                 server. By default there is none.
             asking: When the copilot is asked. By default it only translates vague instructions.
             adapt: "auto" reranks the mapped places by what the agent has learnt of the building.
-                It needs PyTorch.
+                The map keeps that.
             max_steps: The most decisions for one goal, up to 99. By default 15, or that of
                 `PolicySettings`. A robot in an unknown home needs about 40.
             min_confidence: From 0 to 1. A search whose best stop has less is not found.
@@ -105,11 +107,15 @@ class Agent:
         defaults = policy if isinstance(policy, PolicySettings) else PolicySettings()
         chosen = {name: getattr(defaults, name) if v is None else v for name, v in given.items()}
         limits = validate(chosen, PolicySettings, "")
-        loaded = _add_reranker(_load_policy(policy), adapt)
+        loaded = _load_policy(policy)
+        scorer = _load_scorer(adapt)
         client = CopilotClient(copilot_from(copilot), asking)
         own_map = None
         if memory is None:  # Last, so that no failure leaves the file locked.
             memory = own_map = _open_map(map)
+        if scorer:
+            store = memory if isinstance(memory, LearntStore) else None
+            loaded = auto_reranker(loaded, scorer, store)
         agent = cls(
             Navigator(
                 loaded, memory, limits.max_steps, min_confidence, client, limits.search_budget_s
@@ -253,17 +259,10 @@ def _load_policy(policy: str | os.PathLike[str] | PolicySettings | Policy) -> Po
     return policy
 
 
-def _add_reranker(policy: Policy, adapt: str) -> Policy:
-    if adapt == "none":
-        return policy
-    if adapt != "auto":
+def _load_scorer(adapt: str) -> OnnxScorer | None:
+    if adapt not in ("none", "auto"):
         raise errors.InputError(f"adapt must be 'none' or 'auto', got {adapt!r}")
-    for module in ("torch", "safetensors"):
-        require(module, "adapting to a building")
-    from vln_copilot_ros.policy.reranking.auto import auto_reranker
-    from vln_copilot_ros.policy.speaker.speaker import load_speaker
-
-    return auto_reranker(policy, load_speaker())
+    return OnnxScorer() if adapt == "auto" else None
 
 
 def _open_map(source: str | os.PathLike[str] | MapSettings | None) -> LocalMemory:

@@ -8,6 +8,7 @@ from itertools import count
 from typing import TYPE_CHECKING, TypeVar
 
 from vln_copilot_ros._obstacles import Obstacles
+from vln_copilot_ros.copilot._rooms import ROOM
 from vln_copilot_ros.copilot.client import CopilotClient
 from vln_copilot_ros.copilot.confusion import confusion
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
@@ -279,11 +280,16 @@ class Navigator:
             due = self._revisits.due(goal, self.map)
             scores = score_scripted(goal, self.policy, self.map, visits, due)
             return guide.adjust(scores, visits[-1]), 0.0, None
-        scores = guide.adjust(self.policy.score(self.map, visits), visits[-1])
+        scores = guide.adjust(self.policy.score(self.map, visits, guide.advice), visits[-1])
         bits = confusion([scores.stop, *scores.places.values()])
-        guidance = None if last else self.asker.guidance(step, bits, goal.text, [*seen.values()])
+        is_settled = last or (guide.has_seen_goal() and self.asker._asks_for_rooms)
+        guidance = (
+            None if is_settled else self.asker.guidance(step, bits, goal.text, [*seen.values()])
+        )
         if guidance:
             self._publish(Guided(step, guidance))
+            if guidance.kind == ROOM and guidance.text:
+                guide.take_room(guidance.text, visits[-1], self._obstacles.edges)
             if guidance.text:
                 scores = guide.adjust(
                     self.policy.score(self.map, visits, guidance.text), visits[-1]

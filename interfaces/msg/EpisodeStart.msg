@@ -7,3 +7,4 @@ KeepOutRule[] rules
 string home          # The id of the robot's home; empty if none is set
 RobotPose[<=1] pose  # Empty if unknown
 Contact[] contacts   # The obstacles that were only felt
+string understood    # What the instruction was taken to ask for, in plain words

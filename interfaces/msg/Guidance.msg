@@ -1,8 +1,8 @@
-# The copilot's answer. Its text is only ever read by the policy's text encoder.
+# The copilot's answer. Its text is only ever read as words, by the parser and the policy.
 
 std_msgs/Header header
 Step step
-string kind      # translation, location, prioritization, destination, observations or all
+string kind      # translation, room, location, prioritization, destination, observations or all
 string text      # May be empty, where there is nothing to add
 string model
 float64 seconds

@@ -10,3 +10,4 @@ uint32 window      # The most places that it sees of a map; 0 for all
 uint32 max_steps
 float64 min_confidence
 Asking[<=1] asking # Empty without a copilot
+string adapt       # none, or auto

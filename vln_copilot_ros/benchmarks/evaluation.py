@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import vln_copilot_ros
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
@@ -101,8 +101,12 @@ class LocalAgent:
         maps: MapSettings,
         copilot: CopilotSettings | None = None,
         asking: AskingSettings | None = None,
+        adapt: Literal["none", "auto"] = "none",
     ) -> None:
-        self._agent = vln_copilot_ros.Agent.load(policy, map=maps, copilot=copilot, asking=asking)
+        self._agent = vln_copilot_ros.Agent.load(
+            policy, map=maps, copilot=copilot, asking=asking, adapt=adapt
+        )
+        self.adaptation = adapt
         self._memory = self._agent.map
         self.asking = self._agent.navigator.asker.settings
         self.policy = self._agent.navigator.policy.info

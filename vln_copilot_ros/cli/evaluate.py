@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from vln_copilot_ros.benchmarks.floors.settings import MAX_STEPS_ON_FLOORS, WorldSettings
 from vln_copilot_ros.cli.options import add_options, read_copilot, read_options
@@ -54,14 +54,16 @@ def run(arguments: Namespace) -> None:
     world = _read_world(arguments)
     if world.world == "floors" and "max_steps" not in policy.model_fields_set:
         policy = policy.model_copy(update={"max_steps": MAX_STEPS_ON_FLOORS})
+    built_in: Literal["none", "auto"] = "auto" if adapt.adapt == "auto" else "none"
+    needs_torch = adapt.adapt != built_in or adapt.speaker
     if arguments.ros:
-        if adapt.adapt != "none":
-            raise InputError("--adapt runs without --ros. For a robot, see `vln-copilot adapt`")
-        evaluate_over_ros(settings, policy, maps, copilot, asking, captions)
+        if needs_torch:
+            raise InputError("with --ros, --adapt can only be auto, with the shipped speaker")
+        evaluate_over_ros(settings, policy, maps, copilot, asking, captions, built_in)
         return
     evaluation = _make_evaluation(settings, world)
-    if adapt.adapt == "none":
-        agent = LocalAgent(policy, maps, copilot, asking)
+    if not needs_torch:
+        agent = LocalAgent(policy, maps, copilot, asking, built_in)
     else:
         for module in ("torch", "safetensors"):
             require(module, "--adapt")

@@ -24,9 +24,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--kind",
         type=str.lower,
-        choices=("rooms", "turns", "needs", "routes"),
+        choices=("rooms", "turns", "needs", "things", "routes"),
         help='rooms name a room, turns give a direction, needs such as "I\'m thirsty" only imply a '
-        "room, and routes are described by the speaker "
+        "room, things ask for what is usually kept in one, and routes are described by the speaker "
         "(default: routes if any of its options is given, and rooms otherwise)",
     )
     parser.epilog = "An episode for a room starts in that room, so use `eval --start anywhere`."
@@ -114,14 +114,14 @@ def _write_from_templates(arguments: Namespace) -> None:
     rng = random.Random(settings.seed)
     episodes = []
     scans = _choose_scans(arguments, settings)
-    if arguments.kind == "needs":
-        episodes = need_instructions(
-            [(folder.building(s), room_kinds(folder, s)) for s in scans], rng
-        )
+    is_implied = arguments.kind in ("needs", "things")
+    if is_implied:
+        buildings = [(folder.building(s), room_kinds(folder, s)) for s in scans]
+        episodes = need_instructions(buildings, rng, arguments.kind == "things")
     for scan in scans:
         if arguments.kind == "turns":
             episodes += turn_instructions(folder.building(scan), rng)
-        elif arguments.kind != "needs":
+        elif not is_implied:
             rooms = room_kinds(folder, scan)
             episodes += room_instructions(folder.building(scan), rooms, rng, held_out=True)
     make_folder(arguments.out.parent)

@@ -21,6 +21,7 @@ _METAVARS |= {
     "feature_model": "MODEL",
     "copilot": "off|default|MODEL|URL",
     "served_model": "NAME",
+    "request_fields": "JSON",
     "threshold": "BITS",
     "questions": "N",
     "instruction": "WORDS",

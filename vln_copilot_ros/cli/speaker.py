@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    for module in ("torch", "safetensors"):
+    for module in ("torch", "safetensors", "onnx"):
         require(module, "training a speaker")
     from vln_copilot_ros.learning.speaker_training import SPEAKER, train_speaker
 

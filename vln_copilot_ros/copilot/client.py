@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Protocol
 
+from vln_copilot_ros.copilot._rooms import ROOM, leaves_room_open
 from vln_copilot_ros.copilot.scene import describe
 from vln_copilot_ros.core.records import Guidance, Observation, Situation, Step
 from vln_copilot_ros.core.settings import AskingSettings
@@ -46,6 +47,7 @@ class CopilotClient:
         self._copilot = copilot
         self._settings = settings or AskingSettings()
         self.heard: list[Guidance] = []
+        self._asked_rooms: set[str] = set()
         self._last_failure = ""
 
     @property
@@ -53,8 +55,13 @@ class CopilotClient:
         """None if there is no copilot to ask."""
         return None if self._copilot is None else self._settings
 
+    @property
+    def _asks_for_rooms(self) -> bool:
+        return self._settings.guidance == ROOM
+
     def begin_episode(self) -> None:
         self.heard = []
+        self._asked_rooms = set()
 
     def translation(self, step: Step, instruction: str) -> Guidance | None:
         """Ask for a plain command in place of a vague instruction. None if nobody is asked."""
@@ -79,11 +86,19 @@ class CopilotClient:
     def guidance(
         self, step: Step, confusion: float, instruction: str, seen: Sequence[Observation]
     ) -> Guidance | None:
-        """Ask for advice if `confusion`, in bits, reaches the threshold. Else None."""
+        """Ask for advice if `confusion`, in bits, reaches the threshold. Else None.
+
+        The room is asked for once for each instruction, and only if that leaves it open.
+        """
         settings = self._settings
+        if settings.guidance == ROOM and (
+            instruction in self._asked_rooms or not leaves_room_open(instruction)
+        ):
+            return None
         asked = sum(answer.kind not in (TRANSLATION, INTENT) for answer in self.heard)
         may_ask = self._is_available() and settings.guidance != "none"
         if may_ask and confusion >= settings.threshold and asked < settings.max_questions:
+            self._asked_rooms.add(instruction)
             situation = describe(instruction, seen, settings.send_images)
             return self._ask(step, settings.guidance, situation)
         return None

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from vln_copilot_ros.copilot import prompts, replies
+from vln_copilot_ros.copilot import _rooms, prompts, replies
 from vln_copilot_ros.copilot.client import INTENT, TRANSLATION
 from vln_copilot_ros.copilot.models.base import Deadline, LanguageModel, Prompt
 from vln_copilot_ros.copilot.translation import keeps_sides
@@ -74,15 +74,31 @@ class LocalCopilot:
         Raises:
             CopilotError: The model failed or was too slow, or the check refused its reply.
         """
+        return self._recall_or(
+            question, deadline, lambda: check(self.model.reply(question, deadline))
+        )
+
+    def _recall_or(self, question: Prompt, deadline: Deadline, ask: Callable[[], str]) -> str:
         key = _make_cache_key(self.model.identity(deadline), question)
         if self._cache and (entries := self._cache.get([key])):
             self._cache_hits += 1
             return entries[key].decode()
         self._cache_misses += 1
-        text = check(self.model.reply(question, deadline))
+        text = ask()
         if self._cache:
             self._cache.put({key: text.encode()})
         return text
+
+    def _guess_room(self, request: str, deadline: Deadline) -> tuple[str, bool]:
+        """Returns the likeliest room for a request, and whether the model is sure enough of it."""
+        prompt = _rooms.room_prompt(request)
+
+        def ask() -> str:
+            reply = _rooms.describe_room(self.model, prompt, deadline)
+            return replies._named_in(prompt.choices, reply) + "?" * reply.endswith("?")
+
+        room = self._recall_or(prompt, deadline, ask)
+        return room.rstrip("?"), not room.endswith("?")
 
     def _select_kind(self, kind: str, situation: Situation, deadline: Deadline) -> str:
         if kind == "random":  # Seeded by the scene, so that a run can be repeated.
@@ -96,14 +112,19 @@ class LocalCopilot:
     def write(self, kind: str, situation: Situation, deadline: Deadline) -> str:
         """Returns the text of one kind of guidance.
 
-        `kind` is a key of `prompts.KINDS`, "all", TRANSLATION or INTENT. A translation that loses
-        or swaps a left or a right comes back empty, and so does the intent of a text that asks
-        nothing of the robot.
+        `kind` is a key of `prompts.KINDS`, "room", "all", TRANSLATION or INTENT. A translation that
+        loses or swaps a left or a right comes back empty. So does the intent of a text that asks
+        nothing of the robot, and a room of which the model is unsure.
 
         Raises:
             CopilotError: The kind is unknown, or there is no usable reply.
         """
         instruction = situation.instruction
+        if kind == _rooms.ROOM:
+            room, is_sure = self._guess_room(instruction, deadline)
+            return f"The destination is the {room}." if is_sure else ""
+        if kind == TRANSLATION and _rooms.is_need(instruction):
+            return f"go to the {self._guess_room(instruction, deadline)[0]}"
         if kind == TRANSLATION:
             command = self.reply(prompts.translation_prompt(instruction), deadline, replies.command)
             return command if keeps_sides(instruction, command) else ""

@@ -38,6 +38,16 @@ def one_of(choices: Sequence[str], reply: str) -> str:
     raise CopilotError(f"the reply {line[:60]!r} is none of {', '.join(choices)}")
 
 
+def _named_in(choices: Sequence[str], reply: str) -> str:
+    """Returns the one choice that the reply's first line holds, or raises CopilotError."""
+    line = one_line(reply)
+    said = f" {' '.join(words_of(line))} "
+    named = [choice for choice in choices if f" {choice} " in said]
+    if len(named) != 1:
+        raise CopilotError(f"the reply {line[:60]!r} is not one of {', '.join(choices)}")
+    return named[0]
+
+
 def command(reply: str) -> str:
     """Returns the reply's first line if it is a command, or raises CopilotError."""
     line = one_line(reply)

@@ -1,6 +1,8 @@
 """The settings that the command line and the nodes share, with their defaults and checks."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,6 +30,15 @@ def _validate_path(path: Path) -> Path:
         raise ValueError(error) from error
 
 
+def _check_json_object(text: str) -> str:
+    with suppress(ValueError, RecursionError):
+        if not text or isinstance(json.loads(text), dict):
+            return text
+    raise ValueError(
+        f'give a JSON object, such as {{"reasoning_effort": "none"}}, not {text[:80]!r}'
+    )
+
+
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _AS_NUMBER = BeforeValidator(lambda value: int(value) if str(value).isdecimal() else value)
 UserPath = Annotated[Path, AfterValidator(_validate_path)]
@@ -47,7 +58,15 @@ Start = Literal["benchmark", "anywhere", "near"]
 Order = Literal["file", "shuffled"]
 Provider = Literal["auto", "cpu", "cuda", "tensorrt"]
 Selection = Literal[
-    "none", "choice", "all", "random", "location", "prioritization", "destination", "observations"
+    "room",
+    "none",
+    "choice",
+    "all",
+    "random",
+    "location",
+    "prioritization",
+    "destination",
+    "observations",
 ]
 CopilotSource = Annotated[str, BeforeValidator(checked_source)]
 
@@ -191,6 +210,12 @@ class CopilotSettings(Settings):
     served_model: str = Field(
         default="", description="the model to ask for, if the server has several"
     )
+    request_fields: Annotated[str, AfterValidator(_check_json_object)] = Field(
+        default="",
+        max_length=10_000,
+        description="a JSON object of further fields for each request to a server; null leaves "
+        "a field out",
+    )
     prompt_format: Annotated[Literal["chat", "vicuna"], AnyCase] = Field(
         default="chat",
         description="how prompts are laid out; chat uses the model's own template, or vicuna if "
@@ -210,9 +235,9 @@ class AskingSettings(Settings):
         description="have the copilot rewrite a vague or unreadable instruction in plain English",
     )
     guidance: Annotated[Selection, AnyCase] = Field(
-        default="none",
-        description="the kind of guidance that a confused policy asks for; choice lets the "
-        "model pick",
+        default="room",
+        description="the guidance that a confused policy asks for: the room to look in, or the "
+        "paper's kinds, among which choice lets the model pick",
     )
     threshold: float = Field(
         default=1.0,

@@ -88,7 +88,7 @@ class SpeakerSettings(DataSettings):
         default=8, ge=1, le=1000, description="how many passes to make over the instructions"
     )
     rivals: int = Field(
-        default=2,
+        default=3,
         ge=0,
         le=16,
         description="how many wrong routes to contrast with each right one, in the later half of "

@@ -1,15 +1,17 @@
 """Trains a speaker on the training scans' instructions, and can resume after any epoch."""
 
 import logging
+import math
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import networkx as nx
 import torch
 from torch import Tensor, nn
 
+from vln_copilot_ros.benchmarks.datasets.episodes import Episode
 from vln_copilot_ros.benchmarks.scores.metrics import RADIUS_M
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, replacing
@@ -22,6 +24,8 @@ from vln_copilot_ros.learning.training.recipe import Inputs, Recipe
 from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer
 from vln_copilot_ros.policy.model.padding import padded, padded_fields, valid_mask
 from vln_copilot_ros.policy.runtime.checkpoints import read_checkpoint
+from vln_copilot_ros.policy.speaker._export import export_scorer
+from vln_copilot_ros.policy.speaker._scorer import DEFAULT_SCORER
 from vln_copilot_ros.policy.speaker.network import (
     DIRECTIONS,
     GOAL_ORIENTED,
@@ -30,7 +34,12 @@ from vln_copilot_ros.policy.speaker.network import (
     SpeakerNetwork,
 )
 from vln_copilot_ros.policy.speaker.routes import SIDEWAYS, Route, RouteFeaturizer, RouteInputs
-from vln_copilot_ros.policy.speaker.speaker import Speaker, spoken_words, write_speaker
+from vln_copilot_ros.policy.speaker.speaker import (
+    Speaker,
+    load_speaker,
+    spoken_words,
+    write_speaker,
+)
 
 SPEAKER = "speaker.safetensors"
 _STATE = "state.pt"
@@ -41,7 +50,12 @@ _CAPTION_DROPOUT = 0.3
 _MIN_WORD_COUNT = 8  # Rarer words are left out of the vocabulary.
 # A rival is a wrong route from the same start, which the speaker learns to score lower.
 _RIVAL_WEIGHT = 4.0  # Of that loss, against the likelihood of the words.
-_RIVAL_EDGES = 8  # The furthest that a rival ends from the start.
+_RIVAL_EDGES = 10  # The furthest that a rival ends from the start.
+# The benchmarks' routes all have 4 to 7 edges. These keep the speaker from learning that.
+_TEMPLATE_ROUTES = 100  # In each building: of 1 to 10 edges, with directions made from templates.
+_MOVED_SHARE = 0.6  # Of goal-oriented instructions, which get a random start each time.
+_MOVED_M = 20.0
+_PHOTOGRAPHED_SCAN = "17DRP5sb8fy"  # The tests use its real photographs.
 _MIRRORED = {"left": "right", "right": "left"}
 _log = logging.getLogger(__name__)
 
@@ -74,11 +88,12 @@ def train_speaker(settings: SpeakerSettings, out: Path) -> None:
             states = [part.state_dict() for part in parts]
             torch.save({"plan": plan, "epochs": epoch + 1, "states": states}, draft)
         write_speaker(network, out / SPEAKER)
+    export_scorer(load_speaker(out / SPEAKER).network, out / DEFAULT_SCORER.name)
 
 
 def _prepare(settings: SpeakerSettings) -> tuple[Speaker, list[_Example]]:
-    sources = {"reverie": 1, "r2r": 1, "rooms": 0, "objects": 0, "turns": 0}
-    recipe = {"sources": sources, "named_boxes_share": 0}
+    sources = {"reverie": 1, "r2r": 1, "rooms": 0, "objects": 0, "turns": 0, "directions": 1}
+    recipe = {"sources": sources, "named_boxes_share": 0, "held_out": [_PHOTOGRAPHED_SCAN]}
     shape = {"grounding_head": False, "objects": 0}
     corpus = Corpus(Recipe.model_validate(recipe | {"network": shape}), Inputs(data=settings.data))
     caption_featurizer = corpus.reader
@@ -89,8 +104,9 @@ def _prepare(settings: SpeakerSettings) -> tuple[Speaker, list[_Example]]:
             RouteFeaturizer(caption_featurizer, observations.values())
             for observations, _ in scan.sceneries
         ]
-        for source, kind in (("r2r", DIRECTIONS), ("reverie", GOAL_ORIENTED)):
-            for episode in scan.episodes[source]:
+        directions = [*scan.episodes["r2r"], *_draw_template_routes(scan)]
+        for episodes, kind in ((directions, DIRECTIONS), (scan.episodes["reverie"], GOAL_ORIENTED)):
+            for episode in episodes:
                 route = Route(episode.path, yaw_from_heading(episode.heading))
                 words = spoken_words(episode.instruction)
                 examples.append(
@@ -109,6 +125,11 @@ def _prepare(settings: SpeakerSettings) -> tuple[Speaker, list[_Example]]:
         if isinstance(module, nn.Dropout):
             module.p = _DROPOUT
     return Speaker(network.train(), caption_featurizer), examples
+
+
+def _draw_template_routes(scan: TrainingScan) -> list[Episode]:
+    episodes = scan.episodes["directions"]
+    return random.Random(0).sample(episodes, min(_TEMPLATE_ROUTES, len(episodes)))
 
 
 def _train_epoch(
@@ -147,7 +168,7 @@ def _compute_losses(
     """
     sentences = []
     routes = list[RouteInputs]()
-    for example in batch:
+    for example in (_maybe_move_start(example, rng) for example in batch):
         (featurizer,) = rng.choices(
             example.featurizers, [fraction for _, fraction in example.scan.sceneries]
         )
@@ -169,12 +190,23 @@ def _compute_losses(
     return -log_likelihoods[:, 0].mean(), -log_likelihoods.log_softmax(1)[:, 0].mean()
 
 
+def _maybe_move_start(example: _Example, rng: random.Random) -> _Example:
+    if example.kind != GOAL_ORIENTED or rng.random() > _MOVED_SHARE:
+        return example
+    graph = example.scan.building.graph
+    paths = nx.single_source_dijkstra_path(
+        graph, example.route.places[-1], rng.uniform(0, _MOVED_M)
+    )
+    route = Route(tuple(reversed(rng.choice([*paths.values()]))), rng.uniform(0, math.tau))
+    return replace(example, route=route)
+
+
 def _draw_rival(example: _Example, rng: random.Random) -> Route:
-    """Draw a route from the same start to a wrong end: of two ends, the nearer to the goal."""
+    """Draw a route from the same start to a wrong end: of three ends, the nearest to the goal."""
     building = example.scan.building
     start = example.route.places[0]
     goal = example.route.places[-1]
     near = nx.single_source_shortest_path_length(building.graph, start, _RIVAL_EDGES)
     ends = [end for end in near if building.distance(end, goal) >= RADIUS_M] or [start]
-    end = min(rng.choices(ends, k=2), key=lambda end: building.distance(end, goal))
+    end = min(rng.choices(ends, k=3), key=lambda end: building.distance(end, goal))
     return Route(tuple(nx.shortest_path(building.graph, start, end, "weight")), example.route.yaw)

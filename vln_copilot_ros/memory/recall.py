@@ -213,6 +213,15 @@ class LocalMemory:
     def set_contact(self, contact: Contact, remove: bool = False) -> None:
         self.store.set_contact(contact, remove)
 
+    def learnt(self, learner: str) -> bytes:
+        """What a reranker of this name has stored of the building. A fresh memory has nothing."""
+        return b"" if self.settings.memory == "fresh" else self.store.learnt(learner)
+
+    def set_learnt(self, learner: str, content: bytes) -> None:
+        """Store what a reranker has learnt, as `MapStore.set_learnt` does, unless it is fresh."""
+        if self.settings.memory != "fresh":
+            self.store.set_learnt(learner, content)
+
     def observation(self, number: int) -> Observation:
         """Read the stored observation of this number, such as a `KnownPlace.observation`.
 

@@ -24,6 +24,7 @@ _ADDED_IN_FORMAT_2 = {
     OURS + "Decision": ("object_position", "contacts", "probes"),
     OURS + "Observation": ("embeddings", "warning", "in_reach"),
     OURS + "Panorama": ("warning", "earlier", "in_reach"),
+    OURS + "PolicyInfo": ("adapt",),
     OURS + "Shot": ("geometry",),
     OURS + "Sighting": ("object_position",),
     OURS + "View": ("geometry", "taken_at"),

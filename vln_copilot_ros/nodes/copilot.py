@@ -4,7 +4,9 @@ from threading import Event
 
 from vln_copilot_interfaces import msg
 
+from vln_copilot_ros.copilot._rooms import room_prompt
 from vln_copilot_ros.copilot.loading import load_copilot
+from vln_copilot_ros.copilot.models.base import Deadline
 from vln_copilot_ros.messages.decode import read_step
 from vln_copilot_ros.nodes.common.answering import AnsweringNode
 from vln_copilot_ros.nodes.common.base import DEPTH
@@ -12,6 +14,7 @@ from vln_copilot_ros.nodes.conversions.guidance_messages import read_situation, 
 from vln_copilot_ros.profiles.parameters import CopilotParameters
 
 _MAX_TIMEOUT_S = 86400
+_WARM_UP_S = 600
 
 
 class CopilotNode(AnsweringNode):
@@ -21,6 +24,8 @@ class CopilotNode(AnsweringNode):
         super().__init__("copilot", stopping, {msg.Guidance: "guidance"})
         settings = self.read_settings(CopilotParameters)
         self._copilot = load_copilot(settings)
+        if "://" not in settings.copilot:  # Reading the examples takes a small CPU many seconds.
+            self._copilot.model.reply(room_prompt("warm up"), Deadline(_WARM_UP_S, stopping.is_set))
         self.get_logger().info(f"asking {self._copilot.model.name or settings.copilot}")
         self.create_subscription(msg.GuidanceRequest, "guidance_request", self.on_request, DEPTH)
 

@@ -78,6 +78,7 @@ class PolicyNode(BaseNode):
             memory=memory,
             copilot=RemoteCopilot(self, self._check_cancelled) if settings.ask_copilot else None,
             asking=settings,
+            adapt=settings.adapt,
             min_confidence=settings.min_confidence,
         )
         policy = self._agent.navigator.policy.info
@@ -86,6 +87,7 @@ class PolicyNode(BaseNode):
 
         asking = self._agent.navigator.asker.settings
         info = policy_info_fields(policy, settings.max_steps, settings.min_confidence, asking)
+        info["adapt"] = settings.adapt
         topics = EpisodePublisher(self, lambda: self._world.frame)
         self._agent.subscribe(
             EpisodeAnnouncer(info, memory.observations, topics.send, topics.recorders)

@@ -1,5 +1,6 @@
 """The `topo_map` node: the only writer of the map."""
 
+from array import array
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Event
@@ -70,6 +71,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.EndEpisode, "map/end_episode", self._end_episode)
         self._offer(srv.BlockEdge, "map/block", self._block)
         self._offer(srv.SetContact, "map/set_contact", self._set_contact)
+        self._offer(srv.Learnt, "map/learnt", self._learnt)
         self._offer(srv.ListPlaces, "map/places", self._list)
         self._offer(srv.NamePlace, "map/name", self._name)
         self._offer(srv.Teach, "map/teach", self._teach)
@@ -167,6 +169,12 @@ class TopoMapNode(BaseNode):
 
     def _set_contact(self, request: srv.SetContact.Request, _: object) -> None:
         self._memory.set_contact(read_contact(request.contact), request.remove)
+
+    def _learnt(self, request: srv.Learnt.Request, response: srv.Learnt.Response) -> None:
+        if request.write:
+            self._memory.set_learnt(request.learner, bytes(request.content))
+        else:
+            response.content = array("B", self._memory.learnt(request.learner))
 
     def _list(self, request: srv.ListPlaces.Request, response: srv.ListPlaces.Response) -> None:
         response.map_id = self._memory.map_id()

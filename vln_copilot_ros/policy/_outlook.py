@@ -40,9 +40,11 @@ class Outlook(NamedTuple):
     is_entered: bool = False
 
 
-def judge_frontiers(rooms: RoomMap, target: Mention, positions: Array) -> list[Outlook]:
+def judge_frontiers(
+    rooms: RoomMap, target: Mention, positions: Array, likely_room: str = ""
+) -> list[Outlook]:
     """The outlook of each of the frontiers at `positions`, (n, 3)."""
-    wanted = _chances_by_kind(target)
+    wanted = _chances_by_kind(target, likely_room)
     return [_judge(rooms, target, wanted, position) for position in positions]
 
 
@@ -83,13 +85,13 @@ def is_out_of_place(rooms: RoomMap, target: Mention, place: str) -> bool:
     return bool(target.thing and is_unusual and evidence.max() > _MIN_OWN)
 
 
-def _chances_by_kind(target: Mention) -> Array:
+def _chances_by_kind(target: Mention, likely_room: str = "") -> Array:
     """The chance that a room of each of `KINDS` is the goal, or holds it."""
     inside = target.landmark if target.relation == "in" else None
     named = kind_called(target.room or (inside.room if inside else ""))
     usual = np.array(KINDS) == named
     if not named:
-        usual = evidence_of(target.thing) > 0
+        usual = (evidence_of(target.thing) > 0) | (np.array(KINDS) == likely_room)
     if not np.any(usual):
         return np.full(len(KINDS), _UNKNOWN_ROOM)
     return np.where(usual, _USUAL_ROOM, 0.0 if named else _UNUSUAL_ROOM)

@@ -43,9 +43,15 @@ def open_frontiers(topo_map: TopoMap, here: str, excluded: Collection[str]) -> l
 
 
 class PictureEvidence:
-    """What the pictures say of one goal, for a robot at the place `here`."""
+    """What the pictures say of one goal, for a robot at the place `here`.
 
-    def __init__(self, rooms: RoomMap, topo_map: TopoMap, here: str, target: Mention) -> None:
+    `likely_room` is the kind of room in which a copilot expects the goal, if it was asked.
+    """
+
+    def __init__(
+        self, rooms: RoomMap, topo_map: TopoMap, here: str, target: Mention, likely_room: str = ""
+    ) -> None:
+        self._likely_room = likely_room
         self._target = target
         self._rooms = rooms
         self._map = topo_map
@@ -63,8 +69,9 @@ class PictureEvidence:
         """
         nearest = sorted(frontiers, key=self._length)[:_MAX_JUDGED]
         positions = self._positions[[self._map.index[place] for place in nearest]]
-        judged = zip(nearest, judge_frontiers(self._rooms, self._target, positions), strict=True)
-        outlooks = dict.fromkeys(frontiers, Outlook(_UNLIKELY)) | dict(judged)
+        judged = judge_frontiers(self._rooms, self._target, positions, self._likely_room)
+        outlooks = dict.fromkeys(frontiers, Outlook(_UNLIKELY))
+        outlooks |= zip(nearest, judged, strict=True)
         matches = [*map(self._move_to_nearest_end, matches)]
         chances = {place: outlook.chance for place, outlook in outlooks.items()}
         for match in matches:

@@ -10,6 +10,7 @@ from vln_copilot_ros.core.errors import DeclinedError
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Edge, KeepOutRule, Scores
 from vln_copilot_ros.language.intents import GoTo, Mention, Search, Subgoal
+from vln_copilot_ros.memory._rooms.captions import kind_called
 from vln_copilot_ros.memory.rooms import Match, RoomMap
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy._chores import with_chore_target
@@ -39,6 +40,7 @@ class RoomGuide:
         goal: What to score. A described room becomes a `GoTo` once the map shows which it is.
         excluded: The places that can be neither chosen nor stopped at.
         found_nothing: Whether no picture fits the goal, and there is nowhere left to look.
+        advice: The copilot's word on the goal's room, which holds for the rest of the walk.
     """
 
     def __init__(
@@ -51,6 +53,8 @@ class RoomGuide:
         guesses: bool = False,
     ) -> None:
         self.found_nothing = False
+        self.advice = ""
+        self._likely_room = ""
         self._guesses = guesses
         self._has_pictures = False
         self._frontiers: dict[str, float] = {}  # The chance of each that is worth going to.
@@ -113,6 +117,18 @@ class RoomGuide:
             if self._has_pictures:
                 self._weigh_pictures(goal, here, may_explore)
             self._resolve(goal, here)
+
+    def take_room(self, advice: str, here: str, obstacles: Sequence[Edge]) -> None:
+        """Look first in the kind of room with which `advice` ends."""
+        self.advice = advice
+        self._likely_room = kind_called(advice) if self._uses_evidence else ""
+        if self._likely_room:
+            self._search = RoomSearch(self._rooms, self._likely_room)
+            self.enter(here, obstacles, self._may_explore)
+
+    def has_seen_goal(self) -> bool:
+        """Whether the map shows the goal, so that no guess at its room could change the move."""
+        return any(not match.is_doubtful for match in self._matches)
 
     @property
     def watches(self) -> bool:
@@ -188,7 +204,9 @@ class RoomGuide:
         assert goal.target
         frontiers = open_frontiers(self._map, here, self.excluded) if may_explore else []
         matches = [m for m in self._matches if self._map.joins(here, m.place)]
-        self._evidence = PictureEvidence(self._rooms, self._map, here, goal.target)
+        self._evidence = PictureEvidence(
+            self._rooms, self._map, here, goal.target, self._likely_room
+        )
         self._matches, self._frontiers = self._evidence.weigh(matches, frontiers)
         self.found_nothing = not (self._matches or self._frontiers)
         guess = self._rooms.guess(goal.target) if self.found_nothing and self._guesses else None
@@ -274,6 +292,9 @@ class RoomGuide:
 
     def _gains(self) -> dict[str, float]:
         goal = self.goal
+        if self._likely_room and not self._matches:
+            rooms = self._rooms.find(Mention(self._likely_room, room=self._likely_room))
+            return {p: _EVIDENCE_LOGITS * match.fit for match in rooms for p in match.room.places}
         if not (self._uses_evidence and isinstance(goal, Search) and goal.target):
             return {}
         if _is_long_chore(goal):

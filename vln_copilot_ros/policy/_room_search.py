@@ -24,7 +24,7 @@ class RoomSearch:
         self._rooms = rooms
         self._room = room
         self._confidences: dict[str, float] = {}
-        self._steps_in = 0
+        self._stepped_in_from: set[str] = set()
 
     def look_on(self, scores: Scores, here: str, frontiers: Collection[str]) -> Scores:
         """Return the scores, or if it is too soon to stop, those of the `frontiers` to look at."""
@@ -36,7 +36,7 @@ class RoomSearch:
         if self._confidences[end] >= _MIN_CONFIDENCE:
             ways_in = self._rooms.ways_into(self._room, end)
             places = {place: logit for place, logit in places.items() if place in ways_in}
-            self._steps_in += bool(places)
-            if self._steps_in > _MAX_STEPS_IN:
+            self._stepped_in_from |= {here} if places else set()
+            if len(self._stepped_in_from) > _MAX_STEPS_IN:
                 return scores
         return replace(scores, stop=NEVER, places=places) if places else scores

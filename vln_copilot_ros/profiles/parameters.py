@@ -30,6 +30,11 @@ ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrid
 class PolicyParameters(AskingSettings, PolicySettings):
     """The parameters of the `policy` node."""
 
+    adapt: Annotated[Literal["none", "auto"], AnyCase] = Field(
+        default="none",
+        description="auto reranks the mapped places by what was learnt of the building, which the "
+        "map keeps",
+    )
     ask_copilot: bool = Field(
         default=False, description="whether a copilot node is running, and is to be asked"
     )

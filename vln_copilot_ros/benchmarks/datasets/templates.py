@@ -1,5 +1,6 @@
 """The templates of evaluation's instructions for rooms and objects. Training uses none."""
 
+from itertools import cycle
 from pathlib import Path
 
 from vln_copilot_ros.core.files import read_yaml
@@ -21,6 +22,14 @@ OBJECT_TEMPLATES = (
     "please clean the {thing} in the {room}",
     "meet me at the {thing}",
 )
+_THING_TEMPLATES = ("find the {}", "bring me the {}", "look for the {}", "go and get my {}")
+
+
+def _things() -> dict[str, list[str]]:
+    """Returns, for each kind of room, requests for things in it that training never names."""
+    things = read_yaml(Path(__file__).with_name("things.yaml"), dict[str, list[str]])
+    templates = cycle(_THING_TEMPLATES)
+    return {room: [next(templates).format(name) for name in things[room]] for room in things}
 
 
 def needs() -> dict[str, list[str]]:

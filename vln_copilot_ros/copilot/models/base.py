@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from vln_copilot_ros.core.errors import CopilotError
 
@@ -27,12 +27,14 @@ class Prompt:
         max_tokens: The length limit of a reply that is free text.
         json_field: If given, a server that can is held to a JSON object with this one string
             field. The reply is that string.
+        opening: The word with which the reply begins, before one of the `choices`.
     """
 
     turns: tuple[ChatTurn, ...]
     choices: tuple[str, ...] = ()
     max_tokens: int = 1
     json_field: str = ""
+    opening: str = ""
 
 
 class Deadline:
@@ -74,6 +76,14 @@ class LanguageModel(Protocol):
 
     def reply(self, question: Prompt, deadline: Deadline) -> str:
         """Returns the most probable reply to the prompt `question`. The caller checks it."""
+
+
+@runtime_checkable
+class _ScoringModel(Protocol):
+    """A language model that can also say how likely each of a prompt's choices is."""
+
+    def probabilities(self, question: Prompt, deadline: Deadline) -> dict[str, float]:
+        """Returns those of some or all of the choices. They sum to 1."""
 
 
 def vicuna_prompt(question: Prompt) -> str:

@@ -52,21 +52,38 @@ class LocalModel:
         return self._identity
 
     def reply(self, question: Prompt, deadline: Deadline) -> str:
+        tokens, _ = self._run(question, deadline)
+        if question.choices:
+            return self._map_first_tokens(question)[tokens[0]]
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def probabilities(self, question: Prompt, deadline: Deadline) -> dict[str, float]:
+        """Returns each choice's probability, from one forward pass."""
+        _, logits = self._run(question, deadline)
+        choices = self._map_first_tokens(question)
+        result = dict.fromkeys(question.choices, 0.0)
+        shares = logits[list(choices)].float().softmax(0).tolist()
+        for choice, share in zip(choices.values(), shares, strict=True):
+            result[choice] += share
+        return result
+
+    def _run(self, prompt: Prompt, deadline: Deadline) -> tuple[list[int], torch.Tensor]:
         deadline.check()
         try:
-            tokens = self._generate(question, deadline)
+            result = self._generate(prompt, deadline)
         except CopilotError:
             raise
         except Exception as error:  # From the template, an image, or memory running out.
             raise CopilotError(f"{self.name} failed: {str(error)[:200]!r}") from error
         deadline.check()
-        if question.choices:
-            return self._map_first_tokens(question)[tokens[0]]
-        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+        return result
 
     @torch.inference_mode()
-    def _generate(self, prompt: Prompt, deadline: Deadline) -> list[int]:
+    def _generate(self, prompt: Prompt, deadline: Deadline) -> tuple[list[int], torch.Tensor]:
+        """Returns the reply's tokens, and the logits of the first."""
         inputs = self._tokenize(prompt)
+        if prompt.opening:
+            self._append(inputs, f" {prompt.opening}" if self._vicuna else prompt.opening)
         options: dict[str, Any] = {}
         prompt_ids = inputs["input_ids"][0].tolist()
         if prompt.choices:
@@ -79,16 +96,25 @@ class LocalModel:
             line_ended = "\n" in self._tokenizer.decode(tokens[0, len(prompt_ids) :]).lstrip()
             return torch.tensor([line_ended or not deadline.left_s()], device=tokens.device)
 
-        tokens = self._network.generate(
+        generated = self._network.generate(
             **inputs.to(self._device),
             **options,
             max_new_tokens=prompt.max_tokens,
             do_sample=False,
             stopping_criteria=transformers.StoppingCriteriaList([is_over]),
-        )[0].tolist()
+            return_dict_in_generate=True,
+            output_logits=True,
+        )
+        tokens = generated.sequences[0].tolist()
         if not self._takes_images:
             self._prefixes[prompt.turns[0]] = tokens[:-1], options[self._cache_argument]
-        return list(tokens[len(prompt_ids) :])
+        return list(tokens[len(prompt_ids) :]), generated.logits[0][0]
+
+    def _append(self, inputs: Any, text: str) -> None:
+        """Begins the reply for the model."""
+        ids = torch.tensor([self._tokenizer.encode(text, add_special_tokens=False)])
+        inputs["input_ids"] = torch.cat([inputs["input_ids"], ids], dim=1)
+        inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
 
     def _take_prefix_cache(self, opening: ChatTurn, prompt_ids: list[int]) -> Any:
         """Returns a key-value cache of those opening tokens that are computed already.
@@ -116,6 +142,7 @@ class LocalModel:
             add_generation_prompt=True,
             tokenize=True,
             return_dict=True,
+            **({} if self._takes_images else {"enable_thinking": False}),
             return_tensors="pt",
         )
 
@@ -131,10 +158,10 @@ class LocalModel:
         return turn.text
 
     def _map_first_tokens(self, prompt: Prompt) -> dict[int, str]:
-        """Maps each choice's first non-blank token to it, with and without a space before it."""
+        """Maps each choice's first non-blank token to it, after a space or at the reply's start."""
         first = {}
         for choice in prompt.choices:
-            for text in (choice, f" {choice}"):
+            for text in (f" {choice}",) if prompt.opening else (choice, f" {choice}"):
                 tokens = self._tokenizer.encode(text, add_special_tokens=False)
                 first[next(t for t in tokens if self._tokenizer.decode([t]).strip())] = choice
         return first

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Episode
-from vln_copilot_ros.benchmarks.datasets.templates import ROOM_TEMPLATES, needs
+from vln_copilot_ros.benchmarks.datasets.templates import ROOM_TEMPLATES, _things, needs
 from vln_copilot_ros.core.geometry import direction, wrap, yaw_from_heading
 from vln_copilot_ros.policy.model.context import FLOOR_HEIGHT_M
 from vln_copilot_ros.worlds.matterport.building import VIEW_SPACING, Building
@@ -83,14 +83,15 @@ def room_instructions(
 
 
 def need_instructions(
-    buildings: Sequence[tuple[Building, dict[str, str]]], rng: random.Random
+    buildings: Sequence[tuple[Building, dict[str, str]]], rng: random.Random, things: bool = False
 ) -> list[Episode]:
     """Make an episode for each instruction that states a need, and so only implies a room.
 
-    Each is set in one of the buildings that have that kind of room.
+    Each is set in one of the buildings that have that kind of room. With `things`, each asks for a
+    thing that is usually kept there instead.
     """
     episodes: list[Episode] = []
-    for kind, texts in needs().items():
+    for kind, texts in (_things() if things else needs()).items():
         fitting = [(building, rooms) for building, rooms in buildings if kind in rooms.values()]
         for text, (building, rooms) in zip(texts, cycle(fitting), strict=False):
             goals = tuple(place for place in rooms if rooms[place] == kind)

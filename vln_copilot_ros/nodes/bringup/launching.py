@@ -29,17 +29,26 @@ Given = Mapping[str, str]
 Descriptions = dict[str, str]
 
 # Arguments that set the parameter of the same name, by node.
-COPILOT = {"copilot": "off, default, a transformers model or folder, or an OpenAI-compatible URL"}
+COPILOT = {
+    "copilot": "off, default, a transformers model or folder, or an OpenAI-compatible URL",
+    "served_model": "the model to ask for, if the server has several",
+    "request_fields": "a JSON object of further fields for each request to the server",
+}
 ASKING = {
-    "guidance": "what a confused policy asks for: none, choice, all, random or a fixed one",
+    "guidance": "what a confused policy asks for: room, none, choice, all, random or a fixed one",
     "threshold": "the confusion, in bits, at which it asks",
 }
+ADAPT = {"adapt": "auto learns the building from past instructions; none does not"}
 BAG = {"bag": "a new folder to record into, in place of one in runs/"}
 ROBOT_OVERRIDES = {
     "recorder": BAG,
     "copilot": COPILOT,
     "topo_map": {"map": "a file that keeps the map between runs; it needs a localiser"},
-    "policy": {"policy": "default, match, or the path of an ONNX bundle or a checkpoint", **ASKING},
+    "policy": {
+        "policy": "default, match, or the path of an ONNX bundle or a checkpoint",
+        **ADAPT,
+        **ASKING,
+    },
     "captioner": {"captioner": "auto, blip, vlm or siglip"},
     "motion": {"driver": "auto, nav2 or builtin", "speed_m_s": "the built-in driver's top speed"},
 }

@@ -44,12 +44,13 @@ def evaluate_over_ros(
     copilot: CopilotSettings,
     asking: AskingSettings,
     captions: CaptionSettings,
+    adapt: str = "none",
 ) -> None:
     """Runs an evaluation through real nodes, as `vln-copilot eval --ros` does."""
     nodes: dict[str, Settings] = {"topo_map": maps, "policy": policy, "sim_bridge": run}
     nodes |= {"copilot": copilot, "captioner": captions}
     parameters = {name: settings.model_dump(mode="json") for name, settings in nodes.items()}
-    parameters["policy"] |= asking.model_dump()
+    parameters["policy"] |= asking.model_dump() | {"adapt": adapt}
     run_nodes(with_captioner(with_copilot(parameters)), "sim_bridge")
 
 

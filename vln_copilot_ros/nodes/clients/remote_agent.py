@@ -74,6 +74,7 @@ class RemoteAgent:
             lambda: self._infos and self._client.server_is_ready(), timeout_s, timeout_error
         )
         self.policy = messages.read_policy_info(self._infos[-1])
+        self.adaptation = self._infos[-1].adapt or "none"
         self.max_steps = self._infos[-1].max_steps
         self.min_confidence: float = self._infos[-1].min_confidence
         self.asking = next(map(read_asking, self._infos[-1].asking), None)

@@ -1,5 +1,6 @@
 """The map as the `policy` node sees it: the services of `topo_map`."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -58,6 +59,7 @@ class RemoteMemory:
         self._set_home = node.create_client(srv.SetHome, "map/set_home")
         self._add_rule = node.create_client(srv.AddRule, "map/add_rule")
         self._remove_rule = node.create_client(srv.RemoveRule, "map/remove_rule")
+        self._learnt = node.create_client(srv.Learnt, "map/learnt")
         self._end = node.create_client(srv.EndEpisode, "map/end_episode")
 
     def begin_episode(self, episode: str, label: str, instruction: str) -> MapSnapshot:
@@ -88,6 +90,13 @@ class RemoteMemory:
     def set_contact(self, contact: Contact, remove: bool = False) -> None:
         fields = {"contact": contact_fields(contact), "remove": remove}
         self._call(self._set_contact, build(srv.SetContact.Request, fields))
+
+    def learnt(self, learner: str) -> bytes:
+        return bytes(self._call(self._learnt, srv.Learnt.Request(learner=learner)).content)
+
+    def set_learnt(self, learner: str, content: bytes) -> None:
+        request = srv.Learnt.Request(learner=learner, write=True, content=array("B", content))
+        self._call(self._learnt, request)
 
     def teach(self, request: str, place: str) -> None:
         self._call(self._teach, srv.Teach.Request(words=request, place=place, remove=not place))

@@ -8,8 +8,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from vln_copilot_ros.core.records import Observation, Scores
+from vln_copilot_ros.language.words import words_of
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import Policy
+
+_MAX_SHORT_WORDS = 9
 
 
 class BuildingHistory(Protocol):
@@ -59,6 +62,11 @@ class Reranker(ABC):
     @abstractmethod
     def _rerank(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
         """Return the inner policy's scores, adjusted."""
+
+
+def _is_short(instruction: str) -> bool:
+    """Whether it says too little to tell routes apart, as "take me to the kitchen" does."""
+    return len(words_of(instruction)) <= _MAX_SHORT_WORDS
 
 
 def add_log_odds(confidence: float, gain: float) -> float:

@@ -14,9 +14,9 @@ from scipy.special import logsumexp
 from vln_copilot_ros.core.records import Observation, Scores
 from vln_copilot_ros.memory.topo_map import TopoMap
 from vln_copilot_ros.policy.base import Policy
-from vln_copilot_ros.policy.reranking.base import Reranker, add_log_odds
-from vln_copilot_ros.policy.speaker.routes import ROUTE_EDGES, Route, RouteFeaturizer
-from vln_copilot_ros.policy.speaker.speaker import Speaker
+from vln_copilot_ros.policy.reranking.base import Reranker, _is_short, add_log_odds
+from vln_copilot_ros.policy.speaker._scorer import RouteScorer
+from vln_copilot_ros.policy.speaker.routes import Route, RouteFeaturizer
 
 CANDIDATES = 16  # The places whose routes the speaker scores at each step.
 WEIGHT = 0.5  # Of the speaker's log-likelihood, against the policy's logit.
@@ -27,12 +27,12 @@ class SpeakerReranker(Reranker):
 
         logit(p) += WEIGHT * log p(instruction | shortest known route from the start to p)
 
-    Only routes of 4 to 6 edges are reranked, since the speaker was trained on no others. The best
-    CANDIDATES are scored, and the rest get the lowest of their gains. The candidates keep their
-    total probability, so the policy still decides when to explore.
+    The best CANDIDATES are scored, whatever their routes' lengths, and the rest get the lowest of
+    their gains. The candidates keep their total probability, so the policy still decides when to
+    explore. A short instruction's scores are left alone.
     """
 
-    def __init__(self, inner: Policy, speaker: Speaker) -> None:
+    def __init__(self, inner: Policy, speaker: RouteScorer) -> None:
         super().__init__(inner)
         self._speaker = speaker
         self._featurizer = RouteFeaturizer(speaker.reader)
@@ -52,18 +52,19 @@ class SpeakerReranker(Reranker):
             self._featurizer.add(observation)
 
     def _rerank(self, scores: Scores, topo_map: TopoMap, visits: Sequence[str]) -> Scores:
+        if _is_short(self._instruction):
+            return scores
         start = visits[0]
         here = visits[-1]
         is_first = not self._log_likelihoods
         if len(visits) == 1 or self._yaw is None:  # A scripted walk is first scored at its end.
             self._yaw = self._featurizer.seen[start].yaw
         logits = {**scores.places, here: scores.stop}
-        hops = topo_map.paths_from(start).hops
+        lengths = topo_map.paths_from(start).lengths
         eligible = [
             place
             for place in sorted(logits, key=lambda place: (place != here, -logits[place]))
-            if place in self._featurizer.seen
-            and ROUTE_EDGES[0] <= hops[topo_map.index[place]] <= ROUTE_EDGES[1]
+            if place in self._featurizer.seen and np.isfinite(lengths[topo_map.index[place]])
         ]
         if not (ends := eligible[:CANDIDATES]):
             return scores

@@ -1,36 +1,35 @@
 """The speaker's network: a transformer that encodes a route and decodes an instruction."""
 
 import math
-from typing import Annotated
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from vln_copilot_ros.core.settings import Settings
 from vln_copilot_ros.language.sentence_encoder import WIDTH
-from vln_copilot_ros.policy.model.config import HEAD_WIDTH, NetworkConfig
+from vln_copilot_ros.policy.model.config import NetworkConfig
 from vln_copilot_ros.policy.model.featurizers import stem
 from vln_copilot_ros.policy.model.layers import CrossModalLayer, TextLayer, layer_norm, padding_bias
+from vln_copilot_ros.policy.speaker._sentences import (
+    DIRECTIONS,
+    END,
+    GOAL_ORIENTED,
+    MARKS,
+    MAX_WORDS,
+    UNKNOWN,
+    SpeakerConfig,
+)
 from vln_copilot_ros.policy.speaker.routes import MAX_EDGES, MOTION_WIDTH
 
-MAX_WORDS = 64
-# The first words of every vocabulary. A sentence opens with the mark of its kind.
-END, UNKNOWN, DIRECTIONS, GOAL_ORIENTED = range(4)
-MARKS = ("<end>", "<unknown>", "<directions>", "<errand>")
-
-
-class SpeakerConfig(Settings):
-    """The shape of a speaker.
-
-    `words` is its output vocabulary. `caption_words` are the stems that have a column in a
-    caption's features.
-    """
-
-    words: Annotated[tuple[str, ...], Field(min_length=len(MARKS), max_length=50_000)]
-    caption_words: Annotated[tuple[str, ...], Field(max_length=4096)]
-    hidden: Annotated[int, Field(gt=0, le=1024, multiple_of=HEAD_WIDTH)] = 128
-    layers: Annotated[int, Field(ge=1, le=12)] = 2
+__all__ = [
+    "DIRECTIONS",
+    "END",
+    "GOAL_ORIENTED",
+    "MARKS",
+    "MAX_WORDS",
+    "UNKNOWN",
+    "SpeakerConfig",
+    "SpeakerNetwork",
+]
 
 
 class SpeakerNetwork(nn.Module):
@@ -76,7 +75,8 @@ class SpeakerNetwork(nn.Module):
         bias = padding_bias(valid)
         for layer in self.encoder:
             route = layer(route, bias)
-        return route, nn.functional.pad(sights[..., WIDTH:], (1, 0))[..., self._columns], bias
+        shares = torch.cat([torch.zeros_like(sights[..., :1]), sights[..., WIDTH:]], dim=-1)
+        return route, shares[..., self._columns], bias
 
     def forward(
         self, said: Tensor, route: Tensor, shares: Tensor, bias: Tensor, first: int = 0

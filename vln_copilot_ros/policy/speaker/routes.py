@@ -12,7 +12,7 @@ from vln_copilot_ros.language.sentence_encoder import WIDTH
 from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer
 
 MAX_EDGES = 15  # The longest route that the speaker's position tables cover.
-ROUTE_EDGES = (4, 6)  # As in R2R and REVERIE, and so all that the speaker was trained on.
+ROUTE_EDGES = (4, 6)  # As in R2R and REVERIE, for which people wrote instructions.
 MOTION_WIDTH = 10
 SIDEWAYS = (3, 5, 7)  # The columns of `motions` that change sign when a route is mirrored.
 
@@ -85,9 +85,9 @@ class RouteFeaturizer:
 
 
 def subdivided(route: RouteInputs) -> RouteInputs:
-    """Halve a route's longest edges until it is as long as the speaker's training routes.
+    """Halve a route's longest edges until it is as long as those that people described.
 
-    For a shorter route the speaker writes nonsense.
+    The speaker then writes in their style, and not in that of the templates.
     """
     captions, motions = route
     while 1 < len(captions) <= 2 * ROUTE_EDGES[0]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
@@ -17,13 +16,14 @@ from vln_copilot_ros.language.sentence_encoder import SentenceEncoder
 from vln_copilot_ros.policy.loading import DEFAULT_BUNDLE
 from vln_copilot_ros.policy.model.featurizers import CaptionFeaturizer
 from vln_copilot_ros.policy.model.padding import padded, padded_fields, valid_mask
+from vln_copilot_ros.policy.speaker._sentences import number_words
+from vln_copilot_ros.policy.speaker._sentences import spoken_words as spoken_words
 from vln_copilot_ros.policy.speaker.network import (
     DIRECTIONS,
     END,
     GOAL_ORIENTED,
     MARKS,
     MAX_WORDS,
-    UNKNOWN,
     SpeakerConfig,
     SpeakerNetwork,
 )
@@ -34,11 +34,6 @@ DEFAULT_SPEAKER = DEFAULT_BUNDLE.with_name("speaker.safetensors")
 _MAX_BYTES = 2**30
 _MIN_WORDS = 4  # A sentence cannot end sooner.
 _BATCH = 64  # Routes that are decoded together.
-
-
-def spoken_words(instruction: str) -> list[str]:
-    """Split an instruction into the speaker's tokens: lower-case words, commas and stops."""
-    return re.findall(r"\w+|[.,]", instruction.lower())
 
 
 class Speaker:
@@ -56,8 +51,7 @@ class Speaker:
 
     def sentence(self, words: Sequence[str], kind: int) -> Array:
         """Return the ids of a sentence: its kind, its words, and END."""
-        numbers = (self._numbers.get(word, UNKNOWN) for word in words[: MAX_WORDS - 1])
-        return np.array([kind, *numbers, END], np.int64)
+        return number_words(words, kind, self._numbers)
 
     def encode(self, routes: Sequence[RouteInputs]) -> tuple[Tensor, ...]:
         """Pad the routes into a batch, and run `SpeakerNetwork.encode`."""
