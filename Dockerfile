@@ -20,7 +20,10 @@ RUN set +u && source ros.sh \
  && python3 -m colcon build --base-paths src src/vln_copilot_ros/interfaces
 
 # Models, engines and maps outlive the container here.
-ENV XDG_CACHE_HOME=/data/cache HF_HOME=/data/cache/huggingface
+# It runs as the drivers' user, who has no home here.
+ENV HOME=/data XDG_CACHE_HOME=/data/cache HF_HOME=/data/cache/huggingface
+RUN mkdir -m 777 /data
+WORKDIR /data
 VOLUME /data
 ENTRYPOINT ["/bin/bash", "-c", "source /workspace/install/setup.bash && exec \"$@\"", "--"]
 CMD ["ros2", "launch", "vln_copilot_ros", "robot.launch.py", "one_process:=true"]

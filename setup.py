@@ -5,8 +5,8 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 NAME = "vln_copilot_ros"
-NODES = ["bag_bridge", "captioner", "copilot", "house_sim", "motion", "panorama", "policy"]
-NODES += ["recorder", "sim_bridge", "topo_map", "watchdog"]
+NODES = ["bag_bridge", "captioner", "console", "copilot", "house_sim", "motion", "panorama"]
+NODES += ["policy", "recorder", "sim_bridge", "topo_map", "watchdog"]
 RUNTIME, VISION = (
     (HERE / "requirements" / name).read_text(encoding="utf-8").split()
     for name in ("runtime.txt", "vision.txt")
@@ -31,6 +31,8 @@ setup(
             "weights/*.safetensors",
             "weights/*/*",
         ],
+        f"{NAME}._console": ["pages/*"],
+        f"{NAME}.copilot": ["*.yaml"],
         f"{NAME}.language": ["*.yaml"],
         f"{NAME}.learning.parser": ["sentences/*.yaml"],
         f"{NAME}.benchmarks.datasets": ["*.yaml"],
@@ -43,7 +45,11 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/config", glob("config/*.*")),
-        (f"share/{NAME}/interfaces/msg", glob("interfaces/msg/*.msg")),
+        (f"share/{NAME}/interfaces", ["interfaces/CMakeLists.txt", "interfaces/package.xml"]),
+        *(
+            (f"share/{NAME}/interfaces/{kind}", glob(f"interfaces/{kind}/*.{kind}"))
+            for kind in ("msg", "srv", "action")
+        ),
         (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
     install_requires=RUNTIME,
@@ -53,9 +59,10 @@ setup(
         "gpu": ["onnxruntime-gpu>=1.17"],
         "torch": ["torch>=2.6", "onnx>=1.16", "safetensors", "tensorboardX>=2.6"],
         "vision": VISION,
+        "voice": VISION,
         "copilot": [*VISION, "scikit-learn>=1.2"],
         "demo": [*VISION, "mujoco>=3.5", "trimesh>=4.6"],
-        "test": ["pytest>=8", "pytest-timeout", "pytest-xdist>=3.8"],
+        "test": ["gguf>=0.14", "hypothesis>=6", "pytest>=8", "pytest-timeout", "pytest-xdist>=3.8"],
     },
     entry_points={
         "console_scripts": [

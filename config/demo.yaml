@@ -1,12 +1,9 @@
 # The parameters of `vln-copilot demo`, applied over house.yaml.
-# They have the copilot asked for guidance in order to show it, whether or not that helps.
 
 copilot:
   ros__parameters:
-    copilot: default
+    copilot: builtin                # It downloads nothing. `--copilot default` knows more
 
 policy:
   ros__parameters:
-    guidance: choice
-    max_questions: 1
-    copilot_timeout_s: 60           # A first question on a small CPU is slow
+    copilot_timeout_s: 60           # A language model's first question on a small CPU is slow

@@ -8,6 +8,11 @@ motion:
   ros__parameters:
     hazards: kobuki
     hazard_topic: events
+    dock: none
+
+policy:
+  ros__parameters:
+    battery_topic: sensors/battery_state
 
 recorder:
   ros__parameters:

@@ -34,6 +34,10 @@ policy:
     max_steps: 15
     search_budget_s: 900.0  # A search then says where it has not looked
     min_confidence: 0.0     # A stop with less confidence ends the goal as NOT_FOUND
+    battery_topic: none
+    min_battery: 0.15
+    await_nodes: ""
+    startup_timeout_s: 900
     look_timeout_s: 30      # The wait for an observation. With images it is at least 600
     move_timeout_s: 120     # The wait for an arrival
     map_timeout_s: 15       # The wait for each answer of topo_map

@@ -6,11 +6,13 @@
   ros__parameters:
     radius_m: 0.178
     height_m: 1.0                   # Obstacles above this height are ignored
+    arm_reach_m: 0                  # Depths this near to its axis are of its own stowed arm
     map_frame: map                  # The localiser's frame, if one runs
     odom_frame: odom
     base_frame: base_footprint      # On the floor, on the turning axis
     tf_topic: /tf                   # Static transforms are on <this>_static
     laser_topic: scan               # none for a stock TurtleBot2
+    laser_type: scan                # or cloud, for a 3D lidar's PointCloud2
     depth_topic: camera/depth/image_raw  # none for no depth; .../compressedDepth works too
     depth_info_topic: camera/depth/camera_info
     camera_axes: auto               # Of the images' frames: optical (z forward), body (x forward) or auto
@@ -50,6 +52,9 @@ motion:
     nav2_timeout_s: 10              # The wait for Nav2 to take a goal
     hazards: kobuki                 # kobuki, create3 or none
     hazard_topic: events            # For a Kobuki, the prefix of its three topics
+    dock: none                      # create3 or nav2: drive onto the charger, once home
+    dock_namespace: ""              # Of those actions
+    dock_id: home_dock              # The charger's name in Nav2's database
 
 policy:
   ros__parameters:
@@ -60,6 +65,10 @@ policy:
     max_steps: 40
     search_budget_s: 900.0          # A search then says where it has not looked
     min_confidence: 0.1             # A stop with less confidence ends the goal as NOT_FOUND
+    battery_topic: sensors/battery_state  # none reads no battery
+    min_battery: 0.15               # Below this charge it ends its task, and goes home
+    await_nodes: ""                 # The first instruction waits for these. Launch files set it
+    startup_timeout_s: 900
     look_timeout_s: 600             # The wait for a panorama and its captions
     move_timeout_s: 1800
     map_timeout_s: 15

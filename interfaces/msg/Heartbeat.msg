@@ -3,3 +3,4 @@
 
 bool busy
 string episode
+bool docked  # From `motion`: the robot stands on its charger

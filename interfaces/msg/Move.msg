@@ -5,3 +5,7 @@ std_msgs/Header header
 Step step          # Moves are numbered apart from looks
 float64 turn_rad   # Positive is to the left
 float64 forward_m  # Negative is backwards
+
+uint8 DOCK=1    # Drive onto the charger, in place of the above. Without one, nothing moves
+uint8 UNDOCK=2  # Leave it
+uint8 docking

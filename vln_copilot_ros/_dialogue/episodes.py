@@ -1,5 +1,6 @@
 """One episode from its text to its outcome: stores it, reads it, and gives it an ending."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -37,12 +38,15 @@ _ENDINGS: dict[type[BaseException], tuple[Status, str]] = {
     KeyboardInterrupt: ("stopped", "cancelled"),
     errors.CancelledError: ("stopped", "cancelled"),
     errors.StoppedError: ("stopped", "cancelled"),
+    errors.DeclinedError: ("declined", "stopped"),
     errors.NotFoundError: ("not_found", "not found"),
     errors.BlockedError: ("failed", "blocked"),
 }
+_BY_ID = re.compile(r"go to the place with the id (\S+)", re.IGNORECASE)
 _STOPPED = {
     "replaced": "I have stopped, for a later instruction",
     "shutdown": "I have stopped, as I am shutting down",
+    "battery": "I have stopped, as my battery is low, and will go home",
 }
 
 
@@ -114,12 +118,17 @@ class EpisodeRunner:
     def _read(self, handle: EpisodeHandle, episode: EpisodeContext) -> Intent:
         snapshot = episode.snapshot
         text = handle.instruction
-        intent = match_stop(text) or parse(
-            text,
-            snapshot.names,
-            snapshot.taught,
-            offered=self._dialogue.is_asking,
-            subject=self._dialogue.subject,
+        by_id = _BY_ID.fullmatch(text.strip())
+        intent = (
+            match_stop(text)
+            or (by_id and GoTo(text, by_id[1]))
+            or parse(
+                text,
+                snapshot.names,
+                snapshot.taught,
+                offered=self._dialogue.is_asking,
+                subject=self._dialogue.subject,
+            )
         )
         started = EpisodeStarted(
             episode=handle.episode,
@@ -208,8 +217,12 @@ def _reply_to(error: BaseException, handle: EpisodeHandle) -> Reply:
     """The world may notice a cancel first, and fail of it."""
     error = handle.error() or error
     status = _ENDINGS.get(type(error), ("failed", ""))[0]
+    if status == "stopped" and "Nav2" in str(error):
+        return Reply(status, "I have stopped, as somebody else has given Nav2 a goal")
     if status == "stopped":
         return Reply(status, _STOPPED.get(handle.cancel_reason or "", "I have stopped"))
+    if status == "declined":
+        return Reply(status, str(error))
     if status == "not_found":
         return Reply(status, f"I did not find it, as {error}")
     return Reply(status, f"I could not do that: {str(error) or type(error).__name__}")

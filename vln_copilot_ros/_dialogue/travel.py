@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import replace
+from typing import Protocol, runtime_checkable
 
 from vln_copilot_ros._dialogue.arrival import report_arrival
 from vln_copilot_ros._dialogue.choices import is_elliptical
 from vln_copilot_ros._dialogue.context import EpisodeContext, Reply
 from vln_copilot_ros._dialogue.wording import definite, join
 from vln_copilot_ros.core.cancellation import raise_if_cancelled
-from vln_copilot_ros.core.errors import DeclinedError, NotFoundError
+from vln_copilot_ros.core.errors import DeclinedError, HaltedError, NotFoundError, WorldError
 from vln_copilot_ros.core.limits import MAX_MOVE_M
+from vln_copilot_ros.core.records import Step
 from vln_copilot_ros.language.intents import (
     Explore,
     GoBack,
@@ -33,6 +35,12 @@ _CHORES = {
     "carry": ", but I cannot carry things",
     "other": ", but going there is all that I can do",
 }
+
+
+@runtime_checkable
+class _DockingWorld(Protocol):
+    def dock(self, step: Step) -> bool:
+        """Drive onto the charger, and return True. False if the robot has none."""
 
 
 class Traveller:
@@ -129,7 +137,7 @@ class Traveller:
         if isinstance(goal, GoBack | GoHome):
             navigator.walk(GoTo(goal.text, _home(episode)), episode.world)
             start = "" if episode.snapshot.home else ", where my map began"
-            return Reply("arrived", f"I am home{start}")
+            return Reply("arrived", f"I am home{_dock(episode) or start}")
         navigator.walk(goal, episode.world)
         self._last_end = navigator.outcome.path[-1]
         if isinstance(goal, Explore):
@@ -144,6 +152,18 @@ def _home(episode: EpisodeContext) -> str:
     if not known.places:
         raise DeclinedError('I have no home yet; take me there and say "this is your home"')
     return episode.snapshot.home or known.places[0]
+
+
+def _dock(episode: EpisodeContext) -> str:
+    """Drive onto the charger, if the robot has one. Returns the end of the reply."""
+    world = episode.world
+    try:
+        is_docked = isinstance(world, _DockingWorld) and world.dock(episode.next_move())
+    except HaltedError:
+        raise
+    except WorldError as error:
+        return f", but {error}"
+    return ", and on my charger" if is_docked else ""
 
 
 def _check_possible(goal: Motion | Explore, episode: EpisodeContext) -> None:

@@ -1,5 +1,6 @@
 """Check a robot's topics, transforms and models, and say what to fix. The robot does not move."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
@@ -34,7 +35,7 @@ def run(arguments: Namespace) -> None:
         print(f"{finding.level:<5}{finding.subject:<12}{finding.text}", flush=True)
         faults += finding.level == "FIX"
     if faults:
-        raise VlnError(f"the robot is not ready: {faults} to fix")
+        raise VlnError(f'the robot is not ready: {faults} to fix; see "First day on a robot"')
 
 
 def _examine(namespace: str, parameters: Parameters, simulated: bool) -> Iterator[Finding]:
@@ -44,7 +45,19 @@ def _examine(namespace: str, parameters: Parameters, simulated: bool) -> Iterato
     if ros.level == "ok":
         from vln_copilot_ros.nodes.bringup.doctor import examine_graph
 
+        yield _describe_network()
         yield from examine_graph(namespace, parameters, simulated)
+
+
+def _describe_network() -> Finding:
+    """What must be the same here as where the drivers run, or nothing is heard."""
+    server = os.environ.get("ROS_DISCOVERY_SERVER")
+    text = f"domain {os.environ.get('ROS_DOMAIN_ID') or 0}, "
+    text += f"discovery server {server}" if server else "no discovery server"
+    if os.geteuid():
+        return Finding("ok", "network", text)
+    hint = "as root, Fast DDS hears nothing from drivers that a user runs on this computer"
+    return Finding("note", "network", f"{text}; {hint}")
 
 
 def _load_policy(parameters: Parameters) -> str:

@@ -8,13 +8,14 @@ from typing import Literal
 
 from vln_copilot_ros.core.errors import CancelledError
 
-CancelReason = Literal["cancelled", "replaced", "stopped", "shutdown"]
+CancelReason = Literal["cancelled", "replaced", "stopped", "shutdown", "battery"]
 
 _MESSAGES = {
     "cancelled": "the goal was cancelled",
     "replaced": "a later instruction replaced this one",
     "stopped": "it was told to stop",
     "shutdown": "the agent is shutting down",
+    "battery": "the battery is low",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from vln_copilot_ros import events
 from vln_copilot_ros.core.records import MapSnapshot, Observation, Outcome, RobotPose
+from vln_copilot_ros.language._describing import describe_intent
 from vln_copilot_ros.language.intents import GoTo, Intent, subgoals
 from vln_copilot_ros.messages import encode
 from vln_copilot_ros.messages.decode import read_snapshot
@@ -63,7 +64,8 @@ class EpisodeAnnouncer:
             self._send_recollections(event.snapshot)
             snapshot = with_own_taught_request(event.snapshot, event.instruction, event.intent)
             self._note = EpisodeNote(event.episode, event.label, event.instruction, snapshot)
-            self._send("episode_start", start_fields(self._note, event.may_ask, event.pose))
+            start = start_fields(self._note, event.may_ask, event.pose)
+            self._send("episode_start", start | {"understood": describe_intent(event.intent)})
             self._send("episode", episode_fields(self._note, self._policy))
         elif isinstance(event, events.Observed):
             self._sent = replace(self._sent, end=self._sent.end + 1)

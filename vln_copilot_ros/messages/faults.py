@@ -6,8 +6,9 @@ from vln_copilot_ros.core import errors
 from vln_copilot_ros.messages.encode import Fields
 
 WORLD_FAILED = 5
-# The stop service shares its code with the hazards, so this message is what tells them apart.
+# These stops share their code with the hazards, so their messages are what tells them apart.
 STOPPED_BY_SERVICE = "halted by the stop service"
+_GIVING_WAY = "halted: somebody else has given Nav2 a goal"
 
 # The error codes of Navigate.action. A subclass comes before its base.
 FAULT_CODES: dict[type[errors.VlnError], int] = {
@@ -19,6 +20,7 @@ FAULT_CODES: dict[type[errors.VlnError], int] = {
     errors.MapError: 6,
     errors.PolicyError: 7,
     errors.NotFoundError: 8,
+    errors.DeclinedError: 11,
 }
 
 
@@ -35,7 +37,7 @@ def read_fault(fault: Any) -> errors.VlnError | None:
     """The error that was sent, if one was. An unknown code gives a WorldError."""
     if len(fault.blocked_edge) == 2:
         return errors.BlockedError(fault.message, (fault.blocked_edge[0], fault.blocked_edge[1]))
-    if fault.message == STOPPED_BY_SERVICE:
+    if fault.message in (STOPPED_BY_SERVICE, _GIVING_WAY):
         return errors.StoppedError(fault.message)
     if fault.message == str(errors.FrameMovedError()):
         return errors.FrameMovedError()

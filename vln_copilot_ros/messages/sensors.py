@@ -1,5 +1,6 @@
 """Converts sensor and panorama messages to records, whether they come from rclpy or a bag."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from vln_copilot_ros.perception import images
 from vln_copilot_ros.perception.panorama import Panorama, Shot
 from vln_copilot_ros.perception.ranging.sweeps import LaserScan
 from vln_copilot_ros.robot.transforms import Transform
+
+_FLOAT_TYPES = {7: "f4", 8: "f8"}  # By PointField's codes.
+_MAX_POINTS = 2**22
 
 
 def read_header(header: Any) -> tuple[float, str]:
@@ -48,6 +52,26 @@ def read_scan(message: Any) -> LaserScan:
     angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
     limits = message.range_min, message.range_max
     return LaserScan(*read_header(message.header), angles, ranges, *limits)
+
+
+def _read_cloud(message: Any) -> Array:
+    """Convert a PointCloud2 to its finite points, (n, 3). Raises InputError for a malformed one."""
+    fields = {field.name: field for field in message.fields if field.datatype in _FLOAT_TYPES}
+    if not fields.keys() >= {*"xyz"}:
+        raise InputError("a point cloud has no floating-point fields x, y and z")
+    order = ">" if message.is_bigendian else "<"
+    shape, strides = (message.height, message.width), (message.row_step, message.point_step)
+    if math.prod(shape) > _MAX_POINTS:
+        raise InputError(f"a point cloud has over {_MAX_POINTS:,} points")
+    try:
+        columns: list[Array] = [
+            np.ndarray(shape, order + _FLOAT_TYPES[f.datatype], message.data, f.offset, strides)
+            for f in map(fields.__getitem__, "xyz")
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError("a point cloud has fewer bytes than its points need") from error
+    points = np.stack(columns, axis=-1).reshape(-1, 3).astype(float)
+    return points[np.isfinite(points).all(axis=1)]
 
 
 def read_colour(message: Any) -> Array:

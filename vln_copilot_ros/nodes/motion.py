@@ -17,16 +17,18 @@ from vln_copilot_interfaces.action import Turn
 
 from vln_copilot_ros.core.errors import (
     CancelledError,
+    DeclinedError,
     HaltedError,
     MissingDependencyError,
     StoppedError,
     VlnError,
 )
 from vln_copilot_ros.messages.decode import read_decision
-from vln_copilot_ros.messages.faults import STOPPED_BY_SERVICE
+from vln_copilot_ros.messages.faults import _GIVING_WAY, STOPPED_BY_SERVICE
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
 from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S, HeartbeatMonitor
 from vln_copilot_ros.nodes.conversions import messages
+from vln_copilot_ros.nodes.hardware._docking import Dock, Docking
 from vln_copilot_ros.nodes.hardware.hazards import HazardTopic, hazard_topics
 from vln_copilot_ros.nodes.hardware.nav2 import Nav2, Nav2Behaviour
 from vln_copilot_ros.nodes.hardware.sensor_subscriber import SensorSubscriber
@@ -40,6 +42,7 @@ from vln_copilot_ros.robot._spin import Spin
 from vln_copilot_ros.robot.driver import PERIOD_S, Driver, DriveTask, plan_behaviours, plan_move
 
 _ZEROS = 6  # Repeats of zero velocity after a stop. Then a joystick or Nav2 may use the topic.
+_ZEROS_AFTER_NAV2 = 15  # These outlast the second for which its velocity smoother goes on.
 _SHUTDOWN_S = 0.4
 _FROZEN_CLOCK_S = 10.0  # A move is halted if simulated time stands still for this long.
 _POSE_S = 0.2
@@ -62,6 +65,7 @@ class MotionNode(BaseNode):
         self._sensors = SensorSubscriber(self, settings).sensors
         self._driver = Driver(settings, self._sensors)
         self._nav2 = self._find_nav2()
+        self._dock = None if settings.dock == "none" else Dock(self, settings)
         self._episode = ""
         self._ticked_at = time.monotonic()
         self._barred: tuple[str, VlnError] | None = None  # A stopped episode, and why.
@@ -105,6 +109,8 @@ class MotionNode(BaseNode):
         self._server.destroy()
         if self._nav2 is not None:
             self._nav2.client.destroy()
+        if self._dock is not None:
+            self._dock.close()
 
     def _find_nav2(self) -> Nav2 | None:
         if self._settings.driver == "nav2":
@@ -115,7 +121,10 @@ class MotionNode(BaseNode):
 
     def _tick(self) -> None:
         self._ticked_at = time.monotonic()
-        if self._driver.task is not None:
+        if self._gives_way():
+            self._driver.halt(StoppedError(_GIVING_WAY))
+            self._zeros_due = 0
+        elif self._driver.task is not None:
             self._driver.tick(self.now())
             if self._driver.task is not None and self._driver.velocity is not None:
                 self._velocities.send(*self._driver.velocity, frame=self._settings.base_frame)
@@ -125,7 +134,15 @@ class MotionNode(BaseNode):
 
     def _beat(self) -> None:
         busy = self._driver.task is not None
-        self._heartbeats.publish(msg.Heartbeat(busy=busy, episode=self._episode if busy else ""))
+        episode = self._episode if busy else ""
+        docked = bool(self._dock and self._dock.is_docked)
+        self._heartbeats.publish(msg.Heartbeat(busy=busy, episode=episode, docked=docked))
+
+    def _gives_way(self) -> bool:
+        """Whether an operator drives through Nav2. Its docking server sends goals of its own."""
+        task = self._driver.task
+        is_docking = task and task.legs and isinstance(task.legs[0], Docking)
+        return bool(self._nav2 and self._nav2._serves_another and not is_docking)
 
     def _locate(self) -> list[msg.RobotPose]:
         """The robot's pose in the places' frame, unless it is unknown or the odometry is stale."""
@@ -155,7 +172,10 @@ class MotionNode(BaseNode):
         finished: Callable[[VlnError | None], None],
     ) -> None:
         def stop_and_report(error: VlnError | None) -> None:
-            self._send_zeros()
+            if not self._gives_way():
+                self._send_zeros()
+            if error and plan and not plan[0].drives:
+                self._zeros_due = _ZEROS_AFTER_NAV2
             self._publish_pose()
             if type(error) is HaltedError and (
                 why := explain_missing_subscriber(self, self._settings)
@@ -168,6 +188,8 @@ class MotionNode(BaseNode):
             finished(HaltedError("halted: `motion` is shutting down"))
         elif self._barred and self._barred[0] == episode:
             finished(self._barred[1])
+        elif self._gives_way():
+            finished(StoppedError(_GIVING_WAY))
         elif episode and not self._policy.names(episode):
             finished(CancelledError("the policy has left this episode"))
         else:
@@ -237,10 +259,16 @@ class MotionNode(BaseNode):
             self._move = step
             self._move_result = None
             try:
-                plan = plan_move(message.forward_m, message.turn_rad, self._settings)
-                self._begin(step.episode, plan, self._report_move)
+                self._begin(step.episode, self._plan_move(message), self._report_move)
             except VlnError as error:
                 self._report_move(error)
+
+    def _plan_move(self, message: msg.Move) -> deque[behaviours.Behaviour]:
+        if not message.docking:
+            return plan_move(message.forward_m, message.turn_rad, self._settings)
+        if self._dock is None:
+            raise DeclinedError("there is no charger to drive onto")
+        return deque([Docking(self._dock, undock=message.docking == msg.Move.UNDOCK)])
 
     def _report_move(self, error: VlnError | None) -> None:
         self._move_result = msg.MoveResult(

@@ -1,6 +1,7 @@
 """The `policy` node: serves the `navigate` action and the `instruction` topic with an agent."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -16,9 +17,11 @@ from vln_copilot_interfaces.action import Navigate
 from vln_copilot_ros import events
 from vln_copilot_ros.agent import Agent
 from vln_copilot_ros.core import errors
-from vln_copilot_ros.core.cancellation import EpisodeHandle, raise_if_cancelled
+from vln_copilot_ros.core.cancellation import EpisodeHandle, raise_if_cancelled, running
 from vln_copilot_ros.core.records import Decision, Outcome, RobotPose
+from vln_copilot_ros.language.intents import Explore, GoTo, Resume, Search, subgoals
 from vln_copilot_ros.language.parser import load_parser
+from vln_copilot_ros.language.stop_words import match_stop
 from vln_copilot_ros.messages.decode import read_pose
 from vln_copilot_ros.messages.encode import outcome_fields, policy_info_fields, reply_fields
 from vln_copilot_ros.messages.episodes import EpisodeAnnouncer
@@ -26,10 +29,13 @@ from vln_copilot_ros.nodes.clients.episode_topics import EpisodePublisher
 from vln_copilot_ros.nodes.clients.remote_copilot import RemoteCopilot
 from vln_copilot_ros.nodes.clients.remote_memory import RemoteMemory
 from vln_copilot_ros.nodes.clients.remote_world import RemoteWorld
+from vln_copilot_ros.nodes.common._roll_call import await_nodes
 from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
 from vln_copilot_ros.nodes.common.heartbeat import HEARTBEAT_S
+from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.nodes.conversions.building import build
+from vln_copilot_ros.nodes.hardware._battery import Battery
 from vln_copilot_ros.profiles.parameters import PolicyParameters
 from vln_copilot_ros.worlds._reckoning import distance_left_m
 
@@ -40,6 +46,7 @@ _CANCEL_CODES = {
     "replaced": Result.REPLACED,
     "stopped": Result.STOPPED,
     "shutdown": Result.SHUTDOWN,
+    "battery": Result.HALTED,
 }
 # A client that knows no statuses takes NONE for an arrival.
 _STATUS_CODES = {"not_found": Result.NOT_FOUND, "declined": Result.DECLINED, "asked": Result.ASKED}
@@ -93,6 +100,11 @@ class PolicyNode(BaseNode):
             EpisodeAnnouncer(info, memory.observations, topics.send, topics.recorders)
         )
         self._agent.subscribe(self._give_feedback)
+        self._agent.subscribe(self._spare_battery)
+        self._battery = Battery(self, settings, self._go_home)
+        self._may_go_home = False  # Not before it has worked, nor once it was told to stop.
+        self._awaited = {name.strip() for name in settings.await_nodes.split(",")} - {""}
+        self._startup_timeout_s = settings.startup_timeout_s
 
         self._jobs: dict[str, _Job] = {}
         self._running: _Job | None = None
@@ -144,6 +156,12 @@ class PolicyNode(BaseNode):
     def _navigate(self, job: _Job) -> Result:
         handle = job.handle
         self.fault = ""
+        try:
+            self._await_stack(handle)
+        except errors.WorldError as error:
+            self.fault = str(error)
+            outcome = Outcome(status="failed", reply=f"I could not do that: {error}.")
+            return self._write_result(outcome, Result.WORLD_FAILED, str(error))
         self._world.begin_episode(job.start)
         try:
             self._agent.run(handle, self._world, check=True)
@@ -157,6 +175,28 @@ class PolicyNode(BaseNode):
         outcome = self._agent.outcome
         code = _STATUS_CODES.get(outcome.status, Result.NONE)
         return self._write_result(outcome, code, outcome.reply if code else "")
+
+    def _await_stack(self, handle: EpisodeHandle) -> None:
+        """Hold an instruction that came before the other nodes were ready. A stop needs none."""
+        if self._awaited and not match_stop(handle.instruction):
+            with running(handle), suppress(errors.CancelledError):  # The agent reports a cancel.
+                waiter = Waiter(self._check_cancelled)
+                await_nodes(self, waiter, self._awaited, self._startup_timeout_s)
+
+    def _go_home(self) -> None:
+        job = self._running
+        if (job or self._may_go_home) and not self._battery.is_charging:
+            if job:
+                job.handle.cancel("battery")
+            self._submit("go home")
+
+    def _spare_battery(self, event: events.Event) -> None:
+        if isinstance(event, events.EpisodeEnded):
+            self._may_go_home = event.outcome.status in ("arrived", "not_found")
+        if isinstance(event, events.EpisodeStarted) and self._battery.is_low:
+            goals = subgoals(event.intent)
+            if any(isinstance(goal, Search | GoTo | Explore | Resume) for goal in goals):
+                raise errors.DeclinedError("my battery is low, so I must charge first")
 
     def _write_result(self, outcome: Outcome, code: int, message: str) -> Result:
         fields = {"error_code": code, "error_msg": message, "outcome": outcome_fields(outcome)}

@@ -14,7 +14,7 @@ from vln_copilot_ros.messages import topics
 from vln_copilot_ros.nodes.common.base import BURST, STATIC_TRANSFORMS, BaseNode
 from vln_copilot_ros.nodes.common.optional_messages import message_class
 from vln_copilot_ros.profiles.parameters import RecorderParameters
-from vln_copilot_ros.robot.settings import is_compressed
+from vln_copilot_ros.robot.settings import _layouts_of, is_compressed
 from vln_copilot_ros.worlds.bags.writer import BagWriter
 
 _LAST_MESSAGES_S = 0.5
@@ -50,7 +50,8 @@ class RecorderNode(BaseNode):
         self._listen(settings.tf_topic, topics.TRANSFORMS, _best_effort(100))
         self._listen(f"{settings.tf_topic}_static", topics.TRANSFORMS, STATIC_TRANSFORMS)
         self._listen(settings.odom_topic, topics.ODOMETRY, _best_effort(50))
-        self._listen(settings.laser_topic, topics.LASER_SCAN, _best_effort(10))
+        laser = topics.POINT_CLOUD if settings.laser_type == "cloud" else topics.LASER_SCAN
+        self._listen(settings.laser_topic, laser, _best_effort(10))
         for topic, info_topic in (
             (settings.camera_topic, settings.camera_info_topic),
             (settings.depth_topic, settings.depth_info_topic),
@@ -67,7 +68,8 @@ class RecorderNode(BaseNode):
         if not self._settings.keep_namespace:
             name = name.removeprefix(self.get_namespace().rstrip("/"))
         write = partial(self._write, name, kind, 1 / hz)
-        self.create_subscription(message_class(kind, "recording"), topic, write, qos, raw=True)
+        for source in _layouts_of(topic):
+            self.create_subscription(message_class(kind, "recording"), source, write, qos, raw=True)
 
     def _write(self, topic: str, kind: str, period_s: float, data: bytes) -> None:
         now = self.now()

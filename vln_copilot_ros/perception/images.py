@@ -12,6 +12,7 @@ import numpy as np
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_IMAGE_PIXELS
 from vln_copilot_ros.core.records import Array
+from vln_copilot_ros.perception._rvl import decode_rvl
 from vln_copilot_ros.perception.image_header import check_image_header
 
 MAX_PIXELS = MAX_IMAGE_PIXELS
@@ -26,6 +27,13 @@ _COLOUR: dict[str, tuple[str, int, int | None]] = {
     "mono16": ("u2", 1, cv2.COLOR_GRAY2RGB),
     "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
     "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    "uyvy": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuyv": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    "nv12": ("u1", 1, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": ("u1", 1, cv2.COLOR_YUV2RGB_NV21),
+    "8uc1": ("u1", 1, cv2.COLOR_GRAY2RGB),  # Those that name no order are OpenCV's own.
+    "8uc3": ("u1", 3, cv2.COLOR_BGR2RGB),
+    "8uc4": ("u1", 4, cv2.COLOR_BGRA2RGB),
     "bayer_rggb8": ("u1", 1, cv2.COLOR_BayerBG2RGB),
     "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerRG2RGB),
     "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGR2RGB),
@@ -113,9 +121,20 @@ def decode_colour(raw: Raw) -> Array:
     if raw.encoding.lower() not in _COLOUR:
         raise InputError(f"the image encoding {raw.encoding!r} is none of {', '.join(_COLOUR)}")
     kind, channels, conversion = _COLOUR[raw.encoding.lower()]
+    if raw.encoding.lower().startswith("nv"):
+        raw = _with_chroma_rows(raw)
     pixels = _unpack_rows(raw, kind, channels)
     pixels = np.ascontiguousarray(pixels >> 8 if kind == "u2" else pixels, np.uint8)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    try:
+        return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    except cv2.error as error:
+        raise InputError(f"no {raw.encoding} image is {raw.width} x {raw.height}") from error
+
+
+def _with_chroma_rows(raw: Raw) -> Raw:
+    """Half as many rows of colour follow those of brightness. Some drivers count them in `step`."""
+    rows = raw.height * 3 // 2
+    return raw._replace(height=rows, step=min(raw.step, len(raw.data) // max(rows, 1)))
 
 
 def decode_depth(raw: Raw) -> Array:
@@ -139,12 +158,14 @@ def decompress_depth(form: str, data: bytes) -> Array:
 
     Args:
         form: CompressedImage's `format`, such as "16UC1; compressedDepth png".
-        data: One of compressedDepth's PNG forms, or a bare PNG of millimetres.
+        data: One of compressedDepth's PNG or RVL forms, or a bare PNG of millimetres.
     """
-    if "rvl" in form.lower():
-        raise InputError("RVL depth is not supported: set the transport's format to png")
     start = _DEPTH_HEADER.size if "compresseddepth" in form.lower() else 0
-    values = _decompress(data[start:], cv2.IMREAD_ANYDEPTH).astype(np.float32)
+    is_rvl = "rvl" in form.lower()
+    values = decode_rvl(data[start:]) if is_rvl else _decompress(data[start:], cv2.IMREAD_ANYDEPTH)
+    if values.dtype == np.uint8:
+        raise InputError("a depth image has only 8 bits: use the topic .../compressedDepth")
+    values = values.astype(np.float32)
     if not (start and form.upper().startswith("32FC1")):
         return np.asarray(values / 1000)
     _, scale, offset = _DEPTH_HEADER.unpack_from(data)

@@ -4,7 +4,7 @@
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import yaml
@@ -169,6 +169,13 @@ def with_recorder(parameters: Parameters, wanted: bool) -> Parameters:
     for simulator in nodes.keys() & {"house_sim", "sim_bridge"}:
         nodes[simulator]["await_recorder"] = True
     return {"recorder": own | topics} | nodes
+
+
+def _with_console(parameters: Parameters, given: Mapping[str, object]) -> Parameters:
+    """Returns the nodes with a console that has the `given` parameters, and shows the camera."""
+    camera = parameters.get("panorama", {})
+    own = {key: camera[key] for key in ("camera_topic", "use_sim_time") if key in camera}
+    return parameters | {"console": own | dict(given)}
 
 
 def write_parameters(parameters: Parameters, file: Path) -> None:

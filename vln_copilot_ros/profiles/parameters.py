@@ -20,7 +20,13 @@ from vln_copilot_ros.core.settings import (
     Seconds,
     Settings,
 )
-from vln_copilot_ros.robot.settings import BodySettings, LookSettings, MotionSettings, Name
+from vln_copilot_ros.robot.settings import (
+    BodySettings,
+    LookSettings,
+    MotionSettings,
+    Name,
+    OptionalName,
+)
 
 S = TypeVar("S", bound=Settings)
 
@@ -44,6 +50,18 @@ class PolicyParameters(AskingSettings, PolicySettings):
         le=1,
         description="stopping with less confidence than this is reported as not found",
     )
+    battery_topic: OptionalName = Field(
+        default="sensors/battery_state", description="the base's BatteryState; none reads none"
+    )
+    min_battery: float = Field(
+        default=0.15, ge=0, le=0.9, description="below this charge it ends its task and goes home"
+    )
+    await_nodes: str = Field(
+        default="",
+        description="the nodes for which the first instruction waits, separated by commas; launch "
+        "files set it",
+    )
+    startup_timeout_s: Seconds = Field(default=900, description="how long it waits for them")
     look_timeout_s: Seconds = Field(default=30, description="how long to wait for an observation")
     move_timeout_s: Seconds = Field(
         default=120, description="how long to wait for the robot to arrive"
@@ -153,6 +171,11 @@ class MotionParameters(BaseParameters, SensorParameters, MotionSettings):
     hazard_topic: Name = Field(
         default="events", description="the topic of hazards; for a Kobuki, the prefix of its topics"
     )
+    dock: Annotated[Literal["none", "create3", "nav2"], AnyCase] = Field(
+        default="none", description="whose actions drive onto the charger, once the robot is home"
+    )
+    dock_namespace: str = Field(default="", description="the namespace of those actions")
+    dock_id: str = Field(default="home_dock", description="the charger's name in Nav2's database")
 
 
 class PanoramaParameters(SensorParameters, LookSettings):
@@ -189,6 +212,27 @@ class RecorderParameters(SensorParameters):
     )
 
 
+class ConsoleParameters(Settings):
+    """The parameters of the `console` node."""
+
+    console_host: str = Field(
+        default="127.0.0.1",
+        min_length=1,
+        description="the address to listen on; 0.0.0.0 lets in a phone on your network",
+    )
+    console_port: int = Field(
+        default=8765, ge=0, le=65535, description="its port; 0 takes a free one"
+    )
+    voice: str = Field(
+        default="off",
+        min_length=1,
+        description="the Whisper model that transcribes speech: off, default, a name or a folder",
+    )
+    camera_topic: str = Field(
+        default="", description="the topic of colour images; empty for the panorama node's"
+    )
+
+
 class BagBridgeParameters(ClientParameters):
     """The parameters of the `bag_bridge` node."""
 
@@ -210,6 +254,7 @@ SHARED = frozenset({*SensorParameters.model_fields, *BaseParameters.model_fields
 KINDS: dict[str, type[Settings]] = {
     "bag_bridge": BagBridgeParameters,
     "captioner": CaptionSettings,
+    "console": ConsoleParameters,
     "copilot": CopilotParameters,
     "house_sim": HouseSimParameters,
     "motion": MotionParameters,

@@ -152,11 +152,10 @@ class Photographer:
 
     def _find_offset(self, odom_from_camera: Array, frame: str, origin: Position | None) -> Array:
         """Returns a camera's position less `origin` or the robot's, along the axes of `frame`."""
-        settings = self._settings
-        base = self._sensors.transforms.lookup(settings.odom_frame, settings.base_frame)[:3, 3]
+        base = self._sensors.pose().xy
         to_map = self._sensors.odom_from(frame).inverse().apply
-        across = to_map(odom_from_camera[:2, 3]) - (origin[:2] if origin else to_map(base[:2]))
-        return np.array([*across, odom_from_camera[2, 3] - base[2]])
+        across = to_map(odom_from_camera[:2, 3]) - (origin[:2] if origin else to_map(base))
+        return np.array([*across, odom_from_camera[2, 3]])
 
     def _judge(self, image: CameraImage, pose: Array) -> None:
         fault = find_fault(self._settings, self._sensors, image, pose)

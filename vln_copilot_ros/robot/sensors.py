@@ -1,8 +1,9 @@
 """The robot's latest sensor readings, each located by the transforms at its own time stamp."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ from vln_copilot_ros.core.geometry import wrap
 from vln_copilot_ros.core.records import Array, RobotPose
 from vln_copilot_ros.perception._camera_geometry import frame_from_optical, turn_by_quarters
 from vln_copilot_ros.perception.images import CameraImage
+from vln_copilot_ros.perception.ranging._clouds import flatten_cloud
+from vln_copilot_ros.perception.ranging._floor_fit import FloorFit
 from vln_copilot_ros.perception.ranging.sweeps import (
     LaserScan,
     Sweep,
@@ -22,11 +25,12 @@ from vln_copilot_ros.perception.ranging.sweeps import (
 )
 from vln_copilot_ros.robot._range_watch import AHEAD_DEG, RangeFaultError, RangeWatch
 from vln_copilot_ros.robot.settings import BodySettings
-from vln_copilot_ros.robot.transforms import Pose, TransformBuffer
+from vln_copilot_ros.robot.transforms import _CACHE_S, Pose, Transform, TransformBuffer
 
 Reading = TypeVar("Reading", LaserScan, CameraImage)
 
-_BACKLOG = 8  # A reading may come before the odometry of its moment does.
+_BACKLOG = 24  # At 30 Hz, a reading may come 0.8 s before the odometry of its moment does.
+_MAX_TOO_OLD = 5  # After so many transforms in a row that are too old, their clock was set back.
 
 
 class Sensors:
@@ -46,16 +50,46 @@ class Sensors:
         self.earlier_pictures: deque[tuple[CameraImage, Array]] = deque(maxlen=2)
         self.watches = {topic: RangeWatch() for topic in settings.range_topics}
         self._swept: dict[str, tuple[object, Sweep]] = {}  # The latest reading of each topic.
+        self._floor = FloorFit()
+        self._too_old = Counter[str]()
+
+    def _add_transform(self, transform: Transform) -> None:
+        """Stores a transform, and begins its link anew if the sender's clock has been set back."""
+        child = transform.child
+        with suppress(TransformError):
+            latest = self.transforms.latest(transform.parent, child)
+            is_too_old = transform.stamp is not None and transform.stamp + _CACHE_S < latest
+            self._too_old[child] = self._too_old[child] + 1 if is_too_old else 0
+        if self._too_old[child] >= _MAX_TOO_OLD:
+            self.transforms.forget(child)
+        self.transforms.add(transform)
+
+    def _add_cloud(self, stamp: float, frame: str, points: Array) -> None:
+        """Stores a 3D lidar's points, (n, 3), as a scan. Raises TransformError with no mount."""
+        settings = self._settings
+        mount = self.transforms.lookup(settings.base_frame, frame)
+        points = points @ mount[:3, :3].T + mount[:3, 3]
+        size = max(settings.radius_m, settings.arm_reach_m), settings.height_m
+        self.scans.append(flatten_cloud(stamp, settings.base_frame, points, *size))
 
     def pose(self) -> Pose:
         """Returns the robot's latest pose in the odometry's frame."""
         return Pose.of(self.transforms.lookup(self._settings.odom_frame, self._settings.base_frame))
 
     def odom_from(self, frame: str) -> Pose:
-        """Returns the latest transform from `frame` to the odometry's, whatever its age.
+        """Returns the latest transform from `frame` to the odometry's.
 
         For the map's frame, this is the localiser's correction.
+
+        Raises:
+            TransformError: There is none, or it is over 10 s older than the odometry.
         """
+        frames = self._settings.odom_frame, self._settings.base_frame
+        lag_s = 0.0
+        with suppress(TransformError):
+            lag_s = self.transforms.latest(*frames) - self.transforms.latest(frames[0], frame)
+        if _CACHE_S < lag_s < math.inf:
+            raise TransformError(f"the localiser has sent no frame {frame!r} for {lag_s:.0f} s")
         return Pose.of(self.transforms.lookup(self._settings.odom_frame, frame))
 
     def locate(self, frame: str) -> RobotPose | None:
@@ -83,12 +117,17 @@ class Sensors:
         raise failure
 
     def place(self, reading: Reading) -> Array:
-        """Returns the 4 x 4 odom_from_sensor at a reading's stamp. A camera's has optical axes."""
+        """Returns the 4 x 4 odom_from_sensor at a reading's stamp. A camera's has optical axes.
+
+        Only the odometry's x, y and yaw are used, so heights count from the robot's own base. A
+        Create 3's odometry drifts upwards.
+        """
         settings = self._settings
-        pose = self.transforms.lookup(settings.odom_frame, reading.frame, reading.stamp)
+        base = self.transforms.lookup(settings.odom_frame, settings.base_frame, reading.stamp)
+        mount = self.transforms.lookup(settings.base_frame, reading.frame, reading.stamp)
+        pose: Array = Pose.of(base).matrix @ mount
         if isinstance(reading, LaserScan):
             return pose
-        mount = self.transforms.lookup(settings.base_frame, reading.frame)
         return np.asarray(pose @ frame_from_optical(reading.frame, mount, settings.camera_axes))
 
     def stamp(self, topic: str) -> float:
@@ -175,13 +214,16 @@ class Sensors:
         return sweep, measured[beams[:, 0] > math.cos(math.radians(AHEAD_DEG + 0.5)), None]
 
     def _read_depth(
-        self, depth: CameraImage, odom_from_camera: Array, _: Pose
+        self, depth: CameraImage, odom_from_camera: Array, pose: Pose
     ) -> tuple[Sweep, Array]:
         depth, odom_from_camera = turn_by_quarters(depth, odom_from_camera)
         if depth.lens is None:
             raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
         pixels = depth.pixels()
-        sweep = depth_sweep(pixels, depth.lens, odom_from_camera, self._settings.height_m)
+        settings = self._settings
+        levelled = self._floor.level(pixels, depth.lens, odom_from_camera)
+        body = pose.xy, max(settings.radius_m, settings.arm_reach_m)
+        sweep = depth_sweep(pixels, depth.lens, levelled, settings.height_m, body)
         height, width = pixels.shape
         half = min(depth.lens.fx * math.tan(math.radians(AHEAD_DEG)), 0.499)
         columns = (np.linspace(0.5 - half, 0.5 + half, 2 * AHEAD_DEG) * width).astype(int)

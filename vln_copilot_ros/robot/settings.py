@@ -1,5 +1,6 @@
 """The robot's size, frames, sensor topics and limits. The defaults are a TurtleBot2's."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -20,15 +21,32 @@ def is_compressed(topic: str) -> bool:
     return topic.endswith(("/compressed", "/compressedDepth"))
 
 
+def _layouts_of(topic: str) -> list[str]:
+    """Returns a camera's topic, and its name under the other layout of RealSense's driver.
+
+    Since 4.55, that driver adds its node's name: camera/camera/color/image_raw.
+    """
+    found = re.fullmatch(
+        r"(.*?\bcamera/)(camera/)?((?:color|depth|aligned_depth_to_color)/.*)", topic
+    )
+    return [topic, found[1] + "camera/" * (not found[2]) + found[3]] if found else [topic]
+
+
 class BodySettings(Settings):
     """The robot's size, frames and range sensors, which driving and looking both need."""
 
     radius_m: float = Field(default=0.178, gt=0, le=0.6, description="of the robot's outline")
     height_m: float = Field(default=1.0, ge=0.2, le=2, description="it passes under what is higher")
+    arm_reach_m: float = Field(
+        default=0, ge=0, le=0.6, description="from its axis; depths so near are of its stowed arm"
+    )
     map_frame: Name = Field(default="map", description="the localiser's frame")
     odom_frame: Name = Field(default="odom", description="the odometry's frame")
     base_frame: Name = Field(default="base_footprint", description="on the robot's turning axis")
     laser_topic: OptionalName = Field(default="scan", description="none for no laser")
+    laser_type: Annotated[Literal["scan", "cloud"], AnyCase] = Field(
+        default="scan", description="scan is a LaserScan, and cloud a 3D lidar's PointCloud2"
+    )
     depth_topic: OptionalName = Field(
         default="camera/depth/image_raw", description="none for no depth"
     )

@@ -13,7 +13,8 @@ import numpy as np
 from vln_copilot_ros.core.errors import TransformError
 from vln_copilot_ros.core.records import Array
 
-_HISTORY = 1000  # Transforms kept for each link.
+_CACHE_S = 10.0  # A link keeps the transforms that are this near to its latest, as in tf2.
+_MAX_HISTORY = 5000  # And no more than these.
 _SLACK_S = 0.005  # A stamp may lie this far outside a link's history.
 
 
@@ -85,30 +86,42 @@ class TransformBuffer:
         self._lock = Lock()
 
     def add(self, transform: Transform) -> None:
-        """Stores a transform, unless it is no rigid motion.
+        """Stores a transform in the order of its stamp, however late it comes.
 
-        If time has jumped back, the link's later transforms are forgotten.
+        As in tf2, one is ignored if it is no rigid motion, repeats a stamp, or is over 10 s older
+        than its link's latest.
         """
-        numbers = [*transform.translation, *transform.quaternion]
+        numbers = [*transform.translation, *transform.quaternion, transform.stamp or 0]
         if not all(map(math.isfinite, numbers)) or not any(transform.quaternion):
             return
         new = transform._replace(
             parent=transform.parent.lstrip("/"), child=transform.child.lstrip("/")
         )
         with self._lock:
-            history = self._histories.setdefault(new.child, deque(maxlen=_HISTORY))
-            while history and not _precedes(history[-1], new):
-                history.pop()
-            history.append(new)
+            history = self._histories.get(new.child)
+            if not history or new.stamp is None or history[-1].stamp is None:
+                self._histories[new.child] = deque([new])
+            else:
+                _insert(history, new)
+
+    def forget(self, child: str | None = None) -> None:
+        """Drops one frame's moving transforms, or all, as a clock that has jumped back requires."""
+        with self._lock:
+            for frame, history in list(self._histories.items()):
+                if history[-1].stamp is not None and (child or frame).lstrip("/") == frame:
+                    del self._histories[frame]
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:
         """Returns the 4 x 4 target_from_source at `stamp`, or from the latest of each link.
 
         Raises:
-            TransformError: The frames are not joined, or a link is not known at that time.
+            TransformError: The frames are not joined, or a link is not known at that time. With no
+                stamp: one link is over 10 s behind another, so that no time is known to both.
         """
         with self._lock:
             up, down = self._find_links(target, source)
+            if stamp is None and len(up) + len(down) > 1:
+                _check_common_time(up + down)
             matrix = _chain(up, stamp)
             return _invert(_chain(down, stamp)).dot(matrix) if down else matrix
 
@@ -140,10 +153,31 @@ class TransformBuffer:
         return line
 
 
-def _precedes(old: Transform, new: Transform) -> bool:
-    if old.stamp is None or new.stamp is None or old.parent != new.parent:
-        return False
-    return old.stamp < new.stamp
+def _stamp_of(link: Transform) -> float:
+    return link.stamp or 0
+
+
+def _insert(history: deque[Transform], new: Transform) -> None:
+    if _stamp_of(new) > _stamp_of(history[-1]):
+        if new.parent != history[-1].parent:
+            history.clear()
+        history.append(new)
+    elif new.parent == history[-1].parent:
+        index = bisect_left(history, _stamp_of(new), key=_stamp_of)
+        if history[index].stamp != new.stamp:
+            history.insert(index, new)
+    oldest = _stamp_of(history[-1]) - _CACHE_S
+    while len(history) > _MAX_HISTORY or _stamp_of(history[0]) < oldest:
+        history.popleft()
+
+
+def _check_common_time(histories: list[deque[Transform]]) -> None:
+    moving = sorted((h[-1] for h in histories if h[-1].stamp is not None), key=_stamp_of)
+    if moving and (lag_s := _stamp_of(moving[-1]) - _stamp_of(moving[0])) > _CACHE_S:
+        raise TransformError(
+            f"the transform from {moving[0].parent!r} to {moving[0].child!r} has been silent for "
+            f"{lag_s:.0f} s"
+        )
 
 
 def _chain(histories: list[deque[Transform]], stamp: float | None) -> Array:
@@ -168,7 +202,7 @@ def _sample(history: deque[Transform], stamp: float | None) -> Array:
             f"the transform from {last.parent!r} to {last.child!r} is known from "
             f"{first.stamp:.2f} to {last.stamp:.2f} s, not at {stamp:.2f} s"
         )
-    index = min(bisect_left(history, stamp, key=lambda link: link.stamp or 0), len(history) - 1)
+    index = min(bisect_left(history, stamp, key=_stamp_of), len(history) - 1)
     before = history[max(index - 1, 0)]
     after = history[index]
     start = before.stamp or 0

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import BatteryState, LaserScan, PointCloud2
 
 from vln_copilot_ros.core.errors import VlnError, WorldError
 from vln_copilot_ros.core.geometry import wrap
@@ -26,11 +26,21 @@ from vln_copilot_ros.profiles.layers import Parameters
 from vln_copilot_ros.profiles.parameters import (
     MotionParameters,
     PanoramaParameters,
+    PolicyParameters,
     check_parameters,
 )
 from vln_copilot_ros.robot._camera_check import find_fault
+from vln_copilot_ros.robot.settings import _layouts_of
 
 _CHECK_PERIOD_S = 2.0
+_CLOCK_SAMPLES = 30
+_SAMPLE_S = 0.01
+_MAX_OFFSET_S = 0.1
+_NTP = (
+    "unless its driver has stopped, serve it the time by NTP. For a Create 3 on USB, install "
+    "chrony, add `allow 192.168.186.0/24` and `local stratum 10` to /etc/chrony/chrony.conf, "
+    "restart chrony, and reboot the base. In a simulator, pass --use-sim-time"
+)
 _REMEDIES = {
     "dark": "turn on a light, uncover the lens, or raise its exposure",
     "overexposed": "lower its exposure, or turn it from the light",
@@ -66,6 +76,7 @@ class _Doctor(BaseNode):
         super().__init__("doctor", stopping)
         look = self._look = check_parameters(parameters["panorama"], PanoramaParameters)
         self._motion = check_parameters(parameters["motion"], MotionParameters)
+        self._policy = check_parameters(parameters["policy"], PolicyParameters)
         self._saved = any(parameters["topo_map"][key] for key in ("map", "maps"))
         self._findings = findings
         subscriber = SensorSubscriber(self, look)
@@ -81,7 +92,9 @@ class _Doctor(BaseNode):
 
     def _examine(self) -> Iterator[Finding]:
         look = self._look
-        yield attempt("odometry", self._check_odometry)
+        yield (odometry := attempt("odometry", self._check_odometry))
+        if odometry.level == "ok":
+            yield self._measure_clock()
         yield self._find_localiser()
         yield (camera := attempt("camera", self._check_camera))
         if camera.level == "ok":
@@ -90,11 +103,13 @@ class _Doctor(BaseNode):
         for name, topic in (("laser", look.laser_topic), ("depth", look.depth_topic)):
             if topic:
                 yield attempt(name, self._check_ranges, name, topic)
+        yield from self._describe_floor()
         yield attempt("base", self._check_base)
         yield attempt("hazards", self._check_hazards)
         if look.camera == "tilting":
             yield attempt("head", self._check_head)
         yield attempt("driver", self._check_driver)
+        yield self._find_battery()
 
     def _check_odometry(self) -> str:
         frames = self._look.odom_frame, self._look.base_frame
@@ -104,14 +119,56 @@ class _Doctor(BaseNode):
             raise WorldError(
                 f"{error}: start the base, or set odom_frame and base_frame"
             ) from error
-        self._check_age("the odometry", stamp)
+        if math.isinf(stamp):
+            raise WorldError(f"{' > '.join(frames)} is static: set odom_frame and base_frame")
         return " > ".join(frames)
+
+    def _measure_clock(self) -> Finding:
+        """The least age of the odometry's stamps is its clock's offset, plus some delay."""
+        frames = self._look.odom_frame, self._look.base_frame
+        ages_s = []
+        for _ in range(_CLOCK_SAMPLES):
+            with suppress(WorldError):
+                ages_s.append(self.now() - self._sensors.transforms.latest(*frames))
+            time.sleep(_SAMPLE_S)
+        offset_s = min(ages_s, default=math.inf)
+        side = "behind" if offset_s > 0 else "ahead of"
+        text = f"the base's stamps are {abs(offset_s):.2f} s {side} this computer's clock"
+        if abs(offset_s) <= _MAX_OFFSET_S:
+            return Finding("ok", "clock", text)
+        level: Literal["FIX", "note"] = (
+            "FIX" if abs(offset_s) > self._motion.stale_s / 2 else "note"
+        )
+        return Finding(level, "clock", f"{text}: {_NTP}")
+
+    def _describe_floor(self) -> Iterator[Finding]:
+        ahead, left, offset_m = self._sensors._floor.plane
+        degrees = math.degrees(math.atan(math.hypot(ahead, left)))
+        if degrees > 1 or abs(offset_m) > 0.03:
+            text = (
+                f"the depth camera sees it {degrees:.1f} degrees and {abs(offset_m) * 100:.0f} cm "
+                "off what its transform says. That is corrected for obstacles, but not for objects"
+            )
+            yield Finding("note", "floor", text)
+
+    def _find_battery(self) -> Finding:
+        if not self._policy.battery_topic:
+            return Finding("ok", "battery", "none is read")
+        found = attempt(
+            "battery",
+            self._check_publisher,
+            self._policy.battery_topic,
+            BatteryState,
+            "battery_topic",
+        )
+        return found if found.level == "ok" else found._replace(level="note")
 
     def _find_localiser(self) -> Finding:
         try:
             self._sensors.odom_from(self._look.map_frame)
-        except WorldError:
-            text = f"no frame {self._look.map_frame!r}: start AMCL or SLAM, or no map can be saved"
+        except WorldError as error:
+            lack = str(error) if "localiser" in str(error) else f"no frame {self._look.map_frame!r}"
+            text = f"{lack}: start AMCL or SLAM, or no map can be saved"
             return Finding("FIX" if self._saved else "note", "localiser", text)
         return Finding("ok", "localiser", f"{self._look.map_frame} > {self._look.odom_frame}")
 
@@ -149,7 +206,8 @@ class _Doctor(BaseNode):
             yield Finding("note", "camera", text)
 
     def _check_ranges(self, name: str, topic: str) -> str:
-        kind = LaserScan if name == "laser" else image_type(topic)
+        laser = PointCloud2 if self._look.laser_type == "cloud" else LaserScan
+        kind = laser if name == "laser" else image_type(topic)
         readings = self._sensors.scans if name == "laser" else self._sensors.depths
         source = self._check_stream(topic, kind, f"{name}_topic (none for no {name})", readings)
         self._check_age(f"`{topic}`", self._sensors.stamp(topic))
@@ -165,7 +223,7 @@ class _Doctor(BaseNode):
         return source
 
     def _check_publisher(self, topic: str, kind: Any, setting: str, reliable: bool = False) -> str:
-        name = self.resolve_topic_name(topic)
+        name = max(map(self.resolve_topic_name, _layouts_of(topic)), key=self.count_publishers)
         wanted = _type_name(kind)
         publishers = self.get_publishers_info_by_topic(name)
         fitting = [publisher for publisher in publishers if publisher.topic_type == wanted]

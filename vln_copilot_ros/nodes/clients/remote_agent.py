@@ -3,17 +3,17 @@
 import uuid
 from collections.abc import Callable
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.action import ActionClient
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate
 
-from vln_copilot_ros.core.errors import CancelledError, PolicyError, WorldError
+from vln_copilot_ros.core.errors import CancelledError, PolicyError
 from vln_copilot_ros.core.records import Outcome, RobotPose
 from vln_copilot_ros.core.settings import AskingSettings
 from vln_copilot_ros.messages.decode import read_asking, read_ending
+from vln_copilot_ros.nodes.common._roll_call import await_nodes
 from vln_copilot_ros.nodes.common.actions import ActionCall
-from vln_copilot_ros.nodes.common.base import DEPTH, LATCHED, BaseNode
+from vln_copilot_ros.nodes.common.base import LATCHED, BaseNode
 from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.policy.base import PolicyInfo
@@ -85,18 +85,7 @@ class RemoteAgent:
 
     def await_nodes(self, names: set[str]) -> None:
         """Wait for these nodes' diagnostics, which begin once their models are loaded."""
-        missing = {f"{self._node.get_namespace().rstrip('/')}/{name}" for name in names}
-
-        def on_diagnostics(message: DiagnosticArray) -> None:
-            missing.difference_update(status.name for status in message.status)
-
-        listen = self._node.create_subscription, DiagnosticArray, "/diagnostics", on_diagnostics
-        self._node.executor.create_task(*listen, DEPTH)
-        timeout_s = self._settings.startup_timeout_s
-        timeout_error = WorldError(
-            f"not all of {', '.join(sorted(names))} ran within {timeout_s:g} s"
-        )
-        self._waiter.until(lambda: not missing, timeout_s, timeout_error)
+        await_nodes(self._node, self._waiter, set(names), self._settings.startup_timeout_s)
 
     def enter(self, building: str) -> int:
         request = srv.OpenMap.Request(building=building)

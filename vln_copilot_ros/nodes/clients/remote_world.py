@@ -6,11 +6,13 @@ from typing import Any
 
 from std_msgs.msg import Header
 from vln_copilot_interfaces import msg
+from vln_copilot_interfaces.action import Navigate
 
 from vln_copilot_ros.core.errors import DeclinedError, InputError, MapError, WorldError
 from vln_copilot_ros.core.records import Decision, Observation, RobotPose, Step
 from vln_copilot_ros.messages.decode import read_observation, read_pose, read_step
 from vln_copilot_ros.nodes.common.base import DEPTH, BaseNode
+from vln_copilot_ros.nodes.common.heartbeat import HeartbeatMonitor
 from vln_copilot_ros.nodes.common.waiting import Waiter
 from vln_copilot_ros.nodes.conversions import messages
 from vln_copilot_ros.perception._close_views import ends_in_close_view
@@ -42,7 +44,9 @@ class RemoteWorld:
     ) -> None:
         self._node = node
         self._settings = settings
-        self._waiter = Waiter(check)
+        self._check = check
+        self._waiter = Waiter(self._check_motion)
+        self._motion = HeartbeatMonitor(node, "motion/heartbeat")
         self._step = Step("", 0)
         self._close_view_of = ""  # The place, if the present look is for a close view.
         self._is_glance = False  # Whether it is for a view on the move.
@@ -84,6 +88,7 @@ class RemoteWorld:
         return read_pose([message]) if is_fresh and message.header.frame_id == self.frame else None
 
     def look(self, step: Step) -> Observation:
+        self._undock(step.episode)
         observation = self._observe(step, "")
         assert observation
         self._reckoned = self._reckoned and _reckoning.pose_after_look(self._reckoned, observation)
@@ -127,24 +132,45 @@ class RemoteWorld:
     def move(self, step: Step, forward_m: float, turn_rad: float) -> None:
         refusal = DeclinedError("I can only go from place to place here")
         self._waiter.until(self._moves.get_subscription_count, _DISCOVERY_S, refusal)
+        self._undock(step.episode)
+        result = self._request_move(step, forward_m=float(forward_m), turn_rad=float(turn_rad))
+        if before := self._reckoned:
+            after = _reckoning.pose_after_move(before, forward_m, turn_rad)
+            self._reckoned = read_pose(result.pose) or (before if result.fault.message else after)
+        messages.raise_fault(result.fault)
+
+    def dock(self, step: Step) -> bool:
+        """Drive onto the charger, and return True. False if the robot has none."""
+        if self._motion.silent:
+            return False
+        fault = self._request_move(step, docking=msg.Move.DOCK).fault
+        if fault.code == Navigate.Result.DECLINED:
+            return False
+        messages.raise_fault(fault)
+        return True
+
+    def _undock(self, episode: str) -> None:
+        """Comes before an episode's first look or move, since the robot cannot turn on its dock."""
+        if self._motion.latest.docked and self._step.episode != episode:
+            result = self._request_move(Step(episode, 0), docking=msg.Move.UNDOCK)
+            messages.raise_fault(result.fault)
+
+    def _request_move(self, step: Step, **fields: float) -> msg.MoveResult:
         self._step = step
         self._replies = {}
-        request = msg.Move(
-            header=self.header(),
-            step=messages.write_step(step),
-            forward_m=float(forward_m),
-            turn_rad=float(turn_rad),
-        )
+        request = msg.Move(header=self.header(), step=messages.write_step(step), **fields)
         timeout_s = self._settings.move_timeout_s
         silence = WorldError(f"nothing came on `move_result` within {timeout_s:g} s")
         send = partial(self._moves.publish, request)
         result = self._waiter.until(self._reply("move_result"), timeout_s, silence, send)
         for message in result.pose:
             self._on_pose(message)
-        if before := self._reckoned:
-            after = _reckoning.pose_after_move(before, forward_m, turn_rad)
-            self._reckoned = read_pose(result.pose) or (before if result.fault.message else after)
-        messages.raise_fault(result.fault)
+        return result
+
+    def _check_motion(self) -> None:
+        self._check()
+        if self._motion._is_lost:
+            raise WorldError("the `motion` node has died or frozen")
 
     def write_decision(self, decision: Decision) -> msg.Decision:
         """The decision's message, stamped now, in the frame of the latest observation."""

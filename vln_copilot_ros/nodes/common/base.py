@@ -14,7 +14,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
@@ -28,6 +28,8 @@ DEPTH = 10  # The usual queue depth.
 BURST = 1000  # The queue depth where a whole map may be published at once.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# A best-effort subscriber matches reliable publishers too. A depth of 1 lets no backlog grow.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SPIN_S = 0.05  # The longest that an idle node takes to notice a signal, or that its work is done.
 
 

@@ -8,6 +8,7 @@ from vln_copilot_ros.nodes.common.base import BaseNode
 
 HEARTBEAT_S = 0.1
 _MISSED_BEATS = 6  # A node that misses more than this many in a row is silent.
+_LOST_BEATS = 20
 
 
 class HeartbeatMonitor:
@@ -22,6 +23,7 @@ class HeartbeatMonitor:
     ) -> None:
         self.latest = msg.Heartbeat()
         self._changed = changed
+        self._was_heard = False
         self._missed = _MISSED_BEATS + 1
         node.create_subscription(msg.Heartbeat, topic, self._on_beat, 1)
         node.every(HEARTBEAT_S, self._count)
@@ -29,6 +31,11 @@ class HeartbeatMonitor:
     @property
     def silent(self) -> bool:
         return self._missed > _MISSED_BEATS
+
+    @property
+    def _is_lost(self) -> bool:
+        """Whether it was heard, and has now been silent for longer than a busy machine explains."""
+        return self._was_heard and self._missed > _LOST_BEATS
 
     def names(self, episode: str) -> bool:
         """Returns whether the other node is alive and working on `episode`."""
@@ -38,6 +45,7 @@ class HeartbeatMonitor:
         news = self.silent or beat != self.latest
         self.latest = beat
         self._missed = 0
+        self._was_heard = True
         if news:
             self._changed()
 

@@ -88,7 +88,11 @@ def laser_sweep(scan: LaserScan, world_from_laser: Array) -> Sweep:
 
 
 def depth_sweep(
-    depth_m: Array, lens: "Intrinsics", world_from_camera: Array, height_m: float
+    depth_m: Array,
+    lens: "Intrinsics",
+    world_from_camera: Array,
+    height_m: float,
+    body: tuple[Array, float] | None = None,
 ) -> Sweep:
     """Makes a sweep from a depth image, with the nearest obstacle in each of its columns.
 
@@ -100,6 +104,7 @@ def depth_sweep(
         lens: The camera's intrinsics.
         world_from_camera: The 4 x 4 pose of the optical frame, in a world whose floor is z = 0.
         height_m: The robot's height. Points above it are no obstacles.
+        body: The robot's x and y, and the radius within which a point is part of it, as its arm is.
     """
     depth_m, rays = _subsample(depth_m, lens, world_from_camera[:3, :3])
     origin = world_from_camera[:2, 3]
@@ -111,6 +116,9 @@ def depth_sweep(
     heights = camera_height_m + rays[..., 2] * depth_m
     noise = _FLOOR_NOISE_M + _FLOOR_NOISE_PER_M * ranges
     obstacle = valid & (heights > noise) & (heights < height_m)
+    if body and (near := obstacle & (ranges < body[1] + math.dist(origin, body[0]))).any():
+        offsets = origin - body[0] + rays[near, :2] * depth_m[near, None]
+        obstacle[near] = np.hypot(*offsets.T) > body[1]
     floor = valid & (np.abs(heights) <= noise)
 
     columns = np.arange(depth_m.shape[1])
