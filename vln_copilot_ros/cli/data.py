@@ -8,6 +8,8 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.settings import DataSettings
 from vln_copilot_ros.core.terms import MATTERPORT_TERMS
 
+_FILES = "https://raw.githubusercontent.com"
+_ARCHIVES = "https://codeload.github.com"
 _NOTICE = (
     "These files derive from Matterport3D, which is for non-commercial academic use under "
     f"its Terms of Use: {MATTERPORT_TERMS}"
@@ -23,9 +25,21 @@ def configure(parser: ArgumentParser) -> None:
     )
     fetch.add_argument(
         "--mirror",
-        default="https://raw.githubusercontent.com",
+        default=_FILES,
         metavar="URL",
         help="a server that has the files at OWNER/REPOSITORY/COMMIT/PATH (default: %(default)s)",
+    )
+    fetch.add_argument(
+        "--archives",
+        metavar="URL",
+        help="a server that has OWNER/REPOSITORY/tar.gz/COMMIT, for REVERIE's many small files "
+        "(default: GitHub's, unless --mirror is given)",
+    )
+    fetch.add_argument(
+        "--task",
+        type=str.lower,
+        choices=("reverie", "r2r", "cvdn-target"),
+        help="fetch only what evaluating on this benchmark needs",
     )
     add_options(fetch, DataSettings, "the data")
 
@@ -37,8 +51,9 @@ def run(arguments: Namespace) -> None:
     print(_NOTICE, file=sys.stderr)
     if not arguments.accept_terms and not _accepted():
         raise InputError("nothing was downloaded: read the terms, then pass --accept-terms")
-    fetch(folder, arguments.mirror)
-    print(f"{folder} is complete")
+    archives = arguments.archives or (_ARCHIVES if arguments.mirror == _FILES else "")
+    fetch(folder, arguments.mirror, archives, arguments.task or "")
+    print(f"{folder} is complete" + (f" for {arguments.task}" if arguments.task else ""))
 
 
 def _accepted() -> bool:

@@ -1,4 +1,4 @@
-"""Show, search, edit or export a saved map."""
+"""Show, search, edit, import or export a saved map."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from vln_copilot_ros.memory._typed_rules import rule_for, rules_about
 from vln_copilot_ros.memory.overview import MapOverview
 from vln_copilot_ros.memory.recall import LocalMemory
 from vln_copilot_ros.memory.store import MapStore
+from vln_copilot_ros.worlds._map_import import Alignment, import_map
 
 _PLACE = "the place's id or name"
 _ROOM = "a place's id, a name, or a kind of room"
@@ -62,8 +63,15 @@ def configure(parser: ArgumentParser) -> None:
         type=user_path,
         required=True,
         metavar="FILE",
-        help="a .graphml, a .json or a .yaml",
+        help="a .graphml, a .json, a .geojson or a .yaml",
     )
+    importing = actions.add_parser("import", help=_import.__doc__, description=_import.__doc__)
+    importing.set_defaults(action=_import)
+    text = "a Matterport3D connectivity file, a Nav2 route graph or map.yaml, or a table of poses"
+    importing.add_argument("source", type=user_path, metavar="FILE", help=text)
+    text = "the new map's .sqlite file"
+    importing.add_argument("--out", type=user_path, required=True, metavar="MAP", help=text)
+    add_options(importing, Alignment, "aligning it with the robot's map frame")
 
 
 def run(arguments: Namespace) -> None:
@@ -188,11 +196,17 @@ def embed(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    """Write the graph as GraphML or a Matterport3D file, or the rules as a Nav2 keepout mask."""
+    """Write the graph as GraphML, for Matterport3D or for Nav2, or the rules as a keepout mask."""
     from vln_copilot_ros.worlds.graph_files import export_graph
 
     export_graph(_read_overview(arguments.map), arguments.out)
     print(f"wrote {arguments.out}")
+
+
+def _import(arguments: Namespace) -> None:
+    """Start a new map from another tool's places. The robot looks at each when it gets there."""
+    graph = import_map(arguments.source, arguments.out, read_options(arguments, Alignment))
+    print(f"wrote {arguments.out}: {len(graph):,} places and {len(graph.edges):,} edges")
 
 
 def _read_overview(path: Path) -> MapOverview:

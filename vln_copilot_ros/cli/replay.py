@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from vln_copilot_ros.cli.options import add_options, read_options
+from vln_copilot_ros.core.errors import InputError, VlnError
 from vln_copilot_ros.core.files import run_folder
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import AskingSettings, CaptionSettings, CopilotSettings
@@ -52,10 +53,6 @@ def run(arguments: Namespace) -> None:
 
 
 def _inspect(bag: "Bag", drive: DriveSettings, namespace: str) -> None:
-    from vln_copilot_ros.messages.topics import OWN_TOPICS
-    from vln_copilot_ros.replay.survey import survey
-
-    found = survey(bag, drive, namespace)
     total = sum(topic.messages for topic in bag.topics)
     print(f"{bag.path}: {total:,} messages over {bag.seconds:,.1f} s")
     width = max(len(topic.name) for topic in bag.topics)
@@ -63,11 +60,39 @@ def _inspect(bag: "Bag", drive: DriveSettings, namespace: str) -> None:
         print(f"{messages:9,}  {name:{width}}  {kind}")
     for loss in bag.losses:
         print(f"note: {loss}")
+    print("\nDeciding again:", _judge_recording(bag, namespace))
+    print("Mapping from the sensors:", _judge_drive(bag, drive, namespace))
+
+
+def _judge_recording(bag: "Bag", namespace: str) -> str:
+    from vln_copilot_ros.messages.topics import OWN_TOPICS
+    from vln_copilot_ros.replay.run import _open_recording, own_namespace
+
     needed = [OWN_TOPICS[name] for name in ("episode", "observation", "decision")]
-    absent = [kind for kind in needed if not bag.named(kind)]
-    print("\nDeciding again:", f"missing {', '.join(absent)}" if absent else "possible")
-    print("Mapping from the sensors:", "not possible" if found.missing else "possible")
-    for role, name in found.roles().items():
-        print(f"  {role.replace('_', ' ')}: {name}")
-    for lack in found.missing:
-        print(f"  missing {lack}")
+    if absent := [kind for kind in needed if not bag.named(kind)]:
+        return f"missing {', '.join(absent)}"
+    try:
+        with _open_recording(bag, own_namespace(bag, namespace) or ""):
+            return "possible"
+    except VlnError as error:
+        return f"refused: {error}"
+
+
+def _judge_drive(bag: "Bag", drive: DriveSettings, namespace: str) -> str:
+    from vln_copilot_ros.replay.maps import _check_drive
+    from vln_copilot_ros.replay.survey import survey
+
+    try:
+        found = survey(bag, drive, namespace)
+    except InputError as error:
+        return f"refused: {error}"
+    details = [f"{role.replace('_', ' ')}: {name}" for role, name in found.roles().items()]
+    details += [f"missing {lack}" for lack in found.missing]
+    details += [f"note: {note}" for note in found.notes]
+    verdict = "not possible" if found.missing else "possible"
+    try:
+        if not found.missing:
+            _check_drive(bag, found)
+    except VlnError as error:
+        verdict = f"refused: {error}"
+    return "\n  ".join([verdict, *details])

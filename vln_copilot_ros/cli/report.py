@@ -1,10 +1,13 @@
-"""Show an eval, a demo or a replay as one HTML page, or draw one of its routes."""
+"""Show a run, or any agent's results, as one HTML page, or draw one of its routes."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from vln_copilot_ros.cli.options import add_options, read_options
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder
+from vln_copilot_ros.core.settings import EpisodeSettings
 from vln_copilot_ros.core.user_input import user_path
 from vln_copilot_ros.reports.layout import Layout, layouts
 from vln_copilot_ros.reports.trace import (
@@ -17,7 +20,9 @@ from vln_copilot_ros.reports.trace import (
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("first", type=user_path, metavar="RUN", help="a run's --out folder")
+    parser.add_argument(
+        "first", type=user_path, metavar="RUN", help="a run's --out folder, or a results file"
+    )
     parser.add_argument(
         "other", type=user_path, metavar="OTHER", nargs="?", help="a second run to show beside it"
     )
@@ -26,13 +31,36 @@ def configure(parser: ArgumentParser) -> None:
     )
     text = "an .html file, or with --route a .png, .svg or .pdf (default: in RUN)"
     parser.add_argument("--out", type=user_path, metavar="FILE", help=text)
+    add_options(parser, EpisodeSettings, "the episodes of a results file")
 
 
 def run(arguments: Namespace) -> None:
+    with TemporaryDirectory(prefix="vln-copilot-") as scratch:
+        runs = enumerate(filter(None, (arguments.first, arguments.other)))
+        _show([_trace_of(run, arguments, Path(scratch, str(n))) for n, run in runs], arguments)
+
+
+def _trace_of(run: Path, arguments: Namespace, scratch: Path) -> Path:
+    """Returns a run's trace, or writes one to `scratch` from a results file."""
+    if not (run.is_file() and _holds_results(run)):
+        return find_trace(run)
+    from vln_copilot_ros.benchmarks.trace import _trace_results
+
+    _trace_results(run, read_options(arguments, EpisodeSettings), scratch)
+    return scratch
+
+
+def _holds_results(file: Path) -> bool:
+    if file.suffix.lower() != ".jsonl":
+        return file.suffix.lower() in (".json", ".gz")
+    with file.open("rb") as lines:
+        return b'"instruction_id"' in lines.readline(2**20)
+
+
+def _show(traces: list[Path], arguments: Namespace) -> None:
     from vln_copilot_ros.reports.page import write_report
 
-    traces = [find_trace(run) for run in (arguments.first, arguments.other) if run]
-    folder = traces[0].parent
+    folder = arguments.first if arguments.first.is_dir() else arguments.first.parent
     if not arguments.other and arguments.first.is_dir() and (folder / RECORDED_TRACE).is_file():
         traces.append(folder / RECORDED_TRACE)
     if arguments.route is not None:

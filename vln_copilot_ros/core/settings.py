@@ -204,8 +204,8 @@ class CopilotSettings(Settings):
 
     copilot: CopilotSource = Field(
         default="off",
-        description="the language model: off, default, a transformers model or folder, or an "
-        "OpenAI-compatible URL",
+        description="the language model: off, default, builtin, a transformers model or folder, or "
+        "an OpenAI-compatible URL",
     )
     served_model: str = Field(
         default="", description="the model to ask for, if the server has several"
@@ -349,6 +349,10 @@ class WorldSettings(Settings):
     name: str = Field(default="", description="the building's name (default: the folder's)")
     reach_m: float = Field(
         default=4, gt=0, description="the longest edge in metres, if the table lists no neighbours"
+    )
+    floor_plan: OptionalPath = Field(
+        default=None,
+        description="a Nav2 map.yaml in the poses' frame, from which the edges are taken",
     )
     out: UserPath = Field(
         default=Path("world"), description="the data folder to write (default: world)"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Contact, Observation, Waypoint
+from vln_copilot_ros.memory._unvisited import is_unvisited
 
 NEVER = -1  # The observation number of a frontier.
 
@@ -72,7 +73,7 @@ class PlaceIndex:
             self._places.setdefault(point.place, KnownPlace(point.place, point.position))
         self._places[observation.place] = replace(
             self._places[observation.place],
-            observation=number,
+            observation=NEVER if is_unvisited(observation) else number,
             caption=observation.caption,
             neighbours=tuple(waypoint.place for waypoint in observation.waypoints),
         )

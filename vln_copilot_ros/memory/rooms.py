@@ -12,6 +12,7 @@ from vln_copilot_ros.memory._rooms.captions import kind_called
 from vln_copilot_ros.memory._rooms.grouping import Grouping
 from vln_copilot_ros.memory._rooms.places import Place
 from vln_copilot_ros.memory._rooms.records import Match, Room
+from vln_copilot_ros.memory._unvisited import is_unvisited
 
 __all__ = ["Match", "Room", "RoomMap"]
 
@@ -48,8 +49,11 @@ class RoomMap:
         if known and known.is_unchanged_in(observation):
             known.number = number
             return
-        self._places[here] = Place(number, observation)
-        self._pictures.put(here, self._places[here].pictures)
+        if is_unvisited(observation):
+            self._waypoint_positions[here] = observation.position
+        else:
+            self._places[here] = Place(number, observation)
+            self._pictures.put(here, self._places[here].pictures)
         self._grouping = None
         neighbours = self._edges.setdefault(here, {})
         for waypoint in observation.waypoints:

@@ -11,6 +11,7 @@ from vln_copilot_ros.core.errors import MapError
 from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.limits import MAX_PLACES
 from vln_copilot_ros.core.records import Array, Edge, Observation
+from vln_copilot_ros.memory._unvisited import is_unvisited
 from vln_copilot_ros.memory.paths import AllPairs, OneSource, Paths
 
 _FEW_PLACES = 400  # Up to here, keeping all pairs is quicker than searching.
@@ -20,8 +21,8 @@ class TopoMap:
     """The graph of the known places, built from observations, and its shortest paths.
 
     A place is mapped once the agent has observed from it, in any episode. Until then it is a
-    frontier: a path may begin or end there, but never passes through. Paths are computed on demand,
-    so adding an observation costs the same on a map of any size.
+    frontier: a path may begin or end there, but never passes through, unless it was imported with
+    its edges. Paths are computed on demand, so adding an observation costs the same on any map.
 
     Attributes:
         places: The ids of the N places, in the order first seen. Every array follows this order.
@@ -39,6 +40,7 @@ class TopoMap:
         self.index: dict[str, int] = {}
         self._positions = array("d")
         self._mapped = bytearray()
+        self._passable = bytearray()
         self._ends = array("q")
         self._lengths = array("d")
         self._edges: set[tuple[int, int]] = set()
@@ -79,8 +81,9 @@ class TopoMap:
                 self._edges.add(edge)
                 self._ends.extend(edge)
                 self._lengths.append(new[there])
-        if new or not self._mapped[here]:
-            self._mapped[here] = True
+        self._mapped[here] |= not is_unvisited(observation)
+        if new or not self._passable[here]:
+            self._passable[here] = True
             self._updates.append((here, new))
             self._search = None
             self._cached_paths = {}
@@ -215,6 +218,7 @@ class TopoMap:
             self.places.append(place)
             self._positions.extend(position)
             self._mapped.append(False)
+            self._passable.append(False)
 
     def _build_search(self) -> OneSource:
         if self._search is None:
@@ -224,5 +228,6 @@ class TopoMap:
             free = ~np.isin(
                 ends @ (size, 1), [self.index[a] * size + self.index[b] for a, b in known]
             )
-            self._search = OneSource(ends[free], np.array(self._lengths)[free], self.stood_on)
+            passable = np.array(self._passable, bool)
+            self._search = OneSource(ends[free], np.array(self._lengths)[free], passable)
         return self._search

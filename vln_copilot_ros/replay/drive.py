@@ -4,6 +4,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from vln_copilot_ros.core.errors import InputError, WorldError
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Array, ViewGeometry
 from vln_copilot_ros.messages.sensors import (
+    _read_cloud,
     read_colour,
     read_depth,
     read_header,
@@ -60,6 +62,7 @@ class PosedImage(NamedTuple):
         field_rad: The horizontal field of view, or 0 if it is unknown.
         pixels: Decodes the image to RGB, and turns it upright.
         geometry: Works out its geometry, with an offset from `pose`, if the camera is calibrated.
+        height_m: The base's z, which tells storeys apart.
     """
 
     stamp: float
@@ -69,6 +72,7 @@ class PosedImage(NamedTuple):
     field_rad: float
     pixels: Callable[[], Array]
     geometry: Callable[[], ViewGeometry] | None = None
+    height_m: float = 0.0
 
 
 class ObstaclePoints(NamedTuple):
@@ -125,7 +129,7 @@ class Drive:
             f"{count:,} readings on {topic} were not used: {self._reasons[topic]}"
             for topic, count in self._dropped.items()
         ]
-        return assumed + faults + lost
+        return assumed + self._survey.notes + faults + lost
 
     @property
     def is_blind(self) -> bool:
@@ -173,9 +177,9 @@ class Drive:
         if not (message := self._bag.decoded(entry)):
             return
         if entry.topic == self._survey.odometry:
-            return self._sensors.transforms.add(read_odometry(message))
+            return self._sensors._add_transform(read_odometry(message))
         for link in message.transforms:
-            self._sensors.transforms.add(read_transform(link, is_static(entry.topic)))
+            self._sensors._add_transform(read_transform(link, is_static(entry.topic)))
 
     def _read_entry(self, entry: Entry) -> Iterator[PosedImage | ObstaclePoints]:
         if not (message := self._bag.decoded(entry)):
@@ -201,13 +205,19 @@ class Drive:
         survey = self._survey
         lookup = self._sensors.transforms.lookup
         pixels = partial(read_colour, message)
-        image = CameraImage(*read_header(message.header), pixels, self._intrinsics[survey.camera])
+        image = CameraImage(
+            *self._read_header(survey.camera, message), pixels, self._intrinsics[survey.camera]
+        )
         map_from_odom = lookup(survey.map_frame, survey.odom_frame)
-        image, camera = make_upright(image, map_from_odom @ self._sensors.place(image))
         base = map_from_odom @ lookup(survey.odom_frame, survey.base_frame, image.stamp)
-        self._check_picture(image, camera, floor_m=base[2, 3])
+        height_m = float(base[2, 3])
+        base, map_from_odom = Pose.of(base).matrix, Pose.of(map_from_odom).matrix
+        image, camera = make_upright(image, map_from_odom @ self._sensors.place(image))
+        self._check_picture(image, camera)
         if (lens := image.lens) is None:
-            return PosedImage(image.stamp, Pose.of(base), *gaze(camera), 0.0, image.pixels)
+            return PosedImage(
+                image.stamp, Pose.of(base), *gaze(camera), 0.0, image.pixels, None, height_m
+            )
         depth = self._find_depth(nanoseconds)
 
         def geometry() -> ViewGeometry:
@@ -217,13 +227,21 @@ class Drive:
             return view_geometry(lens, camera, (camera - base)[:3, 3], points)
 
         return PosedImage(
-            image.stamp, Pose.of(base), *gaze(camera), lens.field_rad, image.pixels, geometry
+            image.stamp,
+            Pose.of(base),
+            *gaze(camera),
+            lens.field_rad,
+            image.pixels,
+            geometry,
+            height_m,
         )
 
-    def _check_picture(self, image: CameraImage, map_from_camera: Array, floor_m: float) -> None:
-        above_floor = map_from_camera.copy()
-        above_floor[2, 3] -= floor_m
-        fault = self._filter.find_fault(image, above_floor, self._hits)
+    def _read_header(self, topic: str, message: Any) -> tuple[float, str]:
+        stamp, frame = read_header(message.header)
+        return stamp + self._survey.shifts_s.get(topic, 0), frame
+
+    def _check_picture(self, image: CameraImage, map_from_camera: Array) -> None:
+        fault = self._filter.find_fault(image, map_from_camera, self._hits)
         self._faults[fault] += 1
         if fault and not (fault == "frozen" and self._is_placeholder):
             raise BadPictureError(fault)
@@ -236,7 +254,9 @@ class Drive:
         lens = self._intrinsics[entry.topic]
         if not (lens and (message := self._bag.decoded(entry))):
             return None
-        depth = CameraImage(*read_header(message.header), partial(read_depth, message), lens)
+        depth = CameraImage(
+            *self._read_header(entry.topic, message), partial(read_depth, message), lens
+        )
         try:
             return depth, self._sensors.place(depth)
         except WorldError:
@@ -247,14 +267,17 @@ class Drive:
         sensors = self._sensors
         sensors.scans.clear()
         sensors.depths.clear()
-        if survey.laser:
-            sensors.scans.append(read_scan(message))
+        stamp, frame = self._read_header(survey.laser or survey.depth, message)
+        if hasattr(message, "point_step"):
+            sensors._add_cloud(stamp, frame, _read_cloud(message))
+        elif survey.laser:
+            sensors.scans.append(replace(read_scan(message), stamp=stamp))
         else:
             pixels = partial(read_depth, message)
             intrinsics = self._intrinsics[survey.depth]
-            sensors.depths.append(CameraImage(*read_header(message.header), pixels, intrinsics))
+            sensors.depths.append(CameraImage(stamp, frame, pixels, intrinsics))
         sweep = sensors.sweep(survey.laser or survey.depth)
-        map_from_odom = sensors.odom_from(survey.map_frame).inverse()
+        map_from_odom = Pose.of(sensors.transforms.lookup(survey.map_frame, survey.odom_frame))
         return ObstaclePoints(
             map_from_odom.apply(sweep.origin), map_from_odom.apply(np.array(sweep.hits))
         )

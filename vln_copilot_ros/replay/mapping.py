@@ -32,6 +32,7 @@ _AT_PLACE_M = 0.4  # A reading taken this near a place counts as taken at it.
 _JUMP_M = 2.0  # A longer move between two images is a jump, which makes no edge.
 _TURN_VIEWS = 6  # Seeing this many headings while between places makes a new place.
 _MIN_GAIN = 0.05  # An image replaces a place's view only if its cost is lower by this much.
+_STOREY_M = 1.5  # Places that differ in height by this much lie on different storeys.
 
 
 @dataclass(eq=False)
@@ -43,18 +44,16 @@ class _Place:
 
     number: int
     pose: Pose
+    id: str
+    z: float
     views: dict[int, tuple[float, float, float, float]] = field(default_factory=dict)
     geometries: dict[int, ViewGeometry | None] = field(default_factory=dict)
     ranges: Array = field(default_factory=lambda: np.zeros(BEARINGS))
     neighbours: dict["_Place", None] = field(default_factory=dict)
 
     @property
-    def id(self) -> str:
-        return place_id(self.pose.x, self.pose.y)
-
-    @property
     def position(self) -> Position:
-        return self.pose.x, self.pose.y, 0.0
+        return self.pose.x, self.pose.y, self.z
 
     def distance(self, point: Array) -> float:
         return math.dist(self.pose[:2], point)
@@ -82,14 +81,20 @@ class Mapper:
         self._spacing_m = spacing_m
         self._scratch = scratch
         self._places: list[_Place] = []
-        self._points: Array = np.empty((0, 2))
+        self._points: Array = np.empty((0, 3))
         self._here: _Place | None = None
         self._last: tuple[float, Array] | None = None
         self._pending: dict[int, PosedImage] = {}
+        self._ground_m: float | None = None  # The first image's height.
+        self._z = 0.0  # The robot's, above that.
         self.jumps = 0
 
     def __len__(self) -> int:
         return len(self._places)
+
+    @property
+    def _has_storeys(self) -> bool:
+        return any(place.z for place in self._places)
 
     def measure(self, echoes: ObstaclePoints) -> None:
         """Add a range reading to the present place's ranges, if it was taken there."""
@@ -111,6 +116,9 @@ class Mapper:
             self._pending = {}
             self.jumps = self.jumps + 1
         self._last = glimpse.stamp, point
+        self._ground_m = glimpse.height_m if self._ground_m is None else self._ground_m
+        rise_m = glimpse.height_m - self._ground_m
+        self._z = rise_m if abs(rise_m) >= _STOREY_M else 0.0  # Less is the odometry's drift.
         near = self._nearest(point)
         if near and near is not self._here and near.distance(point) <= self._spacing_m / 2:
             self._enter(near)
@@ -147,17 +155,19 @@ class Mapper:
             )
 
     def _nearest(self, point: Array) -> _Place | None:
-        distances = np.linalg.norm(self._points - point, axis=1)
+        distances = np.linalg.norm(self._points[:, :2] - point, axis=1)
+        distances[np.abs(self._points[:, 2] - self._z) >= _STOREY_M] = np.inf
         near = (self._places[i] for i in distances.argsort()[:8] if distances[i] < self._spacing_m)
         return next((place for place in near if place is self._here or place.sees(point)), None)
 
     def _new_place(self, image: PosedImage) -> _Place:
         if len(self._places) == MAX_PLACES:
             raise MapError(f"the drive has over {MAX_PLACES:,} places; give a larger --spacing-m")
-        place = _Place(len(self._places), image.pose)
+        name = place_id(image.pose.x, image.pose.y, {place.id for place in self._places})
+        place = _Place(len(self._places), image.pose, name, self._z)
         self._keep(place, image)
         self._places.append(place)
-        self._points = np.vstack([self._points, image.pose.xy])
+        self._points = np.vstack([self._points, place.position])
         return place
 
     def _enter(self, place: _Place) -> None:

@@ -66,14 +66,30 @@ def map_drive(
                 drive.drop(found.camera, error)
         notes = drive.notes
         if drive.is_blind or not len(mapper):
-            raise InputError("; ".join([f"no picture on {found.camera} can be used", *notes]))
+            raise _refuse(found, notes)
         panoramas = progress(mapper.panoramas(), "captioning", total=len(mapper), unit="place")
         _save(map(Observer(captions).observe, panoramas), path, MapSnapshot("", 0, 0))
+    if mapper._has_storeys:
+        notes.append("the drive changes height, and its storeys are kept apart")
     if mapper.jumps:
         notes.append(f"jumps in time or position, which no edge crosses: {mapper.jumps}")
     if found.map_frame == found.odom_frame:
         notes.append(f"the map is in the frame {found.odom_frame!r}, and drifts with the odometry")
     return notes
+
+
+def _check_drive(bag: Bag, found: Survey) -> None:
+    """Read up to the first usable image, and raise what `map_drive` would if there is none."""
+    require_extra("vision", "mapping a bag")
+    from vln_copilot_ros.replay.drive import Drive, PosedImage
+
+    drive = Drive(bag, found)
+    if not any(isinstance(reading, PosedImage) and not drive.is_blind for reading in drive):
+        raise _refuse(found, drive.notes)
+
+
+def _refuse(found: Survey, notes: list[str]) -> InputError:
+    return InputError("; ".join([f"no picture on {found.camera} can be used", *notes]))
 
 
 def _save(observations: Iterable[Observation], path: Path, snapshot: MapSnapshot) -> None:

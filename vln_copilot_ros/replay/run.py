@@ -115,6 +115,7 @@ def _plan_routes(
         with _open_recording(bag, source) as recording:
             map_recording(recording, map_file)
     elif found:
+        print("using", ", ".join(f"{r.replace('_', ' ')} {n}" for r, n in found.roles().items()))
         notes = map_drive(bag, found, source.spacing_m, models.captions, map_file)
     (out / RECORDED_TRACE).unlink(missing_ok=True)
     min_confidence = _MIN_CONFIDENCE if settings.min_confidence is None else settings.min_confidence

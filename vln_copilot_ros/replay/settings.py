@@ -73,7 +73,8 @@ class DriveSettings(Settings):
         default="", description="the topic of the colour camera's calibration"
     )
     laser_topic: str = Field(
-        default="", description="the topic of laser scans; none ignores the laser"
+        default="",
+        description="the topic of laser scans or of a 3D lidar's clouds; none ignores the laser",
     )
     depth_topic: str = Field(default="", description="the topic of depth images; none ignores them")
     depth_info_topic: str = Field(
@@ -89,6 +90,11 @@ class DriveSettings(Settings):
     base_frame: str = Field(default="", description="the frame of the robot's base")
     camera_axes: Annotated[CameraAxes, AnyCase] = Field(
         default="auto", description="of the images' frames: optical has z forward, and body x"
+    )
+    clock: Annotated[Literal["auto", "stamps", "recorded"], AnyCase] = Field(
+        default="auto",
+        description="when a sensor's readings were taken: at their stamps, or as they were "
+        "recorded; auto takes the latter if the stamps cannot be on the odometry's clock",
     )
     assume_mounts: bool = Field(
         default=False, description="assume that a sensor with no transform faces straight ahead"

@@ -1,17 +1,16 @@
 """Finds the topics and frames that mapping needs in an ordinary bag. Topics are found by type."""
 
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import islice
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.messages import topics
 from vln_copilot_ros.perception._camera_geometry import CameraAxes
+from vln_copilot_ros.replay._clocks import compare_clocks
+from vln_copilot_ros.replay._topic_finder import IMAGE_TYPES, LASER_TYPES, TopicFinder
 from vln_copilot_ros.replay.settings import DriveSettings
 from vln_copilot_ros.worlds.bags.bag import Bag
 
-_IMAGE_TYPES = topics.IMAGE, topics.COMPRESSED_IMAGE
-_DEPTH_ENCODINGS = ("16uc1", "32fc1", "compresseddepth")
-_NOT_COLOUR = ("infra", "/ir/", "mask", "disparity")
 _BASES = ("base_footprint", "base_link")
 _TRANSFORMS_READ = 5000  # Messages. Enough for a localiser that starts late.
 
@@ -27,6 +26,8 @@ class Survey:
         view_depth: The depth topic that gives the views their depths. Unlike `depth`, which finds
             obstacles, it is used beside a laser too.
         missing: A phrase for each thing without which the bag cannot be mapped.
+        shifts_s: What to add to the stamps of each sensor that has another clock, by its topic.
+        notes: Sentences for the user about those clocks.
     """
 
     camera: str = ""
@@ -43,6 +44,8 @@ class Survey:
     missing: list[str] = field(default_factory=list)
     view_depth: str = ""
     camera_axes: CameraAxes = "auto"
+    shifts_s: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def roles(self) -> dict[str, str]:
         """The topics and frames that were found, by role, for a report."""
@@ -56,33 +59,34 @@ def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
     Args:
         bag: The bag.
         given: The topics and frames that the user named. The others are searched for.
-        namespace: Topics in it are preferred.
+        namespace: That of the robot, if the bag holds several.
 
     Raises:
-        InputError: A named topic is absent, or no transform joins the named map frame to the base.
+        InputError: A named topic is absent, no transform joins the named map frame to the base, or
+            it is unclear which robot is meant.
     """
-    find = _Finder(bag, namespace)
+    named = given.camera_topic, given.laser_topic, given.depth_topic, given.tf_topic
+    find = TopicFinder(bag, namespace, named)
     found = Survey(camera_axes=given.camera_axes)
-    encodings = {topic: _read_encoding(bag, topic) for topic in find.all(*_IMAGE_TYPES)}
-    depths = [t for t, encoding in encodings.items() if _is_depth(t, encoding)]
-    colours = sorted(
-        (topic for topic in encodings if topic not in depths),
-        key=lambda topic: ("mono" in encodings[topic], any(word in topic for word in _NOT_COLOUR)),
-    )
-    found.camera = find.one(given.camera_topic, *_IMAGE_TYPES, among=colours)
+    found.camera = find.one(given.camera_topic, *IMAGE_TYPES, among=find.colours())
     found.camera_info = find.beside(given.camera_info_topic, found.camera)
-    found.laser = find.one(given.laser_topic, topics.LASER_SCAN)
-    found.view_depth = find.one(given.depth_topic, *_IMAGE_TYPES, among=depths)
+    found.laser = find.one(given.laser_topic, *LASER_TYPES, among=find.lasers())
+    found.view_depth = find.one(given.depth_topic, *IMAGE_TYPES, among=find.depths())
     found.depth_info = find.beside(given.depth_info_topic, found.view_depth)
     if given.depth_topic or not found.laser:
         found.depth = found.view_depth
         found.laser = "" if found.depth and not given.laser_topic else found.laser
     found.transforms = find.transforms(given.tf_topic)
     _find_frames(bag, found, given, find.one(given.odom_topic, topics.ODOMETRY))
+    sensors = filter(None, (found.camera, found.laser, found.view_depth))
+    odometry = [found.odometry] if found.odometry else found.transforms
+    found.shifts_s, found.notes = compare_clocks(bag, odometry, sensors, given.clock)
     if not found.camera:
         found.missing.append("a camera: no colour Image or CompressedImage topic has messages")
     if not (found.laser or found.depth):
-        found.missing.append("a laser or a depth camera: no LaserScan or depth topic has messages")
+        found.missing.append(
+            "a laser or a depth camera: no LaserScan, PointCloud2 or depth topic has messages"
+        )
     elif found.depth and not found.depth_info:
         found.missing.append(f"the CameraInfo of {found.depth}")
     for topic, frame in () if given.assume_mounts else found.unmounted.items():
@@ -91,58 +95,6 @@ def survey(bag: Bag, given: DriveSettings, namespace: str = "") -> Survey:
             "that starts late has lost /tf_static; --assume-mounts goes on without it"
         )
     return found
-
-
-def _read_encoding(bag: Bag, topic: str) -> str:
-    """The encoding or the compressed format of a topic's first image, in lower case."""
-    message = bag.first(topic)
-    return str(getattr(message, "encoding", None) or getattr(message, "format", "")).lower()
-
-
-def _is_depth(topic: str, encoding: str) -> bool:
-    return any(word in encoding for word in _DEPTH_ENCODINGS) or (
-        "depth" in topic and "16" in encoding
-    )
-
-
-def _common_prefix_length(a: str, b: str) -> int:
-    return len([*takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False))])
-
-
-class _Finder:
-    def __init__(self, bag: Bag, namespace: str) -> None:
-        self._bag = bag
-        self._prefix = f"/{namespace.strip('/')}/".replace("//", "/")
-
-    def all(self, *types: str) -> list[str]:
-        """The topics of these types in the namespace, or if it has none, in the whole bag."""
-        found = self._bag.named(*types)
-        return [topic for topic in found if topic.startswith(self._prefix)] or found
-
-    def one(self, given: str, *types: str, among: list[str] | None = None) -> str:
-        """The topic that the user gave, or else the first candidate. "none" gives no topic."""
-        if given.lower() == "none":
-            return ""
-        if not given:
-            return next(iter(self.all(*types) if among is None else among), "")
-        found = self._bag.named(*types)
-        for topic in (given, self._prefix + given, f"/{given}"):
-            if topic in found:
-                return topic
-        others = ", ".join(found) or "none"
-        raise InputError(f"the bag has no {types[0]} on {given}; topics of that type: {others}")
-
-    def beside(self, given: str, images: str) -> str:
-        """The CameraInfo topic whose name begins most like that of the image topic."""
-        infos = self.all(topics.CAMERA_INFO) if images else []
-        infos.sort(key=lambda info: -_common_prefix_length(info, images))
-        return self.one(given, topics.CAMERA_INFO, among=infos)
-
-    def transforms(self, given: str) -> list[str]:
-        if not given:
-            return self.all(topics.TRANSFORMS)
-        moving = self.one(given, topics.TRANSFORMS)
-        return [t for t in self._bag.named(topics.TRANSFORMS) if t in (moving, f"{moving}_static")]
 
 
 def _find_frames(bag: Bag, found: Survey, given: DriveSettings, odom_topic: str) -> None:

@@ -13,26 +13,31 @@ from vln_copilot_ros.core.geometry import Position
 from vln_copilot_ros.core.records import Array, Edge
 from vln_copilot_ros.memory._keepout_mask import write_keepout_mask
 from vln_copilot_ros.memory.overview import MapOverview
+from vln_copilot_ros.worlds._route_graph import write_route_graph
 
 _FACING_X = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # A camera's x is right, and y down.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export_graph(chart: MapOverview, path: Path) -> None:
-    """Write a map's graph as GraphML (.graphml), or as Matterport3D's connectivity (.json).
+    """Write a map in the form that the file's suffix names.
+
+    That is GraphML (.graphml), Matterport3D's connectivity (.json), a Nav2 route graph (.geojson),
+    or the rules as a Nav2 keepout mask (.yaml).
 
     Raises:
         InputError: The path has another suffix.
     """
-    """Write a map in the form that the file's suffix names: .graphml, .json or .yaml."""
     if path.suffix.lower() in (".yaml", ".yml"):
         return write_keepout_mask(chart, path)
-    if path.suffix.lower() not in (".graphml", ".json"):
+    if path.suffix.lower() not in (".graphml", ".json", ".geojson"):
         raise InputError(
-            f"{path} must end in .graphml, in .json for the connectivity form, "
-            "or in .yaml for a keepout mask"
+            f"{path} must end in .graphml, in .json for the connectivity form, in .geojson for a "
+            "route graph, or in .yaml for a keepout mask"
         )
     make_folder(path.parent)
+    if path.suffix.lower() == ".geojson":
+        return write_route_graph(chart, path)
     if path.suffix.lower() == ".json":
         poses = {id: camera_pose(place.position) for id, place in chart.places.items()}
         return write_connectivity(poses, chart.edges, path)

@@ -1,9 +1,10 @@
-"""Reads the episodes of R2R, REVERIE, CVDN-target and GSA-R2R, or of the user's own table."""
+"""Reads the episodes of R2R, REVERIE, RxR, CVDN-target and GSA-R2R, or of a user's table."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +12,14 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from vln_copilot_ros.benchmarks.datasets.splits import find_split
+from vln_copilot_ros.core._json_lines import is_json_lines, read_json_lines
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json
 from vln_copilot_ros.core.limits import check_instruction
 from vln_copilot_ros.core.settings import EpisodeSettings, Start, Task
 from vln_copilot_ros.core.tables import Row, read_table
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
+from vln_copilot_ros.worlds.matterport.regions import room_kinds
 
 
 def _id_as_text(value: object) -> object:
@@ -107,6 +110,22 @@ class _ReverieRow(_Row):
         return self._make_episodes(self.id, goals, self.target)
 
 
+class _RxrRow(BaseModel):
+    """A line of RxR's guide files. A test split has only the start of its `path`."""
+
+    instruction_id: Id
+    scan: Id
+    heading: FiniteFloat
+    path: Places
+    instruction: str
+
+    def episode(self) -> Episode:
+        goals = self.path[-1:] if len(self.path) > 1 else None
+        return Episode(
+            self.instruction_id, self.scan, self.instruction, self.heading, self.path, goals
+        )
+
+
 class _NdhStart(BaseModel):
     pano: str
     heading: FiniteFloat
@@ -132,7 +151,7 @@ class _NdhRow(BaseModel):
 
 
 class _TableRow(Row):
-    """An episode in the user's own table. `goals` are viewpoints, separated by spaces."""
+    """An episode in the user's own table. `goals` are viewpoints, or the label of a room."""
 
     instruction: str
     start: str
@@ -148,6 +167,10 @@ class _TableRow(Row):
         ids = {place.lower(): place for place in places} | {place: place for place in places}
         given = [self.start, *filter(None, re.split(r"[\s,;|]+", self.goals))]
         start, *goals = (ids.get(name) or ids.get(name.lower(), name) for name in given)
+        if not places.keys() >= {*goals}:
+            goals = _find_room(self.goals, scans[0], folder) or goals
+        if start not in places:
+            start = next(iter(_find_room(self.start, scans[0], folder)), start)
         return Episode(
             id=str(number),
             scan=scans[0],
@@ -158,12 +181,24 @@ class _TableRow(Row):
         )
 
 
+def _find_room(label: str, scan: str, folder: DataFolder) -> list[str]:
+    """Returns the places that have this room label, if the building has labels."""
+    words = " ".join(label.lower().split()).removeprefix("the ")
+    with suppress(InputError):
+        return [place for place, room in room_kinds(folder, scan).items() if room == words]
+    return []
+
+
 def load_benchmark(settings: EpisodeSettings, folder: DataFolder) -> Benchmark:
     """Reads the episodes that the settings name, in order, and checks them against the graphs."""
     file = settings.episodes or find_split(folder, settings.task, settings.split)
     if file.suffix.lower() in (".csv", ".tsv"):
         lines = enumerate(read_table(file, _TableRow), 1)
         episodes = tuple(line.episode(number, folder) for number, line in lines)
+    elif is_json_lines(file):
+        if settings.task not in ("r2r", "gsa-r2r"):
+            raise InputError(f"{file} is in RxR's form, which is scored as R2R is: give --task r2r")
+        episodes = tuple(row.episode() for row in read_json_lines(file, _RxrRow))
     else:
         rows = _read_rows(file, settings.task)
         episodes = tuple(episode for row in rows for episode in row.episodes(folder))

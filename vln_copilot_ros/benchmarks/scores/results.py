@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
 from vln_copilot_ros.benchmarks.datasets.episodes import Id
+from vln_copilot_ros.core._json_lines import is_json_lines, read_json_lines
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import read_json, validate
 from vln_copilot_ros.core.records import Outcome
@@ -16,8 +17,8 @@ from vln_copilot_ros.core.settings import Task
 from vln_copilot_ros.worlds.matterport.world import Stance
 
 MAX_TRAJECTORY = 10_000  # Viewpoints in one result.
-_ID_KEYS = ("instr_id", "inst_idx")
-_PATH_KEYS = ("trajectory", "pred_path")
+_ID_KEYS = ("instr_id", "inst_idx", "instruction_id")
+_PATH_KEYS = ("trajectory", "pred_path", "path")
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,13 @@ class _Row(BaseModel):
 
 
 def read_results(path: Path) -> list[Result]:
-    """Reads a JSON file of results, or raises an InputError that names the faulty row."""
+    """Reads results in JSON or JSON Lines, or raises an InputError that names the faulty row."""
     results = []
-    for number, content in enumerate(read_json(path, list[dict[str, Any]])):
+    if is_json_lines(path):
+        rows = list(read_json_lines(path, dict[str, Any]))
+    else:
+        rows = read_json(path, list[dict[str, Any]])
+    for number, content in enumerate(rows):
         if number == 0 and not content.keys() & {*_ID_KEYS, *_PATH_KEYS}:
             continue  # A summary of the rows, which is not to be trusted.
         name = next((f"episode {content[k]}" for k in _ID_KEYS if k in content), f"row {number}")

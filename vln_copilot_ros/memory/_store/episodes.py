@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -50,6 +51,15 @@ class StoredEpisode:
     instruction: str
     actions: tuple[Action, ...]
     ending: str | None
+    outcome: Outcome | None
+
+
+class PastEpisode(NamedTuple):
+    """An instruction, its Unix time, and how it ended. A running one has no `outcome`."""
+
+    id: str
+    instruction: str
+    started_at: float
     outcome: Outcome | None
 
 
@@ -142,3 +152,11 @@ class EpisodeTables(Tables):
         """The instructions given after the Unix time `since`: at most 100, the latest first."""
         query = "SELECT instruction, started FROM episodes ORDER BY rowid DESC LIMIT 100"
         return [instruction for instruction, started in self._rows(query) if started > since]
+
+    def _latest_episodes(self, count: int) -> list[PastEpisode]:
+        """The latest first."""
+        query = "SELECT id, instruction, started, outcome FROM episodes ORDER BY rowid DESC LIMIT ?"
+        return [
+            PastEpisode(episode, text, started, outcome and _OUTCOME.validate_json(outcome))
+            for episode, text, started, outcome in self._rows(query, count)
+        ]

@@ -26,14 +26,19 @@ def furniture_folder() -> Path:
     Raises:
         MissingDependencyError: The download failed.
     """
+    if found := _find_furniture():
+        return found
+    _fetch(cached := cache_folder() / "furniture")
+    return cached
+
+
+def _find_furniture() -> Path | None:
     if given := os.environ.get("VLN_COPILOT_FURNITURE"):
         return user_path(given)
     if any(_INSTALLED.glob("Scopia*.sh3f")):
         return _INSTALLED
     cached = cache_folder() / "furniture"
-    if not cached.is_dir():
-        _fetch(cached)
-    return cached
+    return cached if cached.is_dir() else None
 
 
 def _fetch(folder: Path) -> None:

@@ -88,6 +88,7 @@ class LocalRobot:
         self._place_sensor = PlaceSensor(look, self._sensors, self, atlas)
         self._lookout = Lookout(look, self._sensors, self._place_sensor.glance)
         self._watched: Decision | None = None
+        self._on_step: Callable[[Readings], None] = lambda readings: None
         self._endings: list[VlnError | None] = []  # How the latest task ended, once it has.
 
     @property
@@ -149,6 +150,7 @@ class LocalRobot:
         self._driver.tick(self.now())
         if self._driver.velocity is not None:
             self._simulator.command(self._driver.velocity)
+        self._on_step(readings)
 
     def turn_to(self, yaw: float) -> None:
         """Turn on the spot to a yaw, in radians in the odometry's frame."""

@@ -36,7 +36,12 @@ ROOM_KINDS = tuple(_CLASSES)
 
 
 def room_kinds(folder: DataFolder, scan: str) -> dict[str, str]:
-    """The kind of room of each place, by its id. A place in none of `ROOM_KINDS` is left out."""
+    """The kind of room of each place, by its id. A place in none of `ROOM_KINDS` is left out.
+
+    A building that `vln-copilot world` made has its owner's labels instead.
+    """
+    if (labels := folder.root / f"rooms/{scan}.json").is_file():
+        return read_json(labels, dict[str, str])
     kinds = {line: kind for kind, lines in _CLASSES.items() for line in lines}
     return {place: kinds[line] for place, line in _classes(folder, scan).items() if line in kinds}
 

@@ -7,6 +7,7 @@ from threading import Event
 
 from pydantic import BaseModel
 
+from vln_copilot_ros.core._archives import unpack_groups
 from vln_copilot_ros.core.download import Download, download
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.files import make_folder, read_json
@@ -16,6 +17,9 @@ from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
 SOURCES = Path(__file__).with_name("sources.json")
 _CONNECTIONS = 8
+_MAX_SINGLE_FILES = 500  # More of one source are taken from its repository's archive.
+# What each task needs beside the graphs and the captions.
+_NEEDS = {"reverie": ("reverie", "reverie/BBox"), "r2r": ("r2r",), "cvdn-target": ("ndh",)}
 
 
 class Source(BaseModel):
@@ -42,10 +46,14 @@ class Source(BaseModel):
     plans: dict[str, tuple[str, float]] = {}
 
 
-def fetch(root: Path, mirror: str) -> None:
+def fetch(root: Path, mirror: str, archives: str = "", task: str = "") -> None:
     """Downloads the files that the data folder `root` lacks, and checks the hashes of all.
 
-    `mirror` is the URL of a server that has each file at <repository>/<commit>/<path>.
+    Args:
+        root: The data folder.
+        mirror: The URL of a server that has each file at <repository>/<commit>/<path>.
+        archives: That of one with <repository>/tar.gz/<commit>, which spares 10,567 requests.
+        task: If given, only what evaluating on it needs is fetched.
 
     Raises:
         InputError: A file cannot be fetched, or is not the published one.
@@ -53,11 +61,19 @@ def fetch(root: Path, mirror: str) -> None:
     if not mirror.lower().startswith(("http://", "https://")):
         raise InputError(f"the mirror {mirror!r} is not an http:// or https:// address")
     sources = [_drop_made_plans(source, root) for source in read_json(SOURCES, list[Source])]
+    if task:
+        sources = [s for s in sources if s.local in ("connectivity", "captions", *_NEEDS[task])]
     make_folder(root)
     total = sum(size for source in sources for size, _ in source.files.values())
     with progress(None, "fetching", total=total, unit="B", unit_scale=True) as bar:
         for source in sources:  # The graphs come first, since they name the box files.
-            for group in _download_all(_list_downloads(source, root, mirror)):
+            groups = list(_list_downloads(source, root, mirror))
+            missing = sum(not path.exists() for group in groups for path in group.files.values())
+            if archives and missing > _MAX_SINGLE_FILES:
+                url = f"{archives.rstrip('/')}/{source.repository}/tar.gz/{source.commit}"
+                prefix = f"{mirror.rstrip('/')}/{source.repository}/{source.commit}/"
+                unpack_groups(url, prefix, groups, root / "archive.part")
+            for group in _download_all(groups):
                 bar.update(group.size)
             for name, (part, height) in source.plans.items():
                 image, frame = (root / source.local / file for file in _slice_files(part))

@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 
 from vln_copilot_ros.core.disk_cache import DiskCache
 from vln_copilot_ros.core.errors import InputError
-from vln_copilot_ros.core.files import make_folder, replacing, sha256
+from vln_copilot_ros.core.files import make_folder, replacing, sha256, write_json
 from vln_copilot_ros.core.progress import progress
 from vln_copilot_ros.core.records import Array
 from vln_copilot_ros.core.settings import CaptionSettings, WorldSettings
@@ -23,7 +23,7 @@ from vln_copilot_ros.worlds.graph_files import write_captions, write_connectivit
 from vln_copilot_ros.worlds.matterport._perception_file import perception_file, tensors_of
 from vln_copilot_ros.worlds.matterport.folder import check_scan
 from vln_copilot_ros.worlds.photos.album import Album
-from vln_copilot_ros.worlds.photos.poses import read_poses
+from vln_copilot_ros.worlds.photos.poses import _read_rooms, read_poses
 
 _CAPTIONS = "captions"  # The views', among the cached tensors of a place.
 _POSES = re.compile(r"poses\.(csv|tsv|txt|json|ya?ml)|.*_connectivity\.json", re.IGNORECASE)
@@ -43,7 +43,7 @@ def make_world(folder: Path, settings: WorldSettings, models: CaptionSettings) -
     check_scan(scan)
     album = Album(folder, scan)
     out = settings.out
-    poses, edges = read_poses(poses_file, album, settings.reach_m)
+    poses, edges = read_poses(poses_file, album, settings.reach_m, settings.floor_plan)
     files = {place: album.files(place) for place in poses}
     graph_file = out / f"connectivity/{scan}_connectivity.json"
     if graph_file.exists() and not (out / f".made/{scan}.sqlite").exists():
@@ -59,9 +59,19 @@ def make_world(folder: Path, settings: WorldSettings, models: CaptionSettings) -
             disk_cache.put(cached)
         descriptions[place] = cached[key]
     write_connectivity(poses, edges, graph_file)
+    written = [graph_file, *_write_rooms(_read_rooms(poses_file), out / f"rooms/{scan}.json")]
     if models.feature_model:
-        return [graph_file, _write_features(descriptions, scan, out)]
-    return [graph_file, *_write_perception(descriptions, scan, out)]
+        return [*written, _write_features(descriptions, scan, out)]
+    return [*written, *_write_perception(descriptions, scan, out)]
+
+
+def _write_rooms(rooms: dict[str, str], path: Path) -> list[Path]:
+    if not rooms:
+        path.unlink(missing_ok=True)
+        return []
+    make_folder(path.parent)
+    write_json(path, rooms)
+    return [path]
 
 
 def _find_poses(folder: Path) -> Path:

@@ -18,6 +18,8 @@ from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.limits import MAX_PLACES
 from vln_copilot_ros.core.records import Array, Edge
 from vln_copilot_ros.core.tables import Row, read_table
+from vln_copilot_ros.worlds.floors._graphs import FreeFloor
+from vln_copilot_ros.worlds.floors.nav2_map import read_nav2_map
 from vln_copilot_ros.worlds.graph_files import camera_pose
 from vln_copilot_ros.worlds.matterport.building import Building
 from vln_copilot_ros.worlds.photos.album import place_of
@@ -42,6 +44,7 @@ class _Pose(Row):
     qz: float | None = None
     qw: float | None = None
     neighbours: Annotated[tuple[str, ...], BeforeValidator(_split_names)] = ()
+    room: str = ""
 
     @model_validator(mode="after")
     def _check(self) -> "_Pose":
@@ -60,23 +63,39 @@ class _Pose(Row):
         return Rotation.from_quat(quaternion).as_matrix()
 
 
-def read_poses(path: Path, pictured: Container[str], reach_m: float) -> Graph:
+def read_poses(
+    path: Path, pictured: Container[str], reach_m: float, floor_plan: Path | None = None
+) -> Graph:
     """Reads each place's 4 x 4 camera pose, and the edges.
 
     Args:
         path: A table of poses, or a Matterport3D connectivity file.
         pictured: The places that have a panorama. A connectivity file's others are left out.
         reach_m: The longest edge that is made, if the table lists no neighbours.
+        floor_plan: A Nav2 map of the one storey, whose free floor then gives the edges.
     """
-    if path.name.lower().endswith("_connectivity.json"):
-        poses, edges = _read_connectivity(path, pictured)
-    else:
-        poses, edges = _read_rows(path, reach_m)
+    poses, edges = _read_connectivity(path, pictured) if _is_graph(path) else _read_rows(path)
+    if floor_plan:
+        positions = {place: tuple(pose[:3, 3]) for place, pose in poses.items()}
+        edges = FreeFloor(read_nav2_map(floor_plan)).join(positions, reach_m)
+    elif not (edges or _is_graph(path)):
+        _log.warning("%s gives no neighbours, so near places are joined, walls or not", path)
+        edges = _join_near_places(poses, reach_m)
     graph = nx.Graph(edges)
     graph.add_nodes_from(poses)
     if (parts := nx.number_connected_components(graph)) > 1:
         _log.warning("the places fall into %d parts that no edge joins", parts)
     return poses, edges
+
+
+def _read_rooms(path: Path) -> dict[str, str]:
+    """Returns the label of each place whose row has a `room`."""
+    rows = [] if _is_graph(path) else read_table(path, _Pose)
+    return {place_of(row.image): " ".join(row.room.lower().split()) for row in rows if row.room}
+
+
+def _is_graph(path: Path) -> bool:
+    return path.name.lower().endswith("_connectivity.json")
 
 
 def _read_connectivity(path: Path, pictured: Container[str]) -> Graph:
@@ -89,7 +108,7 @@ def _read_connectivity(path: Path, pictured: Container[str]) -> Graph:
     return poses, list(building.graph.subgraph(poses).edges)
 
 
-def _read_rows(path: Path, reach_m: float) -> Graph:
+def _read_rows(path: Path) -> Graph:
     rows = read_table(path, _Pose)
     if len(rows) > MAX_PLACES:
         raise InputError(f"{path} has {len(rows):,} rows; the limit is {MAX_PLACES:,}")
@@ -104,9 +123,7 @@ def _read_rows(path: Path, reach_m: float) -> Graph:
             if other.lower() not in ids:
                 raise InputError(f"{path}: {place} has the neighbour {other}, which has no row")
             edges.append((place, ids[other.lower()]))
-    if not edges:
-        _log.warning("%s gives no neighbours, so near places are joined, walls or not", path)
-    return poses, [(a, b) for a, b in edges if a != b] or _join_near_places(poses, reach_m)
+    return poses, [(a, b) for a, b in edges if a != b]
 
 
 def _join_near_places(poses: dict[str, Array], reach_m: float) -> list[Edge]:
