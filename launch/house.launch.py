@@ -2,6 +2,7 @@
 
 from launch import LaunchDescription
 from vln_copilot_ros.nodes.bringup.launching import (
+    CONSOLE,
     ONE_PROCESS,
     RECORD,
     ROBOT_OVERRIDES,
@@ -34,7 +35,9 @@ ARGUMENTS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, configure, OVERRIDES, ARGUMENTS | ONE_PROCESS | RECORD | RVIZ)
+    return describe(
+        __file__, configure, OVERRIDES, ARGUMENTS | CONSOLE | ONE_PROCESS | RECORD | RVIZ
+    )
 
 
 def configure(given: Given) -> tuple[str, Parameters]:

@@ -5,6 +5,7 @@ from vln_copilot_ros.nodes.bringup.launching import (
     ADAPT,
     ASKING,
     BAG,
+    CONSOLE,
     COPILOT,
     RECORD,
     ROBOT_OVERRIDES,
@@ -51,7 +52,7 @@ OVERRIDES = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, configure, OVERRIDES, RECORD)
+    return describe(__file__, configure, OVERRIDES, CONSOLE | RECORD)
 
 
 def configure(given: Given) -> tuple[str, Parameters]:

@@ -27,6 +27,7 @@ LAYERS += [
     "_dialogue",
     "agent",
     "reports",
+    "_console",
     "benchmarks",
 ]
 LAYERS += ["replay", "learning", "nodes", "cli", "_adapters", "_compat", "__main__", "__init__"]

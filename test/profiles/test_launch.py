@@ -22,7 +22,13 @@ from vln_copilot_ros.profiles.parameters import KINDS, SHARED, check_parameters
 
 PACKAGE = "vln_copilot_ros"
 FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").glob("*.launch.*"))
-LAUNCH = ["launch", "launch.actions", "launch_ros.actions", "launch_ros.parameter_descriptions"]
+LAUNCH = [
+    "launch",
+    "launch.actions",
+    "launch_ros.actions",
+    "launch_ros.parameter_descriptions",
+    "launch_ros.substitutions",
+]
 
 
 @pytest.fixture

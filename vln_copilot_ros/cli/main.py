@@ -18,7 +18,7 @@ _GROUPS = {
     "everyday": {
         "demo": "Watch the robot follow instructions in a simulated house",
         "doctor": "Check that a real robot is ready, and say what to fix",
-        "map": "Show, search, edit or export a saved map",
+        "map": "Show, search, edit, import or export a saved map",
         "replay": "Run a policy on a recorded bag, or make a map from one",
         "report": "Turn a finished run into an HTML page or a drawing",
     },

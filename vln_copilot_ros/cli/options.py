@@ -19,7 +19,7 @@ _METAVARS |= {
     "caption_model": "MODEL",
     "embedding_model": "MODEL",
     "feature_model": "MODEL",
-    "copilot": "off|default|MODEL|URL",
+    "copilot": "off|default|builtin|MODEL|URL",
     "served_model": "NAME",
     "request_fields": "JSON",
     "threshold": "BITS",

@@ -1,5 +1,6 @@
 """Loads a copilot. Only a local model imports PyTorch."""
 
+from vln_copilot_ros.copilot._builtin import BUILTIN, BuiltinCopilot
 from vln_copilot_ros.copilot.client import Copilot
 from vln_copilot_ros.copilot.local_copilot import LocalCopilot
 from vln_copilot_ros.copilot.models.server import ServerModel
@@ -23,6 +24,8 @@ def load_copilot(settings: CopilotSettings) -> LocalCopilot:
     """Load the local model, or prepare to call the server, that the settings name."""
     if settings.copilot == "off":
         raise InputError("this needs a copilot: give default, a model or a server's URL")
+    if settings.copilot.lower() == BUILTIN:
+        return BuiltinCopilot()
     cache = DiskCache(cache_folder() / "replies-v1.sqlite") if settings.cache else None
     if "://" in settings.copilot:
         return LocalCopilot(ServerModel(settings), cache)

@@ -1,5 +1,6 @@
 """The `copilot` node: answers the policy's questions with a language model."""
 
+from contextlib import suppress
 from threading import Event
 
 from vln_copilot_interfaces import msg
@@ -7,6 +8,7 @@ from vln_copilot_interfaces import msg
 from vln_copilot_ros.copilot._rooms import room_prompt
 from vln_copilot_ros.copilot.loading import load_copilot
 from vln_copilot_ros.copilot.models.base import Deadline
+from vln_copilot_ros.core.errors import CopilotError
 from vln_copilot_ros.messages.decode import read_step
 from vln_copilot_ros.nodes.common.answering import AnsweringNode
 from vln_copilot_ros.nodes.common.base import DEPTH
@@ -25,7 +27,8 @@ class CopilotNode(AnsweringNode):
         settings = self.read_settings(CopilotParameters)
         self._copilot = load_copilot(settings)
         if "://" not in settings.copilot:  # Reading the examples takes a small CPU many seconds.
-            self._copilot.model.reply(room_prompt("warm up"), Deadline(_WARM_UP_S, stopping.is_set))
+            with suppress(CopilotError):  # The first real question reports it.
+                self._copilot.model.reply(room_prompt(""), Deadline(_WARM_UP_S, stopping.is_set))
         self.get_logger().info(f"asking {self._copilot.model.name or settings.copilot}")
         self.create_subscription(msg.GuidanceRequest, "guidance_request", self.on_request, DEPTH)
 

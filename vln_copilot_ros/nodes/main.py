@@ -13,7 +13,8 @@ from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.extras import require_extra
 from vln_copilot_ros.nodes.common.availability import require_ros
 
-_EXTRAS = {"captioner": "vision", "motion": "vision", "panorama": "vision", "house_sim": "demo"}
+_EXTRAS = dict.fromkeys(("captioner", "console", "motion", "panorama"), "vision")
+_EXTRAS["house_sim"] = "demo"
 
 
 def run(*names: str) -> int:
@@ -63,6 +64,7 @@ def _import_node(name: str) -> Any:
 
 bag_bridge = partial(run, "bag_bridge")
 captioner = partial(run, "captioner")
+console = partial(run, "console")
 copilot = partial(run, "copilot")
 house_sim = partial(run, "house_sim")
 motion = partial(run, "motion")

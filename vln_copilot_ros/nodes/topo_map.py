@@ -25,6 +25,7 @@ from vln_copilot_ros.messages.encode import (
     Fields,
     begin_episode_fields,
     contact_fields,
+    outcome_fields,
     rule_fields,
     sighting_fields,
 )
@@ -36,6 +37,7 @@ from vln_copilot_ros.profiles.parameters import TopoMapParameters
 
 _PAGE = 16  # The most observations in one response of `map/read`.
 _PAGE_BYTES = 2**20  # A response ends once its thumbnails and embeddings exceed this.
+_MAX_LISTED = 200  # Episodes.
 
 
 class TopoMapNode(BaseNode):
@@ -73,6 +75,7 @@ class TopoMapNode(BaseNode):
         self._offer(srv.SetContact, "map/set_contact", self._set_contact)
         self._offer(srv.Learnt, "map/learnt", self._learnt)
         self._offer(srv.ListPlaces, "map/places", self._list)
+        self._offer(srv.ListEpisodes, "map/episodes", self._list_episodes)
         self._offer(srv.NamePlace, "map/name", self._name)
         self._offer(srv.Teach, "map/teach", self._teach)
         self._offer(srv.AddRule, "map/add_rule", self._add_rule)
@@ -197,6 +200,21 @@ class TopoMapNode(BaseNode):
                 )
                 for room in self._search.rooms().rooms()
             ]
+
+    def _list_episodes(
+        self, request: srv.ListEpisodes.Request, response: srv.ListEpisodes.Response
+    ) -> None:
+        if not 1 <= request.count <= _MAX_LISTED:
+            raise MapError(f"count must be from 1 to {_MAX_LISTED}, got {request.count}")
+        episodes = []
+        for past in self._memory.store._latest_episodes(request.count):
+            fields: Fields = {"episode": past.id, "instruction": past.instruction}
+            fields["started_at"] = past.started_at
+            if outcome := past.outcome:
+                fields |= {"status": outcome.status, "reply": outcome.reply}
+                fields["outcome"] = outcome_fields(outcome)
+            episodes.append(fields)
+        _fill(response, {"episodes": episodes})
 
     def _search_map(self, request: srv.SearchMap.Request, response: srv.SearchMap.Response) -> None:
         found = self._search.search(request.words, request.max_results)

@@ -28,27 +28,21 @@ def load_agent(parameters: Parameters) -> Agent:
     if "copilot" in parameters:
         copilot = check_parameters(parameters["copilot"], kinds.CopilotParameters)
     return Agent.load(
-        settings, map=maps, copilot=copilot, asking=settings, min_confidence=settings.min_confidence
+        settings,
+        map=maps,
+        copilot=copilot,
+        asking=settings,
+        adapt=settings.adapt,
+        min_confidence=settings.min_confidence,
     )
 
 
 def put_in_house(
     parameters: Parameters, agent: Agent, stack: ExitStack, observer: Observer | None = None
 ) -> tuple[HouseEvaluation, Navigate]:
-    """Open the agent's map, and give it a robot in the house of `house_sim`, which `stack` closes.
-
-    An `observer` saves loading the captioner again.
-    """
-    house = check_parameters(parameters["house_sim"], kinds.HouseSimParameters)
-    maps = check_parameters(parameters["topo_map"], kinds.TopoMapParameters)
-    motion = check_parameters(parameters["motion"], kinds.MotionParameters)
-    agent.map.open(maps.building, maps.map)
-    limits = Velocity(motion.speed_m_s, motion.turn_rad_s)
-    evaluation = HouseEvaluation(house, house.localiser, limits)
-    stack.callback(evaluation.simulator.camera.close)
+    """Give the agent a robot, as `build_house` does, whose instructions the evaluation scores."""
+    evaluation, robot = build_house(parameters, agent, stack, observer)
     agent.subscribe(evaluation.on_event)
-    observer = observer or Observer(check_parameters(parameters["captioner"], CaptionSettings))
-    robot = _build_robot(parameters, agent, evaluation, observer, stack)
 
     def navigate(instruction: str, label: str) -> tuple[Outcome, str]:
         try:
@@ -59,6 +53,24 @@ def put_in_house(
             return agent.outcome, str(error)
 
     return evaluation, navigate
+
+
+def build_house(
+    parameters: Parameters, agent: Agent, stack: ExitStack, observer: Observer | None = None
+) -> tuple[HouseEvaluation, LocalRobot]:
+    """Open the agent's map, and make a robot in the house of `house_sim`, which `stack` closes.
+
+    An `observer` saves loading the captioner again.
+    """
+    house = check_parameters(parameters["house_sim"], kinds.HouseSimParameters)
+    maps = check_parameters(parameters["topo_map"], kinds.TopoMapParameters)
+    motion = check_parameters(parameters["motion"], kinds.MotionParameters)
+    agent.map.open(maps.building, maps.map)
+    limits = Velocity(motion.speed_m_s, motion.turn_rad_s)
+    evaluation = HouseEvaluation(house, house.localiser, limits)
+    stack.callback(evaluation.simulator.camera.close)
+    observer = observer or Observer(check_parameters(parameters["captioner"], CaptionSettings))
+    return evaluation, _build_robot(parameters, agent, evaluation, observer, stack)
 
 
 def _build_robot(

@@ -11,6 +11,7 @@ from typing import Any
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchDescription
 from vln_copilot_ros.core.errors import InputError
@@ -18,6 +19,7 @@ from vln_copilot_ros.profiles.layers import (
     OPTIONAL_NODES,
     STACKED_NODES,
     Parameters,
+    _with_console,
     config_file,
     with_captioner,
     with_copilot,
@@ -30,7 +32,7 @@ Descriptions = dict[str, str]
 
 # Arguments that set the parameter of the same name, by node.
 COPILOT = {
-    "copilot": "off, default, a transformers model or folder, or an OpenAI-compatible URL",
+    "copilot": "off, default, builtin, a transformers model or folder, or an OpenAI-compatible URL",
     "served_model": "the model to ask for, if the server has several",
     "request_fields": "a JSON object of further fields for each request to the server",
 }
@@ -55,7 +57,14 @@ ROBOT_OVERRIDES = {
 RECORD = {"record": "true writes a bag that `vln-copilot replay` reads"}
 ONE_PROCESS = {"one_process": "true runs the nodes in one process, to save memory"}
 RVIZ = {"rviz": "true also starts RViz"}
+_CONSOLE = {
+    "console_host": "the console's address; 0.0.0.0 lets in a phone on your network",
+    "console_port": "its port, by default 8765",
+    "voice": "default, or another Whisper model, lets the console take speech",
+}
+CONSOLE = {"console": "true serves the console, and prints its address", **_CONSOLE}
 _COMMON = {"params_file": "parameters, over those of config/", "namespace": "of all the nodes"}
+_AWAITED = ("topo_map", "captioner", "panorama", "motion", "copilot")
 _BUILT_IN = ("launch-prefix", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
@@ -87,8 +96,16 @@ def describe(
                 parameters[node] |= values
         recording = is_set(given, "record") or bool(given.get("bag") and not given["record"])
         parameters = with_recorder(with_captioner(with_copilot(parameters)), recording)
+        awaited = (name for name in parameters if name in _AWAITED)
+        parameters["policy"] = parameters["policy"] | {"await_nodes": ",".join(awaited)}
+        own = {name: given[name] for name in _CONSOLE if given.get(name)}
+        if is_set(given, "console") or (own and not given["console"]):
+            parameters = _with_console(parameters, own)
         stacked = STACKED_NODES if is_set(given, "one_process") else ()
         together = {name: values for name, values in parameters.items() if name in stacked}
+        _check_installed(context, "vln_copilot_ros", *parameters)
+        if is_set(given, "rviz"):
+            _check_installed(context, "rviz2", "rviz2")
         nodes = [
             _make_node(n, namespace, values) for n, values in parameters.items() if n not in stacked
         ]
@@ -121,7 +138,7 @@ def _make_node(name: str, namespace: str, values: dict[str, object]) -> Node:
         namespace=namespace,
         parameters=[parameters],
         output="screen",
-        on_exit=_end_unless_lost if name in OPTIONAL_NODES else _end_launch,
+        on_exit=_end_unless_lost if name in (*OPTIONAL_NODES, "console") else _end_launch,
     )
 
 
@@ -152,6 +169,18 @@ def _make_rviz(namespace: str, parameters: Parameters) -> Node:
         arguments=["-d", str(config_file("robot.rviz")), "-f", camera["map_frame"]],
         parameters=[{"use_sim_time": camera.get("use_sim_time", False)}],
     )
+
+
+def _check_installed(context: Any, package: str, *executables: str) -> None:
+    """Refuses to begin without an executable. Launch would leave the earlier nodes running."""
+    for executable in executables:
+        try:
+            ExecutableInPackage(executable, package).perform(context)
+        except Exception as error:  # Launch's and the ament index's share no base class.
+            raise InputError(
+                f"nothing was started, since the ROS package {package} with its {executable} is "
+                "not installed, or its workspace is not sourced"
+            ) from error
 
 
 def _check_arguments(file: str, argv: list[str], known: Descriptions) -> None:
