@@ -99,6 +99,7 @@ class Navigator:
         self._loaded = LoadedMap()
         self._agent: Agent | None = None
         self._revisits = Revisits()
+        self._instruction = ""  # What the policy was last given.
         self._is_spent = False  # Whether the latest walk used up its steps or its time.
 
     @property
@@ -179,7 +180,7 @@ class Navigator:
 
     def _walk_to_stop(self, goal: Subgoal, world: World, deadline: float) -> Decision:
         """Returns the decision to stop, once it has been carried out."""
-        self.policy.instruct(goal.text)
+        self._instruct(goal.text)
         rules = () if isinstance(goal, Confirm) else self._rules  # It may stay wherever it is.
         guide = RoomGuide(goal, self.rooms, self.map, rules, self.uses_room_evidence, self._guesses)
         scored: dict[str, Scores] = {}
@@ -280,21 +281,28 @@ class Navigator:
             due = self._revisits.due(goal, self.map)
             scores = score_scripted(goal, self.policy, self.map, visits, due)
             return guide.adjust(scores, visits[-1]), 0.0, None
-        scores = guide.adjust(self.policy.score(self.map, visits, guide.advice), visits[-1])
+        scores = self._score_search(guide, visits)
         bits = confusion([scores.stop, *scores.places.values()])
-        is_settled = last or (guide.has_seen_goal() and self.asker._asks_for_rooms)
-        guidance = (
-            None if is_settled else self.asker.guidance(step, bits, goal.text, [*seen.values()])
-        )
-        if guidance:
+        if last or (guide.has_seen_goal() and self.asker._asks_for_rooms):
+            return scores, bits, None
+        if guidance := self.asker.guidance(step, bits, goal.text, [*seen.values()]):
             self._publish(Guided(step, guidance))
-            if guidance.kind == ROOM and guidance.text:
+            if guidance.text and guidance.kind == ROOM:
                 guide.take_room(guidance.text, visits[-1], self._obstacles.edges)
-            if guidance.text:
-                scores = guide.adjust(
-                    self.policy.score(self.map, visits, guidance.text), visits[-1]
-                )
+                scores = self._score_search(guide, visits)
+            elif guidance.text:
+                scores = self._score_search(guide, visits, guidance.text)
         return scores, bits, guidance
+
+    def _score_search(self, guide: RoomGuide, visits: list[str], guidance: str = "") -> Scores:
+        text, advice = guide.words()
+        if text != self._instruction:
+            self._instruct(text)
+        return guide.adjust(self.policy.score(self.map, visits, guidance or advice), visits[-1])
+
+    def _instruct(self, text: str) -> None:
+        self._instruction = text
+        self.policy.instruct(text)
 
     def _check_found(self, confidence: float, places: int) -> None:
         if confidence < self.min_confidence:

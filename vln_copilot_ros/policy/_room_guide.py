@@ -40,7 +40,6 @@ class RoomGuide:
         goal: What to score. A described room becomes a `GoTo` once the map shows which it is.
         excluded: The places that can be neither chosen nor stopped at.
         found_nothing: Whether no picture fits the goal, and there is nowhere left to look.
-        advice: The copilot's word on the goal's room, which holds for the rest of the walk.
     """
 
     def __init__(
@@ -53,7 +52,7 @@ class RoomGuide:
         guesses: bool = False,
     ) -> None:
         self.found_nothing = False
-        self.advice = ""
+        self._advice = ""
         self._likely_room = ""
         self._guesses = guesses
         self._has_pictures = False
@@ -119,12 +118,22 @@ class RoomGuide:
             self._resolve(goal, here)
 
     def take_room(self, advice: str, here: str, obstacles: Sequence[Edge]) -> None:
-        """Look first in the kind of room with which `advice` ends."""
-        self.advice = advice
+        """Look first in the kind of room with which `advice` ends, for the rest of the walk."""
+        self._advice = advice
         self._likely_room = kind_called(advice) if self._uses_evidence else ""
         if self._likely_room:
             self._search = RoomSearch(self._rooms, self._likely_room)
             self.enter(here, obstacles, self._may_explore)
+
+    def words(self) -> tuple[str, str]:
+        """What the policy is to read, and the guidance to append to that.
+
+        Until a thing has been seen, the policy is simply sent to its likely room.
+        """
+        target = self.goal.target if isinstance(self.goal, Search) else None
+        if self._likely_room and target and not (target.landmark or self._matches):
+            return f"go to the {self._likely_room}", ""
+        return self.goal.text, self._advice
 
     def has_seen_goal(self) -> bool:
         """Whether the map shows the goal, so that no guess at its room could change the move."""

@@ -44,6 +44,7 @@ _PERIOD_NS = 190_000_000  # At most five readings a second are used.
 # A reading waits this long, since it may be recorded before the odometry of its time.
 _LAG_NS = 10**9
 _MAX_WAITING = 20
+_TRANSPORT_S = 0.1
 _DEPTH_GAP_NS = 500_000_000  # A view takes its depths from an image that is this near in time.
 # The quaternions and the position of a sensor that has no transform, with --assume-mounts.
 _OPTICAL = (-0.5, 0.5, -0.5, 0.5)
@@ -237,8 +238,14 @@ class Drive:
         )
 
     def _read_header(self, topic: str, message: Any) -> tuple[float, str]:
+        survey = self._survey
         stamp, frame = read_header(message.header)
-        return stamp + self._survey.shifts_s.get(topic, 0), frame
+        if topic not in survey.shifts_s:
+            return stamp, frame
+        # It was recorded a moment after it was taken, and so perhaps after the last odometry.
+        stamp += survey.shifts_s[topic]
+        latest = self._sensors.transforms.latest(survey.odom_frame, survey.base_frame)
+        return (latest if 0 < stamp - latest < _TRANSPORT_S else stamp), frame
 
     def _check_picture(self, image: CameraImage, map_from_camera: Array) -> None:
         fault = self._filter.find_fault(image, map_from_camera, self._hits)
@@ -254,10 +261,10 @@ class Drive:
         lens = self._intrinsics[entry.topic]
         if not (lens and (message := self._bag.decoded(entry))):
             return None
-        depth = CameraImage(
-            *self._read_header(entry.topic, message), partial(read_depth, message), lens
-        )
         try:
+            depth = CameraImage(
+                *self._read_header(entry.topic, message), partial(read_depth, message), lens
+            )
             return depth, self._sensors.place(depth)
         except WorldError:
             return None
