@@ -18,6 +18,7 @@ house_sim:
     doors: 0                        # How many doors shut now and then
     people: 0                       # How many people walk about
     day: 0                          # Some furniture is moved each day
+    brief: false                    # Print the replies, and not each step
     localiser: true                 # Publish a noisy map frame
     localisation: amcl              # slam drifts and jumps; new-slam also begins a new frame
     speed_m_s: 0.3                  # The shortest drive's limits. Launch files and the demo

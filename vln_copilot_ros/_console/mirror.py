@@ -1,5 +1,6 @@
 """The console's own copy of the map, so that drawing and searching it cost the robot nothing."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -18,6 +19,7 @@ from vln_copilot_ros.memory.rooms import RoomMap
 _MAX_OUTLINES = 300  # The walls are drawn from the latest so many panoramas.
 _MAX_KINDS = 24  # Of object.
 _MAX_RESULTS = 12
+_APART_M = 0.6  # Of two names for one spot, the surer is drawn.
 _UNDRAWN = ("window", "curtain", "rug", "painting", "pillow", "shelf", "cabinet", "chair")
 
 
@@ -137,9 +139,14 @@ class MapMirror:
         kinds = [
             kind for kind, _ in named.most_common() if kind in OBJECTS and kind not in _UNDRAWN
         ]
-        return [
-            {"name": kind, "at": match.position}
+        found = [
+            (match.fit, kind, match.position)
             for kind in kinds[:_MAX_KINDS]
             for match in self._rooms.find(Mention(kind, thing=kind))
             if match.position and not match.is_doubtful
         ]
+        drawn: list[Json] = []
+        for _, kind, position in sorted(found, reverse=True):
+            if all(math.dist(position, other["at"]) > _APART_M for other in drawn):
+                drawn.append({"name": kind, "at": position})
+        return drawn

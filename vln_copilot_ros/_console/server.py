@@ -92,9 +92,8 @@ class Console:
                 web.post("/voice", self._post_voice),
             ]
         )
-        runner = web.AppRunner(
-            app, access_log=None, shutdown_timeout=1
-        )  # A log would hold the token.
+        # An access log would hold the token.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         await web.SockSite(runner, listener).start()
         feeding = asyncio.create_task(self._feed.run())

@@ -38,7 +38,7 @@ _OVERRIDES = {
     "map": ("topo_map", "FILE", "a file that keeps the map, and is loaded if it exists"),
 }
 # The house and the instructions of a demo that is given neither.
-_TOUR_HOUSE = 1
+_TOUR_HOUSE = 81
 _TOUR = (
     "go to the kitchen",
     "find the red sofa",
@@ -84,7 +84,7 @@ def run(arguments: Namespace) -> None:
     own = vars(arguments).get("own")
     is_tour = not (own or house.model_fields_set - {"out"} or arguments.params_file)
     if is_tour:
-        parameters["house_sim"]["house"] = _TOUR_HOUSE
+        parameters["house_sim"] |= {"house": _TOUR_HOUSE, "brief": True}
     if own := own or (list(_TOUR) if is_tour and not arguments.console else None):
         parameters["house_sim"] |= _instruction_parameters(own)
     for name, (node, *_) in _OVERRIDES.items():

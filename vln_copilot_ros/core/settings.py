@@ -316,6 +316,7 @@ class HouseSettings(Settings):
         description="amcl keeps the house's frame; slam drifts from it, and jumps at loop "
         "closures; new-slam also begins a new frame where the robot starts",
     )
+    brief: bool = Field(default=False, description="print the replies, and not each step")
     out: OptionalPath = Field(
         default=None, description="the folder for the report (default: a new one in runs/)"
     )

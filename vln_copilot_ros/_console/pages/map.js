@@ -69,7 +69,7 @@ function drawMap() {
   $("#labels").replaceChildren(...atlas.rooms.flatMap((room) => {
     const own = room.places.filter((id) => byId.has(id)).map((id) => byId.get(id).at);
     const mean = (axis) => own.reduce((sum, at) => sum + at[axis], 0) / own.length;
-    return own.length ? [label([mean(0), mean(1)], capital(room.label.replace(/^the /, "")), -14)] : [];
+    return own.length ? [label([mean(0), mean(1)], capital(room.label.replace(/^the /, "")), -18)] : [];
   }));
   $("#blank").hidden = places.length > 0;
   fitView();

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from tqdm import tqdm
 
 from vln_copilot_ros import __version__
 from vln_copilot_ros.benchmarks.house._shortest_drive import USUAL_LIMITS, time_ratio
@@ -103,6 +104,7 @@ class HouseEvaluation:
         self._started = self._printed_at = time.time()
         self._began_s = time.monotonic()
         self._panorama_times: set[float] = set()
+        self._status = tqdm(disable=True)  # A line that shows the latest step, if `brief`.
         self.simulator, self._map_from_house = start_simulator(
             settings, plan, self.furniture, localiser
         )
@@ -159,10 +161,14 @@ class HouseEvaluation:
             elif recalled and observation.views[-1].taken_at > self._printed_at:
                 sight = f"glances ahead, and sees {observation.views[-1].caption}"
             self._printed_at = max(self._printed_at, observation.views[-1].taken_at)
-            print(f"  {number:2}. {sight}", flush=True)
+            if self.settings.brief:
+                self._status.set_description_str(f"  {sight}")
+            else:
+                print(f"  {number:2}. {sight}", flush=True)
 
     def _note_guidance(self, number: int, guidance: Guidance) -> None:
-        if self.trips[-1].heard.setdefault(number, guidance) is guidance:
+        is_new = self.trips[-1].heard.setdefault(number, guidance) is guidance
+        if is_new and not self.settings.brief:
             answer = (
                 f"gave no answer: {guidance.failure}" if guidance.failure else f'"{guidance.text}"'
             )
@@ -177,10 +183,14 @@ class HouseEvaluation:
     ) -> Report:
         for goal in chain(self.requests, (HouseGoal(text, []) for text in more)):
             print(f'\n"{goal.instruction}"', flush=True)
-            episode = self._drive(goal, navigate)
+            quiet = None if self.settings.brief else True  # None shows it only on a terminal.
+            with tqdm(bar_format="{desc}", leave=False, disable=quiet) as self._status:
+                episode = self._drive(goal, navigate)
             trace.add(episode)
-            driven = f"{episode.metrics['tl']:.1f} m in {episode.metrics['seconds']:.0f} s"
-            print(f"  {episode.outcome.reply}\n  {episode.verdict} ({driven})", flush=True)
+            print(f"  {episode.outcome.reply}", flush=True)
+            if not self.settings.brief:
+                driven = f"{episode.metrics['tl']:.1f} m in {episode.metrics['seconds']:.0f} s"
+                print(f"  {episode.verdict} ({driven})", flush=True)
             self._write_results(agent)
         return self._write_results(agent)
 

@@ -14,7 +14,7 @@ from vln_copilot_ros.language.intents import Intent, Mention, Search, subgoals
 from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.vocabulary import OBJECTS
 from vln_copilot_ros.language.words import find_phrase
-from vln_copilot_ros.worlds.house.decor import DECORS, PAIRED
+from vln_copilot_ros.worlds.house.decor import COLOURS, DECORS, PAIRED
 from vln_copilot_ros.worlds.house.plan import FloorPlan, Item, Room
 
 Polygon = list[tuple[float, float]]
@@ -116,7 +116,7 @@ def _regions_of(rooms: Sequence[Room], target: Mention) -> list[Polygon]:
     if needs_context or (picks_one and len(fitting) > 1):
         return []
     if target.thing:
-        return _regions_near(fitting, target.thing)
+        return _regions_near(fitting, target.thing, target.description)
     return [room.area.corners for room in fitting]
 
 
@@ -132,8 +132,15 @@ def _rooms_of(rooms: Sequence[Room], mention: Mention) -> list[Room]:
     return [room for room in rooms if mention.room in ("", room.kind, f"home {room.kind}")]
 
 
-def _regions_near(rooms: list[Room], name: str) -> list[Polygon]:
-    return [region_near(room, item) for room in rooms for item in room.items if item.name == name]
+def _regions_near(rooms: list[Room], name: str, description: str = "") -> list[Polygon]:
+    """If the description names a colour, an item that is painted in another does not count."""
+    colours = {colour for colour in COLOURS if find_phrase(colour, description) >= 0}
+    return [
+        region_near(room, item)
+        for room in rooms
+        for item in room.items
+        if item.name == name and not (colours and item.colour and item.colour not in colours)
+    ]
 
 
 def region_near(room: Room, item: Item) -> Polygon:

@@ -46,6 +46,15 @@ def guess(grouping: Grouping, mention: Mention) -> Match | None:
     return max(_match_pictures(grouping, mention), key=lambda match: match.fit, default=None)
 
 
+def in_own_rooms(grouping: Grouping, matches: list[Match]) -> list[Match]:
+    """The best match in each room, by where the thing stands and not where it was seen from."""
+    best: dict[Room, Match] = {}
+    for match in matches:
+        room = _room_around(grouping, match)
+        best.setdefault(room, replace(match, room=room))
+    return [*best.values()]
+
+
 def match_kind(grouping: Grouping, words: str) -> list[Match]:
     """The rooms of a kind. For words outside `ROOMS`, those whose name or captions say so."""
     rooms = grouping.rooms
