@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fake_server import FakeServer
-from support import TINY, make_house
+from support import TINY, make_house, need_program
 from vln_copilot_ros.cli.main import main
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
 
@@ -77,6 +77,20 @@ def tiny_blip(tmp_path_factory):
     transformers.BlipForConditionalGeneration(config).save_pretrained(folder)
     transformers.BlipProcessor(images, tokenizer).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def launch_chromium():
+    program = need_program("Chromium", "chromium", "chromium-browser", "google-chrome")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield lambda *flags: playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture(scope="module")
+def browser(launch_chromium):
+    return launch_chromium()
 
 
 @pytest.fixture

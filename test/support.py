@@ -1,6 +1,8 @@
 """A made house in Matterport3D's layout, and small helpers that the tests share."""
 
 import json
+import os
+import shutil
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -50,6 +52,13 @@ EDGES = [
 ]
 OBJECTS = {"kitchen": {"1": "stove"}, "bathroom": {"2": "towel", "3": "toilet"}}
 TO_BATHROOM = ["kitchen", "hall1", "hall2", "hall3", "bathroom"]
+
+
+def need_program(name, *commands):
+    """The path of the first of the commands that is installed. Without one, only CI fails."""
+    if program := next(filter(None, map(shutil.which, commands)), None):
+        return program
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on the PATH")
 
 
 def write(path, content):
@@ -154,7 +163,8 @@ def short_demo(folder, blip, copilot, max_steps=1):
     """The arguments of a demo that ends soon, wherever it is."""
     sections = {
         "captioner": blip_settings(blip),
-        "policy": {"max_steps": max_steps, "min_confidence": 0, "threshold": 0},
+        "policy": {"max_steps": max_steps, "min_confidence": 0, "threshold": 0}
+        | {"guidance": "choice", "max_questions": 1},
         "copilot": {"copilot": copilot, "cache": False},
     }
     for node, deadlines in PATIENT.items():

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# The report's tests drive Chromium. Where it cannot be installed, they skip.
+# The tests of the report and the console drive Chromium, and speak to it with eSpeak NG.
+# Where those cannot be installed, the tests skip.
 set -euo pipefail
 
-if [[ -n $(type -P chromium chromium-browser google-chrome) || $EUID != 0 ]]; then
-  exit 0
-fi
-if grep -qx ID=debian /etc/os-release; then
-  echo "setup: installing chromium" >&2
+missing=()
+[[ -n $(type -P chromium chromium-browser google-chrome) ]] || missing+=(chromium)
+[[ -n $(type -P espeak-ng) ]] || missing+=(espeak-ng)
+if [[ ${#missing[@]} != 0 && $EUID == 0 ]] && grep -qx ID=debian /etc/os-release; then
+  echo "setup: installing ${missing[*]}" >&2
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends chromium > /dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" > /dev/null
 fi

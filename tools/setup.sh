@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Makes .venv: the package, the test tools, ROS 2 (a sourced one, or else wheels) and the interfaces.
 # Each part is redone only when what it is made from has changed.
+# With the argument `jetson` it makes .venv-jetson: NumPy 1.x and Jazzy's wheels, on $PYTHON.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-venv=$PWD/.venv
+jetson=${1:-}
+venv=$PWD/.venv${jetson:+-jetson}
 python=${PYTHON:-python3}
 
 # A sourced ROS 2 sets ROS_DISTRO. Our own activation script does not.
@@ -30,7 +32,7 @@ make_environment() {
       echo "setup: ROS wheels exist only for Linux on x86-64. Install ROS 2 and source it." >&2
       exit 2
     fi
-    "$python" -m venv "$venv"
+    "$python" -m venv ${jetson:+--system-site-packages} "$venv"
   else
     if ! "$python" -c "import rclpy"; then
       echo "setup: ROS 2 $ros is sourced, but not for $python. Try PYTHON=/usr/bin/python3." >&2
@@ -56,7 +58,9 @@ install_libraries() {
   local extras=torch,copilot,demo,test wanted=(-r requirements/development.txt)
   has onnxruntime || extras+=,cpu
   has torch || wanted+=(torch==2.13.0)
-  if [[ $ros == wheels ]]; then
+  if [[ $jetson ]]; then
+    wanted=(-r requirements/ros-wheels-jazzy.txt 'numpy<2' catkin_pkg colcon-common-extensions)
+  elif [[ $ros == wheels ]]; then
     wanted+=(-r requirements/ros-wheels.txt)
   elif has numpy; then  # A distribution's messages are compiled against its own NumPy.
     wanted+=("numpy==$("$venv/bin/python" -c 'import numpy; print(numpy.__version__[0])').*")

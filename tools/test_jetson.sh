@@ -1,24 +1,26 @@
 #!/usr/bin/env bash
-# Runs the ROS-free tests under Python 3.10 with NumPy 1.x, as JetPack 6 has them.
-set -euo pipefail
+# Runs the tests on the oldest stack that has wheels: JetPack 6's Python 3.10 and NumPy 1.x, with
+# Jazzy's rclpy. Any arguments go to pytest.
+set -eo pipefail
 cd "$(dirname "$0")/.."
-venv=$PWD/.venv-jetson
-stamp=$(sha256sum setup.py requirements/*.txt tools/test_jetson.sh | sha256sum)
+conda=$PWD/.venv-python3.10
 
-# The wheels of another environment must not lend this one their libraries.
-unset PYTHONPATH LD_LIBRARY_PATH
+# Another environment must not lend this one its ROS or its libraries.
+unset PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH ROS_DISTRO
 
-if [[ $stamp != "$(cat "$venv/.made_from" 2>/dev/null)" ]]; then
-  rm -rf "$venv"
-  if command -v micromamba > /dev/null; then  # Its PyTorch comes without gigabytes of CUDA.
-    micromamba create -q -y -p "$venv" -c conda-forge python=3.10 'numpy<2' 'pytorch-cpu>=2.6' pip
-  elif ! python3.10 -m venv "$venv"; then
-    echo "test-jetson: this needs python3.10 or micromamba on the PATH" >&2
-    exit 2
-  fi
-  flock . "$venv/bin/python" -m pip install -qq --no-compile 'numpy<2' -e '.[cpu,torch,copilot,demo,test]'
-  echo "$stamp" > "$venv/.made_from"
+if [[ $(uname -sm) != "Linux x86_64" || -z $(type -P micromamba python3.10) ]]; then
+  echo "test-jetson: skipped, since it needs x86-64, and micromamba or python3.10" >&2
+  [[ -z $CI ]]
+  exit
 fi
+export PYTHON=python3.10
+if command -v micromamba > /dev/null; then  # Its PyTorch comes without gigabytes of CUDA.
+  PYTHON=$conda/bin/python
+  [[ -x $PYTHON ]] ||
+    micromamba create -q -y -p "$conda" -c conda-forge python=3.10 'numpy<2' 'pytorch-cpu>=2.6' pip
+fi
+tools/setup.sh jetson
 
-"$venv/bin/python" -c 'import sys, numpy; print("Python", sys.version.split()[0], "NumPy", numpy.__version__)'
-OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --ignore test/ros -m 'not browser and not installation and not slow'
+source .venv-jetson/bin/activate
+python -c 'import sys, numpy; print("Python", sys.version.split()[0], "NumPy", numpy.__version__, "Jazzy")'
+OMP_NUM_THREADS=1 python -m pytest -m 'not browser and not installation and not slow' "$@"

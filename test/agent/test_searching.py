@@ -94,3 +94,5 @@ def test_a_thing_that_was_seen_through_a_door_is_in_the_room_behind_it(agent, ro
     agent.navigate("explore", DooredFlat([("guitar", "hall3", (-2.5, position("hall3")[1]))]))
     target = parse(f"find the guitar in the {room}").target
     assert len(agent.navigator.rooms.find(target)) == count
+    reply = agent.navigate("where is the guitar?", DooredFlat([])).reply
+    assert reply.startswith("I saw a guitar in the home office")

@@ -66,3 +66,18 @@ def test_a_success_for_a_person_needs_the_robot_to_say_so(status, own, drawn):
         for is_own in (True, False)
     )
     assert [episode.counts_as_stop for episode in episodes] == [own, drawn]
+
+
+def test_a_colour_picks_one_of_two_sofas():
+    rooms = tuple(
+        Room(
+            kind,
+            Rectangle(x, 0, x + 4, 4),
+            (Item("", "sofa", Rectangle(x, 0, x + 2, 1), 0, 0, colour),),
+        )
+        for x, kind, colour in ((0, "living room", "red"), (4, "bedroom", "black"))
+    )
+    plan = FloorPlan(0, rooms, ())
+    assert len(goal_regions(plan, "find the sofa").goals) == 2
+    red = goal_regions(plan, "find the red sofa")
+    assert (red.is_met(1, 1.5), red.is_met(5, 1.5)) == (True, False)

@@ -8,7 +8,9 @@ import pytest
 import torch
 from torch import nn
 
+from flat import Flat
 from support import SCAN, read, row, write
+from vln_copilot_ros import Agent, events
 from vln_copilot_ros.benchmarks.scores.curve import BuildingRun
 from vln_copilot_ros.benchmarks.speed.steps import Course
 from vln_copilot_ros.benchmarks.speed.synthetic_maps import synthetic_graph, synthetic_observations
@@ -29,6 +31,7 @@ from vln_copilot_ros.policy.reranking.history_prior import HistoryPrior
 from vln_copilot_ros.policy.reranking.keywords import KeywordReranker
 from vln_copilot_ros.policy.reranking.speaker_reranker import CANDIDATES, WEIGHT, SpeakerReranker
 from vln_copilot_ros.policy.runtime.checkpoints import bundled_network, checkpoint_content
+from vln_copilot_ros.policy.speaker._scorer import OnnxScorer
 from vln_copilot_ros.policy.speaker.routes import Route, RouteFeaturizer
 from vln_copilot_ros.policy.speaker.speaker import load_speaker
 from vln_copilot_ros.worlds.matterport.folder import DataFolder
@@ -176,7 +179,7 @@ def test_keywords_are_tied_to_places_and_draw_the_agent_there(policy, bank):
     assert max(after, key=lambda place: after[place] - before[place]) == "hall3"
 
 
-def test_the_speaker_reranks_only_routes_of_the_lengths_it_was_trained_on(policy, speaker):
+def test_the_speaker_reranks_routes_of_any_length(policy, speaker):
     known = list(
         synthetic_observations(synthetic_graph(25, DataFolder(Path("/nowhere"))), 0).values()
     )
@@ -185,9 +188,8 @@ def test_the_speaker_reranks_only_routes_of_the_lengths_it_was_trained_on(policy
         scores_of(p, [start], known) for p in (policy, SpeakerReranker(policy, speaker))
     )
     routes = {p: Route((start.place, *bank.map.route(start.place, p)), 0.0) for p in plain.places}
-    eligible = [place for place in routes if 5 <= len(routes[place].places) <= 7]
-    assert {p for p in routes if reranked.places[p] != plain.places[p]} == {*eligible}
-    eligible = sorted(eligible, key=plain.places.get, reverse=True)[:CANDIDATES]
+    assert all(reranked.places[place] != plain.places[place] for place in routes)
+    eligible = sorted(routes, key=plain.places.get, reverse=True)[: CANDIDATES - 1]
     inputs = [RouteFeaturizer(speaker.reader, known).inputs(routes[place]) for place in eligible]
     fits = speaker.fits(INSTRUCTION, inputs, speaker.kind_of(INSTRUCTION, inputs[0]))
     gains = np.array([reranked.places[place] - plain.places[place] for place in eligible])
@@ -197,7 +199,8 @@ def test_the_speaker_reranks_only_routes_of_the_lengths_it_was_trained_on(policy
 
 
 def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy, speaker, bank):
-    method, vague = HistoryPrior(policy, speaker.reader.encoder), "clean the shiny thing"
+    method = HistoryPrior(policy, speaker.reader.encoder)
+    vague = "please clean the big shiny thing that we bought last year"
 
     def probabilities(scorer, earlier, instruction):
         scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
@@ -206,7 +209,10 @@ def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy,
         together = np.exp([scores.stop, *scores.places.values()]).sum()
         return np.exp(scores.places["bathroom"]), together
 
-    alike, unlike = f"{vague} in the bathroom", "bring me a towel from the bathroom"
+    alike, unlike = (
+        f"{vague} in the bathroom",
+        "bring me one of the new towels that are in the bathroom",
+    )
     plain, total = probabilities(policy, alike, vague)
     led, same_total = probabilities(method, alike, vague)
     assert led > max(plain, probabilities(method, unlike, vague)[0])
@@ -214,6 +220,35 @@ def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy,
     turn = f"turn left, {vague}"
     assert probabilities(method, alike, turn) == probabilities(policy, "x", turn)
     assert probabilities(method, f"{alike} and stop", vague) == (plain, total)
+
+
+def test_the_speaker_scores_alike_with_and_without_pytorch(speaker, bank):
+    featurizer = RouteFeaturizer(speaker.reader, bank.observations)
+    inputs = [featurizer.inputs(Route(PATH[:length], 0.0)) for length in (1, 3, 5)]
+    kind = speaker.kind_of(INSTRUCTION, inputs[0])
+    scorer = OnnxScorer()
+    assert scorer.kind_of(INSTRUCTION, inputs[0]) == kind
+    fits = speaker.fits(INSTRUCTION, inputs, kind)
+    assert scorer.fits(INSTRUCTION, inputs, kind) == pytest.approx(fits, abs=1e-3)
+
+
+def test_auto_keeps_its_history_across_a_restart_and_leaves_short_requests_alone(tmp_path):
+    vague = "please clean the big shiny thing that we bought last year"
+
+    def first_scores(path, instruction, adapt):
+        decided = []
+        with Agent.load(map=path, adapt=adapt, max_steps=40) as agent:
+            agent.navigate(instruction, Flat(), on_event=decided.append)
+        return next(e.decision.scores for e in decided if isinstance(e, events.Decided))
+
+    for name in ("learns", "forgets"):
+        first_scores(tmp_path / name, "explore", "none")
+    first_scores(tmp_path / "learns", f"{vague} in the dining room", "auto")
+    first_scores(tmp_path / "forgets", f"{vague} in the dining room", "none")
+    led, plain = (first_scores(tmp_path / name, vague, "auto") for name in ("learns", "forgets"))
+    assert led.places["dining"] > plain.places["dining"]
+    short = [first_scores(tmp_path / "learns", "find the vase", how) for how in ("auto", "none")]
+    assert short[0] == short[1]
 
 
 def test_each_building_starts_afresh(learners, folder):

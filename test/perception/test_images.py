@@ -31,6 +31,32 @@ def test_raw_colour_decodes(padding):
         assert (images.decode_colour(raw(encoding, pixels, padding)) == grey[..., None]).all()
 
 
+@pytest.mark.parametrize("encoding", ["yuyv", "uyvy", "nv12", "NV21", "8UC3"])
+def test_the_encodings_of_current_drivers_keep_orange_orange(encoding):
+    y, u, v = 144, 52, 184  # BT.601's form of (238, 133, 0).
+    rows = {
+        "yuyv": [[y, u, y, v] * 2] * 4,
+        "uyvy": [[u, y, v, y] * 2] * 4,
+        "nv12": [[y] * 4] * 4 + [[u, v] * 2] * 2,
+        "NV21": [[y] * 4] * 4 + [[v, u] * 2] * 2,
+        "8UC3": [[0, 133, 238] * 4] * 4,
+    }[encoding]
+    image = raw(encoding, np.array(rows, np.uint8))._replace(width=4, height=4)
+    assert images.decode_colour(image) == pytest.approx(np.full((4, 4, 3), (238, 133, 0)), abs=3)
+
+
+def test_rvl_depth_decodes_and_8_bits_are_no_depth():
+    # Two zeros; two pixels, 1000 and then 1 less. Those differences are 2000 and 1 in zigzag form.
+    stream = struct.pack("<III", 2, 2, 0x228AF310)
+    form = "16UC1; compressedDepth rvl"
+    depth_m = images.decompress_depth(form, bytes(12) + stream)
+    assert depth_m == pytest.approx(np.array([[0, 0], [1, 0.999]]))
+    with pytest.raises(InputError, match="damaged"):
+        images.decompress_depth(form, bytes(12) + stream[:8])
+    with pytest.raises(InputError, match="only 8 bits"):
+        images.decompress_depth("16UC1; jpeg compressed mono8", images.jpeg(RGB))
+
+
 def test_a_bayer_pattern_keeps_red_red():
     mosaic = np.tile(np.array([[255, 0], [0, 0]], np.uint8), (4, 4))
     assert images.decode_colour(raw("bayer_rggb8", mosaic))[3, 3].tolist() == [255, 0, 0]

@@ -35,10 +35,14 @@ LAUNCH = [
 def launch(monkeypatch):
     """What a launch file asks for. ROS's wheels lack `launch`, so a recorder stands in for it."""
 
-    def nodes(name, **arguments):
+    def nodes(name, lacking="", **arguments):
+        def find(executable, package):
+            return MagicMock(**{"perform.side_effect": LookupError if package == lacking else None})
+
         ros, path = MagicMock(), ROOT / f"launch/{name}.launch.py"
         ros.ParameterValue = lambda value, value_type: value_type(value)
         ros.Node = SimpleNamespace
+        ros.ExecutableInPackage = find
         for module in LAUNCH:
             monkeypatch.setitem(sys.modules, module, ros)
         monkeypatch.delitem(sys.modules, f"{PACKAGE}.nodes.bringup.launching", raising=False)
@@ -149,6 +153,7 @@ def test_profiles_files_and_arguments_are_layered(launch, tmp_path):
         ({"robot": "spot"}, "neither turtlebot2 nor locobot"),
         ({"base": "create3"}, "a turtlebot2 has no base 'create3'"),
         ({"copilot": "http://me:secret@127.0.0.1"}, "no login or query"),
+        ({"rviz": "true", "lacking": "rviz2"}, "nothing was started, since the ROS package rviz2"),
         ({"rviz": "please"}, "must be true or false"),
         ({"params_file": "absent.yaml"}, "cannot read absent.yaml"),
     ],
@@ -174,3 +179,10 @@ def test_a_bad_parameter_file_is_an_error(tmp_path, text, cause):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         robot_parameters("turtlebot2", "", "", str(tmp_path / "mine.yaml"))
+
+
+@pytest.mark.parametrize("name", sorted({*FILES} - {"replay"}))
+def test_the_console_starts_only_if_asked_for_and_on_loopback(launch, name):
+    assert "console" not in launch(name)
+    node = launch(name, console="true")["console"]
+    assert check_parameters(node.parameters[0], KINDS["console"]).console_host == "127.0.0.1"

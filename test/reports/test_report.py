@@ -1,8 +1,6 @@
 """The report, in a real browser."""
 
 import json
-import os
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -12,17 +10,6 @@ from support import ROOT, SCAN, read, row, write
 from vln_copilot_ros.reports.layout import Layout
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b> <!-- &amp; $x^$"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 import uuid
+from functools import partial
 
 import pytest
 import rclpy
@@ -12,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from vln_copilot_interfaces.action import Navigate
 from vln_copilot_interfaces.msg import Heartbeat
 
+import driving
 from forked import ForkedProcess
 from support import wait_for
 from vln_copilot_ros.nodes.bringup.processes import node_command, private_environment, stop_process
@@ -89,6 +91,11 @@ class Graph:
     def _spin(self):
         while not self._closing.is_set():
             self._executor.spin_once(timeout_sec=0.5)
+
+
+@pytest.fixture
+def start_robot(graph):
+    return partial(driving.start_robot, graph)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from interbotix_xs_msgs.msg import JointGroupCommand
 from irobot_create_msgs.msg import HazardDetection, HazardDetectionVector
 from kobuki_ros_interfaces.msg import BumperEvent, CliffEvent, WheelDropEvent
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from sensor_msgs.msg import BatteryState, CameraInfo, Image, LaserScan, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
 
 import box_room
@@ -29,19 +29,46 @@ KOBUKI |= {"wheel drop": ("wheel_drop", WheelDropEvent)}
 
 @dataclass(frozen=True)
 class Make:
+    """The names are those of each driver's own source, and are not read from our profiles.
+
+    Attributes:
+        camera: Astra's prefix, and that of RealSense's driver before 4.55. It then doubled.
+        create3: That base's odometry also rises as it drives.
+    """
+
     velocity: str = "commands/velocity"
-    depth: str = "camera/depth/image_raw"
+    camera: str = "camera"
+    depth: str = "depth/image_raw"
     locobot: bool = False
     create3: bool = False
     stamped: bool = False
+    cloud: bool = False
 
 
 TURTLEBOT2 = Make()
 MAKES = {
     ("turtlebot2", "kobuki"): TURTLEBOT2,
-    ("locobot", "kobuki"): Make(depth="camera/depth/image_rect_raw", locobot=True),
-    ("locobot", "create3"): Make("mobile_base/cmd_vel", "camera/depth/image_rect_raw", True, True),
+    ("locobot", "kobuki"): Make(depth="depth/image_rect_raw", locobot=True),
+    ("locobot", "create3"): Make(
+        "mobile_base/cmd_vel", "camera/camera", "depth/image_rect_raw", locobot=True, create3=True
+    ),
 }
+
+
+def write_cloud(scan):
+    """A 3D lidar's three rings: on the floor, on the walls and on the ceiling."""
+    ways = np.stack([np.cos(scan.angles), np.sin(scan.angles)], axis=1)
+    rings = (ways * 0.5, 0.0), (ways * scan.ranges[:, None], 0.4), (ways * 0.5, 2.5)
+    points = np.vstack([np.pad(xy, ((0, 0), (0, 1)), constant_values=z) for xy, z in rings])
+    return PointCloud2(
+        header=sensor_messages.write_header(scan.stamp, scan.frame),
+        height=1,
+        width=len(points),
+        fields=[PointField(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")],
+        point_step=12,
+        row_step=12 * len(points),
+        data=points.astype("<f4").tobytes(),
+    )
 
 
 class FakeBase:
@@ -54,6 +81,8 @@ class FakeBase:
     def __init__(self, node, make=TURTLEBOT2, simulated=False):
         self.pose = Pose(0, 0, 0)
         self.commands = [Velocity()]
+        self.charge = 0.9
+        self.clock_offset_s = 0
         self.laser_on = True
         self.laser_ranges = box_room.laser_ranges
         self.depth_m = box_room.depth_m
@@ -70,12 +99,14 @@ class FakeBase:
         node.create_subscription(kind, make.velocity, self._on_velocity, qos)
         node.create_subscription(JointGroupCommand, "commands/joint_group", self._on_head, 10)
         self._tf = node.create_publisher(TFMessage, tf_topic, 100)
-        self._scan = node.create_publisher(LaserScan, "scan", qos)
+        self._scan = node.create_publisher(PointCloud2 if make.cloud else LaserScan, "scan", qos)
+        battery = "mobile_base/battery_state" if make.create3 else "sensors/battery_state"
+        self._battery = node.create_publisher(BatteryState, battery, qos)
         self._cameras = [
             (node.create_publisher(Image, topic, qos), node.create_publisher(CameraInfo, info, qos))
             for topic, info in (
-                (make.depth, "camera/depth/camera_info"),
-                ("camera/color/image_raw", "camera/color/camera_info"),
+                (f"{make.camera}/{make.depth}", f"{make.camera}/depth/camera_info"),
+                (f"{make.camera}/color/image_raw", f"{make.camera}/color/camera_info"),
             )
         ]
         self._vector = node.create_publisher(
@@ -114,15 +145,20 @@ class FakeBase:
         forward, turn = self.commands[-1]
         pose = self.pose = self.pose.compose(Pose(forward * PERIOD_S, 0, turn * PERIOD_S))
         elevation = self._elevation
+        odometry = pose.as_transform(self._odom, self._base, now + self.clock_offset_s)
+        rise_m = (0.06 + 0.02 * abs(pose.x)) * self._make.create3
+        self._battery.publish(BatteryState(percentage=self.charge))
         transforms = [
-            pose.as_transform(self._odom, self._base, now),
+            odometry._replace(translation=(pose.x, pose.y, rise_m)),
             box_room.camera_mount(self._base, now, elevation, self._height_m),
         ]
         self._tf.publish(TFMessage(transforms=[*map(sensor_messages.write_transform, transforms)]))
         if self.laser_on:
             ranges = self.laser_ranges(pose.compose(self._laser), ANGLES)
             scan = sweeps.LaserScan(now, "laser", ANGLES, ranges, 0.15, 12)
-            self._scan.publish(sensor_messages.write_scan(scan))
+            self._scan.publish(
+                (write_cloud if self._make.cloud else sensor_messages.write_scan)(scan)
+            )
         both = self.depth_m(pose, elevation, self._height_m), self.colour(pose, elevation)
         for (images, infos), pixels in zip(self._cameras, both, strict=True):
             taken = CameraImage(now, "optical", pixels.copy, box_room.LENS)

@@ -37,7 +37,10 @@ def test_the_doctor_says_what_to_fix(graph, cli, tiny_blip, tmp_path, monkeypatc
     base.colour = lambda *view: box_room.FAULTS["covered"](box_room.colour(*view))
     covered = "image_raw` is covered: "
     assert covered in listen_until(covered, "--robot", "locobot")
-    other_topic = f"{graph.namespace}/camera/depth/image_rect_raw"
+    assert "this computer's clock" in lines
+    base.clock_offset_s = -3
+    assert "serve it the time by NTP" in listen_until("s behind", "--robot", "locobot")
+    other_topic = f"{graph.namespace}/camera/camera/depth/image_rect_raw"
     assert other_topic in listen_until(other_topic)
     advice = cli(*options(0.1), status=2)
     assert "set odom_frame and base_frame" in advice

@@ -1,30 +1,26 @@
-"""How soon the robot stops, in ticks of simulated time, and how it works with Nav2."""
+"""How soon the robot stops, in ticks of simulated time."""
 
 import signal
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from nav2_msgs.action import NavigateToPose
-from rclpy.action import ActionClient, ActionServer, CancelResponse
-from rclpy.task import Future
-from std_msgs.msg import Header, String
+from rclpy.action import ActionClient
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from vln_copilot_interfaces import msg, srv
 from vln_copilot_interfaces.action import Navigate, Turn
 
 import box_room
-from fake_base import TURTLEBOT2, FakeBase, Make
+from driving import SILENCE_TICKS, listen_to_watchdog, set_off
+from fake_base import FakeBase, Make
 from lockstep import Lockstep
-from support import observation, wait_for
-from vln_copilot_ros.nodes.conversions import messages
+from support import wait_for
 from vln_copilot_ros.robot.transforms import Pose
 
 pytestmark = pytest.mark.safety
 
 Result = Navigate.Result
-# Silence is noticed at the 7th tick. The last message before it may be read a tick late.
-SILENCE_TICKS = 8
 SIGNAL_DURING_ANOTHER = """
 import signal
 from vln_copilot_ros.nodes.common import base
@@ -35,78 +31,6 @@ def signal_and_serve(makers, stopping):
     serve(makers, stopping)
 base.serve = signal_and_serve
 """
-
-
-def listen_to_watchdog(graph):
-    """Gives a function that says whether the watchdog has heard `motion`."""
-    reports, name = graph.listen(DiagnosticArray, "/diagnostics"), f"{graph.namespace}/watchdog"
-    return lambda: any(
-        status.name == name and fact.value == "heard"
-        for report in reports
-        for status in report.status
-        for fact in status.values
-    )
-
-
-@pytest.fixture
-def start_robot(graph):
-    """Starts the nodes that drive. The test answers each look, with a waypoint 4 m ahead.
-
-    With `fresh`, `motion` gets a new interpreter.
-    """
-
-    def start(make=TURTLEBOT2, fresh=False, memory="fresh", **motion):
-        robot = Lockstep(graph, make)
-        observations = graph.node.create_publisher(msg.Observation, "observation", 1)
-        arrivals = graph.listen(msg.Place, "arrival")
-        watchdog_is_ready = listen_to_watchdog(graph)
-
-        def answer(look):
-            seen = observation("near", (robot.base.pose.x, 0, 0), {"far": (4, 0, 0)})
-            if arrivals and arrivals[-1].place == "far":
-                seen = observation("far", (4, 0, 0), caption="a piano")
-            header = Header(frame_id="odom")
-            observations.publish(messages.write_observation(seen, look.step, header))
-
-        graph.node.create_subscription(msg.Look, "look", answer, 1)
-        robot.start("topo_map", building="home", memory=memory)
-        robot.start("policy", policy="match", min_confidence=0.5)
-        robot.start("motion", fresh=fresh, **motion)
-        robot.start("watchdog")
-        robot.run_until(watchdog_is_ready)
-        return robot
-
-    return start
-
-
-class FakeNav2:
-    def __init__(self, node, ending):
-        self.goals = []
-        self.cancels = []
-        self._ending = ending
-        self._cancelled = Future(executor=node.executor)
-        self.server = ActionServer(
-            node, NavigateToPose, "navigate_to_pose", self._execute, cancel_callback=self._cancel
-        )
-
-    async def _execute(self, goal):
-        self.goals.append(goal.request.pose)
-        if self._ending == "canceled":
-            await self._cancelled
-        getattr(goal, self._ending)()
-        return NavigateToPose.Result()
-
-    def _cancel(self, goal):
-        self.cancels.append(goal)
-        if not self._cancelled.done():
-            self._cancelled.set_result(None)
-        return CancelResponse.ACCEPT
-
-
-def set_off(robot):
-    goal = robot.send("find the piano")
-    robot.run_until(lambda: robot.base.driving)
-    return goal
 
 
 def test_it_halts_at_once_for_each_hazard_a_cancel_and_each_kind_of_stop(graph, start_robot):
@@ -191,6 +115,23 @@ def test_it_stops_when_a_node_ends(start_robot, node, number, within_ticks):
         assert robot.nodes[node].wait(60) == (-number if number == signal.SIGKILL else 0)
 
     robot.assert_stops(end_node, within_ticks)
+
+
+def test_the_goal_ends_within_three_seconds_of_motions_death(graph, start_robot):
+    replies = graph.listen(msg.Reply, "reply")
+    robot = start_robot()
+    set_off(robot)
+    robot.nodes["motion"].kill()
+    robot.nodes["motion"].wait(60)
+    robot.advance(25)
+    assert "the `motion` node has died or frozen" in wait_for(lambda: replies)[0].reply
+
+
+def test_a_point_cloud_stops_it_short_of_a_wall(start_robot):
+    robot = start_robot(Make(cloud=True), laser_type="cloud", depth_topic="none", patience_s=0.1)
+    robot.carry_to(Pose(0, 0.7, 1.57))
+    assert robot.result(robot.send("go forward two metres")).error_code == Result.BLOCKED
+    assert 1 < robot.base.pose.y < 1.25
 
 
 def test_a_signal_that_interrupts_another_does_not_hang_the_node(graph):
@@ -283,41 +224,3 @@ def test_a_velocity_of_the_wrong_type_is_reported(start_robot):
     robot = start_robot(Make("cmd_vel", stamped=True), velocity_topic="cmd_vel")
     message = robot.result(robot.send("find the piano")).error_msg
     assert "takes geometry_msgs/msg/TwistStamped: set velocity_type to twist_stamped" in message
-
-
-@pytest.mark.parametrize(
-    ("ending", "code", "cause"),
-    [
-        ("succeed", Result.NONE, ""),
-        ("abort", Result.BLOCKED, "Nav2 found no way to far"),
-        ("canceled", Result.WORLD_FAILED, "Nav2 did not reach far within"),
-        (None, Result.WORLD_FAILED, "no Nav2 server took a goal on `navigate_to_pose` within 2 s"),
-    ],
-    ids=["succeeds", "aborts", "hangs", "absent"],
-)
-def test_nav2(graph, start_robot, ending, code, cause):
-    nav2 = ending and FakeNav2(graph.node, ending)
-    driver = "auto" if ending == "succeed" else "nav2"
-    robot = start_robot(driver=driver, nav2_timeout_s=2, speed_m_s=0.7, patience_s=0.1)
-    robot.carry_to(Pose(3.4, 0, 0))
-    result = robot.result(robot.send("find the piano"))
-    assert (result.error_code, result.error_msg[: len(cause)]) == (code, cause)
-    assert not robot.base.moved()
-    if nav2:
-        assert (nav2.goals[0].header.frame_id, nav2.goals[0].pose.position.x) == ("odom", 4)
-    if ending == "canceled":
-        wait_for(lambda: nav2.cancels)
-
-
-def test_the_watchdog_cancels_nav2s_goal_when_motion_is_killed(graph, start_robot):
-    nav2 = FakeNav2(graph.node, "canceled")
-    robot = start_robot(driver="nav2")
-    robot.send("find the piano")
-    robot.run_until(lambda: nav2.goals)
-    since = len(robot.base.commands)
-    assert not nav2.cancels
-    robot.nodes["motion"].kill()
-    robot.nodes["motion"].wait(60)
-    robot.advance(SILENCE_TICKS)
-    wait_for(lambda: nav2.cancels and robot.base.commands[since:])
-    assert not robot.base.moved()

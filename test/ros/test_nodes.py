@@ -209,3 +209,15 @@ def test_a_correction_holds_after_a_restart(graph, stand):
         assert node.wait(10) == 0
     stand()
     assert end_of("Take me to the den, please") == "bedroom"
+
+
+def test_a_goal_waits_for_the_nodes_that_are_still_starting(graph):
+    graph.start("policy", policy="match", await_nodes="topo_map,motion", startup_timeout_s=500)
+    graph.start("topo_map")
+    replies = graph.listen(msg.Reply, "reply")
+    goal = graph.send("what can you do?")
+    beats = graph.listen(msg.Heartbeat, "policy/heartbeat")
+    wait_for(lambda: len(beats) > 20)
+    assert not replies
+    graph.start("motion")
+    assert graph.result(goal).result.status == "answered"

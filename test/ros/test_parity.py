@@ -7,9 +7,12 @@ from support import assert_reproduced, read, wait_for, write
 from vln_copilot_ros.messages.decode import read_decision
 
 
-@pytest.mark.parametrize(("memory", "count"), [("fresh", 20), ("retained", 200)])
-def test_routes_are_those_of_the_in_process_run(cli, mp3d, tmp_path, memory, count):
-    options = ["--data", mp3d, "--memory", memory, "--limit", count]
+@pytest.mark.parametrize(
+    ("memory", "adapt", "count"),
+    [("fresh", "none", 20), ("retained", "none", 100), ("retained", "auto", 60)],
+)
+def test_routes_are_those_of_the_in_process_run(cli, mp3d, tmp_path, memory, adapt, count):
+    options = ["--data", mp3d, "--memory", memory, "--adapt", adapt, "--limit", count]
     cli("eval", *options, "--out", tmp_path / "local")
     cli("eval", *options, "--out", tmp_path / "ros", "--ros")
     results = read(tmp_path / "ros/results.json")

@@ -44,6 +44,13 @@ def test_bench_times_the_nodes_start_up_and_decisions(cli, tiny_blip):
 
 
 @pytest.mark.slow
+def test_bench_times_the_consoles_stop_button_and_its_pages(cli, tiny_blip):
+    figures = read_figures(cli("bench", "--sections", "console", *blip_options(tiny_blip)))
+    assert figures["from the stop button to zero velocity, with 5 pages (ms)"] > 0
+    assert "slower with the pages (%)" in figures
+
+
+@pytest.mark.slow
 def test_the_nodes_decide_on_a_map_of_36500_episodes_and_forgetting_takes_little_memory(cli):
     figures = read_figures(cli("bench", "--sections", "long-life"))
     assert figures["peak memory of both (MB)"] < 400

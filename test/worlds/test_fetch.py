@@ -1,6 +1,7 @@
 """`data fetch` against a server on loopback."""
 
 import shutil
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -88,6 +89,28 @@ def fetch(cli, server, tmp_path):
 def test_nothing_is_fetched_before_the_terms_are_accepted(fetch, server):
     assert "MP_TOS.pdf" in fetch(accept=(), status=2)
     assert server.requests == []
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_small_files_come_in_one_archive_and_are_checked(
+    fetch, server, house, tmp_path, monkeypatch, is_whole
+):
+    monkeypatch.setattr(sources, "_MAX_SINGLE_FILES", 3)
+    boxes = sorted((house / "reverie/BBox").iterdir())
+    with tarfile.open(house / "c", "w:gz") as archive:
+        archive.add(boxes[0], "r-c/../escaped.json")
+        for path in boxes:
+            archive.add(path if is_whole else boxes[0], f"r-c/reverie/BBox/{path.name}")
+    fetch(("--accept-terms", "--archives", f"http://127.0.0.1:{server.server_port}"))
+    assert len(server.requests) == 3 + (0 if is_whole else len(boxes))
+    for path in boxes:
+        assert (tmp_path / "got/reverie/BBox" / path.name).read_bytes() == path.read_bytes()
+    assert not [*tmp_path.rglob("escaped.json"), *tmp_path.rglob("*.part")]
+
+
+def test_a_task_fetches_only_what_it_needs(fetch, server):
+    assert "complete for r2r" in fetch(("--accept-terms", "--task", "R2R"))
+    assert {name.partition("/")[0] for name, _ in server.requests} == {"connectivity", "captions"}
 
 
 def test_each_file_is_fetched_once(fetch, server, house, tmp_path):

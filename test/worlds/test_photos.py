@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from made_floors import write_plan
 from support import TINY, blip_options, read, write_photos
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.records import ViewEmbeddings
@@ -41,6 +42,20 @@ def test_panoramas_become_a_world_that_eval_runs_in(cli, make, tmp_path):
     cli("eval", "--data", tmp_path / "data", "--episodes", episodes, "--out", tmp_path)
     report = read(tmp_path / "metrics.json")
     assert (report["sr"], report["tl"], report["produced_by"]["ground_truth_given"]) == (100, 8, [])
+
+
+def test_a_floor_plan_gives_the_edges_and_labels_give_the_goals(cli, photos, tiny_blip, tmp_path):
+    """A wall parts the hall from the den, which is nearer to it than the door is."""
+    rows = "image,x,y,yaw_deg,room\nHall.JPG,0,0,0,Hall\ndoor.jpg,3,0.8,0,\nden.png,0,1.6,0,TV room"
+    (photos / "poses.csv").write_text(rows)
+    plan = write_plan(tmp_path, [(-1, -0.6, 4, 0.6), (2.4, 0, 4, 2), (-1, 1, 4, 2.2)])
+    data = tmp_path / "data"
+    cli("world", photos, "--out", data, "--floor-plan", plan, *blip_options(tiny_blip))
+    building = Building("", data / "connectivity/My_flat_connectivity.json")
+    assert [*building.graph.edges] == [("Hall", "door"), ("door", "den")]
+    (episodes := tmp_path / "mine.csv").write_text("instruction,start,goals\nstop,hall,the TV room")
+    cli("eval", "--data", data, "--episodes", episodes, "--out", tmp_path)
+    assert read(tmp_path / "metrics.json")["ne"] == pytest.approx(2 * math.hypot(3, 0.8))
 
 
 def test_a_world_holds_what_a_robot_would_keep_and_blip_has_embeddings_beside_it(

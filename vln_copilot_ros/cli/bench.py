@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 def configure(parser: ArgumentParser) -> None:
-    text = f"any of {', '.join(_SECTIONS)} (default: all; the last three need ROS 2)"
+    text = f"any of {', '.join(_SECTIONS)} (default: all; the last four need ROS 2)"
     parser.add_argument(
         "--sections", nargs="+", type=str.lower, choices=_SECTIONS, metavar="NAME", help=text
     )
@@ -155,6 +155,12 @@ def _show_nodes(arguments: Namespace, models: CaptionSettings, scratch: Path) ->
     _show("The nodes, over ROS", time_nodes("nodes", models))
 
 
+def _show_console(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
+    from vln_copilot_ros.nodes._timing.sections import time_nodes
+
+    _show("The console, over ROS", time_nodes("console", models))
+
+
 def _show_long_life(arguments: Namespace, models: CaptionSettings, scratch: Path) -> None:
     from vln_copilot_ros.nodes._timing.sections import time_nodes
 
@@ -173,5 +179,6 @@ _SECTIONS = {
     "search": _show_search,
     "stopping": _show_stopping,
     "nodes": _show_nodes,
+    "console": _show_console,
     "long-life": _show_long_life,
 }

@@ -7,6 +7,7 @@ from typing import Any
 
 from vln_copilot_ros.core.errors import VlnError
 from vln_copilot_ros.core.settings import CaptionSettings
+from vln_copilot_ros.nodes._timing.console import time_console
 from vln_copilot_ros.nodes._timing.deciding import time_decisions
 from vln_copilot_ros.nodes._timing.long_life import time_long_life
 from vln_copilot_ros.nodes._timing.stopping import time_stops
@@ -16,6 +17,7 @@ if __name__ == "__main__":
     sections: dict[str, Callable[[], dict[str, Any]]] = {
         "stopping": time_stops,
         "nodes": lambda: time_decisions(models),
+        "console": lambda: time_console(models),
         "long-life": lambda: time_long_life(models),
     }
     try:

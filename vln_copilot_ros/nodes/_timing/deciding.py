@@ -39,14 +39,17 @@ class _DecisionTrial(Trial):
             self.create_subscription(kind, topic, partial(self._on_message, topic), DEPTH)
 
     def measure(self) -> None:
+        self._start_nodes()
+        self.figures["from the last image to the decision, at a new place (ms)"] = self._decide_ms()
+        known = median(self._decide_ms() for _ in range(_KNOWN_PLACE_ROUNDS))
+        self.figures["from the look to the decision, at a known place (median ms)"] = known
+
+    def _start_nodes(self) -> None:
         self._time_start_up()
         self.start("captioner", **self._models.model_dump())
         self.start("panorama")
         self.start("motion", driver="builtin")
         self.await_nodes()
-        self.figures["from the last image to the decision, at a new place (ms)"] = self._decide_ms()
-        known = median(self._decide_ms() for _ in range(_KNOWN_PLACE_ROUNDS))
-        self.figures["from the look to the decision, at a known place (median ms)"] = known
 
     def _time_start_up(self) -> None:
         began = time.monotonic()

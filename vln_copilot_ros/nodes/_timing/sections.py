@@ -19,7 +19,7 @@ _DEADLINE_S = 1800  # The captioner may have a model to download.
 
 
 def time_nodes(
-    section: Literal["stopping", "nodes", "long-life"], models: CaptionSettings
+    section: Literal["stopping", "nodes", "console", "long-life"], models: CaptionSettings
 ) -> dict[str, float]:
     """Returns the section's figures by name, and logs why any was left out."""
     require_ros()

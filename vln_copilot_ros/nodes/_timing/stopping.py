@@ -74,10 +74,13 @@ class _StopTrial(Trial):
         self.goal = self.send("go to the kitchen")
         self.wait_for(self._is_at_full_speed, "the robot did not set off")
         began = time.monotonic()
-        CAUSES[self._cause](self)
+        self._cause_stop()
         failure = f"after {self._cause}, the robot was not told to stop"
         stopped_at = self.wait_for(partial(self._find_zero, began), failure, _STOP_S)
         self.figures[self._cause] = 1000 * (stopped_at - began)
+
+    def _cause_stop(self) -> None:
+        CAUSES[self._cause](self)
 
     def _is_at_full_speed(self) -> bool:
         if self.goal.answer:
