@@ -42,7 +42,7 @@ class Turntable:
         self.frame_steps = 1
         self._pose, self._elevation, self._steps, self._late = Pose(0, 0, yaw), 0.0, 0, []
         self._mount, self._frame = Rotation.from_euler("ZYX", mount, degrees=True), frame
-        self.sensors.transforms.add(MAP_FROM_ODOM.as_transform("map", "odom", 0))
+        self.sensors.transforms.add(MAP_FROM_ODOM.as_transform("map", "odom", None))
 
     def now(self):
         return self._steps / 10

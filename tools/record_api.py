@@ -27,6 +27,7 @@ LAUNCH_MODULES = (
     "launch.actions",
     "launch_ros.actions",
     "launch_ros.parameter_descriptions",
+    "launch_ros.substitutions",
 )
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -298,7 +298,9 @@ class Navigator:
         text, advice = guide.words()
         if text != self._instruction:
             self._instruct(text)
-        return guide.adjust(self.policy.score(self.map, visits, guidance or advice), visits[-1])
+        if advice := guidance or advice:
+            return guide.adjust(self.policy.score(self.map, visits, advice), visits[-1])
+        return guide.adjust(self.policy.score(self.map, visits), visits[-1])
 
     def _instruct(self, text: str) -> None:
         self._instruction = text

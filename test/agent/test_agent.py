@@ -148,7 +148,9 @@ def test_adapt_auto_reranks_the_policy(house):
             heard = []
             for _ in range(2):
                 agent.navigate(
-                    "go to the bathroom", HouseWorld(house, "kitchen"), on_event=heard.append
+                    "go to the bathroom and bring me the towel that hangs by the toilet",
+                    HouseWorld(house, "kitchen"),
+                    on_event=heard.append,
                 )
             last.append(next(e for e in reversed(heard) if isinstance(e, events.Decided)).decision)
     assert last[0].scores != last[1].scores

@@ -239,12 +239,13 @@ def test_another_sites_page_commands_nothing_even_with_the_token(browser, served
 
 def test_speech_is_written_down_shown_and_followed(launch_chromium, policy, tmp_path):
     espeak, sound = need_program("eSpeak NG", "espeak-ng"), tmp_path / "speech.wav"
-    words = "Please go to the kitchen."
-    subprocess.run([espeak, "-v", "en-us", "-s", "140", "-w", sound, words], check=True, timeout=60)
+    words = '<break time="2s"/>Take me to the dining room.'
+    command = [espeak, "-m", "-v", "en-us", "-s", "140", "-w", sound, words]
+    subprocess.run(command, check=True, timeout=60)
     browser = launch_chromium(
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={sound}",
+        f"--use-file-for-fake-audio-capture={sound}%noloop",
     )
     with serve_flat(policy, tmp_path / "map", voice="default") as served:
         page = browser.new_page()
@@ -252,9 +253,9 @@ def test_speech_is_written_down_shown_and_followed(launch_chromium, policy, tmp_
         page.hover("#speak")
         page.mouse.down()
         page.wait_for_selector("#speak[aria-pressed=true]")
-        page.wait_for_timeout(5000)  # The sound repeats, so this holds the whole of it once.
+        page.wait_for_timeout(7000)
         page.mouse.up()
-        assert shows(page, ".said", "go to the kitchen")
+        assert shows(page, ".said", "to the dining room")
         page.wait_for_selector(".reply[data-status=arrived]")
-        assert served.flat.place == "kitchen"
+        assert served.flat.place == "dining"
     browser.close()

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from fake_server import completion, sensible
+from fake_server import completion
 from support import SCAN, read, row, write
 from vln_copilot_ros.copilot import prompts
 from vln_copilot_ros.copilot.client import CopilotClient
@@ -180,7 +180,7 @@ def test_a_run_survives_its_server_and_says_so(cli, house, server, tmp_path):
     def die_midway(body):
         if len(server.requests) == 2:
             server.answer = lambda body: (500, "gone")
-        return sensible(body)
+        return completion("The bathroom", {" bathroom": -0.1})
 
     server.answer = die_midway
     rows = [row(id=number, objId=2, instructions=["I need to wash"]) for number in range(3)]
@@ -197,7 +197,7 @@ def test_a_run_survives_its_server_and_says_so(cli, house, server, tmp_path):
     ("options", "cause"),
     [
         (["--threshold", 2], "--threshold needs --copilot"),
-        (["--copilot", "default", "--guidance", "hints"], "guidance: Input should be 'none'"),
+        (["--copilot", "default", "--guidance", "hints"], "guidance: Input should be 'room'"),
         (["--copilot", "localhost:8080"], "must look like http://"),
         (["--copilot", "http://me:hunter2@127.0.0.1"], "put a key in $VLN_COPILOT_API_KEY"),
         (["--copilot", "http://127.0.0.1/v1?key=hunter2"], "put a key in $VLN_COPILOT_API_KEY"),

@@ -164,7 +164,9 @@ def test_an_intent_is_asked_for_under_a_schema(server, reply, text):
 
 def test_prose_is_no_translation_and_a_long_reply_is_cut(server):
     server.answer = lambda body: completion("As an AI, I have no\x1b legs. " + str([*range(900)]))
-    assert "is no command" in ask(copilot_for(server.url), "translation").failure
+    chat = Situation("hello there, would you kindly pop into the kitchen")
+    assert "is no command" in ask(copilot_for(server.url), "translation", chat).failure
+    assert "is not one of kitchen" in ask(copilot_for(server.url), "translation").failure
     text = ask(copilot_for(server.url), "prioritization").text
     assert text.startswith("As an AI, I have no legs.")
     assert len(text) <= 500

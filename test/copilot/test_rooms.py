@@ -3,7 +3,7 @@
 import pytest
 
 from fake_server import completion
-from flat import Flat
+from flat import Flat, explored
 from vln_copilot_ros import Agent
 from vln_copilot_ros.copilot._rooms import is_need, leaves_room_open
 from vln_copilot_ros.copilot.loading import load_copilot
@@ -56,3 +56,19 @@ def test_a_thing_that_no_caption_names_is_sought_in_the_copilots_room(server, ro
         assert (flat.place, outcome.status) == (end, "not_found")
         assert [guidance.kind for guidance in outcome.guidance] == ["room"]
         assert not agent.navigate("go to the dining room", flat).guidance
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "end"),
+    [
+        ("go to the bedroom", "the second one", "bedroom2"),
+        ("go to the bedroom", "the one with the piano", "bedroom1"),
+        ("go to the nearest bathroom", "the other one", "bathroom2"),
+    ],
+)
+def test_words_that_lean_on_the_conversation_are_not_for_the_copilot(first, then, end):
+    agent, flat = explored(copilot="builtin")
+    with agent:
+        agent.navigate(first, flat)
+        assert not agent.navigate(then, flat).guidance
+    assert flat.place == end

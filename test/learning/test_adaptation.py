@@ -304,7 +304,7 @@ def test_what_cannot_adapt_is_refused(cli, house, tmp_path):
     (junk := tmp_path / "junk").write_bytes(b"junk")
     for options, cause in (
         (["--adapt", "tent", "--policy", "match"], "no network"),
-        (["--adapt", "tent", "--ros"], "without --ros"),
+        (["--adapt", "tent", "--ros"], "can only be auto"),
         (["--adapt", "auto", "--speaker", junk], "is no speaker"),
         (["--speaker", junk], "needs --adapt"),
     ):

@@ -71,6 +71,7 @@ def test_the_shipped_speaker_describes_turns_and_landmarks(folder):
 def test_a_speaker_learns_its_house_and_resumes_to_the_same_weights(
     cli, folder, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(speaker_training, "_TEMPLATE_ROUTES", 0)  # They would outnumber its own.
     options = ["speaker", "--data", folder.root, "--epochs", 40, "--out"]
     cli(*options, tmp_path / "whole")
     train = speaker_training._train_epoch

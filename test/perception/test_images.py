@@ -91,8 +91,8 @@ def test_every_form_of_depth_gives_the_same_obstacles():
 
 
 def test_a_bad_image_is_refused_with_its_cause():
-    with pytest.raises(InputError, match="'nv21' is none of rgb8"):
-        images.decode_colour(raw("nv21", RGB))
+    with pytest.raises(InputError, match="'p010' is none of rgb8"):
+        images.decode_colour(raw("p010", RGB))
     with pytest.raises(InputError, match="are no rgb8 image of 5 x 6"):
         images.decode_colour(raw("rgb8", RGB)._replace(data=b"short"))
     with pytest.raises(InputError, match="damaged"):

@@ -10,6 +10,7 @@ from unittest.mock import MagicMock
 import pytest
 import yaml
 
+from record_api import LAUNCH_MODULES
 from support import ROOT
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.profiles.layers import (
@@ -22,13 +23,6 @@ from vln_copilot_ros.profiles.parameters import KINDS, SHARED, check_parameters
 
 PACKAGE = "vln_copilot_ros"
 FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").glob("*.launch.*"))
-LAUNCH = [
-    "launch",
-    "launch.actions",
-    "launch_ros.actions",
-    "launch_ros.parameter_descriptions",
-    "launch_ros.substitutions",
-]
 
 
 @pytest.fixture
@@ -43,7 +37,7 @@ def launch(monkeypatch):
         ros.ParameterValue = lambda value, value_type: value_type(value)
         ros.Node = SimpleNamespace
         ros.ExecutableInPackage = find
-        for module in LAUNCH:
+        for module in LAUNCH_MODULES:
             monkeypatch.setitem(sys.modules, module, ros)
         monkeypatch.delitem(sys.modules, f"{PACKAGE}.nodes.bringup.launching", raising=False)
         content = runpy.run_path(path)

@@ -63,6 +63,10 @@ class Lockstep:
         reports = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         graph.node.create_subscription(Header, "tick_done", self._on_done, reports)
 
+    @property
+    def now(self):
+        return self._ticks * PERIOD_S
+
     def start(self, name, prelude="", fresh=False, **parameters):
         prelude = _PRELUDE + prelude
         parameters = PATIENT.get(name, {}) | parameters
@@ -71,7 +75,7 @@ class Lockstep:
     def advance(self, ticks=1):
         for _ in range(ticks):
             self._ticks += 1
-            self.base.step(self._ticks * PERIOD_S)
+            self.base.step(self.now)
             wait_for(self._announce_time, _HANG_S)
 
     def run_until(self, condition, timeout_s=_HANG_S):
@@ -128,7 +132,7 @@ class Lockstep:
             assert process.poll() in (None, 0, -signal.SIGKILL), self._graph.log(name)
         self._tick_ended.clear()
         self._living = [name for name, process in self.nodes.items() if process.poll() is None]
-        self._stamp = write_header(self._ticks * PERIOD_S, "").stamp
+        self._stamp = write_header(self.now, "").stamp
         if self._have_all_reported():
             return True
         self._clock.publish(Clock(clock=self._stamp))

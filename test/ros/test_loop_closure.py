@@ -18,8 +18,11 @@ JUMP = Pose(0.8, -0.5, 0.15)
 @pytest.mark.slow
 def test_a_jump_halts_the_move_moves_the_places_and_the_walk_goes_on(graph, tiny_blip):
     def run_until(condition, frame):
-        link = write_transform(frame.as_transform("map", "odom", 0.0))
-        robot.run_until(lambda: localiser.publish(TFMessage(transforms=[link])) or condition())
+        def localise():
+            link = write_transform(frame.as_transform("map", "odom", robot.now))
+            localiser.publish(TFMessage(transforms=[link]))
+
+        robot.run_until(lambda: localise() or condition())
 
     def call(kind, service, **fields):
         client = graph.node.create_client(kind, service)

@@ -118,6 +118,7 @@ def test_faults_have_the_actions_codes_and_keep_their_kind():
         errors.NotFoundError: "NOT_FOUND",
         errors.BlockedError: "BLOCKED",
         errors.HaltedError: "HALTED",
+        errors.DeclinedError: "DECLINED",
     }
     assert names.keys() == FAULT_CODES.keys()
     for kind, name in names.items():

@@ -77,9 +77,9 @@ def test_nav2_takes_the_robot_to_an_object_and_the_map_gains_a_close_view(graph)
         )
         if len(goals) == 1:
             goal.abort()
-        else:
-            await there
-            goal.succeed()
+            return NavigateToPose.Result(error_code=208)  # No valid path.
+        await there
+        goal.succeed()
         return NavigateToPose.Result()
 
     nav2 = ActionServer(graph.node, NavigateToPose, "navigate_to_pose", drive)

@@ -61,7 +61,7 @@ def test_driving_into_a_wall_presses_the_bumper_and_counts_once(furniture):
 def test_the_demo_runs_in_one_process_and_replays_alike(cli, tiny_blip, server, tmp_path):
     options = short_demo(tmp_path, tiny_blip, server.url)
     server.answer = lambda body: completion("go to the kitchen and wait there for me <b>now")
-    own = ["I am hungry <script>", "go to the kitchen", "don't go into the hallway"]
+    own = ["I am hungry and cold <script>", "go to the kitchen", "don't go into the hallway"]
     printed = cli(*options, *own, "--transport", "in-process", "--record")
     assert "1. sees" in printed
     report = read(tmp_path / "metrics.json")

@@ -193,7 +193,7 @@ class Board:
             light = replace(observation, embeddings=None, features=None)
             self.update(step.episode).seen[step.number] = light
         latest = observation.views[-1]
-        self._caption = latest.caption if latest.taken_at else observation.caption
+        self._caption = latest.caption if latest.taken_at else observation.caption or latest.caption
         self.versions.update(["drive", "map"])
 
     def _decide(self, decision: Decision) -> None:

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from vln_copilot_ros._dialogue.choices import is_elliptical
 from vln_copilot_ros._dialogue.context import EpisodeContext, Reply
 from vln_copilot_ros._dialogue.dialogue import Dialogue
 from vln_copilot_ros._dialogue.wording import as_sentence, with_warning
@@ -20,6 +21,7 @@ from vln_copilot_ros.language.intents import (
     GoTo,
     Intent,
     KeepOut,
+    Mention,
     Question,
     Search,
     Stop,
@@ -159,7 +161,8 @@ class EpisodeRunner:
         if any(isinstance(each, Search) and is_foreign(each.target) for each in subgoals(goal)):
             answer = self._navigator.asker.intent(step, goal.text)
         elif isinstance(goal, Search | GoalSequence) and goal.vague:
-            answer = self._navigator.asker.translation(step, goal.text)
+            if not (isinstance(goal, Search) and goal.target and self._has_context(goal.target)):
+                answer = self._navigator.asker.translation(step, goal.text)
         elif isinstance(goal, Decline) and goal.reason != "chat":
             answer = self._navigator.asker.intent(step, goal.text)
         if answer:
@@ -172,6 +175,13 @@ class EpisodeRunner:
         # A model's words never lift a rule, erase anything or drive the robot blindly.
         is_harmless = isinstance(plain, Question | KeepOut | GoBack | GoHome)
         return plain if is_harmless and isinstance(intent, Decline) else intent
+
+    def _has_context(self, target: Mention) -> bool:
+        """Whether it leans on the conversation, the owner or the map, which no copilot knows."""
+        points_back = is_elliptical(target) and bool(target.ordinal or target.which)
+        mark = target.landmark
+        is_described = bool(mark and (mark.room or mark.place or mark.thing in OBJECTS))
+        return self._dialogue.is_asking or points_back or target.personal or is_described
 
     def _end(
         self, episode: EpisodeContext, reply: Reply, error: BaseException | None = None

@@ -29,9 +29,9 @@ class BuiltinCopilot(LocalCopilot):
 
     def write(self, kind: str, situation: Situation, deadline: Deadline) -> str:
         """What only a language model could rewrite comes back empty, and so stays as it is."""
-        if kind == INTENT or (kind == TRANSLATION and not _rooms.is_need(situation.instruction)):
-            return ""
-        return super().write(kind, situation, deadline)
+        if kind == TRANSLATION and _rooms.is_need(situation.instruction):
+            return f"go to the {self._guess_room(situation.instruction, deadline)[0]}"
+        return "" if kind in (INTENT, TRANSLATION) else super().write(kind, situation, deadline)
 
     def _guess_room(self, request: str, deadline: Deadline) -> tuple[str, bool]:
         (query,) = self._encoder.embed([request], keep=False)

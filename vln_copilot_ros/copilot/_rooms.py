@@ -64,6 +64,11 @@ def is_need(request: str) -> bool:
     return is_short and leaves_room_open(request) and not (sends and names_furniture)
 
 
+def is_single(request: str) -> bool:
+    """Whether it surely means one room. "A drink and a nap" must be rewritten as two."""
+    return {"and", "then"}.isdisjoint(words_of(request))
+
+
 def room_prompt(request: str) -> Prompt:
     examples = [(_ask(text), f"{_OPENING} {room}") for text, room in _EXAMPLES.items()]
     return Prompt(few_shot_prompt(_TASK, examples, _ask(request)), _CHOICES, opening=_OPENING)

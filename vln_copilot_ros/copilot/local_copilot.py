@@ -123,7 +123,7 @@ class LocalCopilot:
         if kind == _rooms.ROOM:
             room, is_sure = self._guess_room(instruction, deadline)
             return f"The destination is the {room}." if is_sure else ""
-        if kind == TRANSLATION and _rooms.is_need(instruction):
+        if kind == TRANSLATION and _rooms.is_need(instruction) and _rooms.is_single(instruction):
             return f"go to the {self._guess_room(instruction, deadline)[0]}"
         if kind == TRANSLATION:
             command = self.reply(prompts.translation_prompt(instruction), deadline, replies.command)

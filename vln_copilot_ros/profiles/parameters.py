@@ -51,7 +51,7 @@ class PolicyParameters(AskingSettings, PolicySettings):
         description="stopping with less confidence than this is reported as not found",
     )
     battery_topic: OptionalName = Field(
-        default="sensors/battery_state", description="the base's BatteryState; none reads none"
+        default="", description="the base's BatteryState; none reads none"
     )
     min_battery: float = Field(
         default=0.15, ge=0, le=0.9, description="below this charge it ends its task and goes home"

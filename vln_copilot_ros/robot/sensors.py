@@ -30,7 +30,8 @@ from vln_copilot_ros.robot.transforms import _CACHE_S, Pose, Transform, Transfor
 Reading = TypeVar("Reading", LaserScan, CameraImage)
 
 _BACKLOG = 24  # At 30 Hz, a reading may come 0.8 s before the odometry of its moment does.
-_MAX_TOO_OLD = 5  # After so many transforms in a row that are too old, their clock was set back.
+# If so many transforms in a row are so far behind their link's latest, their clock was set back.
+_MAX_TOO_OLD, _TOO_OLD_S = 5, 1.0
 
 
 class Sensors:
@@ -58,7 +59,7 @@ class Sensors:
         child = transform.child
         with suppress(TransformError):
             latest = self.transforms.latest(transform.parent, child)
-            is_too_old = transform.stamp is not None and transform.stamp + _CACHE_S < latest
+            is_too_old = transform.stamp is not None and transform.stamp + _TOO_OLD_S < latest
             self._too_old[child] = self._too_old[child] + 1 if is_too_old else 0
         if self._too_old[child] >= _MAX_TOO_OLD:
             self.transforms.forget(child)

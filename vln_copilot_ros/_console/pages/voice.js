@@ -2,6 +2,8 @@
 
 const RATE_HZ = 16000;
 const MAX_SPEECH_MS = 29000;
+// The filters that a browser applies for calls blur the sounds that Whisper needs.
+const UNFILTERED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 let isHeld = false;
 let recorder = null;
 
@@ -28,7 +30,7 @@ async function listen() {
   if (isHeld) return;
   if (!navigator.mediaDevices) return toast("a browser lends its microphone only to localhost, or over https");
   isHeld = true;
-  const stream = await navigator.mediaDevices.getUserMedia({ audio: true }).catch(() => null);
+  const stream = await navigator.mediaDevices.getUserMedia({ audio: UNFILTERED }).catch(() => null);
   const release = () => stream?.getTracks().forEach((track) => track.stop());
   if (!stream) toast("the browser did not lend its microphone");
   if (!stream || !isHeld) return release();
