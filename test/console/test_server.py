@@ -14,6 +14,7 @@ from support import wait_for
 from vln_copilot_ros._console import access
 from vln_copilot_ros._console.feed import MAX_PAGES
 from vln_copilot_ros._console.server import Console
+from vln_copilot_ros._console.voice import RATE_HZ, Transcriber
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.profiles.parameters import ConsoleParameters
 
@@ -126,3 +127,15 @@ def test_a_port_in_use_is_explained(served):
     settings = ConsoleParameters(console_port=urlsplit(served.console.address).port)
     with pytest.raises(InputError, match="Set console_port"):
         Console(served.robot, served.board, settings)
+
+
+@pytest.mark.slow
+def test_noise_silence_and_a_click_are_no_instruction():
+    voice = Transcriber("default")
+    for samples, cause in (
+        (np.random.default_rng(0).normal(0, 700, 2 * RATE_HZ), "I heard nothing"),
+        (np.zeros(RATE_HZ), "I heard nothing"),
+        (np.ones(100), "hold the button"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            voice.transcribe(samples.astype("<i2").tobytes())

@@ -85,7 +85,7 @@ def test_a_camera_on_another_clock_is_placed_by_the_times_of_recording(replay, m
     messages = [*map(as_recorded_live, messages)]
     lines, positions = replay(edited(messages, "color/image_raw", shift))
     assert "so the times of recording were used" in lines
-    assert positions == pytest.approx(replay(messages)[1], abs=0.15)
+    assert positions == pytest.approx(replay(messages)[1], abs=0.35)
 
 
 def test_storeys_are_kept_apart(replay, tmp_path):

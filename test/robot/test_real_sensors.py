@@ -68,10 +68,10 @@ def test_a_dead_localiser_is_noticed_and_a_clock_that_was_set_back_is_followed()
     with pytest.raises(TransformError, match="the localiser has sent no frame 'map' for 60 s"):
         sensors.odom_from("map")
     latest = []
-    for stamp in range(1, 7):
+    for stamp in range(1, 4):
         sensors._add_transform(ORIGIN.as_transform("odom", BASE, stamp))
         latest.append(sensors.transforms.latest("odom", BASE))
-    assert latest == [160, 160, 160, 160, 5, 6]
+    assert latest == [160, 2, 3]
 
 
 def cloud(points, kind="<f4"):

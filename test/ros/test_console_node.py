@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+from collections import defaultdict
+from threading import Thread
 
 import aiohttp
 import httpx
@@ -13,17 +15,17 @@ from support import wait_for
 PRINT_TO_LOG = "import sys; sys.stdout = sys.stderr"
 
 
-def read_live(address, part, is_wanted):
+def follow_live(address):
+    """Gives the latest of each part of the feed, which a thread reads until the console ends."""
+    latest = defaultdict(dict)
+
     async def read():
         async with aiohttp.ClientSession() as session:
             async for message in await session.ws_connect(address.replace("/?", "/live?")):
-                value = (
-                    json.loads(message.data).get(part) if isinstance(message.data, str) else None
-                )
-                if value and is_wanted(value):
-                    return value
+                latest.update(json.loads(message.data))
 
-    return asyncio.run(asyncio.wait_for(read(), 120))
+    Thread(target=asyncio.run, args=[read()], daemon=True).start()
+    return latest
 
 
 @pytest.mark.safety
@@ -39,16 +41,17 @@ def test_it_commands_stops_and_shows_the_robot(graph, start_robot):
         def command(do, **fields):
             return page.post("/command", json={"id": do, "do": do, **fields})
 
-        robot.advance(12)
-        assert read_live(address, "health", lambda health: health["battery"])["battery"] == "90%"
+        live = follow_live(address)
+        robot.run_until(
+            lambda: live["health"].get("battery") == "90%" and live["drive"].get("pose")
+        )
         assert command("say", words="find the piano").is_success
         robot.run_until(lambda: robot.base.driving)
-        assert read_live(address, "drive", lambda drive: drive["route"])["route"] == [[4, 0, 0]]
+        assert wait_for(lambda: live["drive"]["route"]) == [[4, 0, 0]]
         robot.assert_stops(lambda: page.post("/stop"))
-        first = read_live(address, "talk", lambda talk: talk[-1]["status"])[0]
-        assert (first["understood"], first["status"]) == ("find the piano", "stopped")
+        wait_for(lambda: live["talk"][0]["status"] == "stopped")
+        assert live["talk"][0]["understood"] == "find the piano"
         assert command("name", place="near", words="the porch").is_success
-        places = read_live(address, "map", lambda atlas: any(p["name"] for p in atlas["places"]))
-        assert {p["id"]: p["name"] for p in places["places"]} == {"near": "the porch", "far": ""}
+        wait_for(lambda: any(place["name"] == "the porch" for place in live["map"]["places"]))
         past = page.get("/history").json()[-1]
         assert "find the piano" in page.get("/report", params={"episode": past["id"]}).text

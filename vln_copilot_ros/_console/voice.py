@@ -4,6 +4,7 @@ import numpy as np
 
 from vln_copilot_ros.core.errors import InputError
 from vln_copilot_ros.core.extras import require
+from vln_copilot_ros.language.words import words_of
 
 DEFAULT_MODEL = "openai/whisper-base"
 RATE_HZ = 16_000
@@ -11,6 +12,8 @@ MAX_SECONDS = 30  # Whisper's window.
 _MIN_SECONDS = 0.3
 _MIN_PEAK = 0.02  # Whisper makes up words for silence.
 _MAX_TOKENS = 96
+# It sets the scene, so that unclear words are heard as commands. For noise, Whisper repeats it.
+_PROMPT = "Orders for a home robot: go to a room, find a thing."
 
 
 class Transcriber:
@@ -42,8 +45,11 @@ class Transcriber:
         if np.abs(samples).max() >= _MIN_PEAK:
             inputs = self._processor(samples, sampling_rate=RATE_HZ, return_tensors="pt")
             features = inputs.input_features.to(self._device)
-            tokens = self._network.generate(features, max_new_tokens=_MAX_TOKENS, do_sample=False)
+            prompt = self._processor.get_prompt_ids(_PROMPT, return_tensors="pt").to(self._device)
+            tokens = self._network.generate(
+                features, prompt_ids=prompt, max_new_tokens=_MAX_TOKENS, do_sample=False
+            )
             words = self._processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
-        if not any(map(str.isalpha, words)):
+        if not any(map(str.isalpha, words)) or {*words_of(words)} <= {*words_of(_PROMPT)}:
             raise InputError("I heard nothing")
         return words

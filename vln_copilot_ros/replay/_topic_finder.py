@@ -108,9 +108,10 @@ class TopicFinder:
             home = topic.rpartition("/")[0]
             while home and not self._has(f"{home}/", *IMAGE_TYPES, *LASER_TYPES):
                 home = home.rpartition("/")[0]
-            # A tracking camera or a laser may publish odometry of its own.
+            # A tracking camera or a laser may publish odometry of its own, but no `tf`.
             is_sensor = re.search(r"cam|zed|t265|laser|lidar", home.rpartition("/")[2].lower())
-            homes |= {f"{home}/"} if home and not is_sensor else set()
+            is_robot = topic == f"{home}/tf" or not is_sensor
+            homes |= {f"{home}/"} if home and is_robot else set()
         return sorted(home for home in homes if not home.startswith(tuple(homes - {home})))
 
     def _has(self, prefix: str, *types: str) -> bool:

@@ -31,7 +31,7 @@ Reading = TypeVar("Reading", LaserScan, CameraImage)
 
 _BACKLOG = 24  # At 30 Hz, a reading may come 0.8 s before the odometry of its moment does.
 # If so many transforms in a row are so far behind their link's latest, their clock was set back.
-_MAX_TOO_OLD, _TOO_OLD_S = 5, 1.0
+_MAX_TOO_OLD, _TOO_OLD_S = 2, 1.0
 
 
 class Sensors:
