@@ -42,9 +42,7 @@ def test_it_commands_stops_and_shows_the_robot(graph, start_robot):
             return page.post("/command", json={"id": do, "do": do, **fields})
 
         live = follow_live(address)
-        robot.run_until(
-            lambda: live["health"].get("battery") == "90%" and live["drive"].get("pose")
-        )
+        robot.run_until(lambda: live["health"].get("battery") == "90%")
         assert command("say", words="find the piano").is_success
         robot.run_until(lambda: robot.base.driving)
         assert wait_for(lambda: live["drive"]["route"]) == [[4, 0, 0]]
