@@ -4,7 +4,7 @@ ACTIVATE := source .venv/bin/activate &&
 # Libraries are installed uncompiled. With this set, every node would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup renderer browser demo lint docs test test-jetson
+.PHONY: setup renderer browser llama demo lint docs test test-jetson
 
 setup:
 	@tools/setup.sh
@@ -14,6 +14,9 @@ renderer:
 
 browser:
 	@tools/browser.sh
+
+llama:
+	@tools/llama.sh
 
 demo: setup renderer
 	$(ACTIVATE) vln-copilot demo
@@ -25,9 +28,9 @@ lint: setup
 docs: setup
 	$(ACTIVATE) mkdocs build --strict
 
-test: lint docs renderer browser
-	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder --durations=10
+test: lint docs renderer browser llama
+	tools/test.sh
 
-# The ROS-free tests under Python 3.10 with NumPy 1.x, which is what a Jetson has.
+# The part of `test` that runs on a Jetson's Python 3.10 and NumPy 1.x, with Jazzy's rclpy.
 test-jetson: renderer
 	tools/test_jetson.sh

@@ -59,6 +59,7 @@ nav:
       - getting_started/first_robot_run.md
   - Guides:
       - guides/talking.md
+      - guides/console.md
       - guides/finding.md
       - guides/python.md
       - guides/robot.md

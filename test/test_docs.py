@@ -37,7 +37,7 @@ def test_every_page_that_a_file_names_exists():
         (path.name, page.decode())
         for path in paths
         if path.is_file() and path.suffix != ".pyc"
-        for page in re.findall(rb"(?<![\w/])docs/[\w/]+\.(?:md|png)", path.read_bytes())
+        for page in re.findall(rb"(?<![\w/])docs/[\w/]+\.(?:md|png|gif)", path.read_bytes())
     }
     assert ("Dockerfile", "docs/guides/jetson.md") in named
     assert not {(name, page) for name, page in named if not (ROOT / page).is_file()}
