@@ -194,7 +194,9 @@ def test_the_speaker_reranks_routes_of_any_length(policy, speaker):
     fits = speaker.fits(INSTRUCTION, inputs, speaker.kind_of(INSTRUCTION, inputs[0]))
     gains = np.array([reranked.places[place] - plain.places[place] for place in eligible])
     assert gains - gains[0] == pytest.approx(WEIGHT * (fits - fits[0]), abs=1e-3)
-    totals = [np.logaddexp.reduce([s.stop, *s.places.values()]) for s in (plain, reranked)]
+    totals = [
+        np.logaddexp.reduce([s.stop, *map(s.places.get, eligible)]) for s in (plain, reranked)
+    ]
     assert totals[0] == pytest.approx(totals[1])
 
 
@@ -238,7 +240,7 @@ def test_auto_keeps_its_history_across_a_restart_and_leaves_short_requests_alone
     def first_scores(path, instruction, adapt):
         decided = []
         with Agent.load(map=path, adapt=adapt, max_steps=40) as agent:
-            agent.navigate(instruction, Flat(), on_event=decided.append)
+            agent.navigate(instruction, Flat(), on_event=decided.append, may_ask=False)
         return next(e.decision.scores for e in decided if isinstance(e, events.Decided))
 
     for name in ("learns", "forgets"):

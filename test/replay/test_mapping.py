@@ -42,6 +42,11 @@ def test_driving_back_finds_the_same_places_and_a_route_is_given(mapped, tmp_pat
     assert read(tmp_path / "out/episodes.json")[0]["route"][0] == [0, 0, 0]
 
 
+def test_the_end_of_a_drive_gets_a_place_if_it_is_far_from_the_last(mapped, tmp_path):
+    mapped(drive(tmp_path / "bag", along((0, 0), (2.9, 0))))
+    assert stored(tmp_path)[-1].position[0] == pytest.approx(2.8)
+
+
 @pytest.mark.parametrize(("range_m", "is_chain"), [(0.5, True), (3.0, False)])
 def test_places_on_two_sides_of_a_wall_stay_apart(mapped, tmp_path, range_m, is_chain):
     bag = drive(tmp_path / "bag", along((0, 0), (4, 0), (4, 1), (0, 1)), range_m=range_m)

@@ -213,7 +213,7 @@ def test_a_correction_holds_after_a_restart(graph, stand):
 
 def test_a_goal_waits_for_the_nodes_that_are_still_starting(graph):
     graph.start("policy", policy="match", await_nodes="topo_map,motion", startup_timeout_s=500)
-    graph.start("topo_map")
+    graph.start("topo_map", building="home")
     replies = graph.listen(msg.Reply, "reply")
     goal = graph.send("what can you do?")
     beats = graph.listen(msg.Heartbeat, "policy/heartbeat")

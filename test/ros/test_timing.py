@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import blip_options, wait_for
+from support import blip_options
 from vln_copilot_ros.nodes._timing.stopping import CAUSES
 
 # Runs the section's own process, which would otherwise start 32 new interpreters.
@@ -58,9 +58,9 @@ def test_the_nodes_decide_on_a_map_of_36500_episodes_and_forgetting_takes_little
 
 
 def test_the_policy_and_the_map_start_without_pytorch_in_little_memory(graph):
-    names = ("policy", "topo_map")
-    folders = [Path(f"/proc/{graph.start(name, fresh=True).pid}") for name in names]
-    wait_for(lambda: all("running" in graph.log(name) for name in names))
+    nodes = graph.start("policy", fresh=True), graph.start("topo_map", fresh=True, building="home")
+    folders = [Path(f"/proc/{node.pid}") for node in nodes]
+    assert graph.result(graph.send("what can you do?")).result.status == "answered"
     pages = sum(int((folder / "statm").read_text().split()[1]) for folder in folders)
-    assert pages * 4096 < 500e6
+    assert pages * 4096 < 1.1e9  # With the parser, which is over half of that.
     assert not any("libtorch" in (folder / "maps").read_text() for folder in folders)

@@ -32,6 +32,7 @@ _AT_PLACE_M = 0.4  # A reading taken this near a place counts as taken at it.
 _JUMP_M = 2.0  # A longer move between two images is a jump, which makes no edge.
 _TURN_VIEWS = 6  # Seeing this many headings while between places makes a new place.
 _MIN_GAIN = 0.05  # An image replaces a place's view only if its cost is lower by this much.
+_END_SHARE = 0.75  # A drive that ends this much of the spacing from a place gets another.
 _STOREY_M = 1.5  # Places that differ in height by this much lie on different storeys.
 
 
@@ -153,6 +154,13 @@ class Mapper:
                 waypoints=waypoints,
                 ranges=ranges,
             )
+
+    def _end_drive(self) -> None:
+        """Give the last image a place, if it is far from any. Else its stretch would be lost."""
+        last = max(self._pending.values(), key=lambda image: image.stamp, default=None)
+        near = last and self._nearest(last.pose.xy)
+        if last and near and near.distance(last.pose.xy) > _END_SHARE * self._spacing_m:
+            self._enter(self._new_place(last))
 
     def _nearest(self, point: Array) -> _Place | None:
         distances = np.linalg.norm(self._points[:, :2] - point, axis=1)

@@ -64,6 +64,7 @@ def map_drive(
                     mapper.see(reading)
             except InputError as error:
                 drive.drop(found.camera, error)
+        mapper._end_drive()
         notes = drive.notes
         if drive.is_blind or not len(mapper):
             raise _refuse(found, notes)
