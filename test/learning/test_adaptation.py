@@ -202,7 +202,7 @@ def test_the_speaker_reranks_routes_of_any_length(policy, speaker):
 
 def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy, speaker, bank):
     method = HistoryPrior(policy, speaker.reader.encoder)
-    vague = "please clean the big shiny thing that we bought last year"
+    vague = "go upstairs and dust the tall object that stands beside the window"
 
     def probabilities(scorer, earlier, instruction):
         scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
@@ -235,7 +235,7 @@ def test_the_speaker_scores_alike_with_and_without_pytorch(speaker, bank):
 
 
 def test_auto_keeps_its_history_across_a_restart_and_leaves_short_requests_alone(tmp_path):
-    vague = "please clean the big shiny thing that we bought last year"
+    vague = "go upstairs and dust the tall object that stands beside the window"
 
     def first_scores(path, instruction, adapt):
         decided = []
@@ -249,7 +249,9 @@ def test_auto_keeps_its_history_across_a_restart_and_leaves_short_requests_alone
     first_scores(tmp_path / "forgets", f"{vague} in the dining room", "none")
     led, plain = (first_scores(tmp_path / name, vague, "auto") for name in ("learns", "forgets"))
     assert led.places["dining"] > plain.places["dining"]
-    short = [first_scores(tmp_path / "learns", "find the vase", how) for how in ("auto", "none")]
+    short = [
+        first_scores(tmp_path / "learns", "go to the dining room", how) for how in ("auto", "none")
+    ]
     assert short[0] == short[1]
 
 

@@ -42,7 +42,7 @@ def read_route_graph(content: object, path: Path) -> nx.Graph:
             raise InputError(f"{path} has two nodes with the id {number}")
         point = node.geometry.coordinates[:2]
         x, y = validate(point, tuple[FiniteFloat, FiniteFloat], f"{path}: node {number}")
-        name = (node.properties.metadata or {}).get("name", "")
+        name = (node.properties.metadata or {}).get("name") or ""
         graph.add_node(f"node{number}", position=(x, y, 0.0), name=str(name))
     for edge in (f.properties for f in features if f.geometry.type.endswith("LineString")):
         ends = f"node{edge.startid}", f"node{edge.endid}"
