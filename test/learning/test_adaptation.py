@@ -194,10 +194,8 @@ def test_the_speaker_reranks_routes_of_any_length(policy, speaker):
     fits = speaker.fits(INSTRUCTION, inputs, speaker.kind_of(INSTRUCTION, inputs[0]))
     gains = np.array([reranked.places[place] - plain.places[place] for place in eligible])
     assert gains - gains[0] == pytest.approx(WEIGHT * (fits - fits[0]), abs=1e-3)
-    totals = [
-        np.logaddexp.reduce([s.stop, *map(s.places.get, eligible)]) for s in (plain, reranked)
-    ]
-    assert totals[0] == pytest.approx(totals[1])
+    best = [max(scores.stop, *scores.places.values()) for scores in (plain, reranked)]
+    assert best[0] == pytest.approx(best[1])
 
 
 def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy, speaker, bank):
@@ -208,20 +206,20 @@ def test_a_vague_instruction_leans_to_where_a_similar_one_seemed_to_lead(policy,
         scores_of(scorer, [bank.seen["hall1"]], bank.observations, earlier)
         scorer.instruct(instruction)
         scores = scorer.score(bank.map, ["hall1"])
-        together = np.exp([scores.stop, *scores.places.values()]).sum()
-        return np.exp(scores.places["bathroom"]), together
+        logits = [scores.stop, *scores.places.values()]
+        return scores.places["bathroom"] - np.logaddexp.reduce(logits), max(logits)
 
     alike, unlike = (
         f"{vague} in the bathroom",
         "bring me one of the new towels that are in the bathroom",
     )
-    plain, total = probabilities(policy, alike, vague)
-    led, same_total = probabilities(method, alike, vague)
+    plain, best = probabilities(policy, alike, vague)
+    led, same_best = probabilities(method, alike, vague)
     assert led > max(plain, probabilities(method, unlike, vague)[0])
-    assert same_total == pytest.approx(total)
+    assert same_best == pytest.approx(best)
     turn = f"turn left, {vague}"
     assert probabilities(method, alike, turn) == probabilities(policy, "x", turn)
-    assert probabilities(method, f"{alike} and stop", vague) == (plain, total)
+    assert probabilities(method, f"{alike} and stop", vague) == (plain, best)
 
 
 def test_the_speaker_scores_alike_with_and_without_pytorch(speaker, bank):

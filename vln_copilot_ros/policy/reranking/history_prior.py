@@ -5,7 +5,7 @@ from dataclasses import replace
 from heapq import nlargest
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from vln_copilot_ros.core.records import Scores
 from vln_copilot_ros.language.patterns import gives_directions
@@ -32,9 +32,10 @@ class HistoryPrior(Reranker):
         logit(p) += WEIGHT * log(minimum + sum over q of exp(-path(p, q) / reach) * pooled(q))
 
     An instruction's belief is the inner policy's softmax at its first step, so that the prior never
-    reinforces itself. The current instruction's belief is pooled too. The mapped places keep their
-    total probability. Step-by-step directions depend on where they start, and the map's rooms
-    answer short requests, so those are neither reranked nor remembered.
+    reinforces itself. The current instruction's belief is pooled too. The best mapped place gets the
+    logit that the best had before, so the agent explores as often. Step-by-step directions depend
+    on where they start, and the map's rooms answer short requests, so those are neither reranked
+    nor remembered.
 
     Args:
         inner: The policy whose scores are adjusted.
@@ -78,7 +79,7 @@ class HistoryPrior(Reranker):
                 lengths = topo_map.paths_from(place).lengths[rows[mapped]]
                 prior += weight * np.exp(-lengths / _REACH_M)
         gains = WEIGHT * np.log(prior)
-        normaliser = logsumexp(gains + values[mapped]) - logsumexp(values[mapped])
+        normaliser = (gains + values[mapped]).max() - values[mapped].max()
         if is_first:
             self._first_normaliser = normaliser
         values[mapped] += gains - normaliser

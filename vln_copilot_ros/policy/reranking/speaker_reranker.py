@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
-from scipy.special import logsumexp
 
 from vln_copilot_ros.core.records import Observation, Scores
 from vln_copilot_ros.memory.topo_map import TopoMap
@@ -28,8 +27,8 @@ class SpeakerReranker(Reranker):
         logit(p) += WEIGHT * log p(instruction | shortest known route from the start to p)
 
     The best CANDIDATES are scored, whatever their routes' lengths, and the rest get the lowest of
-    their gains. The candidates keep their total probability, so the policy still decides when to
-    explore. A short instruction's scores are left alone.
+    their gains. The best gets the logit that the best had before, so the policy still decides when
+    to explore. A short instruction's scores are left alone.
     """
 
     def __init__(self, inner: Policy, speaker: RouteScorer) -> None:
@@ -71,7 +70,7 @@ class SpeakerReranker(Reranker):
         routes = [Route((start, *topo_map.route(start, end)), self._yaw) for end in ends]
         gains = WEIGHT * np.array(self._score_routes(routes))
         before = [logits[end] for end in ends]
-        normaliser = logsumexp(gains + before) - logsumexp(before)
+        normaliser = (gains + before).max() - max(before)
         if is_first:  # Confidences are compared from step to step, so they share one normaliser.
             self._first_normaliser = normaliser
         for place, gain in zip(eligible, chain(gains, repeat(gains.min())), strict=False):
