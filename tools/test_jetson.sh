@@ -23,4 +23,6 @@ tools/setup.sh jetson
 
 source .venv-jetson/bin/activate
 python -c 'import sys, numpy; print("Python", sys.version.split()[0], "NumPy", numpy.__version__, "Jazzy")'
-OMP_NUM_THREADS=1 python -m pytest -m 'not browser and not installation and not slow' "$@"
+# No robot trains or runs a benchmark.
+OMP_NUM_THREADS=1 python -m pytest -m 'not browser and not installation and not slow' \
+  --ignore test/benchmarks --ignore test/learning --durations=5 "$@"

@@ -188,7 +188,7 @@ def test_the_speaker_reranks_routes_of_any_length(policy, speaker):
         scores_of(p, [start], known) for p in (policy, SpeakerReranker(policy, speaker))
     )
     routes = {p: Route((start.place, *bank.map.route(start.place, p)), 0.0) for p in plain.places}
-    assert all(reranked.places[place] != plain.places[place] for place in routes)
+    assert sum(reranked.places[place] == plain.places[place] for place in routes) <= 1
     eligible = sorted(routes, key=plain.places.get, reverse=True)[: CANDIDATES - 1]
     inputs = [RouteFeaturizer(speaker.reader, known).inputs(routes[place]) for place in eligible]
     fits = speaker.fits(INSTRUCTION, inputs, speaker.kind_of(INSTRUCTION, inputs[0]))

@@ -32,10 +32,10 @@ class HistoryPrior(Reranker):
         logit(p) += WEIGHT * log(minimum + sum over q of exp(-path(p, q) / reach) * pooled(q))
 
     An instruction's belief is the inner policy's softmax at its first step, so that the prior never
-    reinforces itself. The current instruction's belief is pooled too. The best mapped place gets the
-    logit that the best had before, so the agent explores as often. Step-by-step directions depend
-    on where they start, and the map's rooms answer short requests, so those are neither reranked
-    nor remembered.
+    reinforces itself. The current instruction's belief is pooled too. The best mapped place gets
+    the logit that the best had before, so the agent explores as often. Step-by-step directions
+    depend on where they start, and the map's rooms answer short requests, so those are neither
+    reranked nor remembered.
 
     Args:
         inner: The policy whose scores are adjusted.
