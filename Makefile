@@ -28,7 +28,7 @@ lint: setup
 docs: setup
 	$(ACTIVATE) mkdocs build --strict
 
-test: lint docs renderer browser llama
+test: renderer browser
 	tools/test.sh
 
 # The part of `test` that runs on a Jetson's Python 3.10 and NumPy 1.x, with Jazzy's rclpy.

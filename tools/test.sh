@@ -1,14 +1,19 @@
 #!/usr/bin/env bash
-# Runs every test on the newest stack, and beside that those of tools/test_jetson.sh on the oldest.
+# Checks the code and the manual, and runs every test. tools/test_jetson.sh runs beside that.
 set -eo pipefail
 cd "$(dirname "$0")/.."
 log=$(mktemp)
-trap 'rm -f "$log"' EXIT
 
-tools/test_jetson.sh > "$log" 2>&1 &
-status=0
+set -m  # It gets a process group, so that all of it can be ended.
+tools/test_jetson.sh < /dev/null > "$log" 2>&1 &
+jetson=$!
+set +m
+trap 'kill -INT -- -$jetson 2> /dev/null || true; rm -f "$log"' EXIT
+
+make lint docs llama
 source .venv/bin/activate
+status=0
 OMP_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder --durations=10 || status=$?
-wait $! || status=$?
+wait $jetson || status=$?
 cat "$log"
 exit $status
