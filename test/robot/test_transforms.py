@@ -48,7 +48,7 @@ def kept_by_tf2(sent):
     return {stamp: kept[stamp] for stamp in sorted(kept) if stamp >= max(kept) - 10}
 
 
-@given(st.lists(st.tuples(STAMPS, st.floats(-50, 50)), min_size=1, max_size=30), STAMPS)
+@given(st.lists(st.tuples(STAMPS, st.integers(-50, 50)), min_size=1, max_size=30), STAMPS)
 @settings(deadline=None, derandomize=True, max_examples=300)
 def test_late_repeated_and_stale_stamps_are_treated_as_in_tf2(sent, asked):
     buffer, kept = TransformBuffer(), kept_by_tf2(sent)

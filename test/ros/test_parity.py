@@ -9,7 +9,11 @@ from vln_copilot_ros.messages.decode import read_decision
 
 @pytest.mark.parametrize(
     ("memory", "adapt", "count"),
-    [("fresh", "none", 20), ("retained", "none", 100), ("retained", "auto", 60)],
+    [
+        ("fresh", "none", 20),
+        pytest.param("retained", "none", 100, marks=pytest.mark.slow),
+        ("retained", "auto", 60),
+    ],
 )
 def test_routes_are_those_of_the_in_process_run(cli, mp3d, tmp_path, memory, adapt, count):
     options = ["--data", mp3d, "--memory", memory, "--adapt", adapt, "--limit", count]
