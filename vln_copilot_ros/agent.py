@@ -84,7 +84,7 @@ class Agent:
             memory: A `Memory` of your own, in place of `map`. It stays yours to close.
             copilot: "default", a transformers model or folder, or the URL of an OpenAI-compatible
                 server. By default there is none.
-            asking: When the copilot is asked. By default it only translates vague instructions.
+            asking: When the copilot is asked. By default, for the room of a need or a thing.
             adapt: "auto" reranks the mapped places by what the agent has learnt of the building.
                 The map keeps that.
             max_steps: The most decisions for one goal, up to 99. By default 15, or that of

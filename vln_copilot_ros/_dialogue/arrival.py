@@ -60,7 +60,9 @@ def _report_missing(
     text = _say_missing(target)
     if target.which == "other" or (matches and goal.avoid):
         text = f"I found no other {noun(target)}"
-    elif seen := [match for match in episode.rooms._find_to_tell(target) if not match.is_doubtful]:
+    elif seen := [
+        match for match in episode.rooms._find_in_own_rooms(target) if not match.is_doubtful
+    ]:
         text += f" that I could reach, though I saw one in {seen[0].room.label}"
     if unseen := _list_unseen(episode):
         text += f", but I have not looked {join(unseen, 'or')}"

@@ -32,6 +32,7 @@ from vln_copilot_ros.language.parser import parse
 from vln_copilot_ros.language.stop_words import match_stop
 from vln_copilot_ros.language.vocabulary import OBJECTS
 from vln_copilot_ros.memory._moving import unmoved_id
+from vln_copilot_ros.messages.faults import _GIVING_WAY
 from vln_copilot_ros.navigator import Navigator, World
 from vln_copilot_ros.perception.objects import mentions_object
 
@@ -227,7 +228,7 @@ def _reply_to(error: BaseException, handle: EpisodeHandle) -> Reply:
     """The world may notice a cancel first, and fail of it."""
     error = handle.error() or error
     status = _ENDINGS.get(type(error), ("failed", ""))[0]
-    if status == "stopped" and "Nav2" in str(error):
+    if status == "stopped" and str(error) == _GIVING_WAY:
         return Reply(status, "I have stopped, as somebody else has given Nav2 a goal")
     if status == "stopped":
         return Reply(status, _STOPPED.get(handle.cancel_reason or "", "I have stopped"))

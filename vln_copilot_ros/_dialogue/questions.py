@@ -38,7 +38,7 @@ def _say_where_it_is(episode: EpisodeContext) -> Reply:
 
 
 def _say_where_seen(subject: Mention, episode: EpisodeContext) -> Reply:
-    matches = best_matches(episode.rooms._find_to_tell(subject))[:_MAX_SIGHTINGS]
+    matches = best_matches(episode.rooms._find_in_own_rooms(subject))[:_MAX_SIGHTINGS]
     if not matches:
         thing = definite(subject) if subject.personal else with_article(noun(subject))
         return Reply("answered", f"I have not seen {thing}")

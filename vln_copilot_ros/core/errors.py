@@ -58,7 +58,7 @@ class HaltedError(WorldError):
 
 
 class StoppedError(HaltedError):
-    """The robot halted because someone called its `stop` service. Nothing is at fault."""
+    """Someone called the robot's `stop` service, or gave Nav2 a goal. Nothing is at fault."""
 
 
 class FrameMovedError(HaltedError):

@@ -64,7 +64,7 @@ class MapSearch:
 
 def find_words(rooms: RoomMap, words: str) -> list[Match]:
     """The matches of a name, a kind of room or a thing, the best first."""
-    return next(filter(None, map(rooms._find_to_tell, _readings(words, rooms))), [])
+    return next(filter(None, map(rooms._find_in_own_rooms, _readings(words, rooms))), [])
 
 
 def _readings(words: str, rooms: RoomMap) -> list[Mention]:

@@ -87,7 +87,7 @@ class RoomMap:
             self._found[mention] = search.find(grouping, mention)
         return [replace(m, observation=self._places[m.place].number) for m in self._found[mention]]
 
-    def _find_to_tell(self, mention: Mention) -> list[Match]:
+    def _find_in_own_rooms(self, mention: Mention) -> list[Match]:
         """As `find`, but a thing that was seen through a door is given the room it stands in."""
         return search.in_own_rooms(self._group(), self.find(mention))
 

@@ -52,6 +52,7 @@ class Sensors:
         self.watches = {topic: RangeWatch() for topic in settings.range_topics}
         self._swept: dict[str, tuple[object, Sweep]] = {}  # The latest reading of each topic.
         self._floor = FloorFit()
+        self._own_radius_m = max(settings.radius_m, settings.arm_reach_m)  # The robot and its arm.
         self._too_old = Counter[str]()
 
     def _add_transform(self, transform: Transform) -> None:
@@ -70,7 +71,7 @@ class Sensors:
         settings = self._settings
         mount = self.transforms.lookup(settings.base_frame, frame)
         points = points @ mount[:3, :3].T + mount[:3, 3]
-        size = max(settings.radius_m, settings.arm_reach_m), settings.height_m
+        size = self._own_radius_m, settings.height_m
         self.scans.append(flatten_cloud(stamp, settings.base_frame, points, *size))
 
     def pose(self) -> Pose:
@@ -221,10 +222,9 @@ class Sensors:
         if depth.lens is None:
             raise WorldError(f"no calibration has come on `{self._settings.depth_info_topic}`")
         pixels = depth.pixels()
-        settings = self._settings
         levelled = self._floor.level(pixels, depth.lens, odom_from_camera)
-        body = pose.xy, max(settings.radius_m, settings.arm_reach_m)
-        sweep = depth_sweep(pixels, depth.lens, levelled, settings.height_m, body)
+        body = pose.xy, self._own_radius_m
+        sweep = depth_sweep(pixels, depth.lens, levelled, self._settings.height_m, body)
         height, width = pixels.shape
         half = min(depth.lens.fx * math.tan(math.radians(AHEAD_DEG)), 0.499)
         columns = (np.linspace(0.5 - half, 0.5 + half, 2 * AHEAD_DEG) * width).astype(int)
